@@ -26,9 +26,9 @@ struct ZoneOffset {
 
 /// What the firmware's commands set. The numbers are the command IDs.
 struct Settings {
-    std::uint8_t mode = 0;               ///< 0x10: 0 time code, 1 free running, 2 1PPS, 3 RTC, 6 GPS
-    bool binary_format = true;           ///< 0x11
-    bool heartbeat_synchronised = false; ///< 0x14
+    std::uint8_t mode = 0;                ///< 0x10: 0 time code, 1 free running, 2 1PPS, 3 RTC, 6 GPS
+    bool binary_format = true;            ///< 0x11
+    bool heartbeat_synchronised = false;  ///< 0x14
     std::uint16_t heartbeat_n1 = 1000;
     std::uint16_t heartbeat_n2 = 1000;
     std::uint8_t input_code = 'B';  ///< 0x15
@@ -54,14 +54,14 @@ struct Settings {
     bool daylight_saving = false;     ///< 0x41: the registers lead by an hour
     bool year_increment = true;       ///< 0x42; stored, but the year always advances
     // V2 only. The heartbeat interrupts only while its pin is enabled and not given to the DDS.
-    bool dds_selected = false;             ///< 0x43
-    bool periodic_enabled = true;          ///< 0x44
-    std::uint8_t dds_divider = 0;          ///< 0x45
-    std::uint8_t dds_divider_source = 0;   ///< 0x46
-    std::uint8_t dds_sync = 0;             ///< 0x47
-    std::uint8_t dds_multiplier = 1;       ///< 0x48
-    std::uint32_t dds_period = 0;          ///< 0x49
-    std::uint32_t dds_tuning_word = 0;     ///< 0x4A
+    bool dds_selected = false;            ///< 0x43
+    bool periodic_enabled = true;         ///< 0x44
+    std::uint8_t dds_divider = 0;         ///< 0x45
+    std::uint8_t dds_divider_source = 0;  ///< 0x46
+    std::uint8_t dds_sync = 0;            ///< 0x47
+    std::uint8_t dds_multiplier = 1;      ///< 0x48
+    std::uint32_t dds_period = 0;         ///< 0x49
+    std::uint32_t dds_tuning_word = 0;    ///< 0x4A
 
     bool operator==(const Settings&) const = default;
 };
@@ -83,11 +83,11 @@ struct Behaviour {
     std::int64_t alarm_delay_ns = 0;      ///< heartbeat, strobe and 1PPS reach INTSTAT this late (negative: early)
     bool interrupts_stopped = false;      ///< the line stays low; INTSTAT works on
     bool status_sets_while_masked = true;
-    bool line_needs_fresh_edge = false;  ///< unmasking a source that is already pending does not raise the line
-    bool strobe_reads_back = false;      ///< otherwise MINSTRB and MAJSTRB read 0
-    bool false_strobe_on_write = false;  ///< writing either while STREN is set fires the strobe
+    bool line_needs_fresh_edge = false;         ///< unmasking a source that is already pending does not raise the line
+    bool strobe_reads_back = false;             ///< otherwise MINSTRB and MAJSTRB read 0
+    bool false_strobe_on_write = false;         ///< writing either while STREN is set fires the strobe
     bool strobe_status_while_disabled = false;  ///< a match sets INTSTAT bit 2 even with STREN clear
-    bool event_sense_inverted = false;  ///< normally EVSENSE 0 is rising, except on assembly 12043
+    bool event_sense_inverted = false;          ///< normally EVSENSE 0 is rising, except on assembly 12043
 
     // The bus.
     bool all_ones = false;   ///< the card is gone: reads give all ones, writes are lost, the line is low

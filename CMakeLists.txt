@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(bc635 VERSION 0.1.0 LANGUAGES C CXX)
+
+option(BC635_TESTS "Build the tests and the benchmarks" OFF)
+option(BC635_WERROR "Treat warnings as errors" ON)
+option(BC635_UNITY "Compile the sources of each folder as one file" ON)
+set(BC635_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Sources.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
+
+add_subdirectory(libbc635)
+add_subdirectory(driver)
+add_subdirectory(daemon)
+add_subdirectory(cli)
+
+if(BC635_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,12 @@
+# The programs link the static library, private parts included; applications get the shared one.
+add_library(bc635_core STATIC)
+bc635_subfolders(folders)
+bc635_sources(bc635_core ${folders})
+target_include_directories(bc635_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(bc635_core PUBLIC BC635_VERSION="${PROJECT_VERSION}")
+target_link_libraries(bc635_core PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11)
+
+add_library(bc635 SHARED $<TARGET_OBJECTS:bc635_core>)
+target_include_directories(bc635 PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(bc635 PRIVATE bc635_core)
+set_target_properties(bc635 PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE CXX)

@@ -1,0 +1,106 @@
+#include <bc635/value.hpp>
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <limits>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace bc635 {
+namespace {
+
+/// Builds a Value from the parser's events, so that depth is checked before anything recurses.
+class ValueBuilder final : public nlohmann::json_sax<nlohmann::json> {
+public:
+    Value take() { return std::move(whole_); }
+
+    bool null() override { return add(Value()); }
+    bool boolean(bool flag) override { return add(flag); }
+    bool number_integer(std::int64_t number) override { return add(number); }
+    bool number_unsigned(std::uint64_t number) override {
+        return number > std::numeric_limits<std::int64_t>::max() ? add(static_cast<double>(number)) : add(number);
+    }
+    bool number_float(double number, const std::string& /*text*/) override { return add(number); }
+    bool string(std::string& text) override { return add(std::move(text)); }
+    bool binary(binary_t& /*bytes*/) override { return false; }
+
+    bool start_object(std::size_t /*size*/) override { return open(true); }
+    bool start_array(std::size_t /*size*/) override { return open(false); }
+    bool end_object() override { return close(std::move(open_.back().members)); }
+    bool end_array() override { return close(std::move(open_.back().items)); }
+    bool key(std::string& name) override {
+        open_.back().members.emplace_back(std::move(name), Value());
+        return true;
+    }
+
+    bool parse_error(std::size_t /*offset*/, const std::string& /*token*/,
+                     const nlohmann::json::exception& error) override {
+        constexpr std::size_t kLongest = 240;
+        const std::string_view message = error.what();
+        // The message starts with the library's own code, in brackets.
+        throw bad_input("invalid JSON: {}", printable(message.substr(message.find(' ') + 1, kLongest)));
+    }
+
+private:
+    static constexpr std::size_t kDeepest = 32;
+
+    struct Container {
+        bool is_object;
+        Value::Array items;
+        Value::Object members;
+    };
+
+    bool open(bool is_object) {
+        if (open_.size() == kDeepest) {
+            throw bad_input("the JSON is nested more than {} deep", kDeepest);
+        }
+        open_.push_back({is_object});
+        return true;
+    }
+
+    bool close(Value container) {
+        refuse_repeated_keys(container);
+        open_.pop_back();
+        return add(std::move(container));
+    }
+
+    static void refuse_repeated_keys(const Value& container) {
+        if (!container.is_object()) {
+            return;
+        }
+        std::vector<std::string_view> keys;
+        for (const auto& member : container.members()) {
+            keys.emplace_back(member.first);
+        }
+        std::ranges::sort(keys);
+        if (const auto repeated = std::ranges::adjacent_find(keys); repeated != keys.end()) {
+            throw bad_input("the JSON key {} appears twice in one object", quote(*repeated));
+        }
+    }
+
+    bool add(Value value) {
+        if (open_.empty()) {
+            whole_ = std::move(value);
+        } else if (open_.back().is_object) {
+            open_.back().members.back().second = std::move(value);
+        } else {
+            open_.back().items.push_back(std::move(value));
+        }
+        return true;
+    }
+
+    std::vector<Container> open_;
+    Value whole_;
+};
+
+}  // namespace
+
+Value parse_json(std::string_view text) {
+    ValueBuilder builder;
+    nlohmann::json::sax_parse(text.begin(), text.end(), &builder);
+    return builder.take();
+}
+
+}  // namespace bc635

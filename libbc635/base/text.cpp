@@ -1,0 +1,183 @@
+#include "libbc635/base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "libbc635/base/errors.hpp"
+
+namespace bc635 {
+namespace {
+
+constexpr std::string_view kWhiteSpace = " \t\r\n\f\v";
+
+/// from_chars takes no plus sign.
+std::string_view without_plus(std::string_view text) noexcept {
+    return text.size() > 1 && text[0] == '+' && text[1] != '-' ? text.substr(1) : text;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+    std::vector<std::size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : from) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+            diagonal = row[i];
+            row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+bool is_control(std::string_view character) noexcept {
+    const auto first = static_cast<unsigned char>(character[0]);
+    return first < 0x20 || first == 0x7f || (first == 0xc2 && static_cast<unsigned char>(character[1]) < 0xa0);
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) noexcept {
+    const std::size_t first = text.find_first_not_of(kWhiteSpace);
+    if (first == std::string_view::npos) {
+        return {};
+    }
+    return text.substr(first, text.find_last_not_of(kWhiteSpace) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> pieces;
+    for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+        pieces.push_back(text.substr(0, end));
+        text.remove_prefix(end + 1);
+    }
+    pieces.push_back(text);
+    return pieces;
+}
+
+std::vector<std::string_view> words(std::string_view text) {
+    std::vector<std::string_view> pieces;
+    for (std::size_t start = text.find_first_not_of(kWhiteSpace); start != std::string_view::npos;) {
+        const std::size_t end = text.find_first_of(kWhiteSpace, start);
+        pieces.push_back(text.substr(start, end - start));
+        start = text.find_first_not_of(kWhiteSpace, end);
+    }
+    return pieces;
+}
+
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+    std::string text;
+    for (const std::string& piece : pieces) {
+        if (&piece != &pieces.front()) {
+            text += separator;
+        }
+        text += piece;
+    }
+    return text;
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text, int base) noexcept {
+    text = without_plus(text);
+    std::int64_t number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base);
+    return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<double> to_number(std::string_view text) noexcept {
+    text = without_plus(text);
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    return error == std::errc{} && end == text.end() && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+std::int64_t parse_integer(std::string_view text, std::int64_t min, std::int64_t max) {
+    const auto number = to_integer(trim(text));
+    if (!number || *number < min || *number > max) {
+        throw bad_input("{} is not a whole number from {} to {}", quote(text), min, max);
+    }
+    return *number;
+}
+
+double parse_number(std::string_view text, double min, double max) {
+    const auto number = to_number(trim(text));
+    if (!number || *number < min || *number > max) {
+        throw bad_input("{} is not a number from {} to {}", quote(text), min, max);
+    }
+    return *number;
+}
+
+std::string parse_choice(std::string_view text, const std::vector<std::string>& choices) {
+    if (std::ranges::find(choices, text) == choices.end()) {
+        throw bad_input("{} is not one of {}", quote(text), join(choices, ", "));
+    }
+    return std::string(text);
+}
+
+std::string format_decimal(double number, int decimals) {
+    std::string text = fmt::format("{:.{}f}", number, decimals);
+    if (text.find('.') != std::string::npos) {
+        text.erase(text.find_last_not_of('0') + 1);
+        if (text.back() == '.') {
+            text.pop_back();
+        }
+    }
+    return text == "-0" ? "0" : text;
+}
+
+std::string format_count(std::uint64_t count) {
+    std::string text = std::to_string(count);
+    for (std::size_t end = text.size(); end > 3; end -= 3) {
+        text.insert(end - 3, 1, ',');
+    }
+    return text;
+}
+
+std::size_t utf8_length(std::string_view text) noexcept {
+    const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0xffU; };
+    const unsigned first = byte(0);
+    if (first < 0x80) {
+        return 1;
+    }
+    if (first < 0xc2 || first > 0xf4) {
+        return 0;
+    }
+    const std::size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.
+    const unsigned lowest = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
+    const unsigned highest = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
+    bool valid = byte(1) >= lowest && byte(1) <= highest;
+    for (std::size_t i = 2; i < length; ++i) {
+        valid = valid && (byte(i) & 0xc0) == 0x80;
+    }
+    return valid ? length : 0;
+}
+
+std::string printable(std::string_view text) {
+    std::string safe;
+    while (!text.empty()) {
+        const std::size_t length = utf8_length(text);
+        if (length == 0 || is_control(text)) {
+            safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+            text.remove_prefix(1);
+        } else {
+            safe += text.substr(0, length);
+            text.remove_prefix(length);
+        }
+    }
+    return safe;
+}
+
+std::string quote(std::string_view text) {
+    constexpr std::size_t kLongest = 200;
+    return fmt::format("'{}{}'", printable(text.substr(0, kLongest)), text.size() > kLongest ? "..." : "");
+}
+
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
+    constexpr std::size_t kLongestCompared = 64;
+    return *std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
+        return edit_distance(word.substr(0, kLongestCompared), candidate);
+    });
+}
+
+}  // namespace bc635

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bc635 {
+
+constexpr bool is_digit(char c) noexcept {
+    return c >= '0' && c <= '9';
+}
+
+std::string_view trim(std::string_view text) noexcept;
+/// Keeps empty pieces. The pieces point into `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// The pieces between runs of white space.
+std::vector<std::string_view> words(std::string_view text);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+
+/// The whole text as a number, or nothing. `to_number` gives only finite ones.
+std::optional<std::int64_t> to_integer(std::string_view text, int base = 10) noexcept;
+std::optional<double> to_number(std::string_view text) noexcept;
+/// These throw Error, naming the range or the choices.
+std::int64_t parse_integer(std::string_view text, std::int64_t min, std::int64_t max);
+double parse_number(std::string_view text, double min, double max);
+std::string parse_choice(std::string_view text, const std::vector<std::string>& choices);
+
+/// At most `decimals` decimals, without trailing zeros.
+std::string format_decimal(double number, int decimals);
+/// With thousands separators: "1,078,882".
+std::string format_count(std::uint64_t count);
+
+/// The length of the UTF-8 character at the start of the text, or 0 if there is no valid one.
+std::size_t utf8_length(std::string_view text) noexcept;
+/// For a terminal or a log: control characters, newlines too, and invalid bytes become \xNN.
+std::string printable(std::string_view text);
+/// For a message: printable, in single quotes, and cut short if it is long.
+std::string quote(std::string_view text);
+
+/// The candidate that takes the fewest edits to reach from `word`. There must be at least one.
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace bc635

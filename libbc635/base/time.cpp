@@ -1,0 +1,141 @@
+#include "libbc635/base/time.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace bc635 {
+namespace {
+
+struct Unit {
+    std::string_view name;
+    std::int64_t ns;
+};
+
+// The last two are the micro sign and the Greek letter, which keyboards mix up.
+constexpr std::array<Unit, 9> kUnits{{{"d", kDay},
+                                      {"h", kHour},
+                                      {"m", kMinute},
+                                      {"s", kSecond},
+                                      {"ms", kMillisecond},
+                                      {"us", kMicrosecond},
+                                      {"ns", 1},
+                                      {"\u00b5s", kMicrosecond},
+                                      {"\u03bcs", kMicrosecond}}};
+constexpr std::int64_t kLongestDuration = 36'500 * kDay;
+
+std::string format_date_and_second(std::int64_t unix_ns) {
+    const std::time_t seconds = floor_div(unix_ns, kSecond);
+    std::tm parts{};
+    gmtime_r(&seconds, &parts);
+    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday,
+                       parts.tm_hour, parts.tm_min, parts.tm_sec);
+}
+
+/// Whether the text has digits where the shape has zeros, and the shape's own characters elsewhere.
+bool has_shape(std::string_view text, std::string_view shape) {
+    return std::ranges::equal(text, shape,
+                              [](char c, char wanted) { return wanted == '0' ? is_digit(c) : c == wanted; });
+}
+
+int digits_at(std::string_view text, std::size_t start, std::size_t length) {
+    return static_cast<int>(to_integer(text.substr(start, length)).value_or(0));
+}
+
+}  // namespace
+
+std::int64_t parse_duration(std::string_view text) {
+    const std::string_view whole = trim(text);
+    const std::size_t number_end = std::min(whole.find_first_not_of("+-.0123456789"), whole.size());
+    const std::string_view number = whole.substr(0, number_end);
+    const std::string_view unit_name = trim(whole.substr(number_end));
+    const auto* unit = std::ranges::find(kUnits, unit_name, &Unit::name);
+    if (!to_number(number) || (unit == kUnits.end() && !unit_name.empty())) {
+        throw bad_input("{} is not a duration; write a number with ns, us, ms, s, m, h or d, such as 1.5ms",
+                        quote(text));
+    }
+    if (unit_name.empty()) {
+        throw bad_input("{} needs a unit, such as {}us, {}ms or {}s", quote(text), number, number, number);
+    }
+    // long double keeps every nanosecond of the longest duration.
+    const long double ns = std::strtold(std::string(number).c_str(), nullptr) * unit->ns;
+    if (std::fabs(ns) > kLongestDuration) {
+        throw bad_input("{} is too long; the limit is {}", quote(text), format_duration(kLongestDuration));
+    }
+    return std::llround(ns);
+}
+
+std::int64_t parse_duration(std::string_view text, std::int64_t min_ns, std::int64_t max_ns) {
+    const std::int64_t ns = parse_duration(text);
+    if (ns < min_ns || ns > max_ns) {
+        throw bad_input("{} is out of range; give {} to {}", quote(text), format_duration(min_ns),
+                        format_duration(max_ns));
+    }
+    return ns;
+}
+
+std::string format_duration(std::int64_t ns) {
+    const double size = std::fabs(static_cast<double>(ns));
+    // 90s reads better than 1.5m, so the units above a second wait for a whole number or for ten of them.
+    const auto* unit = std::ranges::find_if(kUnits, [&](const Unit& candidate) {
+        const double units = size / static_cast<double>(candidate.ns);
+        return units >= 1 && (candidate.ns <= kSecond || ns % candidate.ns == 0 || units >= 10);
+    });
+    if (unit == kUnits.end()) {
+        return "0s";
+    }
+    return format_decimal(static_cast<double>(ns) / static_cast<double>(unit->ns), 3) + std::string(unit->name);
+}
+
+std::string format_time(std::int64_t unix_ns) {
+    return format_date_and_second(unix_ns) + "Z";
+}
+
+std::string format_precise_time(std::int64_t unix_ns) {
+    return fmt::format("{}.{:09}Z", format_date_and_second(unix_ns), floor_mod(unix_ns, kSecond));
+}
+
+std::int64_t parse_time(std::string_view text) {
+    const auto refusal = [&] {
+        return bad_input("{} is not a time from 1970 to 2200 in the form 2026-01-31T09:00:00Z", quote(text));
+    };
+    constexpr std::string_view kShape = "0000-00-00T00:00:00";
+    if (!has_shape(text.substr(0, kShape.size()), kShape)) {
+        throw refusal();
+    }
+    std::tm parts{.tm_sec = digits_at(text, 17, 2),
+                  .tm_min = digits_at(text, 14, 2),
+                  .tm_hour = digits_at(text, 11, 2),
+                  .tm_mday = digits_at(text, 8, 2),
+                  .tm_mon = digits_at(text, 5, 2) - 1,
+                  .tm_year = digits_at(text, 0, 4) - 1900};
+    if (parts.tm_year < 70 || parts.tm_year > 300) {
+        throw refusal();
+    }
+    std::int64_t ns = timegm(&parts) * kSecond;
+    // timegm turns 30 February into March, so a real date is one that comes back unchanged.
+    if (format_date_and_second(ns) != text.substr(0, kShape.size())) {
+        throw refusal();
+    }
+    std::string_view rest = text.substr(kShape.size());
+    if (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1])) {
+        rest.remove_prefix(1);
+        for (std::int64_t place = kSecond / 10; !rest.empty() && is_digit(rest[0]); place /= 10) {
+            ns += (rest[0] - '0') * place;
+            rest.remove_prefix(1);
+        }
+    }
+    if (has_shape(rest, "+00:00") || has_shape(rest, "-00:00")) {
+        const std::int64_t offset = digits_at(rest, 1, 2) * kHour + digits_at(rest, 4, 2) * kMinute;
+        return rest[0] == '+' ? ns - offset : ns + offset;
+    }
+    if (rest != "Z") {
+        throw refusal();
+    }
+    return ns;
+}
+
+}  // namespace bc635

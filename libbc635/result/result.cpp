@@ -1,0 +1,46 @@
+#include <bc635/result.hpp>
+
+#include <algorithm>
+
+#include "libbc635/base/file.hpp"
+
+namespace bc635 {
+
+void Result::merge(const Result& later) {
+    constexpr std::size_t kMostEvents = 256;
+    constexpr std::size_t kMostWarnings = 64;
+
+    for (const Series& part : later.series) {
+        const auto twin = std::ranges::find_if(series, [&](const Series& own) {
+            return own.cpu == part.cpu && own.stage == part.stage && own.name == part.name;
+        });
+        if (twin == series.end()) {
+            series.push_back(part);
+        } else {
+            twin->merge(part);
+        }
+    }
+    if (!started_unix_ns) {
+        started_unix_ns = later.started_unix_ns;
+    }
+    if (later.duration_ns) {
+        duration_ns = duration_ns.value_or(0) + *later.duration_ns;
+    }
+    conditions.update(later.conditions);
+    figures.update(later.figures);
+    for (const std::string& warning : later.warnings) {
+        if (warnings.size() < kMostWarnings && std::ranges::find(warnings, warning) == warnings.end()) {
+            warnings.push_back(warning);
+        }
+    }
+    events.insert(events.end(), later.events.begin(), later.events.end());
+    if (events.size() > kMostEvents) {
+        events.erase(events.begin(), events.end() - kMostEvents);
+    }
+}
+
+void save_result(const Result& result, const std::filesystem::path& path) {
+    write_atomically(path, to_indented_json(to_value(result)));
+}
+
+}  // namespace bc635

@@ -1,0 +1,188 @@
+#include <bc635/result.hpp>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/result/result_format.hpp"
+#include "libbc635/result/timeline.hpp"
+
+namespace bc635 {
+namespace {
+
+/// Converts a member, naming it in any error.
+template <typename Convert>
+auto required(const Value& object, std::string_view key, const Convert& convert) {
+    try {
+        return convert(object[key]);
+    } catch (const Error& error) {
+        throw in_context(key, error);
+    }
+}
+
+template <typename Convert>
+auto nullable(const Value& object, std::string_view key, const Convert& convert) {
+    return object[key].is_null() ? std::nullopt : std::optional(required(object, key, convert));
+}
+
+std::int64_t integer_within(const Value& value, std::int64_t min, std::int64_t max) {
+    const std::int64_t number = value.as_integer();
+    if (number < min || number > max) {
+        throw bad_input("{} is outside {} to {}", number, min, max);
+    }
+    return number;
+}
+
+std::string as_text(const Value& value) {
+    return value.as_string();
+}
+bool as_flag(const Value& value) {
+    return value.as_bool();
+}
+double as_fraction(const Value& value) {
+    return value.as_number();
+}
+std::int64_t as_time(const Value& value) {
+    return parse_time(value.as_string());
+}
+std::int64_t as_ns(const Value& value) {
+    return integer_within(value, -kLargestValueNs, kLargestValueNs);
+}
+std::int64_t as_length(const Value& value) {
+    return integer_within(value, 0, kLargestValueNs);
+}
+std::uint64_t as_count(const Value& value) {
+    return integer_within(value, 0, kUnbounded);
+}
+int as_cpu(const Value& value) {
+    return static_cast<int>(integer_within(value, 0, 1 << 20));
+}
+Value as_object(const Value& value) {
+    return value.members();
+}
+
+const Value::Array& as_triple(const Value& value, std::string_view shape) {
+    if (!value.is_array() || value.items().size() != 3) {
+        throw bad_input("expected {}, found {}", shape, quote(to_json(value)));
+    }
+    return value.items();
+}
+
+Histogram as_histogram(const Value& value) {
+    Histogram histogram;
+    std::int64_t reached_ns = -kUnbounded;
+    for (const Value& row : value.items()) {
+        const Value::Array& cells = as_triple(row, "[low_ns, high_ns, count]");
+        const Bucket bucket{as_ns(cells[0]), cells[1].is_null() ? kUnbounded : as_ns(cells[1]), as_count(cells[2])};
+        if (bucket.low_ns < reached_ns) {
+            throw bad_input("{} overlaps the bucket before it, or is out of order", to_json(row));
+        }
+        reached_ns = bucket.high_ns;
+        histogram.add(bucket);
+    }
+    return histogram;
+}
+
+std::vector<TimelineSlot> as_timeline(const Value& value) {
+    std::vector<TimelineSlot> timeline;
+    if (value.is_null()) {
+        return timeline;
+    }
+    const std::int64_t start_ns = required(value, "start", as_time);
+    const std::int64_t length_ns =
+        required(value, "slot_ns", [](const Value& length) { return integer_within(length, 1, 3650 * kDay); });
+    for (const Value& row : value["slots"].items()) {
+        const Value::Array& cells = as_triple(row, "[slot, count, max_ns]");
+        const std::int64_t slot =
+            integer_within(cells[0], 0, (kUnbounded - std::max<std::int64_t>(start_ns, 0)) / length_ns - 1);
+        merge_timeline(timeline, {{start_ns + slot * length_ns, length_ns, as_count(cells[1]), as_ns(cells[2])}});
+    }
+    return timeline;
+}
+
+void check_consistency(const Series& series, std::uint64_t stated_count) {
+    if (series.count() != stated_count) {
+        throw bad_input("count is {}, but the buckets hold {}", stated_count, series.count());
+    }
+    if (series.missed_histogram.count() > series.missed) {
+        throw bad_input("missed is {}, but missed_buckets hold {}", series.missed, series.missed_histogram.count());
+    }
+    if (series.min_ns && series.max_ns && *series.min_ns > *series.max_ns) {
+        throw bad_input("min_ns is above max_ns");
+    }
+}
+
+Series as_series(const Value& value) {
+    Series series{
+        .name = nullable(value, "name", as_text).value_or("latency"),
+        .stage = nullable(value, "stage", as_text).value_or("unknown"),
+        .cpu = nullable(value, "cpu", as_cpu),
+        .histogram = required(value, "buckets", as_histogram),
+        .missed_histogram = required(value, "missed_buckets", as_histogram),
+        .missed = nullable(value, "missed", as_count).value_or(0),
+        .unarmed = nullable(value, "unarmed", as_count).value_or(0),
+        .overruns = nullable(value, "overruns", as_count).value_or(0),
+        .early = nullable(value, "early", as_count).value_or(0),
+        .spurious = nullable(value, "spurious", as_count).value_or(0),
+        .min_ns = nullable(value, "min_ns", as_ns),
+        .max_ns = nullable(value, "max_ns", as_ns),
+        .mean_ns = nullable(value, "mean_ns", as_fraction),
+        .stddev_ns = nullable(value, "stddev_ns", as_fraction),
+        .max_at_unix_ns = nullable(value, "max_at", as_time),
+        .timeline = required(value, "timeline", as_timeline),
+    };
+    check_consistency(series, required(value, "count", as_count));
+    return series;
+}
+
+Event as_event(const Value& value) {
+    return {required(value, "time", as_time), required(value, "kind", as_text), nullable(value, "amount_ns", as_ns)};
+}
+
+/// Converts each element of a member, naming the element in any error.
+template <typename T>
+std::vector<T> list_of(const Value& object, std::string_view key, T (*convert)(const Value&)) {
+    std::vector<T> list;
+    try {
+        for (const Value& item : object[key].items()) {
+            list.push_back(convert(item));
+        }
+    } catch (const Error& error) {
+        throw in_context(fmt::format("{}[{}]", key, list.size()), error);
+    }
+    return list;
+}
+
+void check_format(const Value& value) {
+    if (value["format"] != Value(kResultFormat)) {
+        throw bad_input(R"(not a result: "format" is not "{}")", kResultFormat);
+    }
+    const std::uint64_t version = required(value, "version", as_count);
+    if (version != kResultVersion) {
+        throw bad_input("the result has format version {}, and this release reads version {}; use a newer bc635",
+                        version, kResultVersion);
+    }
+    if (!value["series"].is_array() || value["series"].items().size() > kMostSeries) {
+        throw bad_input("series: expected an array of at most {} series", kMostSeries);
+    }
+}
+
+}  // namespace
+
+Result result_from_value(const Value& value) {
+    check_format(value);
+    return {
+        .kind = nullable(value, "kind", as_text).value_or("latency"),
+        .label = nullable(value, "label", as_text).value_or(""),
+        .source = nullable(value, "source", as_text).value_or(""),
+        .simulated = nullable(value, "simulated", as_flag),
+        .started_unix_ns = nullable(value, "started", as_time),
+        .duration_ns = nullable(value, "duration_ns", as_length),
+        .conditions = required(value, "conditions", as_object),
+        .warnings = list_of(value, "warnings", as_text),
+        .series = list_of(value, "series", as_series),
+        .figures = required(value, "figures", as_object),
+        .events = list_of(value, "events", as_event),
+    };
+}
+
+}  // namespace bc635

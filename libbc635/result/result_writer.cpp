@@ -1,0 +1,111 @@
+#include <bc635/result.hpp>
+
+#include "libbc635/base/time.hpp"
+#include "libbc635/result/quantiles.hpp"
+#include "libbc635/result/result_format.hpp"
+
+namespace bc635 {
+namespace {
+
+Value edge_value(std::int64_t high_ns) {
+    return high_ns == kUnbounded ? Value() : Value(high_ns);
+}
+
+Value buckets_value(const Histogram& histogram) {
+    Value::Array rows;
+    rows.reserve(histogram.buckets().size());
+    for (const Bucket& bucket : histogram.buckets()) {
+        rows.emplace_back(Value::Array{bucket.low_ns, edge_value(bucket.high_ns), bucket.count});
+    }
+    return rows;
+}
+
+Value percentiles_value(const Series& series, std::optional<Interval> (Series::*percentile)(Quantile) const) {
+    Value percentiles;
+    for (const auto& [name, quantile] : kReportedQuantiles) {
+        percentiles.set(name, to_value((series.*percentile)(quantile)));
+    }
+    return percentiles;
+}
+
+Value timeline_value(const std::vector<TimelineSlot>& timeline) {
+    if (timeline.empty()) {
+        return {};
+    }
+    const TimelineSlot& first = timeline.front();
+    Value::Array slots;
+    for (const TimelineSlot& slot : timeline) {
+        slots.emplace_back(
+            Value::Array{(slot.start_unix_ns - first.start_unix_ns) / first.length_ns, slot.count, slot.max_ns});
+    }
+    Value value = Value::Object{{"start", format_precise_time(first.start_unix_ns)}, {"slot_ns", first.length_ns}};
+    value.set("slots", std::move(slots));
+    return value;
+}
+
+Value events_value(const std::vector<Event>& events) {
+    Value::Array list;
+    for (const Event& event : events) {
+        list.emplace_back(Value::Object{
+            {"time", format_precise_time(event.unix_ns)}, {"kind", event.kind}, {"amount_ns", event.amount_ns}});
+    }
+    return list;
+}
+
+}  // namespace
+
+Value to_value(const std::optional<Interval>& interval) {
+    return interval ? Value(Value::Array{interval->low_ns, edge_value(interval->high_ns)}) : Value();
+}
+
+Value to_value(const Series& series) {
+    Value value = Value::Object{
+        {"name", series.name},
+        {"stage", series.stage},
+        {"cpu", series.cpu},
+        {"count", series.count()},
+        {"missed", series.missed},
+        {"unarmed", series.unarmed},
+        {"overruns", series.overruns},
+        {"early", series.early},
+        {"spurious", series.spurious},
+        {"min_ns", series.min_ns},
+        {"max_ns", series.max_ns},
+        {"mean_ns", series.mean_ns},
+        {"stddev_ns", series.stddev_ns},
+        {"max_at", series.max_at_unix_ns ? Value(format_precise_time(*series.max_at_unix_ns)) : Value()},
+    };
+    // The large members are moved in, because an initialiser list would copy them.
+    value.set("percentiles_ns", percentiles_value(series, &Series::percentile))
+        .set("percentiles_with_missed_ns", percentiles_value(series, &Series::percentile_with_missed))
+        .set("buckets", buckets_value(series.histogram))
+        .set("missed_buckets", buckets_value(series.missed_histogram))
+        .set("timeline", timeline_value(series.timeline));
+    return value;
+}
+
+Value to_value(const Result& result) {
+    Value::Array series;
+    for (const Series& one : result.series) {
+        series.push_back(to_value(one));
+    }
+    Value value = Value::Object{
+        {"format", kResultFormat},
+        {"version", kResultVersion},
+        {"kind", result.kind},
+        {"label", result.label},
+        {"source", result.source},
+        {"simulated", result.simulated},
+        {"started", result.started_unix_ns ? Value(format_time(*result.started_unix_ns)) : Value()},
+        {"duration_ns", result.duration_ns},
+        {"conditions", result.conditions},
+        {"warnings", result.warnings},
+    };
+    value.set("series", std::move(series))
+        .set("figures", result.figures)
+        .set("spikes", Value::Array{})
+        .set("events", events_value(result.events));
+    return value;
+}
+
+}  // namespace bc635

@@ -1,0 +1,104 @@
+#include <bc635/result.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/result/timeline.hpp"
+
+namespace bc635 {
+namespace {
+
+std::optional<Interval> clamped_percentile(const Histogram& histogram, Quantile quantile, std::int64_t min_ns,
+                                           std::int64_t max_ns) {
+    auto interval = histogram.at_rank(rank_of(quantile, histogram.count()));
+    if (interval) {
+        // An import's stated extremes may contradict its buckets, so they only ever narrow the bucket.
+        const Interval bucket = *interval;
+        interval->low_ns = std::clamp(min_ns, bucket.low_ns, bucket.high_ns);
+        interval->high_ns = std::clamp(max_ns, interval->low_ns, bucket.high_ns);
+    }
+    return interval;
+}
+
+/// Joins two means and deviations without sums of squares, which lose precision on long runs.
+void merge_moments(Series& into, const Series& other) {
+    if (!into.mean_ns || !other.mean_ns) {
+        into.mean_ns = into.stddev_ns = std::nullopt;
+        return;
+    }
+    const double share = static_cast<double>(other.count()) / static_cast<double>(into.count() + other.count());
+    const double gap = *other.mean_ns - *into.mean_ns;
+    *into.mean_ns += gap * share;
+    if (into.stddev_ns && other.stddev_ns) {
+        into.stddev_ns = std::sqrt((1 - share) * *into.stddev_ns * *into.stddev_ns +
+                                   share * *other.stddev_ns * *other.stddev_ns + share * (1 - share) * gap * gap);
+    } else {
+        into.stddev_ns = std::nullopt;
+    }
+}
+
+/// Call it before the histograms are merged: it weighs by their counts.
+void merge_figures(Series& into, const Series& other) {
+    if (other.count() == 0) {
+        return;
+    }
+    if (into.count() == 0) {
+        into.min_ns = other.min_ns;
+        into.max_ns = other.max_ns;
+        into.mean_ns = other.mean_ns;
+        into.stddev_ns = other.stddev_ns;
+        into.max_at_unix_ns = other.max_at_unix_ns;
+        return;
+    }
+    merge_moments(into, other);
+    into.min_ns = into.min_ns && other.min_ns ? std::min(into.min_ns, other.min_ns) : std::nullopt;
+    if (!into.max_ns || !other.max_ns) {
+        into.max_ns = into.max_at_unix_ns = std::nullopt;
+    } else if (*other.max_ns > *into.max_ns) {
+        into.max_ns = other.max_ns;
+        into.max_at_unix_ns = other.max_at_unix_ns;
+    }
+}
+
+}  // namespace
+
+std::optional<Interval> Series::percentile(Quantile quantile) const {
+    return clamped_percentile(histogram, quantile, min_ns.value_or(-kUnbounded), max_ns.value_or(kUnbounded));
+}
+
+std::optional<Interval> Series::percentile_with_missed(Quantile quantile) const {
+    if (missed_histogram.count() == 0) {
+        return percentile(quantile);
+    }
+    Histogram all = histogram;
+    all.merge(missed_histogram);
+    // A missed alarm is never later than the stall that passed over it, but it may be less late than any sample.
+    const std::int64_t lowest_ns = std::min(min_ns.value_or(-kUnbounded), missed_histogram.buckets().front().low_ns);
+    return clamped_percentile(all, quantile, lowest_ns, max_ns.value_or(kUnbounded));
+}
+
+void Series::add_sample(std::int64_t value_ns) {
+    Series one{.min_ns = value_ns, .max_ns = value_ns, .mean_ns = static_cast<double>(value_ns), .stddev_ns = 0.0};
+    one.histogram.add_sample(value_ns);
+    merge_figures(*this, one);
+    histogram.add_sample(value_ns);
+    early += value_ns < 0 ? 1 : 0;
+}
+
+void Series::merge(const Series& other) {
+    if (missed + other.missed > static_cast<std::uint64_t>(kUnbounded)) {
+        throw bad_input("a series holds at most 2^63 - 1 missed alarms");
+    }
+    merge_figures(*this, other);
+    histogram.merge(other.histogram);
+    missed_histogram.merge(other.missed_histogram);
+    missed += other.missed;
+    unarmed += other.unarmed;
+    overruns += other.overruns;
+    early += other.early;
+    spurious += other.spurious;
+    merge_timeline(timeline, other.timeline);
+}
+
+}  // namespace bc635

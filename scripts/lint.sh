@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Format and lint checks on the given folders, or on everything. Needs a configured build/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+folders=("${@:-.}")
+
+files() {
+    git ls-files --cached --others --exclude-standard -- "${folders[@]}" | { grep -E "$1" || true; }
+}
+
+# clang-tidy reads the build's unity files, so it parses each heavy header once a folder.
+translation_units() {
+    local unit
+    files '\.cpp$' >build/lint-sources
+    sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build/compile_commands.json | while read -r unit; do
+        if { echo "$unit" && cat "$unit"; } | grep -qFf build/lint-sources; then
+            echo "$unit"
+        fi
+    done
+}
+
+echo "lint: clang-format, shellcheck, flake8, mypy" >&2
+files '\.(c|h|cpp|hpp)$' | xargs -r clang-format --dry-run --Werror
+files '(\.sh|^dev|^\.ci/run)$' | xargs -r shellcheck -x
+files '\.py$' | xargs -r /usr/bin/python3 -m flake8 --max-line-length 120
+files '\.py$' | { grep -vE '^tests/(e2e|guest)/|^tests/conftest' || true; } | xargs -r /usr/bin/python3 -m mypy --strict
+
+echo "lint: clang-tidy" >&2
+translation_units | xargs -r -n 1 -P "$(nproc)" clang-tidy -p build --quiet --config-file=.clang-tidy \
+    --extra-arg=-Wno-unknown-warning-option 2> >(grep -v ' warnings\? generated\.$' >&2)
+echo "lint: clean" >&2

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034  # The lists are read by ./dev.
+# The Debian 12 packages that each ./dev command needs, and their installation.
+
+BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli11-dev libfmt-dev libspdlog-dev
+    libtomlplusplus-dev nlohmann-json3-dev libgtest-dev)
+TEST_PACKAGES=(python3 python3-pytest python3-pytest-xdist strace util-linux procps)
+LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy)
+BENCH_PACKAGES=(python3 rt-tests strace)
+
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        echo "dev: this is not Debian, so nothing is installed for you. Needed: $*" >&2
+        return
+    fi
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "dev: installing ${missing[*]}" >&2
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            echo "dev: there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+            exit 3
+        fi
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
