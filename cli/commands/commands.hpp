@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/common/context.hpp"
+
+/// Each command has a file of its own. The context outlives it, and is filled in before it runs.
+namespace bc635::cli {
+
+Command measure_command(const Context& context);
+
+}  // namespace bc635::cli

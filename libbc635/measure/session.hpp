@@ -1,0 +1,61 @@
+#pragma once
+
+#include <bc635/result.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "libbc635/measure/options.hpp"
+#include "libbc635/measure/sampler.hpp"
+#include "libbc635/measure/source.hpp"
+#include "libbc635/system/clock_steps.hpp"
+#include "libbc635/system/realtime.hpp"
+
+namespace bc635 {
+
+/// A running measurement: a source, a sampler thread for each CPU, and the conditions that were granted.
+/// All calls come from one thread. Start the process's other threads first, so that their memory is locked too.
+class Session {
+public:
+    /// With a duration, each CPU accounts for exactly duration / period alarms. Throws Error if a CPU cannot be used,
+    /// or if `options.strict` is set and a condition was not granted.
+    Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, std::optional<std::int64_t> duration_ns = {});
+    ~Session();
+
+    /// The part of the run since the last call, for `Result::merge`. Its conditions and warnings are the latest, and
+    /// are read afresh at most once a second. The samplers never wait for it.
+    Result collect();
+
+    /// Whether all the alarms of the duration have been accounted for.
+    bool finished() const noexcept;
+    /// Ends the sampler threads. One more `collect` gets their last samples.
+    void stop() noexcept;
+
+    const std::vector<int>& cpus() const noexcept { return cpus_; }
+    AlarmSource& source() noexcept { return *source_; }
+
+private:
+    void grant_conditions();
+    void refresh_conditions();
+
+    MeasureOptions options_;
+    std::unique_ptr<AlarmSource> source_;
+    std::vector<int> cpus_;
+    std::vector<std::unique_ptr<Sampler>> samplers_;
+    Fd idle_limit_;
+    ClockSteps clock_steps_;
+
+    Value granted_;
+    std::vector<std::string> denials_;
+    Value conditions_;
+    std::vector<std::string> warnings_;
+    std::int64_t refreshed_ns_ = 0;
+
+    std::int64_t part_started_unix_ns_ = 0;
+    std::int64_t part_started_ns_ = 0;
+    std::optional<std::int64_t> stopped_ns_;
+};
+
+}  // namespace bc635
