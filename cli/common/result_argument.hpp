@@ -1,0 +1,17 @@
+#pragma once
+
+#include <bc635/result.hpp>
+
+#include <string>
+
+#include "cli/common/context.hpp"
+
+namespace bc635::cli {
+
+inline constexpr const char* kResultArgumentHelp = "A file, - for standard input, a saved run's name, or live";
+
+/// Reads a RESULT argument. `-` and `live` come first, then a file, then a saved run, which is read from the state
+/// folder if no daemon answers. Throws Error.
+Result read_result_argument(const Context& context, const std::string& argument);
+
+}  // namespace bc635::cli
