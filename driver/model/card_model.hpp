@@ -56,6 +56,7 @@ public:
     void inject_event(Edge edge = Edge::kRising, EventInput input = EventInput::kFirst) noexcept;
 
     /// Steps the card's time, either way. Alarms that are skipped do not fire; those that come round again do.
+    /// All steps together are limited to 140 years.
     void jump(std::int64_t step_ns) noexcept;
 
     [[nodiscard]] const Behaviour& behaviour() const noexcept;

@@ -24,7 +24,8 @@ struct ZoneOffset {
     bool operator==(const ZoneOffset&) const = default;
 };
 
-/// What the firmware's commands set. The numbers are the command IDs.
+/// What the firmware's commands set. The numbers are the command IDs. Command 0x12 sets the card's UTC, before any
+/// shift, and is without effect while mode 0 or 6 is tracking its reference.
 struct Settings {
     std::uint8_t mode = 0;                ///< 0x10: 0 time code, 1 free running, 2 1PPS, 3 RTC, 6 GPS
     bool binary_format = true;            ///< 0x11
@@ -67,6 +68,7 @@ struct Settings {
 };
 
 /// Faults, and the points on which real cards are undocumented. All may change while the model runs.
+/// Delays are limited to a year.
 struct Behaviour {
     // The clock.
     double drift_ppm = 0;              ///< positive runs fast; limited to +/-100,000
@@ -105,7 +107,7 @@ struct Behaviour {
 
 struct Options {
     Hardware hardware;
-    Settings settings;  ///< at power-on, and after a hardware reset
+    Settings settings;  ///< at power-on, and after a hardware or software reset
     Behaviour behaviour;
     std::int64_t offset_ns = 0;         ///< how far the card starts ahead of the reference
     std::optional<std::uint16_t> year;  ///< the year that the card believes at first, if not the reference's
