@@ -18,8 +18,8 @@ struct MeasureOptions {
     std::optional<std::int64_t> phase_ns;   ///< Alarms are due where the time since 1970, modulo the period, is this.
     std::vector<int> cpus;                  ///< If empty, chosen by `choose_cpus`.
     int priority = 80;                      ///< SCHED_FIFO; 0 for an ordinary thread.
-    std::optional<std::int64_t>
-        idle_limit_ns;  ///< The wake-up time that idle states may have; unset leaves them alone.
+    /// The wake-up time that idle states may have; unset leaves them alone.
+    std::optional<std::int64_t> idle_limit_ns;
     std::string label;
     bool strict = false;
     bool skip_isolated_cpus = false;
@@ -28,6 +28,9 @@ struct MeasureOptions {
 
     bool operator==(const MeasureOptions&) const = default;
 };
+
+/// Reads "03:01.0" or "0000:03:01.0" into the second form. Throws Error.
+std::string parse_pci_address(std::string_view text);
 
 /// The measuring flags. They write to `options`, which must outlive them.
 std::vector<Setting> measure_settings(MeasureOptions& options);

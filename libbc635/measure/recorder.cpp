@@ -95,4 +95,9 @@ Recorder::Collected Recorder::collect() {
     return collected;
 }
 
+std::vector<std::span<const std::byte>> Recorder::memory() const {
+    return {std::as_bytes(std::span(this, 1)), std::as_bytes(std::span(accounts_[0].stages)),
+            std::as_bytes(std::span(accounts_[1].stages))};
+}
+
 }  // namespace bc635

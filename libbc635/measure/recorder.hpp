@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <limits>
-#include <memory>
+#include <span>
 #include <vector>
 
 #include "libbc635/measure/tally.hpp"
@@ -52,6 +52,8 @@ public:
 
     /// For the reader.
     Collected collect();
+    /// What the writer touches, to be locked into memory.
+    std::vector<std::span<const std::byte>> memory() const;
 
 private:
     struct PendingEvent {

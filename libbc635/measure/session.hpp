@@ -3,6 +3,7 @@
 #include <bc635/result.hpp>
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -11,7 +12,7 @@
 #include "libbc635/measure/sampler.hpp"
 #include "libbc635/measure/source.hpp"
 #include "libbc635/system/clock_steps.hpp"
-#include "libbc635/system/realtime.hpp"
+#include "libbc635/system/realtime_grants.hpp"
 
 namespace bc635 {
 
@@ -44,18 +45,17 @@ private:
     std::unique_ptr<AlarmSource> source_;
     std::vector<int> cpus_;
     std::vector<std::unique_ptr<Sampler>> samplers_;
-    Fd idle_limit_;
+    RealtimeGrants grants_;
     ClockSteps clock_steps_;
 
-    Value granted_;
-    std::vector<std::string> denials_;
+    Value fixed_conditions_;
     Value conditions_;
     std::vector<std::string> warnings_;
     std::int64_t refreshed_ns_ = 0;
 
     std::int64_t part_started_unix_ns_ = 0;
     std::int64_t part_started_ns_ = 0;
-    std::optional<std::int64_t> stopped_ns_;
+    std::int64_t end_ns_ = std::numeric_limits<std::int64_t>::max();
 };
 
 }  // namespace bc635

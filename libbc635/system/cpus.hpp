@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,7 +28,7 @@ CpuSets read_cpu_sets(const Path& sysfs = "/sys");
 std::vector<int> choose_cpus(const CpuSets& sets, bool skip_isolated, bool only_one);
 
 /// Confines the calling thread. False, with errno set, if the kernel refuses.
-bool pin_this_thread(const std::vector<int>& cpus) noexcept;
+bool pin_this_thread(std::span<const int> cpus) noexcept;
 /// Moves the calling thread off these CPUs, if that leaves it any.
 void avoid_cpus(const std::vector<int>& cpus);
 

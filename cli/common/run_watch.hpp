@@ -1,0 +1,41 @@
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <string_view>
+
+namespace bc635::cli {
+
+/// Turns Ctrl-C, SIGTERM and SIGHUP into a request to stop, so that a run can end with its result. Make it before any
+/// thread is started. The signals stay blocked afterwards: a second Ctrl-C must not cost the result.
+class StopRequest {
+public:
+    StopRequest();
+
+    /// Waits that long at most, and returns whether a stop has been requested.
+    bool wait(std::int64_t timeout_ns);
+
+private:
+    sigset_t signals_{};
+    bool requested_ = false;
+};
+
+/// One line on standard error that is rewritten in place and erased at the end. Only a terminal gets it.
+class ProgressLine {
+public:
+    ProgressLine();
+    ProgressLine(const ProgressLine&) = delete;
+    ProgressLine& operator=(const ProgressLine&) = delete;
+    ~ProgressLine() { show(""); }
+
+    bool visible() const noexcept { return visible_; }
+    void show(std::string_view text) const;
+
+private:
+    bool visible_;
+};
+
+/// One line on standard error, terminal or not.
+void announce(std::string_view message);
+
+}  // namespace bc635::cli

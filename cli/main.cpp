@@ -1,0 +1,46 @@
+#include <unistd.h>
+
+#include <exception>
+
+#include "cli/commands/commands.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace {
+
+using namespace bc635;
+using namespace bc635::cli;
+
+int run(const std::vector<std::string>& arguments) {
+    Context context;
+    Command program{.name = "bc635ctl",
+                    .help = "Measures interrupt latency, asks bc635d, and shows and compares results.",
+                    .settings = folder_settings(context.folders),
+                    .subcommands = {
+                        measure_command(context),
+                    }};
+    program.settings.push_back(switch_setting("json", "Print JSON", context.json));
+    const Command* command = parse_command_line(program, arguments);
+    return command == nullptr ? kExitDone : command->run();
+}
+
+int fail(const std::exception& error, Error::Kind kind) {
+    std::string message = "bc635ctl: ";
+    for (const std::string_view line : split(error.what(), '\n')) {
+        message += printable(line) + '\n';
+    }
+    write_all(STDERR_FILENO, message);
+    return static_cast<int>(kind);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    try {
+        return run({argv + 1, argv + argc});
+    } catch (const Error& error) {
+        return fail(error, error.kind());
+    } catch (const std::exception& error) {
+        return fail(error, Error::Kind::kEnvironment);
+    }
+}

@@ -1,0 +1,124 @@
+#include "libbc635/measure/session.hpp"
+
+#include <algorithm>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/system/cpus.hpp"
+#include "libbc635/system/machine.hpp"
+
+namespace bc635 {
+namespace {
+
+std::vector<int> cpus_to_measure(const MeasureOptions& options, const SourceInfo& source) {
+    if (options.cpus.empty()) {
+        return choose_cpus(read_cpu_sets(), options.skip_isolated_cpus, source.one_stream_only);
+    }
+    if (source.one_stream_only && options.cpus.size() > 1) {
+        throw bad_input("--cpus: a card has one alarm, so name one CPU, not {}", format_cpu_list(options.cpus));
+    }
+    return options.cpus;
+}
+
+std::uint64_t alarms_within(std::optional<std::int64_t> duration_ns, std::int64_t period_ns) {
+    if (!duration_ns) {
+        return Recorder::kNoLimit;
+    }
+    if (*duration_ns < period_ns) {
+        throw bad_input("--duration {} is shorter than the period of {}, so no alarm would be due",
+                        format_duration(*duration_ns), format_duration(period_ns));
+    }
+    return *duration_ns / period_ns;
+}
+
+}  // namespace
+
+Session::Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, std::optional<std::int64_t> duration_ns)
+    : options_(std::move(options)), source_(std::move(source)), cpus_(cpus_to_measure(options_, source_->info())) {
+    const std::uint64_t alarm_limit = alarms_within(duration_ns, source_->info().period_ns);
+    for (const int cpu : cpus_) {
+        samplers_.push_back(std::make_unique<Sampler>(*source_, cpu, options_.priority, alarm_limit));
+    }
+    grant_conditions();
+    refresh_conditions();
+    if (options_.strict) {
+        require_all_granted(warnings_);
+    }
+    part_started_unix_ns_ = now_ns(CLOCK_REALTIME);
+    part_started_ns_ = now_ns(CLOCK_MONOTONIC);
+    if (duration_ns) {
+        end_ns_ = part_started_ns_ + *duration_ns;
+    }
+    for (const auto& sampler : samplers_) {
+        sampler->thread().start();
+    }
+}
+
+Session::~Session() {
+    stop();
+}
+
+void Session::grant_conditions() {
+    std::vector<const RealtimeThread*> threads;
+    std::vector<std::span<const std::byte>> memory;
+    for (const auto& sampler : samplers_) {
+        threads.push_back(&sampler->thread());
+        std::ranges::copy(sampler->recorder().memory(), std::back_inserter(memory));
+    }
+    grants_ = grant_realtime(threads, options_.priority, options_.idle_limit_ns, memory);
+    fixed_conditions_ = Value::Object{
+        {"period_ns", source_->info().period_ns}, {"phase_ns", options_.phase_ns}, {"cpus", format_cpu_list(cpus_)}};
+    fixed_conditions_.update(grants_.conditions).update(machine_conditions(cpus_.front()));
+}
+
+void Session::refresh_conditions() {
+    conditions_ = fixed_conditions_;
+    conditions_.update(source_->conditions());
+    warnings_ = grants_.denials;
+    std::ranges::copy(source_->warnings(), std::back_inserter(warnings_));
+    refreshed_ns_ = now_ns(CLOCK_MONOTONIC);
+}
+
+Result Session::collect() {
+    const std::int64_t now = now_ns(CLOCK_MONOTONIC);
+    if (now - refreshed_ns_ >= kSecond) {
+        refresh_conditions();
+    }
+    const std::int64_t part_ended_ns = std::min(now, end_ns_);
+    const SourceInfo& info = source_->info();
+    Result part{.label = options_.label,
+                .source = info.name,
+                .simulated = info.simulated,
+                .started_unix_ns = std::exchange(part_started_unix_ns_, now_ns(CLOCK_REALTIME)),
+                .duration_ns = part_ended_ns - std::exchange(part_started_ns_, part_ended_ns),
+                .conditions = conditions_,
+                .warnings = warnings_,
+                .events = clock_steps_.update()};
+    for (std::size_t index = 0; index < samplers_.size(); ++index) {
+        Recorder::Collected collected = samplers_[index]->recorder().collect();
+        for (std::size_t stage = 0; stage < info.stages.size(); ++stage) {
+            Series& series = part.series.emplace_back(std::move(collected.stages[stage]));
+            series.stage = info.stages[stage];
+            series.cpu = cpus_[index];
+        }
+        std::ranges::move(collected.events, std::back_inserter(part.events));
+    }
+    return part;
+}
+
+bool Session::finished() const noexcept {
+    return std::ranges::all_of(samplers_, [](const auto& sampler) { return sampler->thread().finished(); });
+}
+
+void Session::stop() noexcept {
+    for (const auto& sampler : samplers_) {
+        sampler->thread().request_stop();
+    }
+    end_ns_ = std::min(end_ns_, now_ns(CLOCK_MONOTONIC));
+    for (const auto& sampler : samplers_) {
+        sampler->thread().stop();
+    }
+    refreshed_ns_ = 0;  // The last part carries the final counts of the source's conditions.
+}
+
+}  // namespace bc635

@@ -1,0 +1,46 @@
+// Asking the kernel for real-time conditions, and explaining a refusal.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libbc635/base/file.hpp"
+
+namespace bc635 {
+
+/// What decides whether this process may have a real-time policy and locked memory.
+struct Privileges {
+    bool cap_sys_nice = false;
+    bool cap_ipc_lock = false;
+    bool in_user_namespace = false;  ///< Capabilities held only there count for neither.
+    std::uint64_t priority_limit = 0;
+    std::uint64_t lock_limit_bytes = 0;
+
+    static Privileges read(const Path& procfs = "/proc");
+};
+
+/// Whether the calling process has the capability, numbered as in <linux/capability.h>.
+bool has_capability(int capability, const Path& procfs = "/proc");
+
+/// Gives the calling thread SCHED_FIFO at the priority, or at the highest that its limit allows, and returns what it
+/// got: 0 for the ordinary policy, which is also what 0 asks for.
+int request_priority(int priority) noexcept;
+std::string explain_priority_denial(int wanted, int granted, const Privileges& privileges);
+
+enum class MemoryLock { kNone, kSamplers, kAll };
+
+/// Faults in and locks the given memory and the program's code, and locks whatever else the process has touched.
+/// Later mappings stay unlocked, so that a lock limit can never make an allocation fail.
+MemoryLock lock_memory(const std::vector<std::span<const std::byte>>& sampler_memory);
+std::string explain_lock_denial(MemoryLock granted, const Privileges& privileges);
+
+/// Keeps every CPU out of idle states that take longer to leave, while the descriptor is open.
+/// On failure it is empty and errno is set.
+Fd limit_idle_states(std::int64_t limit_ns, const Path& device = "/dev/cpu_dma_latency");
+std::string explain_idle_denial(int error_number);
+
+}  // namespace bc635

@@ -1,0 +1,120 @@
+#include "libbc635/system/realtime_thread.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/system/cpus.hpp"
+#include "libbc635/system/realtime.hpp"
+
+namespace bc635 {
+namespace {
+
+/// The thread's own descriptor and variables come out of this too.
+constexpr std::size_t kStackBytes = 256 << 10;
+constexpr std::size_t kLockedStackBytes = 48 << 10;
+/// Ignored by default, so one that comes from elsewhere does no harm.
+constexpr int kWakeSignal = SIGURG;
+
+/// Without SA_RESTART, so that the signal ends a wait.
+void catch_wake_signal() {
+    struct sigaction action {};
+    action.sa_handler = [](int) {};
+    sigaction(kWakeSignal, &action, nullptr);
+}
+
+sigset_t signals_to_block() {
+    sigset_t signals;
+    sigfillset(&signals);
+    for (const int signal : {kWakeSignal, SIGBUS, SIGSEGV, SIGFPE, SIGILL}) {
+        sigdelset(&signals, signal);
+    }
+    return signals;
+}
+
+Error unusable_cpu(int cpu, int error_number) {
+    const CpuSets sets = read_cpu_sets();
+    if (!sets.online.empty() && std::ranges::find(sets.online, cpu) == sets.online.end()) {
+        return bad_input("CPU {} is offline or does not exist; choose --cpus from {}", cpu,
+                         format_cpu_list(sets.online));
+    }
+    return environment_error("cannot run on CPU {} ({}): this process's cpuset allows {}; change --cpus or the cpuset",
+                             cpu, errno_text(error_number), format_cpu_list(sets.allowed));
+}
+
+}  // namespace
+
+RealtimeThread::RealtimeThread(const std::string& name, int cpu, int priority, Work work)
+    : work_(std::move(work)), cpu_(cpu), priority_(priority) {
+    catch_wake_signal();
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kStackBytes);
+    const sigset_t blocked = signals_to_block();
+    sigset_t own;
+    pthread_sigmask(SIG_SETMASK, &blocked, &own);
+    const auto entry = [](void* self) -> void* {
+        static_cast<RealtimeThread*>(self)->run();
+        return nullptr;
+    };
+    const int error_number = pthread_create(&thread_, &attributes, entry, this);
+    pthread_sigmask(SIG_SETMASK, &own, nullptr);
+    pthread_attr_destroy(&attributes);
+    if (error_number != 0) {
+        throw environment_error("cannot start a thread for CPU {}: {}", cpu, errno_text(error_number));
+    }
+    pthread_setname_np(thread_, name.substr(0, 15).c_str());
+    state_.wait(State::kPreparing);
+    if (pin_error_ != 0) {
+        stop();
+        throw unusable_cpu(cpu, pin_error_);
+    }
+}
+
+void RealtimeThread::run() noexcept {
+    id_ = gettid();
+    stack_ = {static_cast<const std::byte*>(__builtin_frame_address(0)) - kLockedStackBytes, kLockedStackBytes};
+    pin_error_ = pin_this_thread(std::span(&cpu_, 1)) ? 0 : errno;
+    priority_ = request_priority(priority_);
+    prctl(PR_SET_TIMERSLACK, 1UL);  // The least there is: 0 would mean the default of 50 us.
+    set_state(State::kReady);
+    state_.wait(State::kReady);
+    if (!stopping_) {
+        work_(stopping_);
+    }
+    set_state(State::kFinished);
+}
+
+void RealtimeThread::set_state(State state) noexcept {
+    state_ = state;
+    state_.notify_all();
+}
+
+void RealtimeThread::start() noexcept {
+    State ready = State::kReady;
+    state_.compare_exchange_strong(ready, State::kStarted);
+    state_.notify_all();
+}
+
+void RealtimeThread::request_stop() noexcept {
+    stopping_ = true;
+    start();
+    if (!finished()) {
+        pthread_kill(thread_, kWakeSignal);
+    }
+}
+
+void RealtimeThread::stop() noexcept {
+    while (!joined_) {
+        // A signal can land between the work's look at `stopping` and its next wait, so one is not enough.
+        request_stop();
+        const timespec deadline = to_timespec(now_ns(CLOCK_REALTIME) + 5 * kMillisecond);
+        joined_ = pthread_timedjoin_np(thread_, nullptr, &deadline) == 0;
+    }
+}
+
+}  // namespace bc635

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+
+namespace bc635 {
+
+/// A thread on one CPU, with a small stack, no timer slack and, if granted, a real-time priority. It holds its work back
+/// until `start`, so that memory can be locked after all threads exist and before any of them measures.
+class RealtimeThread {
+public:
+    /// The work must return soon after `stopping` is set. Until it does, a signal keeps interrupting its system calls.
+    using Work = std::function<void(const std::atomic<bool>& stopping)>;
+
+    /// Throws Error, naming the CPUs that can be used, if this one cannot.
+    RealtimeThread(const std::string& name, int cpu, int priority, Work work);
+    RealtimeThread(const RealtimeThread&) = delete;
+    RealtimeThread& operator=(const RealtimeThread&) = delete;
+    ~RealtimeThread() { stop(); }
+
+    void start() noexcept;
+    /// Asks the work to end, without waiting.
+    void request_stop() noexcept;
+    void stop() noexcept;
+    bool finished() const noexcept { return state_ == State::kFinished; }
+
+    /// What was granted: a SCHED_FIFO priority, or 0.
+    int priority() const noexcept { return priority_; }
+    pid_t id() const noexcept { return id_; }
+    std::span<const std::byte> stack() const noexcept { return stack_; }
+
+private:
+    enum class State { kPreparing, kReady, kStarted, kFinished };
+
+    void run() noexcept;
+    void set_state(State state) noexcept;
+
+    Work work_;
+    int cpu_;
+    int priority_;
+    int pin_error_ = 0;
+    pid_t id_ = 0;
+    std::span<const std::byte> stack_;
+    pthread_t thread_{};
+    bool joined_ = false;
+    std::atomic<State> state_{State::kPreparing};
+    std::atomic<bool> stopping_{false};
+};
+
+}  // namespace bc635

@@ -1,0 +1,35 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from programs import Ctl, Daemon
+
+
+@pytest.fixture
+def ctl():
+    """Runs bc635ctl. Its folder has a short path, since a socket's may have only 107 bytes."""
+    folder = Path(tempfile.mkdtemp(prefix="bc635-"))
+    yield Ctl(folder)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def daemon(ctl):
+    """Starts a bc635d that `ctl` talks to. Any that still runs after the test must shut down cleanly."""
+    started = []
+
+    def start(*flags, wait=True, **options):
+        started.append(Daemon(ctl, *flags, **options))
+        if wait:
+            started[-1].wait_until_ready()
+        return started[-1]
+
+    yield start
+    try:
+        for one in started:
+            if one.process.poll() is None:
+                one.stop()
+    finally:
+        for one in started:
+            one.kill()

@@ -1,0 +1,107 @@
+"""Runs the shipped programs for the tests and the benchmarks."""
+from __future__ import annotations
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BC635_BUILD", ROOT / "build"))
+BC635CTL = BUILD / "bin/bc635ctl"
+BC635D = BUILD / "bin/bc635d"
+CPUS = sorted(os.sched_getaffinity(0))
+
+T = TypeVar("T")
+
+
+def wait_for(condition: Callable[[], T], what: str, timeout: float = 30) -> T:
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while not (outcome := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout} s for {what}")
+        time.sleep(0.02)
+    return outcome
+
+
+class Ctl:
+    """bc635ctl, with folders of its own so that it never meets a daemon that the test did not start."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.run_dir = folder / "run"
+        self.state_dir = folder / "state"
+        self.env = {**os.environ, "BC635_RUN_DIR": str(self.run_dir), "BC635_STATE_DIR": str(self.state_dir)}
+
+    def __call__(self, *arguments: object, status: int | None = 0, prefix: Sequence[str] = (),
+                 **options: Any) -> subprocess.CompletedProcess[str]:
+        """Runs it to its end, and checks the exit status unless that is None."""
+        done = subprocess.run([*prefix, BC635CTL, *map(str, arguments)], capture_output=True, text=True,
+                              **{"env": self.env, "cwd": self.folder, "timeout": 120, **options})
+        assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def json(self, *arguments: object, **options: Any) -> Any:
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def start(self, *arguments: object, **options: Any) -> subprocess.Popen[str]:
+        defaults = {"env": self.env, "cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen([BC635CTL, *map(str, arguments)], text=True, **{**defaults, **options})
+
+
+class Daemon:
+    """A bc635d in the folders of a Ctl."""
+
+    def __init__(self, ctl: Ctl, *flags: object, prefix: Sequence[str] = (), **options: Any) -> None:
+        self.socket_path = ctl.run_dir / "control.sock"
+        self.log_path = ctl.folder / f"bc635d-{time.monotonic_ns()}.log"
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen([*prefix, BC635D, *map(str, flags)], stdout=log, stderr=log,
+                                            **{"env": ctl.env, "cwd": ctl.folder, **options})
+
+    @property
+    def log(self) -> str:
+        return self.log_path.read_text(errors="replace")
+
+    def connect(self) -> socket.socket:
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.connect(str(self.socket_path))
+        except OSError:
+            connection.close()
+            raise
+        connection.settimeout(30)
+        return connection
+
+    def request(self, cmd: str, **members: object) -> Any:
+        with self.connect() as connection, connection.makefile("rb") as replies:
+            connection.sendall(json.dumps({"cmd": cmd, **members}).encode() + b"\n")
+            return json.loads(replies.readline())
+
+    def wait_until_ready(self) -> None:
+        def answers() -> bool:
+            assert self.process.poll() is None, f"bc635d ended with {self.process.returncode}\n{self.log}"
+            try:
+                return bool(self.request("status")["ok"])
+            except (OSError, ValueError):
+                return False
+        wait_for(answers, "bc635d to answer")
+
+    def stop(self) -> None:
+        """Ends it as systemd would, and checks that it ends cleanly, which includes the sanitizers' verdict."""
+        self.process.send_signal(signal.SIGCONT)
+        self.process.terminate()
+        try:
+            assert self.process.wait(30) == 0, self.log
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
