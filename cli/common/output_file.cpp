@@ -15,7 +15,7 @@ Setting output_setting(Path& output) {
             throw bad_input("{} is not a file's name; --json prints the result", quote(text));
         }
         const Path folder = output.has_parent_path() ? output.parent_path() : ".";
-        if (!std::filesystem::is_character_file(output, ignored) && access(folder.c_str(), W_OK | X_OK) != 0) {
+        if (!std::filesystem::is_other(output, ignored) && access(folder.c_str(), W_OK | X_OK) != 0) {
             throw bad_input("cannot write in {}: {}", quote(folder.native()), errno_text());
         }
     };

@@ -140,6 +140,16 @@ bool write_atomically(const Path& path, std::string_view data, IfExists if_exist
     return true;
 }
 
+void write_output_file(const Path& path, std::string_view data) {
+    std::error_code error;
+    if (!std::filesystem::is_other(path, error)) {
+        const Path target = std::filesystem::canonical(path, error);
+        write_atomically(error ? path : target, data);
+    } else if (const Fd file = open_file(path, O_WRONLY); !file || !write_all(file.get(), data)) {
+        throw write_error(path, errno);
+    }
+}
+
 void remove_unfinished_files(const Path& folder) {
     for (const std::string& name : list_folder(folder)) {
         if (name.starts_with(kUnfinishedPrefix)) {

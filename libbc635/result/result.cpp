@@ -40,7 +40,7 @@ void Result::merge(const Result& later) {
 }
 
 void save_result(const Result& result, const std::filesystem::path& path) {
-    write_atomically(path, to_indented_json(to_value(result)));
+    write_output_file(path, to_indented_json(to_value(result)));
 }
 
 }  // namespace bc635
