@@ -12,8 +12,11 @@ namespace bc635::cli {
 /// The flags of the commands that print a result.
 struct ResultStyle {
     RowScale buckets = RowScale::kFitted;
+    bool every_cpu = false;
 };
 
+/// --buckets alone.
+Setting buckets_setting(ResultStyle& style);
 std::vector<Setting> result_style_settings(ResultStyle& style);
 
 /// The layout for standard output.

@@ -17,7 +17,7 @@ struct ReadOptions {
 /// Reads a result in whichever format the text has. Throws Error, with the line or the field.
 Result parse_result(std::string_view text, const ReadOptions& options = {});
 
-/// The same for a file, whose name is the label unless the options or the file give one. Errors name the file.
+/// The same for a file. An import is labelled with its name unless the options give a label. Errors name the file.
 Result read_result_file(const Path& path, ReadOptions options = {});
 
 }  // namespace bc635

@@ -14,6 +14,7 @@ struct TextLayout {
     RowScale scale = RowScale::kFitted;
     int columns = 100;
     int rows = 40;
+    bool every_cpu = false;  ///< Otherwise a large machine lists only its worst CPUs.
 };
 
 }  // namespace bc635

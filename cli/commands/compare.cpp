@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <memory>
+
+#include "cli/commands/commands.hpp"
+#include "cli/common/result_argument.hpp"
+#include "cli/common/result_output.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/judge/comparison.hpp"
+#include "libbc635/views/comparison_text.hpp"
+
+namespace bc635::cli {
+namespace {
+
+struct CompareArguments {
+    std::vector<std::string> results;
+    CompareOptions options;
+    ResultStyle style;
+};
+
+int run_compare(const Context& context, const CompareArguments& arguments) {
+    std::vector<NamedResult> runs;
+    for (const std::string& name : arguments.results) {
+        // Standard input can be read only once, and the live result moves on between two readings.
+        const auto earlier = std::ranges::find(runs, name, &NamedResult::name);
+        runs.push_back({name, earlier == runs.end() ? read_result_argument(context, name) : earlier->result});
+    }
+    const std::vector<Comparison> comparisons = compare(runs, arguments.options);
+    if (context.json) {
+        print_json(to_value(comparisons));
+    } else {
+        print(format_comparisons(comparisons, text_layout(arguments.style)));
+    }
+    return kExitDone;
+}
+
+}  // namespace
+
+Command compare_command(const Context& context) {
+    const auto arguments = std::make_shared<CompareArguments>();
+    const auto add_result = [arguments](std::string_view text) { arguments->results.emplace_back(text); };
+    const auto add_series = [arguments](std::string_view text) {
+        for (const std::string_view selector : split(text, ',')) {
+            arguments->options.series.emplace_back(trim(selector));
+        }
+    };
+    return {
+        .name = "compare",
+        .help = "Compare results with the first, which is the baseline",
+        .settings = {{"RESULT", "", kResultArgumentHelp, add_result, Setting::Kind::kArguments, true},
+                     {"series", "NAME:STAGE:cpuN",
+                      "Only these series; any part may be left out. Give it twice to compare one series with another",
+                      add_series, Setting::Kind::kValues},
+                     switch_setting("force", "Give a verdict although period, stage or simulation differs",
+                                    arguments->options.force),
+                     buckets_setting(arguments->style)},
+        .run = [&context, arguments] { return run_compare(context, *arguments); },
+    };
+}
+
+}  // namespace bc635::cli

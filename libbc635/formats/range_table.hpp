@@ -1,0 +1,19 @@
+#pragma once
+
+#include <bc635/result.hpp>
+
+#include <string_view>
+
+/// The table form of the 2001 measurements, which `show` prints too: rows such as `6us <= 751473 < 7us`.
+namespace bc635 {
+
+/// Stands for the high edge of a row that has none.
+inline constexpr std::string_view kNoEdge = "inf";
+/// Starts the line that marks a printed result as simulated.
+inline constexpr std::string_view kSimulatedMark = "SIMULATED";
+
+bool is_range_table(std::string_view text);
+/// Throws Error, with the line, for a damaged row or a second table.
+Result read_range_table(std::string_view text);
+
+}  // namespace bc635

@@ -1,0 +1,46 @@
+#include "libbc635/result/pooling.hpp"
+
+#include <algorithm>
+
+namespace bc635 {
+
+const Series& Pool::worst() const {
+    return **std::ranges::max_element(parts, {}, [](const Series* part) {
+        const Interval maximum = maximum_of(*part).value_or(Interval{-kUnbounded, -kUnbounded});
+        return std::pair(maximum.high_ns, maximum.low_ns);
+    });
+}
+
+std::vector<Pool> pool_cpus(std::span<const Series> series) {
+    std::vector<Pool> pools;
+    for (const Series& part : series) {
+        const auto pool = std::ranges::find_if(
+            pools, [&](const Pool& known) { return known.all.name == part.name && known.all.stage == part.stage; });
+        if (pool == pools.end()) {
+            pools.push_back({part, {&part}});
+        } else {
+            pool->all.merge(part);
+            pool->all.cpu.reset();
+            pool->parts.push_back(&part);
+        }
+    }
+    return pools;
+}
+
+std::optional<Interval> minimum_of(const Series& series) {
+    return series.min_ns ? Interval{*series.min_ns, *series.min_ns} : series.histogram.at_rank(1);
+}
+
+std::optional<Interval> maximum_of(const Series& series) {
+    return series.max_ns ? Interval{*series.max_ns, *series.max_ns} : series.histogram.at_rank(series.count());
+}
+
+std::uint64_t lost_alarms(const Series& series) {
+    return series.missed - std::min(series.missed, series.missed_histogram.count());
+}
+
+std::string series_title(const Series& series) {
+    return series.stage == "unknown" ? series.name : series.name + ":" + series.stage;
+}
+
+}  // namespace bc635

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <bc635/result.hpp>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace bc635 {
+
+/// The series that share a name and a stage.
+struct Pool {
+    Series all;                        ///< Their sum. It has a CPU only if there is one part.
+    std::vector<const Series*> parts;  ///< They point into what was pooled.
+
+    /// The part that holds the largest sample.
+    const Series& worst() const;
+};
+
+/// In the order in which each name and stage first appears.
+std::vector<Pool> pool_cpus(std::span<const Series> series);
+
+/// The smallest and the largest sample: exact where the series states them, else their buckets.
+std::optional<Interval> minimum_of(const Series& series);
+std::optional<Interval> maximum_of(const Series& series);
+
+/// The missed alarms whose lateness is not known, and which therefore count in no percentile.
+std::uint64_t lost_alarms(const Series& series);
+
+/// "latency:irq", or only the name if the stage is unknown. It is also how `--series` names it.
+std::string series_title(const Series& series);
+
+}  // namespace bc635

@@ -1,0 +1,120 @@
+#include "libbc635/views/comparison_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "libbc635/base/text.hpp"
+#include "libbc635/result/pooling.hpp"
+#include "libbc635/views/figures.hpp"
+#include "libbc635/views/header.hpp"
+#include "libbc635/views/rows.hpp"
+#include "libbc635/views/text_table.hpp"
+
+namespace bc635 {
+namespace {
+
+std::string describe_side(std::string_view role, const Side& side) {
+    const Result& result = side.run->result;
+    std::string text = fmt::format("{:<11}{}, {}{}\n", role, printable(side.run->name),
+                                   printable(series_title(side.series)),
+                                   side.series.cpu ? fmt::format(" on CPU {}", *side.series.cpu) : "");
+    const auto add_line = [&](const std::string& line) { text += fmt::format("{:<11}{}", "", line); };
+    if (result.source != "import") {
+        add_line(describe_run(result) + '\n');
+    }
+    if (const std::string notice = simulated_notice(result); !notice.empty()) {
+        add_line(notice);
+    }
+    for (const auto& warnings : {result.warnings, series_warnings(side.series)}) {
+        for (const std::string& warning : warnings) {
+            add_line(fmt::format("warning: {}\n", printable(warning)));
+        }
+    }
+    return text;
+}
+
+std::string difference_table(const std::vector<Difference>& differences) {
+    std::vector<TableRow> rows{{"conditions that differ", "baseline", "candidate"}};
+    for (const auto& [name, before, after] : differences) {
+        rows.push_back({condition_name(name), condition_text(name, before), condition_text(name, after)});
+    }
+    return differences.empty() ? "" : '\n' + format_table(rows, "l");
+}
+
+/// The samples in each row. Every bucket lies within one.
+std::vector<std::uint64_t> counts_in(const std::vector<Bucket>& rows, const Histogram& histogram) {
+    std::vector<std::uint64_t> counts(rows.size());
+    for (const Bucket& bucket : histogram.buckets()) {
+        counts.at(std::ranges::upper_bound(rows, bucket.low_ns, {}, &Bucket::high_ns) - rows.begin()) += bucket.count;
+    }
+    return counts;
+}
+
+std::string histograms_side_by_side(const Histogram& baseline, const Histogram& candidate, const TextLayout& layout) {
+    constexpr int kOtherLines = 18;
+    constexpr int kOtherColumns = 50;
+    Histogram both = baseline;
+    both.merge(candidate);
+    if (both.count() == 0) {
+        return "";
+    }
+    const Histogram coarse = choose_rows(both, layout.scale, std::max(layout.rows - kOtherLines, 28));
+    std::vector<TableRow> rows{{"from", "below"}};
+    for (const Bucket& row : coarse.buckets()) {
+        rows.push_back({format_edge(row.low_ns), format_edge(row.high_ns)});
+    }
+    const int bar_width = std::clamp((layout.columns - kOtherColumns) / 2, 8, 24);
+    for (const auto& [heading, histogram] : {std::pair("baseline", &baseline), std::pair("candidate", &candidate)}) {
+        const std::vector<std::uint64_t> counts = counts_in(coarse.buckets(), *histogram);
+        const std::uint64_t largest = std::ranges::max(counts);
+        rows.front().insert(rows.front().end(), {heading, ""});
+        for (std::size_t i = 0; i < counts.size(); ++i) {
+            rows[i + 1].push_back(counts[i] == 0 ? "." : format_count(counts[i]));
+            rows[i + 1].push_back(log_bar(counts[i], largest, bar_width));
+        }
+    }
+    return '\n' + format_table(rows, "rrrlrl", 2);
+}
+
+std::string shift_table(const Comparison& comparison) {
+    const Series& baseline = comparison.baseline.series;
+    const Series& candidate = comparison.candidate.series;
+    std::vector<TableRow> rows{{"", "baseline", "candidate", "shift"},
+                               {"count", format_count(baseline.count()), format_count(candidate.count())},
+                               {"missed", format_count(baseline.missed), format_count(candidate.missed)}};
+    const auto add_row = [&](std::string name, const std::optional<Interval>& before,
+                             const std::optional<Interval>& after, std::string_view finding) {
+        rows.push_back({std::move(name), format_interval(before), format_interval(after),
+                        format_shift(shift_between(before, after)), std::string(finding)});
+    };
+    add_row("minimum", minimum_of(baseline), minimum_of(candidate), "");
+    if (baseline.mean_ns || candidate.mean_ns) {
+        rows.push_back({"mean", format_average(baseline.mean_ns), format_average(candidate.mean_ns)});
+    }
+    const bool with_missed = baseline.missed_histogram.count() > 0 || candidate.missed_histogram.count() > 0;
+    for (const Shift& shift : comparison.judgement.shifts) {
+        add_row(fmt::format("{}{}", shift.percentile, with_missed ? " with missed" : ""), shift.baseline,
+                shift.candidate, name_of(shift.finding));
+    }
+    add_row("maximum", maximum_of(baseline), maximum_of(candidate), "");
+    return '\n' + format_table(rows, "lrrrl");
+}
+
+}  // namespace
+
+std::string format_comparisons(const std::vector<Comparison>& comparisons, const TextLayout& layout) {
+    std::vector<std::string> blocks;
+    blocks.reserve(comparisons.size());
+    for (const Comparison& comparison : comparisons) {
+        const auto& [baseline, candidate, differences, judgement] = comparison;
+        blocks.push_back(describe_side("baseline", baseline) + describe_side("candidate", candidate) +
+                         difference_table(differences) +
+                         histograms_side_by_side(baseline.series.histogram, candidate.series.histogram, layout) +
+                         shift_table(comparison) +
+                         fmt::format("\nverdict: {} ({})\n", name_of(judgement.verdict), judgement.reason));
+    }
+    return join(blocks, fmt::format("\n{:-<72}\n\n", ""));
+}
+
+}  // namespace bc635

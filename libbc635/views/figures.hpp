@@ -1,0 +1,27 @@
+#pragma once
+
+#include <bc635/histogram.hpp>
+#include <bc635/value.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+/// How single figures are written for people. What is unknown is "-".
+namespace bc635 {
+
+/// "6-7us" with both edges, "7.1us" if they are one, and ">=250us" for a lower bound.
+std::string format_interval(const std::optional<Interval>& interval);
+/// "+4 to +6us".
+std::string format_shift(const std::optional<Interval>& shift);
+/// A mean or a deviation.
+std::string format_average(const std::optional<double>& ns);
+/// A row's edge, exactly, in microseconds.
+std::string format_edge(std::int64_t ns);
+
+/// A condition's key in words: "due_uncertainty_ns" gives "due uncertainty". Both are printable.
+std::string condition_name(std::string_view key);
+/// Its value, as a duration if the key ends in "_ns".
+std::string condition_text(std::string_view key, const Value& value);
+
+}  // namespace bc635

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <bc635/result.hpp>
+
+#include <string>
+#include <vector>
+
+namespace bc635 {
+
+/// "slot 2: latency from source uio, 2026-01-31T09:00:00Z, for 3s", without a newline.
+std::string describe_run(const Result& result);
+
+/// A line that says so if the result is simulated; else nothing.
+std::string simulated_notice(const Result& result);
+
+/// What a reader must know before trusting a series' figures: missed, lost and early alarms, and overflows.
+std::vector<std::string> series_warnings(const Series& series);
+
+/// The lines above a result's figures: the run, its conditions, its warnings and its events.
+std::string format_header(const Result& result, std::size_t width);
+
+}  // namespace bc635

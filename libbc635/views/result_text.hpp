@@ -1,0 +1,14 @@
+#pragma once
+
+#include <bc635/result.hpp>
+
+#include <string>
+
+#include "libbc635/views/layout.hpp"
+
+namespace bc635 {
+
+/// The header, the summary, and a histogram for each name and stage with its CPUs pooled. It has no control codes.
+std::string format_result(const Result& result, const TextLayout& layout = {});
+
+}  // namespace bc635
