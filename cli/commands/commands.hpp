@@ -6,5 +6,7 @@
 namespace bc635::cli {
 
 Command measure_command(const Context& context);
+Command show_command(const Context& context);
+Command compare_command(const Context& context);
 
 }  // namespace bc635::cli

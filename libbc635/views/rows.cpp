@@ -116,7 +116,7 @@ Histogram fitted_rows(const Histogram& histogram, std::size_t most_rows) {
 
 Histogram choose_rows(const Histogram& histogram, RowScale scale, std::size_t most_rows) {
     switch (scale) {
-        case RowScale::kMicrosecond:
+        case RowScale::kOneMicrosecond:
             return microsecond_rows(histogram);
         case RowScale::kClassic:
             return rows_between(histogram, classic_edges());
