@@ -18,6 +18,8 @@ int run(const std::vector<std::string>& arguments) {
                     .settings = folder_settings(context.folders),
                     .subcommands = {
                         measure_command(context),
+                        show_command(context),
+                        compare_command(context),
                     }};
     program.settings.push_back(switch_setting("json", "Print JSON", context.json));
     const Command* command = parse_command_line(program, arguments);
