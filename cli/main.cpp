@@ -18,6 +18,11 @@ int run(const std::vector<std::string>& arguments) {
                     .settings = folder_settings(context.folders),
                     .subcommands = {
                         measure_command(context),
+                        status_command(context),
+                        histogram_command(context),
+                        save_command(context),
+                        reset_command(context),
+                        list_command(context),
                         show_command(context),
                         compare_command(context),
                     }};

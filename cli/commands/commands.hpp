@@ -6,6 +6,11 @@
 namespace bc635::cli {
 
 Command measure_command(const Context& context);
+Command status_command(const Context& context);
+Command histogram_command(const Context& context);
+Command save_command(const Context& context);
+Command reset_command(const Context& context);
+Command list_command(const Context& context);
 Command show_command(const Context& context);
 Command compare_command(const Context& context);
 

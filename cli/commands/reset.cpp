@@ -1,0 +1,26 @@
+#include <bc635/client.hpp>
+
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace bc635::cli {
+
+Command reset_command(const Context& context) {
+    Command command{.name = "reset", .help = "Start a new live result, and keep the old one as a saved run"};
+    command.run = [&context] {
+        const std::string kept = Client(context.folders.run).reset();
+        if (context.json) {
+            print_json(Value::Object{{"saved_as", kept.empty() ? Value() : Value(kept)}});
+        } else if (kept.empty()) {
+            print("Started a new run. The old one had no samples.\n");
+        } else {
+            print(fmt::format("Started a new run. The old one is saved as {}.\n", printable(kept)));
+        }
+        return kExitDone;
+    };
+    return command;
+}
+
+}  // namespace bc635::cli

@@ -1,0 +1,32 @@
+#include <bc635/client.hpp>
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/commands/commands.hpp"
+
+namespace bc635::cli {
+
+Command save_command(const Context& context) {
+    struct Arguments {
+        std::string name;
+        bool force = false;
+    };
+    const auto arguments = std::make_shared<Arguments>();
+    Command command{.name = "save", .help = "Keep a copy of the daemon's live result"};
+    command.settings = {argument_setting("NAME", "Letters, digits, '-', '_' and '.'", arguments->name),
+                        switch_setting("force", "Replace a saved run of that name", arguments->force)};
+    command.run = [&context, arguments] {
+        Client(context.folders.run).save(arguments->name, arguments->force);
+        if (context.json) {
+            print_json(Value::Object{{"saved_as", arguments->name}});
+        } else {
+            print(fmt::format("Saved the live result as {}.\n", arguments->name));
+        }
+        return kExitDone;
+    };
+    return command;
+}
+
+}  // namespace bc635::cli

@@ -1,0 +1,104 @@
+#include "daemon/app/daemon.hpp"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "daemon/app/folder_lock.hpp"
+#include "daemon/control/server.hpp"
+#include "daemon/measuring/measuring.hpp"
+#include "daemon/store/store.hpp"
+#include "libbc635/client/protocol.hpp"
+#include "libbc635/system/cpus.hpp"
+
+namespace bc635::daemon {
+
+void prepare_process() {
+    // A closed log pipe or a limit on file size is an error to report, not a reason to die.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    // Each further arena reserves 64 MiB, which counts against the limit on locked memory.
+    mallopt(M_ARENA_MAX, 1);
+    rlimit files{};
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+template <typename Kind, typename... Arguments>
+Kind& Daemon::start(Arguments&... arguments) {
+    auto service = std::make_unique<Kind>(Facilities{loop_, router_, worker_, options_.folders}, arguments...);
+    Kind& started = *service;
+    services_.push_back(std::move(service));
+    return started;
+}
+
+Daemon::Daemon(Options options)
+    : options_(std::move(options)),
+      started_ns_(now_ns(CLOCK_BOOTTIME)),
+      run_lock_(lock_folder(options_.folders.run, "run", 0755)),
+      state_lock_(lock_folder(options_.folders.state, "state", 0750)),
+      signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
+      worker_(loop_),
+      router_(geteuid()) {
+    router_.add_query("status", "status", [this](const Request&) { return status(); });
+
+    auto& measuring = start<Measuring>(options_.measure);
+    avoid_cpus(measuring.cpus());
+    worker_.submit({.work = [cpus = measuring.cpus()] { avoid_cpus(cpus); }});
+
+    start<Store>(options_.store, measuring);
+    start<Server>();
+}
+
+void Daemon::run() {
+    log(LogLevel::kInfo, "bc635d {} answers on {}", BC635_VERSION, (options_.folders.run / kSocketName).native());
+    // One failure must not cost the last checkpoint, nor keep another service from putting back what it changed.
+    std::exception_ptr first_failure;
+    const auto carry_out = [&](const Action& step) {
+        try {
+            step();
+        } catch (const std::exception&) {
+            first_failure = first_failure ? first_failure : std::current_exception();
+        }
+    };
+    carry_out([this] { loop_.run(); });
+    for (const auto& service : services_) {
+        carry_out([&] { service->stop(); });
+    }
+    carry_out([this] { worker_.drain(); });
+    if (first_failure) {
+        std::rethrow_exception(first_failure);
+    }
+    log(LogLevel::kInfo, "stopped");
+}
+
+void Daemon::on_signal(int number) {
+    if (number == SIGHUP) {
+        log(LogLevel::kInfo, "ignoring SIGHUP; restart bc635d to change its settings");
+        return;
+    }
+    log(LogLevel::kInfo, "stopping on SIG{}", sigabbrev_np(number));
+    loop_.stop();
+}
+
+Value Daemon::status() {
+    Value status = Value::Object{
+        {"protocol", kProtocolVersion},
+        {"version", BC635_VERSION},
+        {"pid", getpid()},
+        {"uptime_ns", now_ns(CLOCK_BOOTTIME) - started_ns_},
+        {"config", options_.config.empty() ? Value() : Value(options_.config.native())},
+        {"warnings", Value::Array{}},
+    };
+    for (const auto& service : services_) {
+        service->add_status(status);
+    }
+    return status;
+}
+
+}  // namespace bc635::daemon

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "daemon/app/service.hpp"
+#include "daemon/config/options.hpp"
+#include "daemon/loop/signals.hpp"
+
+namespace bc635::daemon {
+
+/// Sets the limits and the signal dispositions that the daemon needs. Call it before any thread starts.
+void prepare_process();
+
+/// The whole process: its folders, its event loop and its services.
+class Daemon {
+public:
+    /// Starts every service. Throws Error.
+    explicit Daemon(Options options);
+
+    /// Serves until SIGTERM or SIGINT, then stops the services. Throws Error if one of them lost something.
+    void run();
+
+private:
+    /// Owns the services, and destroys the latest first, since it may refer to the earlier ones.
+    struct Services : std::vector<std::unique_ptr<Service>> {
+        ~Services() {
+            while (!empty()) {
+                pop_back();
+            }
+        }
+    };
+
+    template <typename Kind, typename... Arguments>
+    Kind& start(Arguments&... arguments);
+    void on_signal(int number);
+    Value status();
+
+    Options options_;
+    std::int64_t started_ns_;
+    Fd run_lock_;
+    Fd state_lock_;
+    EventLoop loop_;
+    Signals signals_;
+    Worker worker_;
+    Router router_;
+    Services services_;
+};
+
+}  // namespace bc635::daemon

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <bc635/value.hpp>
+
+#include <string>
+
+#include "daemon/control/router.hpp"
+#include "daemon/loop/event_loop.hpp"
+#include "daemon/loop/worker.hpp"
+#include "libbc635/system/folders.hpp"
+
+namespace bc635::daemon {
+
+/// What the daemon lends to every service, for the service's whole life.
+struct Facilities {
+    EventLoop& loop;
+    Router& router;
+    Worker& worker;
+    const Folders& folders;  ///< They exist, and are locked.
+};
+
+/// A part of the daemon, in a folder of its own. Its constructor adds its requests to the router and sets its timers.
+/// A member of Options and a line in `configurable_settings` give it settings; a line in Daemon's constructor starts
+/// it.
+class Service {
+public:
+    Service() = default;
+    Service(const Service&) = delete;
+    Service& operator=(const Service&) = delete;
+    virtual ~Service() = default;
+
+    virtual void add_status(Value& status) = 0;
+    /// The loop has ended. Services are stopped in the order in which they started, and destroyed in reverse.
+    virtual void stop() {}
+};
+
+/// For `add_status`: something that the operator should act on.
+inline void add_warning(Value& status, const std::string& warning) {
+    Value warnings = status["warnings"];
+    warnings.push(warning);
+    status.set("warnings", std::move(warnings));
+}
+
+}  // namespace bc635::daemon

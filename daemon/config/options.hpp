@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/log/log.hpp"
+#include "daemon/store/store_options.hpp"
+#include "libbc635/measure/options.hpp"
+#include "libbc635/system/folders.hpp"
+
+namespace bc635::daemon {
+
+/// Everything that flags and the configuration file can say. A service keeps its own options in one member.
+struct Options {
+    MeasureOptions measure{.skip_isolated_cpus = true};
+    StoreOptions store;
+    Folders folders;
+    LogLevel log_level = LogLevel::kInfo;
+
+    Path config;  ///< The file that was read, if any.
+    bool check_config = false;
+};
+
+/// The settings that are both flags and keys. They write to `options`.
+std::vector<Setting> configurable_settings(Options& options);
+
+/// The defaults, then the configuration file, then the flags; with the folders resolved. Nothing if the arguments only
+/// asked for the help or the version. Throws Error.
+std::optional<Options> read_options(const std::vector<std::string>& arguments);
+
+}  // namespace bc635::daemon

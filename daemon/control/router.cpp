@@ -1,0 +1,103 @@
+#include "daemon/control/router.hpp"
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/client/protocol.hpp"
+
+namespace bc635::daemon {
+
+const std::string& Request::text(std::string_view key) const {
+    if (!body[key].is_string()) {
+        throw bad_input(R"(the request needs "{}", as text)", key);
+    }
+    return body[key].as_string();
+}
+
+bool Request::flag(std::string_view key) const {
+    if (!body[key].is_null() && !body[key].is_bool()) {
+        throw bad_input(R"("{}" must be true or false)", key);
+    }
+    return body[key] == Value(true);
+}
+
+void Router::add(const std::string& command, Access access, Handler handler) {
+    routes_[command] = {access, std::move(handler)};
+}
+
+void Router::add_query(const std::string& command, const std::string& key, Query query) {
+    add(command, Access::kRead, [this, command, key, query = std::move(query)](const Request& request, auto respond) {
+        refresh_if_stale();
+        if (request.body.members().size() > 1) {
+            respond(success_line(key, query(request)));
+            return;
+        }
+        ReplyLine& shared = shared_replies_[command];
+        if (!shared) {
+            // A costly reply, as on a machine with many CPUs, lasts longer: encoding takes a fifth of the loop at most.
+            const std::int64_t before_ns = clock_(CLOCK_THREAD_CPUTIME_ID);
+            shared = success_line(key, query(request));
+            fresh_until_ns_ += 5 * (clock_(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+        }
+        respond(shared);
+    });
+}
+
+void Router::before_queries(std::function<void()> refresh) {
+    refreshers_.push_back(std::move(refresh));
+}
+
+/// All replies expire together, so that no client sees a count fall from one command to the next.
+void Router::refresh_if_stale() {
+    if (clock_(CLOCK_MONOTONIC) < fresh_until_ns_) {
+        return;
+    }
+    shared_replies_.clear();
+    for (const auto& refresh : refreshers_) {
+        refresh();
+    }
+    fresh_until_ns_ = clock_(CLOCK_MONOTONIC) + kFreshNs;
+}
+
+const Router::Route& Router::find_route(const Request& request) const {
+    if (!request.body["cmd"].is_string()) {
+        throw bad_input(R"(a request is an object with a "cmd", such as {{"cmd":"status"}})");
+    }
+    const std::string& command = request.text("cmd");
+    const auto route = routes_.find(command);
+    if (route == routes_.end()) {
+        std::vector<std::string> commands;
+        for (const auto& known : routes_) {
+            commands.push_back(known.first);
+        }
+        throw bad_input("unknown command {}; did you mean '{}'?", quote(command), nearest(command, commands));
+    }
+    if (route->second.access == Access::kChange && request.peer.uid != 0 && request.peer.uid != owner_) {
+        throw Refusal(refusal::kForbidden,
+                      fmt::format("user {} may only read; run '{}' as root{}", request.peer.uid, command,
+                                  owner_ == 0 ? "" : fmt::format(" or as the daemon's user, {}", owner_)));
+    }
+    return route->second;
+}
+
+void Router::handle(std::string_view line, const Peer& peer, const Respond& respond) {
+    try {
+        // The parser would take a zero byte for the end of the line, and ignore the rest.
+        if (line.find('\0') != std::string_view::npos) {
+            throw bad_input("invalid JSON: the line holds a zero byte");
+        }
+        const Request request{parse_json(line), peer};
+        const Route& route = find_route(request);
+        if (route.access == Access::kRead) {
+            route.handler(request, respond);
+            return;
+        }
+        route.handler(request, [this, respond](ReplyLine reply) {
+            forget_replies();
+            respond(std::move(reply));
+        });
+    } catch (const std::exception&) {
+        respond(refusal_line(std::current_exception()));
+    }
+}
+
+}  // namespace bc635::daemon

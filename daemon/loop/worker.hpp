@@ -1,0 +1,51 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <optional>
+
+#include "daemon/loop/event_loop.hpp"
+
+namespace bc635::daemon {
+
+/// Work that may block, such as a disk sync. Any step may be empty.
+struct Task {
+    Action prepare;  ///< On the loop, when the task's turn comes, so that a waiting task holds no copy of its data.
+    Action work;     ///< On the worker's thread.
+    std::function<void(const std::exception_ptr&)>
+        finish;  ///< On the loop, with what the other two threw, if they did.
+};
+
+/// A thread that takes tasks one at a time, in order. It is called from the loop's thread, and must live for as long
+/// as the loop runs.
+class Worker {
+public:
+    explicit Worker(EventLoop& loop);
+    ~Worker();
+
+    void submit(Task task);
+    /// Runs every submitted task to its end, without the loop.
+    void drain();
+
+private:
+    void start_next();
+    void finish_current();
+    void serve();
+
+    EventLoop& loop_;
+    std::deque<Task> waiting_;
+    std::optional<Task> current_;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    Action work_;
+    std::optional<std::exception_ptr> outcome_;
+    bool ending_ = false;
+    pthread_t thread_{};
+};
+
+}  // namespace bc635::daemon
