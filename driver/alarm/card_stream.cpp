@@ -1,0 +1,214 @@
+#include "driver/alarm/card_stream.hpp"
+
+#include <algorithm>
+
+namespace bc635 {
+namespace {
+
+/// A card is silent when an alarm is this late, and as long again passes without it. The second wait keeps a stall of
+/// the whole machine from being blamed on the card.
+constexpr std::int64_t kSilence = 250 * kMillisecond;
+/// Arming takes five posted writes. A strobe that is due sooner than this is not attempted.
+constexpr std::int64_t kArmingTime = 3 * kMicrosecond;
+/// With less than this to spare by the host's reckoning, the card is asked whether its strobe was armed in time.
+constexpr std::int64_t kArmingDoubt = 20 * kMicrosecond;
+
+void lose_any(Recorder& recorder, Loss why, std::uint64_t alarms) noexcept {
+    if (alarms > 0) {
+        recorder.lose(why, alarms);
+    }
+}
+
+}  // namespace
+
+CardStream::CardStream(Card& card, const Alarm& alarm, CardHealth& health) noexcept
+    : card_(card),
+      transport_(card.transport()),
+      clock_(transport_.clock()),
+      health_(health),
+      reader_(card),
+      schedule_(alarm.plan().period_ns, alarm.plan().phase_ns + alarm.due().offset_ns()),
+      source_(interrupt_source(alarm.plan().kind)),
+      strobe_(alarm.plan().kind == AlarmKind::kStrobe),
+      offset_ns_(alarm.due().offset_ns()),
+      last_(health.reading.latest()) {}
+
+void CardStream::start(Recorder& recorder) noexcept {
+    transport_.enter_sampler();
+    health_.state = state_;
+    card_.enable_interrupt(source_);
+    if (const std::optional<Reading> reading = reader_.read()) {
+        remember(*reading, recorder);
+        schedule_.start_after(reading->unix_ns);
+    } else {
+        schedule_.start_after(last_.card_time_at(clock_.raw_ns()));
+        enter(CardState::kGone, recorder);
+    }
+    arm_strobe(recorder);
+}
+
+void CardStream::stop() noexcept {
+    if (strobe_) {
+        card_.disarm_strobe();
+    }
+    card_.disable_interrupt(source_);
+    transport_.leave_sampler();
+}
+
+void CardStream::serve_next(Recorder& recorder) noexcept {
+    // A strobe that missed its time will not fire, so there is nothing to wait for; but one may have been recorded.
+    const bool unarmed = strobe_ && !armed_ && state_ != CardState::kGone;
+    const Arrival arrival = transport_.take(source_, unarmed ? 0 : deadline_raw_ns());
+    if (arrival.wake == Wake::kSignal) {
+        return;
+    }
+    if (!arrival.records.empty()) {
+        serve_records(arrival, recorder);
+    } else {
+        if (arrival.wake == Wake::kInterrupt) {
+            recorder.spurious();
+        }
+        // Also after a spurious wake-up, or a stream of them would hide a silent card.
+        look_at_card(recorder);
+    }
+    arm_strobe(recorder);
+}
+
+std::int64_t CardStream::deadline_raw_ns() noexcept {
+    const std::int64_t raw_ns = clock_.raw_ns();
+    const std::int64_t until_due_ns = schedule_.next_due_ns() - last_.card_time_at(raw_ns);
+    return raw_ns + std::clamp<std::int64_t>(until_due_ns, 0, kSecond) + kSilence;
+}
+
+void CardStream::serve_records(const Arrival& arrival, Recorder& recorder) noexcept {
+    Batch batch;
+    for (const AlarmRecord& record : arrival.records) {
+        if (!accept(reader_.decode(record.latch), true, recorder)) {
+            continue;
+        }
+        armed_ = false;
+        overdue_ = false;
+        if (state_ == CardState::kSilent) {
+            // This one may have waited out the fault, which is not latency.
+            enter(CardState::kMeasuring, recorder);
+            lose_any(recorder, Loss::kFault, schedule_.skip_through(last_.unix_ns));
+            continue;
+        }
+        if (record.follows_overrun) {
+            lose_any(recorder, Loss::kOverrun, schedule_.skip_through(last_.unix_ns - schedule_.period_ns()));
+        }
+        const std::optional<Schedule::Served> served = serve(last_.unix_ns);
+        if (!served) {
+            recorder.spurious();
+            continue;
+        }
+        recorder.sample(0, served->latency_ns, served->passed);
+        if (batch.alarms == 0) {
+            batch.first_latency_ns = served->latency_ns + (arrival.seen_raw_ns - last_.raw_before_ns);
+        }
+        batch.alarms += 1 + served->passed;
+    }
+    if (batch.alarms > 0 && transport_.info().delivery == Delivery::kKernelRecord) {
+        recorder.sample(1, batch.first_latency_ns, batch.alarms - 1);
+    }
+}
+
+std::optional<Schedule::Served> CardStream::serve(std::int64_t time_ns) noexcept {
+    if (!strobe_) {
+        return schedule_.serve(time_ns);
+    }
+    const std::optional<std::int64_t> latency_ns = schedule_.serve_one(time_ns);
+    return latency_ns ? std::optional(Schedule::Served{*latency_ns}) : std::nullopt;
+}
+
+void CardStream::look_at_card(Recorder& recorder) noexcept {
+    if (!accept(reader_.read(), false, recorder) || (strobe_ && !armed_)) {
+        return;
+    }
+    const bool late = last_.unix_ns - schedule_.next_due_ns() >= kSilence / 2;
+    if (late && (overdue_ || state_ == CardState::kSilent)) {
+        enter(CardState::kSilent, recorder);
+        resume(recorder);
+    } else {
+        overdue_ = late;
+    }
+}
+
+/// Takes in a reading. Returns whether the card's time has run on unbroken since the last; if not, the alarms up to
+/// now have been accounted for.
+bool CardStream::accept(const std::optional<Reading>& reading, bool alarmed, Recorder& recorder) noexcept {
+    if (!reading) {
+        enter(CardState::kGone, recorder);
+        lose_any(recorder, Loss::kFault, schedule_.skip_through(last_.card_time_at(clock_.raw_ns())));
+        return false;
+    }
+    const std::optional<std::int64_t> step_ns = step_between(last_, *reading, transport_.info().drift_limit_ppm);
+    remember(*reading, recorder);
+    if (step_ns) {
+        recorder.event("card_step", step_ns);
+        ++health_.steps;
+        // Count by the time as it would have been. An alarm may have come on either side of the step.
+        const std::uint64_t due = schedule_.skip_through(reading->unix_ns - *step_ns);
+        lose_any(recorder, Loss::kFault, std::max<std::uint64_t>(due, alarmed ? 1 : 0));
+        schedule_.start_after(reading->unix_ns);
+    } else if (state_ != CardState::kGone) {
+        return true;
+    }
+    if (state_ == CardState::kGone) {
+        // It is back, but it is measuring again only when an alarm has come.
+        enter(CardState::kSilent, recorder);
+    }
+    resume(recorder);
+    return false;
+}
+
+void CardStream::remember(const Reading& reading, Recorder& recorder) noexcept {
+    if (reading.status.locked() != last_.status.locked()) {
+        recorder.event(reading.status.locked() ? "card_locked" : "card_unlocked");
+        health_.lost_lock = true;
+    }
+    last_ = reading;
+    health_.reading.publish(reading);
+}
+
+/// Gives up the alarms so far and enables the next, since a reset clears the mask.
+void CardStream::resume(Recorder& recorder) noexcept {
+    card_.enable_interrupt(source_);
+    lose_any(recorder, Loss::kFault, schedule_.skip_through(last_.card_time_at(clock_.raw_ns())));
+    armed_ = false;
+    overdue_ = false;
+}
+
+void CardStream::arm_strobe(Recorder& recorder) noexcept {
+    if (!strobe_ || armed_ || state_ == CardState::kGone) {
+        return;
+    }
+    const auto programmed_time_now = [this] {
+        return last_.card_time_at(clock_.raw_ns()) + std::max<std::int64_t>(offset_ns_, 0);
+    };
+    lose_any(recorder, Loss::kUnarmed, schedule_.skip_through(programmed_time_now() + kArmingTime));
+    card_.arm_strobe(schedule_.next_due_ns() - offset_ns_);
+    armed_ = programmed_time_now() + kArmingDoubt < schedule_.next_due_ns();
+    if (!armed_) {
+        // The time is read before the status, so a strobe that is past and not pending will never fire.
+        const std::optional<Reading> now = reader_.read();
+        armed_ = (now && now->unix_ns < schedule_.next_due_ns() - offset_ns_) || transport_.pending(source_);
+    }
+}
+
+void CardStream::enter(CardState state, Recorder& recorder) noexcept {
+    if (state == state_) {
+        return;
+    }
+    if (state_ == CardState::kMeasuring) {
+        ++health_.faults;
+    }
+    recorder.event(state == CardState::kMeasuring ? "card_resumed"
+                   : state == CardState::kGone    ? "card_gone"
+                   : state_ == CardState::kGone   ? "card_back"
+                                                  : "card_silent");
+    state_ = state;
+    health_.state = state;
+}
+
+}  // namespace bc635

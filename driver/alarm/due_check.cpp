@@ -1,0 +1,190 @@
+#include "driver/alarm/due_check.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "driver/card/time_reader.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/time.hpp"
+
+namespace bc635 {
+namespace {
+
+constexpr std::int64_t kLargestDueError = kMillisecond;
+/// The check polls without a pause this close to an edge, and sleeps elsewhere.
+constexpr std::int64_t kCloseWatch = 2 * kMillisecond;
+constexpr std::int64_t kLongestNap = 20 * kMillisecond;
+/// How long after its time an alarm is given up.
+constexpr std::int64_t kCheckPatience = 50 * kMillisecond;
+/// Further alarms narrow the result: a few if they are quick, and more for as long as it stays loose.
+constexpr int kQuickAlarms = 8;
+constexpr std::int64_t kQuickBudget = 20 * kMillisecond;
+constexpr std::int64_t kLooseWidth = 50 * kMicrosecond;
+constexpr std::int64_t kLooseBudget = 1500 * kMillisecond;
+
+/// The alarm came between these two times, counted from a time for which it was programmed.
+struct Window {
+    std::int64_t from_ns = 0;
+    std::int64_t to_ns = 0;
+
+    std::int64_t width_ns() const noexcept { return to_ns - from_ns; }
+    /// How far the window lies from zero; 0 if it holds zero.
+    std::int64_t gap_ns() const noexcept { return std::max({from_ns, -to_ns, std::int64_t{0}}); }
+    Window from(std::int64_t origin_ns) const noexcept { return {from_ns - origin_ns, to_ns - origin_ns}; }
+};
+
+class DueCheck {
+public:
+    DueCheck(Card& card, const AlarmPlan& plan, std::optional<Heartbeat> heartbeat)
+        : card_(card),
+          clock_(card.transport().clock()),
+          reader_(card),
+          kind_(plan.kind),
+          source_(interrupt_source(plan.kind)),
+          cycle_ns_(plan.kind == AlarmKind::kStrobe ? kSecond : plan.period_ns) {
+        if (heartbeat) {
+            edges_ns_.push_back(-heartbeat->n1 * kMicrosecond);
+        }
+        card_.enable_interrupt(source_);
+    }
+    DueCheck(const DueCheck&) = delete;
+    DueCheck& operator=(const DueCheck&) = delete;
+
+    ~DueCheck() {
+        if (kind_ == AlarmKind::kStrobe) {
+            card_.disarm_strobe();
+        }
+        card_.disable_interrupt(source_);
+    }
+
+    std::optional<DueTime> run() {
+        std::optional<Window> window = narrowest_window();
+        if (!window || around(*window, nearest_edge(*window)).gap_ns() > 0) {
+            // A new heartbeat may fall into step only at the next second, or the card's time may have jumped.
+            clock_.sleep(kSecond - floor_mod(reader_.require().unix_ns, kSecond) + kMillisecond);
+            window = narrowest_window();
+        }
+        return window ? std::optional(judge(*window)) : std::nullopt;
+    }
+
+private:
+    /// The window counted from the nearest time that is `origin_ns` into a cycle.
+    Window around(Window window, std::int64_t origin_ns) const noexcept {
+        const std::int64_t middle_ns = window.from_ns + window.width_ns() / 2 - origin_ns;
+        return window.from(origin_ns + floor_div(middle_ns + cycle_ns_ / 2, cycle_ns_) * cycle_ns_);
+    }
+
+    std::int64_t nearest_edge(Window window) const noexcept {
+        return std::ranges::min(edges_ns_, {}, [&](std::int64_t edge_ns) { return around(window, edge_ns).gap_ns(); });
+    }
+
+    /// What two windows prove together.
+    Window combine(Window known, Window seen) const noexcept {
+        const std::int64_t middle_ns = known.from_ns + known.width_ns() / 2;
+        seen = around(seen, middle_ns).from(-middle_ns);
+        const Window common{std::max(known.from_ns, seen.from_ns), std::min(known.to_ns, seen.to_ns)};
+        if (common.width_ns() > 0 && known.width_ns() + seen.width_ns() < cycle_ns_) {
+            return common;
+        }
+        return seen.width_ns() < known.width_ns() ? seen : known;
+    }
+
+    std::optional<Window> narrowest_window() {
+        const std::int64_t began_ns = clock_.raw_ns();
+        std::optional<Window> known;
+        for (int alarms = 1;; ++alarms) {
+            const std::optional<Window> seen = kind_ == AlarmKind::kStrobe ? watch_strobe() : watch_cycle();
+            if (!seen) {
+                return known;
+            }
+            known = known ? combine(*known, *seen) : *seen;
+            const std::int64_t spent_ns = clock_.raw_ns() - began_ns;
+            const bool quick = alarms < kQuickAlarms && spent_ns < kQuickBudget;
+            const bool loose = known->width_ns() > std::min(kLooseWidth, cycle_ns_ / 2) && spent_ns < kLooseBudget;
+            if (!quick && !loose) {
+                return known;
+            }
+        }
+    }
+
+    std::optional<Window> watch_strobe() {
+        for (std::int64_t lead_ns = kCloseWatch; lead_ns < kSecond; lead_ns *= 2) {
+            const std::int64_t target_ns = floor_div(reader_.require().unix_ns + lead_ns, kMicrosecond) * kMicrosecond;
+            card_.arm_strobe(target_ns);
+            card_.transport().discard(source_);
+            if (reader_.require().unix_ns < target_ns - kLargestDueError) {
+                return follow(target_ns - lead_ns, target_ns, lead_ns);
+            }
+        }
+        return std::nullopt;
+    }
+
+    std::optional<Window> watch_cycle() {
+        const std::int64_t quiet_ns = reader_.require().unix_ns;
+        card_.transport().discard(source_);
+        return follow(quiet_ns, 0, cycle_ns_);
+    }
+
+    /// Polls for an alarm that had not come at `quiet_ns`.
+    std::optional<Window> follow(std::int64_t quiet_ns, std::int64_t origin_ns, std::int64_t within_ns) {
+        const std::int64_t deadline_ns = clock_.raw_ns() + within_ns + kCheckPatience;
+        while (true) {
+            const Reading now = reader_.require();
+            if (card_.transport().pending(source_)) {
+                return Window{quiet_ns, reader_.require().unix_ns + kCardTick}.from(origin_ns);
+            }
+            if (now.raw_before_ns > deadline_ns) {
+                return std::nullopt;
+            }
+            quiet_ns = now.unix_ns;
+            nap(now.unix_ns - origin_ns);
+        }
+    }
+
+    void nap(std::int64_t time_ns) noexcept {
+        std::int64_t nap_ns = kLongestNap;
+        for (const std::int64_t edge_ns : edges_ns_) {
+            const std::int64_t since_ns = floor_mod(time_ns - edge_ns, cycle_ns_);
+            nap_ns = since_ns < kCloseWatch ? 0 : std::min(nap_ns, cycle_ns_ - since_ns - kCloseWatch);
+        }
+        if (nap_ns > 0) {
+            clock_.sleep(nap_ns);
+        }
+    }
+
+    DueTime judge(Window seen) const {
+        DueTime due{.edge_ns = nearest_edge(seen)};
+        const Window window = around(seen, due.edge_ns);
+        if (window.gap_ns() > kLargestDueError) {
+            throw environment_error(
+                "by the card's own clock its {} alarm comes at least {} {}, so it cannot time latency; try another "
+                "--alarm",
+                alarm_name(kind_), format_duration(window.gap_ns()), window.from_ns > 0 ? "late" : "early");
+        }
+        // The start of the window, so that no alarm comes before it is due.
+        due.error_ns = window.gap_ns() > 0 ? window.from_ns : 0;
+        due.uncertainty_ns = std::max(window.to_ns - due.error_ns, due.error_ns - window.from_ns);
+        const auto fits = [&](std::int64_t edge_ns) { return around(seen, edge_ns).gap_ns() == 0; };
+        if (kind_ == AlarmKind::kHeartbeat && !std::ranges::all_of(edges_ns_, fits)) {
+            due.edge = due.edge_ns == 0 ? HeartbeatEdge::kRising : HeartbeatEdge::kFalling;
+        }
+        return due;
+    }
+
+    Card& card_;
+    HostClock& clock_;
+    TimeReader reader_;
+    AlarmKind kind_;
+    std::uint32_t source_;
+    std::int64_t cycle_ns_;
+    std::vector<std::int64_t> edges_ns_{0};  ///< Where in a cycle the alarm may be: the rising edge, then the falling.
+};
+
+}  // namespace
+
+std::optional<DueTime> check_due_time(Card& card, const AlarmPlan& plan, std::optional<Heartbeat> heartbeat) {
+    return DueCheck(card, plan, heartbeat).run();
+}
+
+}  // namespace bc635

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "driver/card/mailbox.hpp"
+#include "driver/card/time_format.hpp"
+#include "driver/transport/transport.hpp"
+
+namespace bc635 {
+
+/// The periodic output. Its period is n1 x n2 microseconds, of which it is low for the last n1.
+struct Heartbeat {
+    bool synchronised = false;  ///< Its rising edge is aligned with the 1PPS.
+    std::uint16_t n1 = 0;
+    std::uint16_t n2 = 0;
+
+    std::int64_t period_ns() const noexcept { return std::int64_t{n1} * n2 * 1000; }
+    bool operator==(const Heartbeat&) const = default;
+};
+
+/// A register whose bits belong to different threads. Changing some costs one write, no read and no lock.
+class SharedRegister {
+public:
+    SharedRegister(Transport& transport, Register which) noexcept;
+
+    std::uint32_t value() const noexcept { return value_.load(); }
+    /// Gives the bits in `field` the values that they have in `bits`.
+    void assign(std::uint32_t field, std::uint32_t bits) noexcept;
+
+private:
+    Transport& transport_;
+    Register which_;
+    std::atomic<std::uint32_t> value_;
+};
+
+/// One card, by any transport. Opening it changes nothing on it. What is `noexcept` is safe in the sampler thread;
+/// the rest goes through the mailbox, is for the owner's thread, and throws Error.
+class Card {
+public:
+    explicit Card(std::unique_ptr<Transport> transport);
+
+    Transport& transport() noexcept { return *transport_; }
+    Mailbox& mailbox() noexcept { return mailbox_; }
+    SharedRegister& control() noexcept { return control_; }
+
+    /// "BC635PCI", or "BC637PCI" with a GPS receiver.
+    const std::string& model() const noexcept { return model_; }
+
+    TimeScale time_scale() const noexcept { return time_scale_.load(); }
+    /// Reads the format and the offsets again. Call it after changing one.
+    void refresh_time_scale();
+    /// Where bringing the card's time to UTC rests on a guess.
+    const std::vector<std::string>& time_scale_doubts() const { return time_scale_doubts_; }
+
+    Heartbeat heartbeat();
+    void set_heartbeat(Heartbeat heartbeat);
+
+    /// `source` is one of `interrupt_bit`. Each forgets the source's alarms so far.
+    void enable_interrupt(std::uint32_t source) noexcept;
+    void disable_interrupt(std::uint32_t source) noexcept;
+
+    /// The strobe fires once, if the card's clock has yet to reach this time.
+    void arm_strobe(std::int64_t unix_ns) noexcept;
+    void disarm_strobe() noexcept;
+
+private:
+    std::int32_t read_local_lead_s(std::vector<std::string>& doubts);
+
+    std::unique_ptr<Transport> transport_;
+    Mailbox mailbox_;
+    SharedRegister control_;
+    SharedRegister mask_;
+    std::string model_;
+    std::atomic<TimeScale> time_scale_;
+    std::vector<std::string> time_scale_doubts_;
+};
+
+}  // namespace bc635

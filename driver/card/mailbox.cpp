@@ -1,0 +1,136 @@
+#include "driver/card/mailbox.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/time.hpp"
+
+namespace bc635 {
+namespace {
+
+constexpr std::uint32_t kAreaSize = 0x80;
+constexpr std::uint32_t kAreaPointers = 0x7F8;
+constexpr std::int64_t kFirmwareTimeout = kSecond;
+constexpr std::int64_t kFirmwarePollInterval = 200 * kMicrosecond;
+
+void require_fit(std::uint8_t id, std::size_t length) {
+    if (length >= kAreaSize) {
+        throw bad_input("command {:#04x} cannot carry {} bytes; the limit is {}", id, length, kAreaSize - 1);
+    }
+}
+
+}  // namespace
+
+Mailbox::Mailbox(Transport& transport) : transport_(transport), areas_(find_areas()) {
+    require_card();
+}
+
+std::uint16_t Mailbox::read_word(std::uint32_t offset) const noexcept {
+    const std::uint8_t high = transport_.read_dpram(offset);
+    return big_endian(high, transport_.read_dpram(offset + 1));
+}
+
+/// Some firmware may leave the pointers empty, so they count only if the areas fit and do not overlap.
+Mailbox::Areas Mailbox::find_areas() const noexcept {
+    const Areas pointed{read_word(kAreaPointers), read_word(kAreaPointers + 4), read_word(kAreaPointers + 6)};
+    std::array<std::pair<std::uint32_t, std::uint32_t>, 4> starts_and_sizes{{{pointed.year, 2},
+                                                                             {read_word(kAreaPointers + 2), kAreaSize},
+                                                                             {pointed.output, kAreaSize},
+                                                                             {pointed.input, kAreaSize}}};
+    std::ranges::sort(starts_and_sizes);
+    std::uint32_t end = 0;
+    for (const auto& [start, size] : starts_and_sizes) {
+        if (start < end) {
+            return {};
+        }
+        end = start + size;
+    }
+    return end <= kAreaPointers ? pointed : Areas{};
+}
+
+int Mailbox::year() const noexcept {
+    return read_word(areas_.year);
+}
+
+bool Mailbox::card_present() const noexcept {
+    return transport_.read(Register::kControl) != kAllOnes;
+}
+
+void Mailbox::require_card() const {
+    if (!card_present()) {
+        throw environment_error("the card reads as all ones, so it is gone or disabled; check its slot with lspci");
+    }
+}
+
+template <typename Condition>
+bool Mailbox::await(Condition done) {
+    HostClock& clock = transport_.clock();
+    const std::int64_t deadline_ns = clock.raw_ns() + kFirmwareTimeout;
+    while (true) {
+        // The clock is read first, so that a host that stalls cannot blame the card.
+        const bool late = clock.raw_ns() >= deadline_ns;
+        const bool finished = done();
+        require_card();
+        if (finished || late) {
+            return finished;
+        }
+        clock.sleep(kFirmwarePollInterval);
+    }
+}
+
+void Mailbox::send(std::uint8_t id, const Bytes& payload) {
+    if (id >= command_id::kFirstForbidden) {
+        throw bad_input("command {:#04x} is refused: IDs from 0xe0 up can change factory settings", id);
+    }
+    require_fit(id, payload.size());
+    std::uint32_t offset = areas_.input;
+    transport_.write_dpram(offset, id);
+    for (const std::uint8_t byte : payload) {
+        transport_.write_dpram(++offset, byte);
+    }
+    transport_.write(Register::kAck, ack_bit::kReceived);
+    transport_.write(Register::kAck, ack_bit::kSubmit);
+    if (!await([this] { return (transport_.read(Register::kAck) & ack_bit::kReceived) != 0; })) {
+        throw environment_error(
+            "the card did not acknowledge command {:#04x} within {}; if its firmware has hung, cycle the power", id,
+            format_duration(kFirmwareTimeout));
+    }
+}
+
+void Mailbox::ask_for(std::uint8_t id) {
+    send(command_id::kRequest, {id});
+    if (!await([&] { return transport_.read_dpram(areas_.output) == id; })) {
+        throw environment_error("the card did not answer request {:#04x} within {}; this model may not have it", id,
+                                format_duration(kFirmwareTimeout));
+    }
+}
+
+Bytes Mailbox::request(std::uint8_t id, std::size_t length) {
+    require_fit(id, length);
+    // An acknowledgement means received, not answered. Only a change of the first byte shows a fresh response.
+    if (transport_.read_dpram(areas_.output) == id) {
+        ask_for(id == command_id::kFormat ? command_id::kYear : command_id::kFormat);
+    }
+    ask_for(id);
+    Bytes response(length);
+    std::uint32_t offset = areas_.output;
+    for (std::uint8_t& byte : response) {
+        byte = transport_.read_dpram(++offset);
+    }
+    require_card();
+    return response;
+}
+
+Bytes Mailbox::change(std::uint8_t id, const Bytes& payload) {
+    Bytes before = request(id, payload.size());
+    if (before != payload) {
+        send(id, payload);
+        if (request(id, payload.size()) != payload) {
+            throw environment_error("the card ignored command {:#04x}; this model may not take that value", id);
+        }
+    }
+    return before;
+}
+
+}  // namespace bc635

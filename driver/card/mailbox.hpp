@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "driver/transport/transport.hpp"
+
+namespace bc635 {
+
+using Bytes = std::vector<std::uint8_t>;
+
+/// IDs of the firmware's commands, which also name what a request asks for.
+namespace command_id {
+inline constexpr std::uint8_t kFormat = 0x11;
+inline constexpr std::uint8_t kYear = 0x13;
+inline constexpr std::uint8_t kHeartbeat = 0x14;
+inline constexpr std::uint8_t kUtcInformation = 0x18;
+inline constexpr std::uint8_t kRequest = 0x19;
+inline constexpr std::uint8_t kLocalOffset = 0x1D;
+inline constexpr std::uint8_t kLocalTimeFlags = 0x41;
+inline constexpr std::uint8_t kPeriodicSource = 0x43;
+inline constexpr std::uint8_t kPeriodicEnable = 0x44;
+inline constexpr std::uint8_t kFirstForbidden = 0xE0;  ///< From here on, IDs are for requests only.
+inline constexpr std::uint8_t kModel = 0xF6;
+}  // namespace command_id
+
+/// Values in the dual-port RAM are big-endian.
+constexpr std::uint16_t big_endian(std::uint8_t high, std::uint8_t low) noexcept {
+    return static_cast<std::uint16_t>(high << 8 | low);
+}
+
+/// Talks to the card's firmware through the dual-port RAM. One thread at a time, and never the sampler; but the
+/// sampler may run meanwhile. Each wait ends within a second. Throws Error if the card is gone or does not answer.
+class Mailbox {
+public:
+    explicit Mailbox(Transport& transport);
+
+    /// Refuses the IDs that change factory settings, and a payload of more than 127 bytes.
+    void send(std::uint8_t id, const Bytes& payload = {});
+    /// The `length` bytes that follow the ID in the response.
+    Bytes request(std::uint8_t id, std::size_t length);
+    /// For a setting that reads back as it is written. Sends it only if it differs, since sending can cost the card
+    /// its lock, and checks that it took. Returns what it was.
+    Bytes change(std::uint8_t id, const Bytes& payload);
+
+    /// The year that the card believes. It needs no handshake, so any thread may ask.
+    int year() const noexcept;
+    /// False if the card reads as all ones. Any thread may ask.
+    bool card_present() const noexcept;
+    /// Throws Error if it does.
+    void require_card() const;
+
+private:
+    struct Areas {
+        std::uint32_t year = 0x000;
+        std::uint32_t output = 0x082;
+        std::uint32_t input = 0x102;
+    };
+
+    Areas find_areas() const noexcept;
+    std::uint16_t read_word(std::uint32_t offset) const noexcept;
+    void ask_for(std::uint8_t id);
+    template <typename Condition>
+    bool await(Condition done);
+
+    Transport& transport_;
+    Areas areas_;
+};
+
+}  // namespace bc635

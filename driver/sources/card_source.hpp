@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/alarm/alarm.hpp"
+#include "driver/alarm/card_stream.hpp"
+#include "driver/card/card.hpp"
+#include "libbc635/measure/options.hpp"
+#include "libbc635/measure/source.hpp"
+
+namespace bc635 {
+
+/// A card's alarms, by any transport.
+///
+/// A card that comes back from a fault may have lost its settings, and the sampler may not send commands. So
+/// `conditions` and `status` also set the card up again when that is needed: call one of them every second or so.
+class CardSource final : public AlarmSource {
+public:
+    /// Programs and checks the alarm. Throws Error.
+    CardSource(std::unique_ptr<Transport> transport, const MeasureOptions& options);
+
+    const SourceInfo& info() const override { return info_; }
+    std::unique_ptr<AlarmStream> open_stream(int cpu) override;
+    Value conditions() override;
+    std::vector<std::string> warnings() override;
+    Value status() override;
+
+    /// Its mailbox may be used while the sampler runs; its latch may not.
+    Card& card() noexcept { return card_; }
+    const AlarmPlan& plan() const noexcept { return alarm_->plan(); }
+    /// Any thread may read it.
+    const CardHealth& health() const noexcept { return health_; }
+
+private:
+    std::unique_ptr<Alarm> set_up_alarm(const MeasureOptions& options);
+    void recover();
+
+    Card card_;
+    std::vector<std::string> warnings_;
+    std::unique_ptr<Alarm> alarm_;
+    SourceInfo info_;
+    CardHealth health_;
+
+    std::uint64_t recovered_upsets_ = 0;
+    std::int64_t next_recovery_raw_ns_ = 0;
+    std::optional<std::string> recovery_error_;
+};
+
+}  // namespace bc635
