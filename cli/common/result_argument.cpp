@@ -51,7 +51,8 @@ Result read_result_argument(const Context& context, const std::string& argument)
         return Client(context.folders.run).histogram();
     }
     std::error_code ignored;
-    const bool is_file = std::filesystem::exists(argument, ignored) && !std::filesystem::is_directory(argument, ignored);
+    const bool is_file =
+        std::filesystem::exists(argument, ignored) && !std::filesystem::is_directory(argument, ignored);
     const bool is_path = argument.find('/') != std::string::npos;
     return is_file || is_path ? read_result_file(argument) : read_saved_run(context, argument);
 }

@@ -8,7 +8,9 @@ namespace bc635::cli {
 Setting buckets_setting(ResultStyle& style) {
     const auto apply = [&style](std::string_view text) {
         const std::string choice = parse_choice(text, {"1us", "classic", "log"});
-        style.buckets = choice == "1us" ? RowScale::kOneMicrosecond : choice == "log" ? RowScale::kLog : RowScale::kClassic;
+        style.buckets = choice == "1us"   ? RowScale::kOneMicrosecond
+                        : choice == "log" ? RowScale::kLog
+                                          : RowScale::kClassic;
     };
     return {"buckets", "1us|classic|log", "The histogram's rows; by default they fit the screen", apply};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 
 #include "libbc635/base/errors.hpp"
@@ -60,8 +61,10 @@ std::int64_t parse_duration(std::string_view text) {
     if (unit_name.empty()) {
         throw bad_input("{} needs a unit, such as {}us, {}ms or {}s", quote(text), number, number, number);
     }
-    // long double keeps every nanosecond of the longest duration.
-    const long double ns = std::strtold(std::string(number).c_str(), nullptr) * unit->ns;
+    // long double keeps every nanosecond of the longest duration. Unlike strtold, from_chars ignores the locale.
+    long double units = 0;
+    std::from_chars(number.begin() + (number.starts_with('+') ? 1 : 0), number.end(), units);
+    const long double ns = units * unit->ns;
     if (std::fabs(ns) > kLongestDuration) {
         throw bad_input("{} is too long; the limit is {}", quote(text), format_duration(kLongestDuration));
     }
@@ -128,7 +131,8 @@ std::int64_t parse_time(std::string_view text) {
             rest.remove_prefix(1);
         }
     }
-    if (has_shape(rest, "+00:00") || has_shape(rest, "-00:00")) {
+    if ((has_shape(rest, "+00:00") || has_shape(rest, "-00:00")) && digits_at(rest, 1, 2) < 24 &&
+        digits_at(rest, 4, 2) < 60) {
         const std::int64_t offset = digits_at(rest, 1, 2) * kHour + digits_at(rest, 4, 2) * kMinute;
         return rest[0] == '+' ? ns - offset : ns + offset;
     }

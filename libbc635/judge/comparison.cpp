@@ -21,7 +21,8 @@ struct Entrant {
 
 Entrant enter(const NamedResult& run, const std::string* selector) {
     try {
-        const std::vector<Series> picked = selector != nullptr ? select_series(run.result, *selector) : run.result.series;
+        const std::vector<Series> picked =
+            selector != nullptr ? select_series(run.result, *selector) : run.result.series;
         Entrant entrant{&run};
         for (Pool& pool : pool_cpus(picked)) {
             entrant.series.push_back(std::move(pool.all));
@@ -43,7 +44,8 @@ std::vector<Entrant> entrants_of(const std::vector<NamedResult>& runs, const std
     }
     std::vector<Entrant> entrants;
     for (std::size_t i = 0; i < count; ++i) {
-        entrants.push_back(enter(runs[i % runs.size()], selectors.empty() ? nullptr : &selectors[i % selectors.size()]));
+        entrants.push_back(
+            enter(runs[i % runs.size()], selectors.empty() ? nullptr : &selectors[i % selectors.size()]));
     }
     return entrants;
 }
@@ -89,7 +91,8 @@ std::vector<SeriesPair> pair_up(const Entrant& baseline, const Entrant& candidat
     }
     std::ranges::stable_sort(pairs, {}, [](const SeriesPair& pair) {
         const bool twins = pair.first->stage == pair.second->stage;
-        return twins ? std::numeric_limits<std::ptrdiff_t>::min() : -stage_order(*pair.first) - stage_order(*pair.second);
+        return twins ? std::numeric_limits<std::ptrdiff_t>::min()
+                     : -stage_order(*pair.first) - stage_order(*pair.second);
     });
     return pairs;
 }

@@ -39,6 +39,11 @@ std::uint64_t lost_alarms(const Series& series) {
     return series.missed - std::min(series.missed, series.missed_histogram.count());
 }
 
+bool knows_missed(const Result& result) {
+    return result.source != "import" ||
+           std::ranges::any_of(result.series, [](const Series& series) { return series.missed > 0; });
+}
+
 std::string series_title(const Series& series) {
     return series.stage == "unknown" ? series.name : series.name + ":" + series.stage;
 }

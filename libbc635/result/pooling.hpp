@@ -28,6 +28,9 @@ std::optional<Interval> maximum_of(const Series& series);
 /// The missed alarms whose lateness is not known, and which therefore count in no percentile.
 std::uint64_t lost_alarms(const Series& series);
 
+/// False for an import that states no missed alarms, since other tools do not count them.
+bool knows_missed(const Result& result);
+
 /// "latency:irq", or only the name if the stage is unknown. It is also how `--series` names it.
 std::string series_title(const Series& series);
 

@@ -16,9 +16,9 @@ namespace {
 
 std::string describe_side(std::string_view role, const Side& side) {
     const Result& result = side.run->result;
-    std::string text = fmt::format("{:<11}{}, {}{}\n", role, printable(side.run->name),
-                                   printable(series_title(side.series)),
-                                   side.series.cpu ? fmt::format(" on CPU {}", *side.series.cpu) : "");
+    std::string text =
+        fmt::format("{:<11}{}, {}{}\n", role, printable(side.run->name), printable(series_title(side.series)),
+                    side.series.cpu ? fmt::format(" on CPU {}", *side.series.cpu) : "");
     const auto add_line = [&](const std::string& line) { text += fmt::format("{:<11}{}", "", line); };
     if (result.source != "import") {
         add_line(describe_run(result) + '\n');
@@ -80,9 +80,10 @@ std::string histograms_side_by_side(const Histogram& baseline, const Histogram& 
 std::string shift_table(const Comparison& comparison) {
     const Series& baseline = comparison.baseline.series;
     const Series& candidate = comparison.candidate.series;
+    const auto missed = [](const Side& side) { return format_missed(side.series, knows_missed(side.run->result)); };
     std::vector<TableRow> rows{{"", "baseline", "candidate", "shift"},
                                {"count", format_count(baseline.count()), format_count(candidate.count())},
-                               {"missed", format_count(baseline.missed), format_count(candidate.missed)}};
+                               {"missed", missed(comparison.baseline), missed(comparison.candidate)}};
     const auto add_row = [&](std::string name, const std::optional<Interval>& before,
                              const std::optional<Interval>& after, std::string_view finding) {
         rows.push_back({std::move(name), format_interval(before), format_interval(after),

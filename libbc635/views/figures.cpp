@@ -67,6 +67,10 @@ std::string format_shift(const std::optional<Interval>& shift) {
     return low == high ? low + unit.name() : fmt::format("{} to {}{}", low, high, unit.name());
 }
 
+std::string format_missed(const Series& series, bool known) {
+    return known ? format_count(series.missed) : "-";
+}
+
 std::string format_average(const std::optional<double>& ns) {
     if (!ns) {
         return "-";

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <bc635/histogram.hpp>
-#include <bc635/value.hpp>
+#include <bc635/result.hpp>
 
 #include <optional>
 #include <string>
@@ -14,6 +13,8 @@ namespace bc635 {
 std::string format_interval(const std::optional<Interval>& interval);
 /// "+4 to +6us".
 std::string format_shift(const std::optional<Interval>& shift);
+/// The count of missed alarms, if it is known.
+std::string format_missed(const Series& series, bool known);
 /// A mean or a deviation.
 std::string format_average(const std::optional<double>& ns);
 /// A row's edge, exactly, in microseconds.

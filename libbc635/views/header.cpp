@@ -95,7 +95,8 @@ std::vector<std::string> series_warnings(const Series& series) {
                                            format_edge(last.low_ns)));
         }
         if (series.max_ns && *series.max_ns < last.low_ns) {
-            warnings.push_back(fmt::format("the stated maximum is below the last row, at {}", format_edge(last.low_ns)));
+            warnings.push_back(
+                fmt::format("the stated maximum is below the last row, at {}", format_edge(last.low_ns)));
         }
     }
     return warnings;

@@ -4,10 +4,10 @@ namespace bc635 {
 
 /// Where a histogram's rows begin and end.
 enum class RowScale {
-    kFitted,       ///< Narrow where most samples lie, and wider in the tail, to fit the screen.
+    kFitted,          ///< Narrow where most samples lie, and wider in the tail, to fit the screen.
     kOneMicrosecond,  ///< A row for each microsecond that has samples.
-    kClassic,      ///< The edges of the 2001 tables.
-    kLog,          ///< 1, 2, 5, 10 and so on.
+    kClassic,         ///< The edges of the 2001 tables.
+    kLog,             ///< 1, 2, 5, 10 and so on.
 };
 
 struct TextLayout {

@@ -50,7 +50,7 @@ std::string format_result(const Result& result, const TextLayout& layout) {
     if (std::ranges::all_of(pools, [](const Pool& pool) { return pool.all.count() == 0; })) {
         return text + "\nNo samples.\n";
     }
-    text += '\n' + format_summary(pools, layout);
+    text += '\n' + format_summary(pools, knows_missed(result), layout);
     const std::size_t most_rows = rows_for_each(pools.size(), text, layout);
     for (const Pool& pool : pools) {
         if (pool.all.count() > 0) {

@@ -95,9 +95,17 @@ Histogram rows_between(const Histogram& histogram, const Edges& wanted) {
 Histogram fitted_rows(const Histogram& histogram, std::size_t most_rows) {
     using enum Ladder;
     // Body and tail, finest first. The tail gives way first, since it has few samples over a long range.
-    constexpr std::array<std::pair<Ladder, Ladder>, 11> kChoices{
-        {{k90, k35}, {k35, k16}, {k35, k7}, {k35, k3}, {k16, k7}, {k16, k3}, {k7, k7}, {k7, k3}, {k3, k3}, {k3, k1},
-         {k1, k1}}};
+    constexpr std::array<std::pair<Ladder, Ladder>, 11> kChoices{{{k90, k35},
+                                                                  {k35, k16},
+                                                                  {k35, k7},
+                                                                  {k35, k3},
+                                                                  {k16, k7},
+                                                                  {k16, k3},
+                                                                  {k7, k7},
+                                                                  {k7, k3},
+                                                                  {k3, k3},
+                                                                  {k3, k1},
+                                                                  {k1, k1}}};
     constexpr std::array<Quantile, 2> kTailStarts{{{990'000'000}, {900'000'000}}};
     Histogram rows = microsecond_rows(histogram);
     for (const auto& [body, tail] : kChoices) {

@@ -28,10 +28,12 @@ std::string pool_heading(const Pool& pool, bool is_only_pool) {
     if (!is_only_pool) {
         return printable(series_title(pool.all));
     }
-    return pool.parts.size() > 1 ? fmt::format("all {} CPUs", pool.parts.size()) : pool.all.cpu ? part_name(pool, 0) : "";
+    return pool.parts.size() > 1 ? fmt::format("all {} CPUs", pool.parts.size())
+           : pool.all.cpu        ? part_name(pool, 0)
+                                 : "";
 }
 
-std::string figure_table(const std::vector<SummaryColumn>& columns) {
+std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_is_known) {
     std::vector<TableRow> rows;
     const auto add_row = [&](std::string name, const std::function<std::string(const Series&)>& cell) {
         TableRow& row = rows.emplace_back(1, std::move(name));
@@ -49,7 +51,7 @@ std::string figure_table(const std::vector<SummaryColumn>& columns) {
         }
     }
     add_row("count", [](const Series& series) { return format_count(series.count()); });
-    add_row("missed", [](const Series& series) { return format_count(series.missed); });
+    add_row("missed", [&](const Series& series) { return format_missed(series, missed_is_known); });
     for (const auto& rare : {std::pair("  unarmed", &Series::unarmed), std::pair("  overruns", &Series::overruns),
                              std::pair("early", &Series::early), std::pair("spurious", &Series::spurious)}) {
         if (any([&](const Series& series) { return series.*rare.second > 0; })) {
@@ -85,7 +87,7 @@ std::string worst_line(const Pool& pool, bool is_only_pool) {
                        worst.max_at_unix_ns ? " at " + format_precise_time(*worst.max_at_unix_ns) : "");
 }
 
-std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu) {
+std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu, bool missed_is_known) {
     constexpr std::size_t kMostListed = 8;
     constexpr std::array kListedQuantiles{kReportedQuantiles[0], kReportedQuantiles[2], kReportedQuantiles[3]};
     std::vector<std::size_t> order;
@@ -107,7 +109,7 @@ std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu) {
     rows.back().emplace_back("maximum");
     for (const std::size_t index : order) {
         const Series& part = *pool.parts[index];
-        rows.push_back({part_name(pool, index), format_count(part.count()), format_count(part.missed)});
+        rows.push_back({part_name(pool, index), format_count(part.count()), format_missed(part, missed_is_known)});
         for (const NamedQuantile& named : kListedQuantiles) {
             rows.back().push_back(format_interval(part.percentile(named.quantile)));
         }
@@ -117,7 +119,7 @@ std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu) {
 }
 
 /// The only pool with a column for each of its CPUs, or nothing if they do not fit.
-std::string table_with_cpu_columns(const std::vector<Pool>& pools, std::size_t width) {
+std::string table_with_cpu_columns(const std::vector<Pool>& pools, std::size_t width, bool missed_is_known) {
     constexpr std::size_t kMostCpuColumns = 4;
     const Pool& pool = pools.front();
     if (pools.size() > 1 || pool.parts.size() == 1 || pool.parts.size() > kMostCpuColumns) {
@@ -127,18 +129,18 @@ std::string table_with_cpu_columns(const std::vector<Pool>& pools, std::size_t w
     for (std::size_t index = 0; index < pool.parts.size(); ++index) {
         columns.push_back({part_name(pool, index), pool.parts[index]});
     }
-    const std::string table = figure_table(columns);
+    const std::string table = figure_table(columns, missed_is_known);
     return width_of(table) <= width ? table : "";
 }
 
-std::string tables_of_pools(const std::vector<Pool>& pools) {
+std::string tables_of_pools(const std::vector<Pool>& pools, bool missed_is_known) {
     constexpr std::size_t kMostPoolColumns = 4;
     std::vector<std::string> tables;
     std::vector<SummaryColumn> columns;
     for (const Pool& pool : pools) {
         columns.push_back({pool_heading(pool, pools.size() == 1), &pool.all});
         if (columns.size() == kMostPoolColumns || &pool == &pools.back()) {
-            tables.push_back(figure_table(columns));
+            tables.push_back(figure_table(columns, missed_is_known));
             columns.clear();
         }
     }
@@ -147,18 +149,18 @@ std::string tables_of_pools(const std::vector<Pool>& pools) {
 
 }  // namespace
 
-std::string format_summary(const std::vector<Pool>& pools, const TextLayout& layout) {
-    std::string text = table_with_cpu_columns(pools, layout.columns);
+std::string format_summary(const std::vector<Pool>& pools, bool missed_is_known, const TextLayout& layout) {
+    std::string text = table_with_cpu_columns(pools, layout.columns, missed_is_known);
     const bool cpus_have_columns = !text.empty();
     if (!cpus_have_columns) {
-        text = tables_of_pools(pools);
+        text = tables_of_pools(pools, missed_is_known);
     }
     for (const Pool& pool : pools) {
         text += worst_line(pool, pools.size() == 1);
     }
     for (const Pool& pool : pools) {
         if (!cpus_have_columns && pool.parts.size() > 1) {
-            text += '\n' + cpu_table(pool, pools.size() == 1, layout.every_cpu);
+            text += '\n' + cpu_table(pool, pools.size() == 1, layout.every_cpu, missed_is_known);
         }
     }
     return text;
