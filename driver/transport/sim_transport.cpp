@@ -27,9 +27,12 @@ public:
           info_{.name = "sim",
                 .simulated = true,
                 .generation = options.hardware.board == model::Board::kV2 ? Generation::kV2 : Generation::kV1,
-                .drift_limit_ppm = kHostSlewPpm + std::abs(options.behaviour.drift_ppm)} {}
+                .drift_limit_ppm = kHostSlewPpm + std::abs(options.behaviour.drift_ppm)},
+          conditions_(
+              Value::Object{{"sim_offset_ns", options.offset_ns}, {"sim_drift_ppm", options.behaviour.drift_ppm}}) {}
 
     const TransportInfo& info() const noexcept override { return info_; }
+    Value conditions() override { return conditions_; }
 
     std::uint32_t read(Register which) noexcept override {
         return access({Operation::kRead, static_cast<std::uint32_t>(which)});
@@ -85,8 +88,8 @@ private:
             const std::optional<std::int64_t> interrupt_ns = model_.next_interrupt_ns();
             const std::int64_t real_ns = now_ns(CLOCK_REALTIME);
             // The sleep is monotonic, so that a step of the host's clock cannot stretch it.
-            const timespec until =
-                to_timespec(now_ns(CLOCK_MONOTONIC) + std::min(left_ns, interrupt_ns ? *interrupt_ns - real_ns : left_ns));
+            const timespec until = to_timespec(now_ns(CLOCK_MONOTONIC) +
+                                               std::min(left_ns, interrupt_ns ? *interrupt_ns - real_ns : left_ns));
             const State resting = state_.load() == kFree ? kFree : kSampling;
             if (futex(FUTEX_WAIT_BITSET_PRIVATE, resting, &until) != 0 && errno == EINTR) {
                 return Wake::kSignal;
@@ -145,6 +148,7 @@ private:
 
     model::CardModel model_;
     TransportInfo info_;
+    Value conditions_;
     std::atomic<State> state_{kFree};
     std::atomic<std::thread::id> sampler_;
     std::mutex visitors_;

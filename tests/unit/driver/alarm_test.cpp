@@ -151,7 +151,8 @@ TEST(DueCheck, AnAlarmOffItsTimeIsNotLatency) {
 TEST(DueCheck, RefusesAnAlarmFarOffItsTimeAndPutsTheCardBack) {
     for (const char* alarm : {"pps", "heartbeat", "strobe"}) {
         Machine machine({.behaviour = {.alarm_delay_ns = 30 * kMillisecond}});
-        expect_error(Error::Kind::kEnvironment, "ms late", [&] { const Measurement run(machine, alarm_options(alarm)); });
+        expect_error(Error::Kind::kEnvironment, "ms late",
+                     [&] { const Measurement run(machine, alarm_options(alarm)); });
         EXPECT_TRUE(machine.card.settings() == model::Settings{});
         EXPECT_EQ(machine.card.read_register(0x10) | machine.card.read_register(0x18), 0U);
     }

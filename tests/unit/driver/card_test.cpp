@@ -74,7 +74,8 @@ TEST(Mailbox, EveryWaitEnds) {
     Card card = open_card(machine);
     expect_error(Error::Kind::kEnvironment, "did not answer request 0x77", [&] { card.mailbox().request(0x77, 1); });
     machine.change([](model::Behaviour& now) { now.never_acknowledge = true; });
-    expect_error(Error::Kind::kEnvironment, "did not acknowledge command 0x11", [&] { card.mailbox().send(0x11, {1}); });
+    expect_error(Error::Kind::kEnvironment, "did not acknowledge command 0x11",
+                 [&] { card.mailbox().send(0x11, {1}); });
     EXPECT_NEAR(machine.elapsed_ns, 2 * kSecond, 10 * kMillisecond);
 }
 

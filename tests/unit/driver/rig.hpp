@@ -53,8 +53,8 @@ struct Machine final : HostClock {
     std::int64_t boot_ns;
     std::int64_t elapsed_ns = 0;
     std::int64_t oversleep_ns = 0;
-    std::int64_t stall_ns = 0;   ///< Holds up the next wake-up.
-    std::optional<Wake> upset;   ///< Ends the next wait at once.
+    std::int64_t stall_ns = 0;  ///< Holds up the next wake-up.
+    std::optional<Wake> upset;  ///< Ends the next wait at once.
     std::function<void(Register)> before_write;
     model::CardModel card;
 };

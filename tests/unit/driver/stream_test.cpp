@@ -173,7 +173,9 @@ public:
     std::uint32_t read(Register which) noexcept override { return handler_.read(which); }
     void write(Register which, std::uint32_t value) noexcept override { handler_.write(which, value); }
     std::uint8_t read_dpram(std::uint32_t offset) noexcept override { return handler_.read_dpram(offset); }
-    void write_dpram(std::uint32_t offset, std::uint8_t value) noexcept override { handler_.write_dpram(offset, value); }
+    void write_dpram(std::uint32_t offset, std::uint8_t value) noexcept override {
+        handler_.write_dpram(offset, value);
+    }
     Latch latch() noexcept override { return handler_.latch(); }
     bool pending(std::uint32_t source) noexcept override { return handler_.pending(source); }
     void discard(std::uint32_t source) noexcept override { handler_.discard(source); }

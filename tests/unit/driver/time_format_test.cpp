@@ -59,7 +59,8 @@ TEST(TimeFormat, DecimalTimesAgreeWithTheCLibrary) {
         gmtime_r(&seconds, &parts);
         const auto day = static_cast<std::uint32_t>(parts.tm_yday + 1);
         const TimeWords words{day << 24 | parts.tm_hour << 16 | parts.tm_min << 8 | parts.tm_sec, day >> 8 << 28};
-        ASSERT_EQ(decode_time(words, kDecimalUtc, parts.tm_year + 1900).value_or(CardTime{}).unix_ns, seconds * kSecond);
+        ASSERT_EQ(decode_time(words, kDecimalUtc, parts.tm_year + 1900).value_or(CardTime{}).unix_ns,
+                  seconds * kSecond);
     }
 }
 
