@@ -32,10 +32,11 @@ Result read_saved_run(const Context& context, const std::string& name) {
     std::vector<std::string> searched;
     for (const Path& folder : state_folders_to_try(context.folders.state)) {
         const Path path = folder / "runs" / (name + ".json");
-        if (access(path.c_str(), F_OK) == 0 || errno == EACCES) {
+        if (access(path.c_str(), F_OK) == 0) {
             return read_result_file(path);
         }
-        searched.push_back(quote(path.parent_path().native()));
+        const std::string_view remark = errno == EACCES ? " (which this user may not read)" : "";
+        searched.push_back(quote(path.parent_path().native()).append(remark));
     }
     throw bad_input("{} is not a file, nor a saved run in {}{}; 'bc635ctl list' names the saved runs", quote(name),
                     join(searched, " or "), daemon_answer);

@@ -106,7 +106,10 @@ std::int64_t parse_time(std::string_view text) {
         return bad_input("{} is not a time from 1970 to 2200 in the form 2026-01-31T09:00:00Z", quote(text));
     };
     constexpr std::string_view kShape = "0000-00-00T00:00:00";
-    if (!has_shape(text.substr(0, kShape.size()), kShape)) {
+    std::string date_and_second(text.substr(0, kShape.size()));
+    // RFC 3339 allows a space for the T.
+    std::ranges::replace(date_and_second, ' ', 'T');
+    if (!has_shape(date_and_second, kShape)) {
         throw refusal();
     }
     std::tm parts{.tm_sec = digits_at(text, 17, 2),
@@ -120,7 +123,7 @@ std::int64_t parse_time(std::string_view text) {
     }
     std::int64_t ns = timegm(&parts) * kSecond;
     // timegm turns 30 February into March, so a real date is one that comes back unchanged.
-    if (format_date_and_second(ns) != text.substr(0, kShape.size())) {
+    if (format_date_and_second(ns) != date_and_second) {
         throw refusal();
     }
     std::string_view rest = text.substr(kShape.size());

@@ -8,6 +8,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/range_table.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
@@ -105,8 +106,8 @@ std::string condition_text(std::string_view key, const Value& value) {
     if (value.is_string()) {
         return printable(value.as_string());
     }
-    if (value.is_integer() && key.ends_with("_ns")) {
-        return format_duration(value.as_integer());
+    if (value.is_number() && key.ends_with("_ns") && std::fabs(value.as_number()) < kLargestValueNs) {
+        return format_duration(std::llround(value.as_number()));
     }
     if (value.is_array()) {
         std::vector<std::string> items;

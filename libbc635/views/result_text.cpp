@@ -32,8 +32,9 @@ std::string format_histogram(const Histogram& histogram, const TextLayout& layou
 /// The rows that each histogram gets of what is left of the screen. A small screen scrolls, rather than lose the shape.
 std::size_t rows_for_each(std::size_t histograms, std::string_view text_above, const TextLayout& layout) {
     constexpr int kLinesAround = 3;
+    constexpr int kFewestRows = 24;
     const int left = layout.rows - static_cast<int>(std::ranges::count(text_above, '\n'));
-    return std::max(left / static_cast<int>(histograms) - kLinesAround, histograms == 1 ? 24 : 16);
+    return std::max(left / static_cast<int>(histograms) - kLinesAround, kFewestRows);
 }
 
 }  // namespace

@@ -35,8 +35,8 @@ std::string pool_heading(const Pool& pool, bool is_only_pool) {
 
 std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_is_known) {
     std::vector<TableRow> rows;
-    const auto add_row = [&](std::string name, const std::function<std::string(const Series&)>& cell) {
-        TableRow& row = rows.emplace_back(1, std::move(name));
+    const auto add_row = [&](const std::string& name, const std::function<std::string(const Series&)>& cell) {
+        TableRow& row = rows.emplace_back(1, name);
         for (const SummaryColumn& column : columns) {
             row.push_back(cell(*column.series));
         }

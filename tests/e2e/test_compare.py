@@ -18,7 +18,8 @@ def test_the_2001_experiment(ctl):
     report = ctl.json("compare", NON_SHARED, SHARED)
     assert (report["format"], report["version"]) == ("bc635-comparison", 1)
     [entry] = report["comparisons"]
-    assert (entry["name"], entry["stage"], entry["verdict"], entry["differences"]) == ("latency", "unknown", "worse", [])
+    assert (entry["name"], entry["stage"], entry["verdict"]) == ("latency", "unknown", "worse")
+    assert entry["differences"] == []
     assert entry["baseline"]["percentiles_ns"]["p50"] == [6000, 7000]
     assert entry["candidate"]["percentiles_ns"]["p50"] == [11000, 12000]
     assert entry["shifts"]["p50"] == {"shift_ns": [4000, 6000], "finding": "worse"}
@@ -48,7 +49,8 @@ def test_cpus_are_pooled_and_differences_listed(ctl, tmp_path):
     ("irq", {}, "stage"),
 ])
 def test_unlike_runs_get_a_verdict_only_by_force(ctl, tmp_path, stage, members, name):
-    paths = write_result(tmp_path / "a.json", series(7)), write_result(tmp_path / "b.json", series(70, stage=stage), **members)
+    paths = (write_result(tmp_path / "a.json", series(7)),
+             write_result(tmp_path / "b.json", series(70, stage=stage), **members))
     [entry] = ctl.json("compare", *paths)["comparisons"]
     assert (entry["verdict"], [difference["name"] for difference in entry["differences"]]) == ("inconclusive", [name])
     assert outcomes(ctl, *paths, "--force") == [("user", stage, "worse")]
@@ -64,7 +66,7 @@ def test_stages_pair_with_their_twin_or_else_the_latest(ctl, tmp_path, card):
 
 def test_series_picks_from_every_result_or_from_each(ctl, card):
     assert outcomes(ctl, card, card, "--series", "irq") == [("irq", "irq", "same")]
-    assert outcomes(ctl, SHARED, card, "--series", "latency", "--series", "latency:irq") == [("unknown", "irq", "better")]
+    assert outcomes(ctl, SHARED, card, "--series", "latency,latency:irq") == [("unknown", "irq", "better")]
 
 
 def test_two_series_of_one_result(ctl, tmp_path):

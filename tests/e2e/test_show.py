@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+from programs import wait_for
 from results import NON_SHARED, SHARED, VERSION_1, series, write_result
 
 
@@ -60,7 +61,8 @@ def test_two_cpus_get_columns_and_two_stages_get_histograms(ctl, tmp_path):
 
 
 def test_a_large_machine_lists_its_worst_cpus(ctl, tmp_path):
-    path = write_result(tmp_path / "run.json", *(series(90 if cpu == 41 else 5 + cpu % 9, cpu=cpu) for cpu in range(64)))
+    cpus = [series(90 if cpu == 41 else 5 + cpu % 9, cpu=cpu) for cpu in range(64)]
+    path = write_result(tmp_path / "run.json", *cpus)
     text = ctl("show", path).stdout
     listed = re.findall(r"^CPU (\d+)", text, re.M)
     assert (len(listed), listed[0]) == (8, "41")
@@ -90,6 +92,16 @@ def test_a_saved_run_is_found_without_a_daemon(ctl):
     assert rows(ctl("show", "slot-2").stdout) == [(7, 10_000, 8)]
     assert "nor a saved run" in ctl("show", "slot-3", status=2).stderr
     assert "bc635d" in ctl("show", "live", status=3).stderr
+
+
+def test_the_daemon_gives_its_live_result_and_its_saved_runs(ctl, daemon):
+    running = daemon("--source", "host", "--period", "5ms")
+    wait_for(lambda: any(one["count"] for one in ctl.json("show", "live")["series"]), "a sample")
+    assert running.request("save", name="first")["ok"]
+    elsewhere = ["--state-dir", ctl.folder / "elsewhere"]
+    [entry] = ctl.json("compare", "first", "live", *elsewhere)["comparisons"]
+    assert 0 < entry["baseline"]["count"] <= entry["candidate"]["count"]
+    assert "nor a saved run" in ctl("show", "second", status=2).stderr
 
 
 def test_a_result_without_samples(ctl, tmp_path):

@@ -43,7 +43,7 @@ TEST(Duration, IsWrittenSoThatItReadsBack) {
 TEST(Time, FollowsRfc3339) {
     EXPECT_EQ(format_time(1'000'000'000 * kSecond + 999), "2001-09-09T01:46:40Z");
     EXPECT_EQ(parse_time("2001-09-09T03:16:40.25+01:30"), 1'000'000'000'250'000'000);
-    EXPECT_EQ(parse_time("2001-09-08T20:46:40-05:00"), 1'000'000'000 * kSecond);
+    EXPECT_EQ(parse_time("2001-09-08 20:46:40-05:00"), 1'000'000'000 * kSecond);
     for (const char* text : {"", "2026-02-29T00:00:00Z", "2026-01-31T24:00:00Z", "2026-01-31T09:00:00",
                              "2026-01-31T09:00:00.Z", "2026-01-31T09:00:00+99:99", "9999-01-01T00:00:00Z"}) {
         EXPECT_TRUE(refuses([&] { parse_time(text); }, "is not a time")) << text;

@@ -16,6 +16,7 @@ TEST(Figures, ShowBothEdgesOrALowerBound) {
     EXPECT_EQ(format_interval(Interval{250'000, kUnbounded}), ">=250us");
     EXPECT_EQ(format_shift(Interval{-1000, 4500}), "-1 to +4.5us");
     EXPECT_EQ(format_shift(Interval{4000, kUnbounded}), ">=+4us");
+    EXPECT_EQ(condition_text("period_ns", 1e9), "1s");
 }
 
 TEST(Rows, BarsAreLogarithmic) {
