@@ -26,6 +26,7 @@ protected:
         expect_true_latency(run_.stages[0]);
     }
 
+    std::int64_t stall_ns_ = 0;
     Machine machine_{{.settings = {.binary_format = false}}};
     Measurement run_{machine_, alarm_options(GetParam(), kMillisecond)};
     std::int64_t started_ms_ = (machine_.boot_ns + machine_.elapsed_ns) / kMillisecond;
@@ -57,6 +58,15 @@ TEST_P(Stream, AStallAtAnyAccessLosesNoAlarmAndIsNoFault) {
     EXPECT_LT(run_.stages[0].max_ns, 2030 * kMicrosecond);
     EXPECT_EQ(run_.stages[0].early, 0U);
     EXPECT_EQ(run_.events, Kinds{});
+}
+
+TEST_P(Stream, AStallBetweenLatchAndAcknowledgementShowsAtItsLength) {
+    machine_.before_write = [&](Register which) {
+        machine_.elapsed_ns += which == Register::kIntStat ? std::exchange(stall_ns_, 0) : 0;
+    };
+    stall_ns_ = 2500 * kMicrosecond;
+    EXPECT_NEAR(run_.serve(3).max_ns.value_or(0), 2500 * kMicrosecond + kWakeTime, 10 * kAccessTime);
+    expect_all_accounted_for();
 }
 
 TEST_P(Stream, AnAlarmCostsFewBusAccesses) {
