@@ -69,6 +69,21 @@ void apply_key(std::string_view key, const toml::node& node, const std::vector<S
     }
 }
 
+/// The parser recurses for each part of a dotted key, without a limit, and would overflow the stack.
+void check_dots(std::string_view text, std::string_view file_name) {
+    constexpr std::ptrdiff_t kMostDots = 2000;
+    std::ptrdiff_t dots = 0;
+    int number = 0;
+    for (const std::string_view line : split(text, '\n')) {
+        ++number;
+        dots += std::ranges::count(line, '.');
+        if (dots > kMostDots) {
+            throw bad_input("{}:{}: the file has more than the limit of {} dots", printable(file_name), number,
+                            kMostDots);
+        }
+    }
+}
+
 /// The parser does not say which key it was reading, so the line itself is shown.
 Error syntax_error(const toml::parse_error& error, std::string_view text) {
     const std::vector<std::string_view> lines = split(text, '\n');
@@ -87,6 +102,7 @@ void apply_config(std::string_view text, std::string_view file_name, const std::
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         throw bad_input("{}:1: the file is in UTF-16; save it as UTF-8", printable(file_name));
     }
+    check_dots(text, file_name);
     toml::table table;
     try {
         table = toml::parse(text);

@@ -22,7 +22,8 @@ Value measured_cpus(const Result& run) {
 Value identity(const Result& run) {
     Value facts = Value::Object{
         {"kind", run.kind}, {"source", run.source}, {"simulated", run.simulated}, {"cpus", measured_cpus(run)}};
-    for (const char* key : {"kernel", "period_ns", "phase_ns", "alarm", "slot", "policy", "priority"}) {
+    for (const char* key :
+         {"kernel", "period_ns", "phase_ns", "alarm", "slot", "policy", "priority", "idle_limit_ns"}) {
         facts.set(key, run.conditions[key]);
     }
     return facts;

@@ -1,0 +1,236 @@
+import contextlib
+import json
+import os
+import random
+import resource
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from live import HOST, samples_in, status_of, wait_for_samples
+from programs import CPUS, wait_for
+
+# With these, a daemon takes no sample during a test, so a count that it reports is exact.
+SILENT = (*HOST, "--period", "1h")
+
+
+def checkpoint_of(ctl):
+    return json.loads((ctl.state_dir / "live.json").read_text())
+
+
+def stopped_run(ctl, daemon, *flags):
+    running = daemon(*HOST, *flags)
+    wait_for_samples(running)
+    running.stop()
+    return checkpoint_of(ctl)
+
+
+def holds_all_of(later, earlier):
+    counts = {low: count for low, _, count in later["series"][0]["buckets"]}
+    return all(counts.get(low, 0) >= count for low, _, count in earlier["series"][0]["buckets"])
+
+
+def test_a_restart_continues_the_run(ctl, daemon):
+    before = stopped_run(ctl, daemon, "--label", "slot 2")
+    wait_for_samples(daemon(*HOST), samples_in(before) + 1)
+    after = ctl.json("histogram")
+    assert holds_all_of(after, before)
+    assert (after["started"], after["label"]) == (before["started"], "slot 2")
+    assert "daemon_restart" in [event["kind"] for event in after["events"]]
+    assert ctl.json("list") == []
+
+
+@pytest.mark.parametrize("changed", ["period_ns", "kernel", "cpus"])
+def test_a_restart_under_other_conditions_leaves_two_runs_to_compare(ctl, daemon, changed):
+    if changed == "cpus" and len(CPUS) < 2:
+        pytest.skip("needs a second CPU")
+    before = stopped_run(ctl, daemon)
+    if changed == "kernel":
+        before["conditions"]["kernel"] = "2.4.0"
+        (ctl.state_dir / "live.json").write_text(json.dumps(before))
+    running = daemon(*HOST, *{"period_ns": ["--period", "2ms"], "cpus": ["--cpus", CPUS[0]]}.get(changed, []))
+    [saved] = ctl.json("list")
+    assert f"saved the last run as {saved['name']}, because {changed} changed" in running.log
+    assert ctl.json("show", saved["name"])["series"] == before["series"]
+    wait_for_samples(running)
+    assert changed in json.dumps(ctl.json("compare", saved["name"], "live")["comparisons"][0]["differences"])
+
+
+@pytest.mark.optimised
+def test_after_each_of_50_kills_the_restart_has_all_of_the_last_checkpoint(ctl, daemon):
+    moments = random.Random(635)
+    flags = (*HOST, "--checkpoint", "10ms")
+    last = stopped_run(ctl, daemon)
+    first_count = samples_in(last)
+    for _ in range(50):
+        running = daemon(*flags)
+        assert holds_all_of(running.request("histogram")["result"], last)
+        promised = status_of(running)["checkpoint"]["count"]
+        time.sleep(moments.uniform(0, 0.05))
+        running.kill()
+        if moments.random() < 0.3:
+            starting = daemon(*flags, wait=False)
+            time.sleep(moments.uniform(0, 0.02))
+            starting.kill()
+        assert holds_all_of(checkpoint_of(ctl), last)
+        last = checkpoint_of(ctl)
+        assert samples_in(last) >= promised
+    assert samples_in(last) > first_count
+    daemon(*flags).stop()
+    assert sorted(os.listdir(ctl.state_dir)) == ["live.json", "state.lock"]
+
+
+@pytest.mark.threaded
+def test_reset_keeps_what_it_replaces_and_shows_at_once(ctl, daemon):
+    running = daemon(*HOST)
+    wait_for_samples(running)
+    with running.connect() as connection, connection.makefile("rb") as replies:
+        connection.sendall(b'{"cmd":"histogram"}\n{"cmd":"reset"}\n{"cmd":"histogram"}\n{"cmd":"status"}\n')
+        before, reset, after, status = (json.loads(replies.readline()) for _ in range(4))
+    kept = ctl.json("show", reset["saved_as"])
+    assert holds_all_of(kept, before["result"])
+    assert kept["duration_ns"] + after["result"]["duration_ns"] <= status["status"]["uptime_ns"]
+    assert "The old one is saved as run-" in ctl("reset").stdout
+
+
+def test_a_reset_outlives_a_kill_and_an_empty_run_is_not_kept(ctl, daemon):
+    before = stopped_run(ctl, daemon)
+    before["conditions"]["period_ns"] = 3600 * 10**9
+    (ctl.state_dir / "live.json").write_text(json.dumps(before))
+    running = daemon(*SILENT)
+    assert status_of(running)["count"] >= samples_in(before)
+    name = ctl.json("reset")["saved_as"]
+    running.kill()
+    assert status_of(daemon(*SILENT))["count"] == 0
+    assert ctl.json("reset") == {"saved_as": None}
+    assert [run["name"] for run in ctl.json("list")] == [name]
+
+
+def test_save_never_overwrites_unasked(ctl, daemon):
+    running = daemon(*HOST, "--label", "by the window")
+    counted = wait_for_samples(running)
+    ctl("save", "slot-2")
+    path = ctl.state_dir / "runs/slot-2.json"
+    first = path.read_text()
+    assert samples_in(json.loads(first)) >= counted
+    assert "--force" in ctl("save", "slot-2", status=2).stderr
+    assert running.request("save", name="slot-2")["error"]["code"] == "exists"
+    assert path.read_text() == first
+    ctl("save", "slot-2", "--force")
+    assert path.read_text() != first
+    [row] = ctl("list").stdout.splitlines()[1:]
+    assert row.startswith("slot-2 ") and row.endswith("by the window")
+
+
+def test_a_name_cannot_leave_the_state_folder(ctl, daemon):
+    running = daemon(*HOST)
+    files = set(ctl.folder.rglob("*"))
+    for name in ["../live", "../../out", str(ctl.folder / "out"), "a/b", "..", ".hidden", "", "-", "a\0b", "a\nb",
+                 "a b", "live", "x" * 101]:
+        for cmd in ("save", "load"):
+            error = running.request(cmd, name=name, force=True)["error"]
+            assert error["code"] == "bad_request" and "cannot name a run" in error["message"]
+    assert set(ctl.folder.rglob("*")) == files
+    assert running.request("load", name="none")["error"]["code"] == "not_found"
+    assert running.request("save", name="x" * 100)["ok"]
+
+
+def test_a_damaged_saved_run_does_not_hide_the_others(ctl, daemon):
+    running = daemon(*HOST)
+    ctl("save", "good")
+    (ctl.state_dir / "runs/bad.json").write_text("{")
+    done = ctl("list")
+    assert "good" in done.stdout and "cannot read the run bad" in done.stderr
+    assert "bad.json" in running.request("load", name="bad")["error"]["message"]
+
+
+def test_a_damaged_checkpoint_is_set_aside_and_reported_and_never_overwritten(ctl, daemon):
+    whole = json.dumps(stopped_run(ctl, daemon))
+    damages = [whole[:len(whole) // 2], "", "\0" * 4096, whole.replace('"count": ', '"count": 9'),
+               whole.replace('"version": 1', '"version": 2')]
+    for number, damaged in enumerate(damages, 1):
+        (ctl.state_dir / "live.json").write_text(damaged)
+        running = daemon(*HOST)
+        assert f"live.json.damaged-{number}" in ctl("status").stdout
+        assert "the checkpoint was damaged" in running.log
+        running.stop()
+    assert [path.read_text() for path in sorted(ctl.state_dir.glob("*.damaged-*"))] == damages
+
+
+class SmallDisk:
+    """A tmpfs on the state folder, which only the daemon has mounted."""
+    complaint = "No space left on device"
+
+    def __init__(self, ctl):
+        ctl.state_dir.mkdir()
+        unshare = ["unshare", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
+        self.prefix = [*unshare, "sh", "-c", 'mount -t tmpfs -o size=2m none "$0" && exec "$@"', str(ctl.state_dir)]
+        if subprocess.run([*self.prefix, "true"], capture_output=True).returncode != 0:
+            pytest.skip("this user may not make a mount namespace; the limit on file size stands in")
+
+    @contextlib.contextmanager
+    def full(self, running, state):
+        # A checkpoint that was under way gives back its predecessor's space, so fill until one has failed.
+        def fill():
+            with contextlib.suppress(OSError), (state / "filler").open("ab") as filler:
+                filler.write(bytes(2 << 20))
+            return status_of(running)["checkpoint"]["error"]
+        wait_for(fill, "a checkpoint to fail")
+        yield
+        (state / "filler").unlink()
+
+
+class FileSizeLimit:
+    complaint = "File too large"
+
+    def __init__(self, ctl):
+        self.prefix = []
+
+    @contextlib.contextmanager
+    def full(self, running, state):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (1000, before[1]))
+        wait_for(lambda: status_of(running)["checkpoint"]["error"], "a checkpoint to fail")
+        yield
+        resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("kind", [SmallDisk, FileSizeLimit])
+def test_a_full_disk_costs_no_samples_and_no_earlier_file(ctl, daemon, kind):
+    disk = kind(ctl)
+    running = daemon(*HOST, "--checkpoint", "50ms", prefix=disk.prefix)
+    state = Path(f"/proc/{running.process.pid}/root{ctl.state_dir}")
+    wait_for_samples(running, 100)
+    ctl("save", "early")
+
+    def files():
+        return {path: path.read_bytes() for path in [state / "live.json", *state.glob("runs/*")]}
+
+    with disk.full(running, state):
+        earlier = files()
+        wait_for_samples(running, status_of(running)["count"] + 300)
+        before = ctl.json("histogram")
+        assert disk.complaint in ctl("status").stdout
+        assert disk.complaint in ctl("save", "early", "--force", status=3).stderr
+        assert "nothing was reset" in ctl("reset", status=3).stderr
+        assert holds_all_of(ctl.json("histogram"), before)
+        assert files() == earlier
+    wait_for(lambda: not status_of(running)["checkpoint"]["error"], "a checkpoint")
+    assert holds_all_of(json.loads((state / "live.json").read_text()), before)
+
+
+def test_a_run_that_ends_on_a_full_disk_keeps_its_checkpoint_until_it_can_be_saved(ctl, daemon):
+    before = stopped_run(ctl, daemon)
+    flags = (*HOST, "--period", "2ms", "--checkpoint", "20ms")
+    limited = ["prlimit", "--fsize=1500:"]
+    running = daemon(*flags, prefix=limited)
+    assert status_of(running)["checkpoint"]["unsaved_runs"] == 1
+    running.process.terminate()
+    assert running.process.wait(30) == 3
+    assert checkpoint_of(ctl) == before
+
+    running = daemon(*flags, prefix=limited)
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, resource.getrlimit(resource.RLIMIT_FSIZE))
+    [saved] = wait_for(lambda: ctl.json("list"), "the run to be saved")
+    assert saved["count"] == samples_in(before)
