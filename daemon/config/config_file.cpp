@@ -102,6 +102,9 @@ void apply_config(std::string_view text, std::string_view file_name, const std::
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         throw bad_input("{}:1: the file is in UTF-16; save it as UTF-8", printable(file_name));
     }
+    if (text.find('\r') != std::string_view::npos && text.find('\n') == std::string_view::npos) {
+        throw bad_input("{}:1: the lines end in CR alone; save the file with LF or CRLF", printable(file_name));
+    }
     check_dots(text, file_name);
     toml::table table;
     try {

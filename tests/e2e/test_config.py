@@ -63,6 +63,7 @@ def test_a_file_from_windows_is_read_or_its_encoding_is_named(ctl):
     text = 'period = "100µs"\r\npriority = 1\r\n'
     assert "is valid" in check(ctl, text.encode("utf-8-sig"), status=0)
     assert "UTF-16" in check(ctl, text.encode("utf-16"))
+    assert "CR alone" in check(ctl, text.replace("\n", ""))
 
 
 def test_a_file_that_is_missing_or_too_large_is_refused(ctl):
