@@ -75,10 +75,11 @@ Result run_measurement(const MeasureArguments& arguments) {
 Command measure_command(const Context& context) {
     const auto arguments = std::make_shared<MeasureArguments>();
     Command command{.name = "measure", .help = "Measure without a daemon; Ctrl-C ends the run and keeps the result"};
-    command.settings = {
-        {"duration", "DURATION", "How long to measure; until Ctrl-C by default",
-         [arguments](std::string_view text) { arguments->duration_ns = parse_duration(text, kMicrosecond, 3650 * kDay); }},
-        output_setting(arguments->output)};
+    command.settings = {{"duration", "DURATION", "How long to measure; until Ctrl-C by default",
+                         [arguments](std::string_view text) {
+                             arguments->duration_ns = parse_duration(text, kMicrosecond, 3650 * kDay);
+                         }},
+                        output_setting(arguments->output)};
     append(command.settings, measure_settings(arguments->options));
     append(command.settings, result_style_settings(arguments->style));
     command.run = [&context, arguments] {

@@ -66,8 +66,7 @@ Series Tally::drain() {
     series.min_ns = moments.min_ns;
     series.max_ns = moments.max_ns;
     series.max_at_unix_ns = moments.max_at_unix_ns;
-    series.timeline = {
-        {floor_div(moments.max_at_unix_ns, kSecond) * kSecond, kSecond, moments.count, moments.max_ns}};
+    series.timeline = {{floor_div(moments.max_at_unix_ns, kSecond) * kSecond, kSecond, moments.count, moments.max_ns}};
     series.mean_ns = static_cast<double>(mean);
     series.stddev_ns = static_cast<double>(std::sqrt(std::max(variance, 0.0L)));
     return series;

@@ -10,8 +10,8 @@
 
 namespace bc635 {
 
-/// A thread on one CPU, with a small stack, no timer slack and, if granted, a real-time priority. It holds its work back
-/// until `start`, so that memory can be locked after all threads exist and before any of them measures.
+/// A thread on one CPU, with a small stack, no timer slack and, if granted, a real-time priority. It holds its work
+/// back until `start`, so that memory can be locked after all threads exist and before any of them measures.
 class RealtimeThread {
 public:
     /// The work must return soon after `stopping` is set. Until it does, a signal keeps interrupting its system calls.

@@ -37,13 +37,13 @@ class Ctl:
         self.folder = folder
         self.run_dir = folder / "run"
         self.state_dir = folder / "state"
-        self.env = {**os.environ, "BC635_RUN_DIR": str(self.run_dir), "BC635_STATE_DIR": str(self.state_dir)}
+        self.env: dict[str, str] = {**os.environ, "BC635_RUN_DIR": str(self.run_dir), "BC635_STATE_DIR": str(self.state_dir)}
 
     def __call__(self, *arguments: object, status: int | None = 0, prefix: Sequence[str] = (),
                  **options: Any) -> subprocess.CompletedProcess[str]:
         """Runs it to its end, and checks the exit status unless that is None."""
-        done = subprocess.run([*prefix, BC635CTL, *map(str, arguments)], capture_output=True, text=True,
-                              **{"env": self.env, "cwd": self.folder, "timeout": 120, **options})
+        options = {"env": self.env, "cwd": self.folder, "timeout": 120, **options}
+        done = subprocess.run([*prefix, BC635CTL, *map(str, arguments)], capture_output=True, text=True, **options)
         assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done
 
@@ -51,8 +51,8 @@ class Ctl:
         return json.loads(self(*arguments, "--json", **options).stdout)
 
     def start(self, *arguments: object, **options: Any) -> subprocess.Popen[str]:
-        defaults = {"env": self.env, "cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([BC635CTL, *map(str, arguments)], text=True, **{**defaults, **options})
+        options = {"env": self.env, "cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen([BC635CTL, *map(str, arguments)], text=True, **options)
 
 
 class Daemon:
@@ -61,9 +61,9 @@ class Daemon:
     def __init__(self, ctl: Ctl, *flags: object, prefix: Sequence[str] = (), **options: Any) -> None:
         self.socket_path = ctl.run_dir / "control.sock"
         self.log_path = ctl.folder / f"bc635d-{time.monotonic_ns()}.log"
+        options = {"env": ctl.env, "cwd": ctl.folder, **options}
         with self.log_path.open("w") as log:
-            self.process = subprocess.Popen([*prefix, BC635D, *map(str, flags)], stdout=log, stderr=log,
-                                            **{"env": ctl.env, "cwd": ctl.folder, **options})
+            self.process = subprocess.Popen([*prefix, BC635D, *map(str, flags)], stdout=log, stderr=log, **options)
 
     @property
     def log(self) -> str:

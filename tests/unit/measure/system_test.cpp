@@ -49,7 +49,8 @@ TEST(Realtime, ADenialTellsCapabilityLimitAndCgroupApart) {
     EXPECT_TRUE(mentions(0, {.cap_sys_nice = true, .in_user_namespace = true}, "user namespace"));
 }
 
-HostClocks clocks_at(std::int64_t monotonic_ns, std::int64_t asleep_ns, std::int64_t step_ns, std::int64_t took_ns = 90) {
+HostClocks clocks_at(std::int64_t monotonic_ns, std::int64_t asleep_ns, std::int64_t step_ns,
+                     std::int64_t took_ns = 90) {
     const std::int64_t boot_ns = monotonic_ns + took_ns + asleep_ns;
     return {monotonic_ns, boot_ns + 1'700'000'000 * kSecond + step_ns, boot_ns, monotonic_ns + took_ns};
 }
