@@ -3,7 +3,7 @@
 # The Debian 12 packages that each ./dev command needs, and their installation.
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli11-dev libfmt-dev libspdlog-dev
-    libtomlplusplus-dev nlohmann-json3-dev libgtest-dev)
+    libtomlplusplus-dev nlohmann-json3-dev libpci-dev libgtest-dev)
 TEST_PACKAGES=(python3 python3-pytest python3-pytest-xdist strace util-linux procps)
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy)
 BENCH_PACKAGES=(python3 rt-tests strace)

@@ -4,6 +4,7 @@
 #include <bc635/value.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -67,6 +68,16 @@ public:
     virtual Value conditions() { return Value::Object{}; }
     virtual std::vector<std::string> warnings() { return {}; }
 
+    /// The sampler will run on this CPU at this priority, so the interrupt should be served there, and sooner.
+    virtual void measure_on(int /*cpu*/, int /*priority*/) {}
+    /// For the owner's thread, every second or so: lets go of a card that the kernel has taken or wants back, and
+    /// takes up one that has returned.
+    virtual void maintain() {}
+    /// For the owner's thread: why the card cannot be reached until it is opened again, if that is so.
+    virtual std::optional<std::string> loss() { return std::nullopt; }
+    /// How often the kernel has signalled the card's interrupt, where sysfs does not count that.
+    virtual std::uint64_t interrupts_signalled() const noexcept { return 0; }
+
     virtual std::uint32_t read(Register which) noexcept = 0;
     virtual void write(Register which, std::uint32_t value) noexcept = 0;
     virtual std::uint8_t read_dpram(std::uint32_t offset) noexcept = 0;
@@ -74,6 +85,8 @@ public:
 
     /// The card's time now. The card has one latch, so a transport whose kernel side uses it must ask the kernel.
     virtual Latch latch() noexcept = 0;
+    /// When the next alarm is due, for a transport that has to look for it. It goes with the next `take`.
+    virtual void expect(std::int64_t /*due_raw_ns*/) noexcept {}
     /// Waits for the source's alarms, and leaves the card and the line ready for the next. One that is already there
     /// wins over a deadline that has passed. If the card is gone, it still waits out the deadline.
     virtual Arrival take(std::uint32_t source, std::int64_t deadline_raw_ns) noexcept = 0;

@@ -1,0 +1,54 @@
+// Whether a source can work on a card, why not, and what to do about it. Nothing here changes the machine.
+#pragma once
+
+#include <bc635/error.hpp>
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "driver/pci/discovery.hpp"
+#include "driver/pci/platform.hpp"
+
+namespace bc635 {
+
+/// A way to reach a card, and the kernel driver that it needs.
+struct CardAccess {
+    std::string_view source;
+    std::string_view driver;
+};
+
+/// Best first.
+inline constexpr std::array<CardAccess, 4> kCardAccesses{
+    {{"uio", "uio_bc635"}, {"vfio", "vfio-pci"}, {"uio-generic", "uio_pci_generic"}, {"poll", ""}}};
+
+/// Empty for `poll`, and for a name that is not in the table.
+std::string_view driver_for_source(std::string_view source) noexcept;
+/// `poll` for no driver; empty for a driver that is not in the table.
+std::string_view source_for_driver(std::string_view driver) noexcept;
+
+struct Obstacle {
+    std::string cause;    ///< A clause, such as "no driver holds the card".
+    std::string advice;   ///< What to do, as a clause.
+    std::string command;  ///< The shell command, for root, that does it; empty if there is none.
+
+    /// "CAUSE; ADVICE: COMMAND"
+    std::string text() const;
+};
+
+/// The first thing that keeps this user from using the source on the card now, its owner apart: see `card_owner`.
+std::optional<Obstacle> find_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots = {});
+/// Only what binding the card to the source's driver would not cure.
+std::optional<Obstacle> find_lasting_obstacle(const PciCard& card, std::string_view source,
+                                              const SystemRoots& roots = {});
+
+/// Obstacles that the kernel may also be the first to report.
+Obstacle cannot_mask_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots);
+Obstacle group_obstacle(const PciCard& card, const IommuGroup& group);
+Obstacle lockdown_obstacle(const PciCard& card, std::string_view source);
+
+/// "cannot use the card at ADDRESS through SOURCE: ..."
+Error obstacle_error(const PciCard& card, std::string_view source, const Obstacle& obstacle);
+
+}  // namespace bc635

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "driver/pci/discovery.hpp"
+#include "driver/transport/transport.hpp"
+#include "libbc635/measure/options.hpp"
+
+namespace bc635 {
+
+/// Takes the card that `source` and `device` name, `sim` included, and owns it until the transport is destroyed.
+/// `auto` goes by the driver that holds the card, and is `poll` if none does. Whoever keeps the transport for long
+/// calls its `maintain` every second or so. Throws Error, saying why the card cannot be used or who has it.
+std::unique_ptr<Transport> open_card_transport(const MeasureOptions& options, const SystemRoots& roots = {});
+
+}  // namespace bc635
