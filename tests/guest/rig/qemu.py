@@ -1,0 +1,139 @@
+"""The emulator: its slots, its command line and its monitor."""
+from __future__ import annotations
+
+import json
+import platform
+import re
+import shutil
+import socket
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from rig.agent import PATIENCE_S, GuestError
+from rig.machine import Machine
+
+QEMU = "qemu-system-x86_64"
+LIFETIME_S = 1800
+DIES_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL")
+KERNEL_ARGUMENTS = (
+    "console=ttyS0", "loglevel=4", "panic=-1", "printk.devkmsg=on",
+    # The HPET runs at exactly the host's rate, as the card does. The TSC is calibrated, badly on a busy host.
+    "clocksource=hpet", "tsc=nowatchdog",
+    # A busy host can stall the guest for any length of time.
+    "no_timer_check", "nowatchdog", "rcupdate.rcu_cpu_stall_suppress=1",
+    # For a quick boot.
+    "mitigations=off", "cryptomgr.notests", "rcupdate.rcu_expedited=1",
+)
+
+
+@dataclass(frozen=True)
+class Slots:
+    """On the root bus, slot S interrupts on IRQ 20 + S % 4. The wire is four slots from the card, so on its line."""
+
+    bus: int
+    card: int
+    irq: int
+    sharing_neighbour: int
+    other_neighbour: int = 5
+
+    @property
+    def wire(self) -> int:
+        return self.card + 4
+
+    @property
+    def wire_config_address(self) -> int:
+        return 0xB0000000 + (self.bus << 20) + (self.wire << 15)
+
+
+ROOT_BUS = Slots(bus=0, card=4, irq=20, sharing_neighbour=12)
+BEHIND_BRIDGE = Slots(bus=1, card=1, irq=23, sharing_neighbour=11)
+
+
+def why_unusable() -> str | None:
+    """Why this host cannot run the guest, if it cannot."""
+    if platform.machine() != "x86_64":
+        return "the guest runs this host's programs, so the host must be x86-64"
+    if not shutil.which(QEMU):
+        return f"{QEMU} is missing: install qemu-system-x86"
+    banner = subprocess.check_output([QEMU, "--version"], text=True).splitlines()[0]
+    if not re.search(r"version 7\.2\.", banner):
+        return f"the guest needs QEMU 7.2, as in Debian 12, whose private proxy protocol it speaks; this is {banner}"
+    return None
+
+
+class Qemu:
+    def __init__(self, machine: Machine, image: Path, initramfs: Path, proxy: socket.socket) -> None:
+        self.slots = BEHIND_BRIDGE if machine.hot_plug else ROOT_BUS
+        self._console = initramfs.with_name("console.log")
+        self._errors = initramfs.with_name("qemu.log")
+        (self.serial, serial), (self.qtest, qtest), (self._monitor, monitor) = (socket.socketpair() for _ in range(3))
+        self._monitor.settimeout(PATIENCE_S)
+        self._monitor_replies = self._monitor.makefile("rb")
+        self._greeted = False
+
+        slots, bus = self.slots, "bus=bridge," if machine.hot_plug else ""
+        devices = [
+            # With intel-iommu, QEMU crashes.
+            *(["amd-iommu,intremap=on"] if machine.iommu else []),
+            *(["pcie-pci-bridge,id=bridge,addr=6"] if machine.hot_plug else []),
+            f"x-pci-proxy-dev,id=card,fd={proxy.fileno()},{bus}addr={slots.card:x}",
+            f"edu,{bus}addr={slots.wire:x}",
+            f"e1000,netdev=net0,romfile=,addr={slots.other_neighbour:x}",
+            f"e1000,netdev=net1,romfile=,addr={slots.sharing_neighbour:x}",
+        ]
+        arguments = [*KERNEL_ARGUMENTS, *(["start_systemd=1"] if machine.systemd else []), *machine.kernel_arguments]
+        command = [
+            *DIES_WITH_PARENT, "timeout", "--signal=KILL", str(LIFETIME_S), *DIES_WITH_PARENT, QEMU,
+            "-accel", "tcg,thread=single", "-smp", str(machine.cpus), "-nodefaults", "-display", "none", "-no-reboot",
+            "-M", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off", "-m", "512",
+            "-object", "memory-backend-memfd,id=ram,size=512M",
+            "-serial", f"file:{self._console}",
+            "-chardev", f"socket,id=agent,fd={serial.fileno()}", "-serial", "chardev:agent",
+            "-chardev", f"socket,id=wire,fd={qtest.fileno()}", "-object", "qtest,id=qtest,chardev=wire,log=none",
+            "-chardev", f"socket,id=monitor,fd={monitor.fileno()}", "-mon", "monitor,mode=control",
+            # The two network cards reach each other and nothing else.
+            "-netdev", "hubport,id=net0,hubid=0", "-netdev", "hubport,id=net1,hubid=0",
+            *(word for device in devices for word in ("-device", device)),
+            "-kernel", str(image), "-initrd", str(initramfs), "-append", " ".join(arguments),
+        ]
+        with serial, qtest, monitor, self._errors.open("w") as errors:
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=errors, stderr=errors,
+                                             pass_fds=[one.fileno() for one in (proxy, serial, qtest, monitor)])
+
+    def last_words(self) -> str:
+        logs = [path for path in (self._errors, self._console) if path.exists()]
+        return "\n".join(f"{path.name}:\n{path.read_text(errors='replace')[-6000:]}" for path in logs)
+
+    def _read_monitor_until(self, key: str, value: object = None) -> None:
+        for line in self._monitor_replies:
+            message = json.loads(line)
+            if "error" in message:
+                raise GuestError(f"QEMU: {message['error']['desc']}")
+            if key in message and value in (None, message[key]):
+                return
+        raise GuestError(f"QEMU has ended\n{self.last_words()}")
+
+    def _execute(self, command: str, fds: tuple[int, ...] = (), **arguments: object) -> None:
+        if not self._greeted:
+            self._greeted = True
+            self._execute("qmp_capabilities")
+        socket.send_fds(self._monitor, [json.dumps({"execute": command, "arguments": arguments}).encode()], fds)
+        self._read_monitor_until("return")
+
+    def ask_to_remove_card(self) -> None:
+        self._execute("device_del", id="card")
+
+    def wait_until_card_is_removed(self) -> None:
+        self._read_monitor_until("event", "DEVICE_DELETED")
+
+    def add_card(self, proxy: socket.socket) -> None:
+        self._execute("getfd", (proxy.fileno(),), fdname="proxy")
+        self._execute("device_add", driver="x-pci-proxy-dev", id="card", fd="proxy", bus="bridge",
+                      addr=f"{self.slots.card:x}")
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for channel in (self._monitor_replies, self._monitor, self.serial, self.qtest):
+            channel.close()
