@@ -17,7 +17,7 @@ def samples_in(result: Any) -> int:
 
 
 def wait_for_samples(daemon: Daemon, count: int = 20) -> int:
-    wait_for(lambda: status_of(daemon)["count"] >= count, f"{count} samples")
+    wait_for(lambda: int(status_of(daemon)["count"]) >= count, f"{count} samples")
     return int(status_of(daemon)["count"])
 
 
