@@ -63,6 +63,9 @@ AlarmPlan plan_alarm(const MeasureOptions& options) {
         throw bad_input("the card cannot give a period of {}; choose one from {} to {}", period,
                         format_duration(kShortestCardPeriod), format_duration(kLongestCardPeriod));
     }
+    if (options.phase_ns.value_or(0) >= plan.period_ns) {
+        throw bad_input("--phase must be less than the period of {}", period);
+    }
     plan.phase_ns = floor_mod(options.phase_ns.value_or(0), plan.period_ns);
     if (plan.period_ns % kMicrosecond != 0 || plan.phase_ns % kMicrosecond != 0) {
         throw bad_input("the card's alarms fall on whole microseconds; round --period and --phase to those");

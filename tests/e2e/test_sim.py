@@ -86,6 +86,7 @@ def test_ctrl_c_does_not_wait_for_a_distant_alarm(ctl):
     ("--alarm pps --period 1ms", "--period 1s"),
     ("--alarm heartbeat --period 3ms", "--alarm strobe"),
     ("--alarm heartbeat --phase 100us", "--alarm strobe"),
+    ("--phase 500ms --duration 10ms", "less than the period of 1ms"),
     ("--period 976.5625us", "whole microseconds"),
     ("--device 03:01.0", "leave out --device"),
 ])
