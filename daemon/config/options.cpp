@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "daemon/config/config_file.hpp"
+#include "driver/alarm/plan.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/measure/host_source.hpp"
 #include "libbc635/options/command_line.hpp"
 
 namespace bc635::daemon {
@@ -72,6 +74,22 @@ void apply_config_under_flags(const std::vector<std::string>& flags, Options& op
     apply_config(read_file(options.config, kLargestConfig), options.config.native(), settings);
 }
 
+/// Settings can each be valid and still name no alarm. Neither call touches the machine.
+void check_alarm(const MeasureOptions& options) {
+    if (options.source == "host") {
+        open_host_source(options);
+        return;
+    }
+    try {
+        plan_alarm(options);
+    } catch (const Error&) {
+        if (options.source != "auto" || options.alarm != "auto" || !options.device.empty()) {
+            throw;
+        }
+        open_host_source(options);  // There may be no card.
+    }
+}
+
 }  // namespace
 
 std::vector<Setting> configurable_settings(Options& options) {
@@ -93,6 +111,9 @@ std::optional<Options> read_options(const std::vector<std::string>& arguments) {
     }
     if (!options.config.empty()) {
         apply_config_under_flags(*flags, options);
+    }
+    if (options.check_config) {
+        check_alarm(options.measure);
     }
     options.folders = daemon_folders(options.folders);
     return options;

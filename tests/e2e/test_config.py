@@ -29,6 +29,18 @@ def test_the_shipped_file_has_a_valid_line_for_every_flag(ctl):
     assert "a.toml is valid" in check(ctl, SHIPPED.read_text(), status=0)
 
 
+@pytest.mark.parametrize("lines, status, words", [
+    ('period = "1ms"; phase = "2ms"', 2, "less than the period"),
+    ('period = "1ms"; alarm = "pps"', 2, "1PPS cannot"),
+    ('source = "host"; alarm = "strobe"', 2, "needs a card"),
+    ('source = "sim"; period = "976.5625us"', 2, "whole microseconds"),
+    ('period = "976.5625us"', 0, "is valid"),
+    ('alarm = "strobe"; phase = "500ms"', 0, "is valid"),
+])
+def test_checking_finds_settings_that_do_not_go_together(ctl, lines, status, words):
+    assert words in check(ctl, lines.replace("; ", "\n"), status=status)
+
+
 def test_checking_touches_no_folder(ctl):
     check(ctl, "", status=0)
     assert not ctl.run_dir.exists() and not ctl.state_dir.exists()
