@@ -22,8 +22,8 @@ Value measured_cpus(const Result& run) {
 Value identity(const Result& run) {
     Value facts = Value::Object{
         {"kind", run.kind}, {"source", run.source}, {"simulated", run.simulated}, {"cpus", measured_cpus(run)}};
-    for (const char* key :
-         {"kernel", "period_ns", "phase_ns", "alarm", "slot", "policy", "priority", "idle_limit_ns"}) {
+    for (const char* key : {"kernel", "cpu_model", "clocksource", "governor", "period_ns", "phase_ns", "alarm", "slot",
+                            "policy", "priority", "memory_locked", "idle_limit_ns"}) {
         facts.set(key, run.conditions[key]);
     }
     return facts;
@@ -76,6 +76,12 @@ std::vector<std::string> changed_conditions(const Result& run, const Result& lat
         if (value != after[name]) {
             changes.push_back(describe_change(name, value, after[name]));
         }
+    }
+    // Unknown while the card has no handler, which is no change.
+    const Value& was_threaded = run.conditions["irq"]["threaded"];
+    const Value& is_threaded = later.conditions["irq"]["threaded"];
+    if (was_threaded.is_bool() && is_threaded.is_bool() && was_threaded != is_threaded) {
+        changes.push_back(describe_change("irq.threaded", was_threaded, is_threaded));
     }
     return changes;
 }

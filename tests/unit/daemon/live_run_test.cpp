@@ -35,7 +35,9 @@ TEST(LiveRun, ContinuesUnderTheSameConditionsAndNotesTheRestart) {
 TEST(LiveRun, EachChangedConditionEndsTheRunAndIsNamed) {
     std::vector<std::pair<std::string, Result>> changes;
     const Value others = parse_json(R"({"kernel": "6.12.0", "period_ns": 100000, "phase_ns": 500, "alarm": "pps",
-                                        "slot": "0000:03:02.0", "policy": "other", "priority": 0, "idle_limit_ns": 0})");
+                                        "slot": "0000:03:02.0", "policy": "other", "priority": 0, "idle_limit_ns": 0,
+                                        "cpu_model": "K7", "clocksource": "hpet", "governor": "powersave",
+                                        "memory_locked": false})");
     for (const auto& [key, value] : others.members()) {
         changes.emplace_back(key, card_part(5)).second.conditions.set(key, value);
     }
@@ -50,6 +52,19 @@ TEST(LiveRun, EachChangedConditionEndsTheRunAndIsNamed) {
         EXPECT_EQ(*live.ended()[0].result, card_part(10));
         EXPECT_EQ(live.state().run, part);
     }
+}
+
+TEST(LiveRun, ARebootWithThreadedInterruptsEndsTheRun) {
+    const auto part = [](Value threaded) {
+        Result result = card_part(5);
+        result.conditions.set("irq", Value(result.conditions["irq"]).set("threaded", std::move(threaded)));
+        return result;
+    };
+    EXPECT_TRUE(changed_conditions(part(false), part(nullptr)).empty());
+    LiveRun live = resumed(part(false));
+    live.add(part(true));
+    ASSERT_EQ(live.ended().size(), 1U);
+    EXPECT_EQ(live.ended()[0].reason, "irq.threaded changed from false to true");
 }
 
 TEST(LiveRun, LastingSharersStartARunThatHoldsAllTheirSamples) {
