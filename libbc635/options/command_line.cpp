@@ -43,6 +43,12 @@ void declare(CLI::App& app, const Command& command) {
     for (const Setting& setting : command.settings) {
         declare(app, setting);
     }
+    if (!command.subcommands.empty() && !command.settings.empty()) {
+        std::vector<std::string> flags;
+        std::ranges::transform(command.settings, std::back_inserter(flags), written_name);
+        // Subcommands inherit the footer, and their help lists only their own flags.
+        app.footer("Every command takes " + join(flags, ", ") + ".");
+    }
     for (const Command& subcommand : command.subcommands) {
         declare(*app.add_subcommand(subcommand.name, subcommand.help), subcommand);
     }

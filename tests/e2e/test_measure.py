@@ -7,12 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
-from programs import CPUS, wait_for
+from programs import CPUS, UNPRIVILEGED, wait_for
 
 HOST = ("measure", "--source", "host")
 CPU = CPUS[-1]
-# Root without its capabilities is refused as an ordinary user is, and can still read the build.
-UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
 
 def running(ctl, *flags):
@@ -136,6 +134,17 @@ def test_a_named_cpu_is_used_even_outside_the_inherited_mask(ctl):
     assert [series["cpu"] for series in result["series"]] == [CPU]
 
 
+@pytest.mark.optimised
+def test_a_cpu_that_the_cpuset_refuses_is_an_error_and_never_an_unpinned_run(ctl):
+    refusing = ["strace", "-f", "-o", "trace", "-e", "inject=sched_setaffinity:error=EINVAL"]
+    done = ctl(*HOST, "--cpus", CPU, "--duration", "20ms", status=3, prefix=["taskset", "-c", str(CPUS[0]), *refusing])
+    assert f"CPU {CPU}" in done.stderr and f"allows {CPUS[0]};" in done.stderr and done.stdout == ""
+
+
+def test_a_commands_help_names_the_flags_that_every_command_takes(ctl):
+    assert "--json" in ctl("measure", "--help").stdout
+
+
 @pytest.mark.parametrize("flags, message", [
     (["--period", "1000"], "1000us"),
     (["--period", "1us"], "10us"),
@@ -159,6 +168,15 @@ def test_a_result_that_cannot_be_saved_is_still_printed(ctl):
                prefix=["sh", "-c", 'trap "" XFSZ; exec "$@"', "sh"], preexec_fn=limits(fsize=100))
     assert json.loads(done.stdout)["series"][0]["count"] > 0
     assert "run.json" in done.stderr and not list(ctl.folder.iterdir())
+
+
+def test_output_to_a_redirected_stream_does_not_replace_its_file(ctl):
+    log = ctl.folder / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as appended:
+        process = ctl.start(*HOST, "--duration", "10ms", "--output", "/dev/stdout", stdout=appended)
+    assert "--json" in process.communicate()[1]
+    assert (process.returncode, log.read_text()) == (2, "earlier\n")
 
 
 def test_progress_goes_only_to_a_terminal(ctl):

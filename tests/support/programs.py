@@ -16,6 +16,8 @@ BUILD = Path(os.environ.get("BC635_BUILD", ROOT / "build"))
 BC635CTL = BUILD / "bin/bc635ctl"
 BC635D = BUILD / "bin/bc635d"
 CPUS = sorted(os.sched_getaffinity(0))
+# Root without its capabilities is refused as an ordinary user is, and can still read the build.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 
 T = TypeVar("T")
 
