@@ -30,16 +30,22 @@ Result read_saved_run(const Context& context, const std::string& name) {
         daemon_answer = error.kind() == Error::Kind::kBadInput ? fmt::format("; bc635d says: {}", error.what()) : "";
     }
     std::vector<std::string> searched;
+    bool all_closed = daemon_answer.empty();
     for (const Path& folder : state_folders_to_try(context.folders.state)) {
         const Path path = folder / "runs" / (name + ".json");
         if (access(path.c_str(), F_OK) == 0) {
             return read_result_file(path);
         }
-        const std::string_view remark = errno == EACCES ? " (which this user may not read)" : "";
+        const bool closed = errno == EACCES;
+        all_closed = all_closed && closed;
+        const std::string_view remark = closed ? " (which this user may not read)" : "";
         searched.push_back(quote(path.parent_path().native()).append(remark));
     }
-    throw bad_input("{} is not a file, nor a saved run in {}{}; 'bc635ctl list' names the saved runs", quote(name),
-                    join(searched, " or "), daemon_answer);
+    if (all_closed) {
+        throw environment_error("{} is not a file, and the saved runs are in {}; run as root or as the daemon's user",
+                                quote(name), join(searched, " or "));
+    }
+    throw bad_input("{} is not a file, nor a saved run in {}{}", quote(name), join(searched, " or "), daemon_answer);
 }
 
 }  // namespace

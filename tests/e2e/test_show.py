@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from programs import wait_for
+from programs import UNPRIVILEGED, wait_for
 from results import NON_SHARED, SHARED, VERSION_1, series, write_result
 
 
@@ -92,6 +92,14 @@ def test_a_saved_run_is_found_without_a_daemon(ctl):
     assert rows(ctl("show", "slot-2").stdout) == [(7, 10_000, 8)]
     assert "nor a saved run" in ctl("show", "slot-3", status=2).stderr
     assert "bc635d" in ctl("show", "live", status=3).stderr
+
+
+def test_a_closed_state_folder_is_not_taken_for_a_wrong_name(ctl):
+    write_result(ctl.state_dir / "runs/slot-2.json", series(7))
+    ctl.state_dir.chmod(0)
+    done = ctl("show", "slot-2", status=None, prefix=UNPRIVILEGED)
+    ctl.state_dir.chmod(0o700)
+    assert done.returncode == 3 and "may not read" in done.stderr
 
 
 def test_the_daemon_gives_its_live_result_and_its_saved_runs(ctl, daemon):
