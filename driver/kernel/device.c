@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* uio_bc635: finds the Datum bc635PCI timer card, and lends it to one opener. */
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/vmalloc.h>
+
+#include "card.h"
+
+#define BC635_VENDOR	0x12e2
+#define BC635_DEVICE	0x4013
+
+/*
+ * The handler is installed only while the device is open. An idle card then
+ * costs its neighbours nothing, and a measurement always comes after the
+ * handlers that were already on the line, whatever the order at boot.
+ */
+static int bc635_start(struct bc635_card *card)
+{
+	struct bc635_shared *shared = card->shared;
+	int err;
+
+	memset(shared, 0, card->uio.mem[BC635_MAP_SHARED].size);
+	shared->layout_version = BC635_LAYOUT_VERSION;
+	shared->generation = card->generation;
+	shared->registers_offset = card->uio.mem[BC635_MAP_REGISTERS].offs;
+	shared->dpram_offset = card->uio.mem[BC635_MAP_DPRAM].offs;
+	shared->dpram_size = BC635_DPRAM_SIZE;
+	shared->ptp_index = card->ptp ? ptp_clock_index(card->ptp) : -1;
+	card->head = 0;
+	card->next_flags = 0;
+	card->declined = 0;
+
+	/* IRQF_NO_THREAD would bar us from a shared line on PREEMPT_RT. */
+	err = request_irq(card->pdev->irq, bc635_interrupt, IRQF_SHARED,
+			  KBUILD_MODNAME, card);
+	card->open = !err;
+	/* EBUSY is kept for a second opener. */
+	return err == -EBUSY ? -EADDRINUSE : err;
+}
+
+static void bc635_stop(struct bc635_card *card, bool for_good)
+{
+	mutex_lock(&card->open_lock);
+	if (!card->removed) {
+		raw_spin_lock_irq(&card->lock);
+		card->removed = for_good;
+		WRITE_ONCE(card->shared->removed, for_good);
+		bc635_serve(card, 0);
+		raw_spin_unlock_irq(&card->lock);
+	}
+	if (card->open)
+		free_irq(card->pdev->irq, card);
+	card->open = false;
+	mutex_unlock(&card->open_lock);
+}
+
+static int bc635_open(struct uio_info *uio, struct inode *inode)
+{
+	struct bc635_card *card = uio->priv;
+	int err;
+
+	mutex_lock(&card->open_lock);
+	if (card->removed)
+		err = -ENODEV;
+	else if (card->open)
+		err = -EBUSY;
+	else
+		err = bc635_start(card);
+	mutex_unlock(&card->open_lock);
+	return err;
+}
+
+static int bc635_release(struct uio_info *uio, struct inode *inode)
+{
+	bc635_stop(uio->priv, false);
+	return 0;
+}
+
+static bool bc635_is_memory(struct pci_dev *pdev, int bar, size_t size)
+{
+	return (pci_resource_flags(pdev, bar) & IORESOURCE_MEM) &&
+	       pci_resource_len(pdev, bar) >= size;
+}
+
+/* A BAR may be smaller than a page, and start anywhere in one. */
+static void bc635_offer_bar(struct bc635_card *card, int map, int bar,
+			    const char *name, size_t size)
+{
+	resource_size_t start = pci_resource_start(card->pdev, bar);
+	struct uio_mem *mem = &card->uio.mem[map];
+
+	mem->name = name;
+	mem->memtype = UIO_MEM_PHYS;
+	mem->offs = offset_in_page(start);
+	mem->addr = start - mem->offs;
+	mem->size = PAGE_ALIGN(mem->offs + size);
+}
+
+/* The first cards have registers and RAM in BARs 0 and 1; the V2 in 2 and 3. */
+static int bc635_map_bars(struct bc635_card *card)
+{
+	struct pci_dev *pdev = card->pdev;
+	bool v2 = bc635_is_memory(pdev, 2, 1) && bc635_is_memory(pdev, 3, 1);
+	int bar = v2 ? 2 : 0;
+	int err;
+
+	if (!bc635_is_memory(pdev, bar, BC635_REGISTERS_SIZE) ||
+	    !bc635_is_memory(pdev, bar + 1, BC635_DPRAM_SIZE))
+		return dev_err_probe(&pdev->dev, -ENXIO, "unknown BAR layout\n");
+
+	err = pcim_iomap_regions(pdev, BIT(bar) | BIT(bar + 1), KBUILD_MODNAME);
+	if (err)
+		return err;
+
+	card->generation = v2 ? 2 : 1;
+	card->registers = pcim_iomap_table(pdev)[bar];
+	card->dpram = pcim_iomap_table(pdev)[bar + 1];
+	bc635_offer_bar(card, BC635_MAP_REGISTERS, bar, "registers",
+			BC635_REGISTERS_SIZE);
+	bc635_offer_bar(card, BC635_MAP_DPRAM, bar + 1, "dpram",
+			BC635_DPRAM_SIZE);
+	return 0;
+}
+
+static void bc635_free_shared(void *shared)
+{
+	vfree(shared);
+}
+
+/* Pages that user space has touched outlive the card, by their own count. */
+static int bc635_offer_shared(struct bc635_card *card)
+{
+	struct uio_mem *mem = &card->uio.mem[BC635_MAP_SHARED];
+
+	mem->size = PAGE_ALIGN(sizeof(*card->shared));
+	card->shared = vmalloc_user(mem->size);
+	if (!card->shared)
+		return -ENOMEM;
+
+	mem->name = "shared";
+	mem->memtype = UIO_MEM_VIRTUAL;
+	mem->addr = (uintptr_t)card->shared;
+	return devm_add_action_or_reset(&card->pdev->dev, bc635_free_shared,
+					card->shared);
+}
+
+static int bc635_register_uio(struct bc635_card *card)
+{
+	int err;
+
+	card->uio.name = KBUILD_MODNAME;
+	card->uio.version = __stringify(BC635_LAYOUT_VERSION);
+	card->uio.priv = card;
+	/* UIO's own handler would put a thread before the wake-up in 6.12. */
+	card->uio.irq = UIO_IRQ_CUSTOM;
+	card->uio.open = bc635_open;
+	card->uio.release = bc635_release;
+	card->uio.irqcontrol = bc635_command;
+
+	/* The device node appears before UIO is ready for an event. */
+	mutex_lock(&card->open_lock);
+	err = uio_register_device(&card->pdev->dev, &card->uio);
+	card->removed = err;
+	mutex_unlock(&card->open_lock);
+	return err;
+}
+
+static int bc635_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct bc635_card *card;
+	int err;
+
+	card = devm_kzalloc(&pdev->dev, sizeof(*card), GFP_KERNEL);
+	if (!card)
+		return -ENOMEM;
+	card->pdev = pdev;
+	mutex_init(&card->open_lock);
+	mutex_init(&card->clock_lock);
+	raw_spin_lock_init(&card->lock);
+	pci_set_drvdata(pdev, card);
+
+	err = pcim_enable_device(pdev);
+	if (err)
+		return err;
+	if (!pdev->irq || pdev->irq == IRQ_NOTCONNECTED)
+		return dev_err_probe(&pdev->dev, -ENXIO, "no interrupt line\n");
+
+	err = bc635_map_bars(card);
+	if (err)
+		return err;
+	bc635_serve(card, 0);
+
+	err = bc635_offer_shared(card);
+	if (err)
+		return err;
+	err = bc635_clock_register(card);
+	if (err)
+		return err;
+	err = bc635_register_uio(card);
+	if (err && card->ptp)
+		ptp_clock_unregister(card->ptp);
+	return err;
+}
+
+/* UIO calls nothing of ours after this, not even release for an open file. */
+static void bc635_remove(struct pci_dev *pdev)
+{
+	struct bc635_card *card = pci_get_drvdata(pdev);
+
+	bc635_stop(card, true);
+	uio_unregister_device(&card->uio);
+	if (card->ptp)
+		ptp_clock_unregister(card->ptp);
+}
+
+static void bc635_shutdown(struct pci_dev *pdev)
+{
+	bc635_stop(pci_get_drvdata(pdev), true);
+}
+
+/* No MODULE_DEVICE_TABLE: installing the module must not take a card. */
+static const struct pci_device_id bc635_ids[] = {
+	{ PCI_DEVICE(BC635_VENDOR, BC635_DEVICE) },
+	{ }
+};
+
+static struct pci_driver bc635_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = bc635_ids,
+	.probe = bc635_probe,
+	.remove = bc635_remove,
+	.shutdown = bc635_shutdown,
+};
+module_pci_driver(bc635_driver);
+
+MODULE_DESCRIPTION("Interrupt handler and PTP clock for the Datum bc635PCI timer card");
+MODULE_LICENSE("Dual MIT/GPL");
