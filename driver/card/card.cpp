@@ -66,6 +66,7 @@ void Card::refresh_time_scale() {
         scale.lead_s += gps_scale_and_leaps[0] != 0 ? gps_scale_and_leaps[1] : 0;
     }
     time_scale_ = scale;
+    transport_->share_time_scale(scale, mailbox_.year_offset());
     time_scale_doubts_ = std::move(doubts);
 }
 

@@ -46,6 +46,7 @@ public:
 
     /// The year that the card believes. It needs no handshake, so any thread may ask.
     int year() const noexcept;
+    std::uint32_t year_offset() const noexcept { return areas_.year; }
     /// False if the card reads as all ones. Any thread may ask.
     bool card_present() const noexcept;
     /// Throws Error if it does.

@@ -61,7 +61,6 @@ struct bc635_shared {
 	__s32 ptp_index;		/* N of /dev/ptpN, or -1 */
 	__u32 removed;			/* the BAR maps must not be touched */
 	__u32 mask_repairs;		/* times that MASK was found changed */
-	__u32 overruns;			/* records that found the ring full */
 
 	/*
 	 * Free-running counts of records. One is counted in claimed before the
@@ -73,7 +72,6 @@ struct bc635_shared {
 	__u32 tail;
 
 	struct bc635_scale scale;
-	__u32 reserved;
 	struct bc635_latch latch;
 	struct bc635_record ring[BC635_RING_RECORDS];
 };

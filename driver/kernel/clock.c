@@ -2,8 +2,8 @@
 /* The card as a PTP clock that gives UTC and cannot be set. */
 #include <linux/bitfield.h>
 #include <linux/io.h>
+#include <linux/ktime.h>
 #include <linux/module.h>
-#include <linux/timekeeping.h>
 
 #include "card.h"
 

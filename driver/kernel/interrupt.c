@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* The interrupt handler, and everything else that uses the latch or MASK. */
 #include <linux/io.h>
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "card.h"
 
@@ -51,7 +51,6 @@ static void bc635_record(struct bc635_card *card, u32 sources)
 	/* Pairs with the release by which user space gives records back. */
 	if (card->head - smp_load_acquire(&shared->tail) >= BC635_RING_RECORDS) {
 		writel(sources, card->registers + BC635_INTSTAT);
-		WRITE_ONCE(shared->overruns, shared->overruns + 1);
 		card->next_flags = BC635_AFTER_OVERRUN;
 		return;
 	}

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "driver/card/registers.hpp"
+#include "driver/card/time_format.hpp"
 #include "driver/transport/host_clock.hpp"
 
 namespace bc635 {
@@ -82,6 +83,10 @@ public:
     virtual void write(Register which, std::uint32_t value) noexcept = 0;
     virtual std::uint8_t read_dpram(std::uint32_t offset) noexcept = 0;
     virtual void write_dpram(std::uint32_t offset, std::uint8_t value) noexcept = 0;
+
+    /// For a transport whose kernel side hands out the time: how the registers relate to UTC, or nothing while that
+    /// is changing, and where the dual-port RAM holds the year. For the owner's thread.
+    virtual void share_time_scale(std::optional<TimeScale> /*scale*/, std::uint32_t /*year_offset*/) noexcept {}
 
     /// The card's time now. The card has one latch, so a transport whose kernel side uses it must ask the kernel.
     virtual Latch latch() noexcept = 0;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "driver/pci/discovery.hpp"
+#include "driver/transport/transport.hpp"
+
+namespace bc635 {
+
+/// A card that uio_bc635 holds. It needs /dev/uioN and nothing else. Throws Error.
+std::unique_ptr<Transport> open_uio_transport(const PciCard& card, const SystemRoots& roots = {});
+
+}  // namespace bc635
