@@ -1,3 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_subdirectory(unit)
 add_subdirectory(bench)
+if(NOT BC635_SANITIZE)
+    add_subdirectory(guest)
+endif()

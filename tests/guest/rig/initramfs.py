@@ -81,6 +81,7 @@ def write_initramfs(machine: Machine, kernel: Kernel, archive: Path) -> None:
         (root / name).mkdir(parents=True, exist_ok=True)
     for link, target in (("bin", "usr/bin"), ("sbin", "usr/bin"), ("lib", "usr/lib"), ("usr/sbin", "bin")):
         (root / link).symlink_to(target)
+    (root / "tmp").chmod(0o1777)
 
     programs = (*PROGRAMS, *machine.programs, *(SYSTEMD_PROGRAMS if machine.systemd else ()))
     add_programs(root, [find_program(name) for name in programs])

@@ -1,0 +1,9 @@
+add_executable(guest_card)
+bc635_sources(guest_card card)
+target_link_libraries(guest_card PRIVATE bc635_model bc635_core)
+
+add_executable(guest_agent)
+bc635_sources(guest_agent agent)
+target_link_libraries(guest_agent PRIVATE bc635_core)
+
+add_custom_target(guest DEPENDS guest_card guest_agent bc635d bc635ctl)
