@@ -58,6 +58,7 @@ void CardStream::stop() noexcept {
 void CardStream::serve_next(Recorder& recorder) noexcept {
     // A strobe that missed its time will not fire, so there is nothing to wait for; but one may have been recorded.
     const bool unarmed = strobe_ && !armed_ && state_ != CardState::kGone;
+    transport_.expect(last_.raw_before_ns + (schedule_.next_due_ns() - last_.unix_ns));
     const Arrival arrival = transport_.take(source_, unarmed ? 0 : deadline_raw_ns());
     if (arrival.wake == Wake::kSignal) {
         return;

@@ -50,9 +50,11 @@ std::optional<PciCard> find_card(std::string_view address, const SystemRoots& ro
 /// The card at the address, or the only one if that is empty. Throws Error, listing the cards that there are.
 PciCard choose_card(const std::vector<PciCard>& cards, std::string_view address);
 
-/// The names under which others have claimed the card's interrupt line.
+/// The names under which others have claimed the card's interrupt line; none while its number is not final.
 std::vector<std::string> irq_sharers(const PciCard& card, const SystemRoots& roots = {});
 /// The name under which the card's driver claims the line.
 std::string irq_handler_name(const PciCard& card);
+/// A line's handlers without the card's own.
+std::vector<std::string> others_on_line(const PciCard& card, std::vector<std::string> handlers);
 
 }  // namespace bc635

@@ -43,10 +43,17 @@ std::optional<Obstacle> find_obstacle(const PciCard& card, std::string_view sour
 std::optional<Obstacle> find_lasting_obstacle(const PciCard& card, std::string_view source,
                                               const SystemRoots& roots = {});
 
+/// For a card that none of the drivers in the table holds: advises the best source that could work.
+Obstacle unbound_obstacle(const PciCard& card, const SystemRoots& roots = {});
+/// The command that hands the card to the source's driver, loading that first if need be.
+std::string bind_command(const PciCard& card, std::string_view source, const SystemRoots& roots = {});
+
 /// Obstacles that the kernel may also be the first to report.
 Obstacle cannot_mask_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots);
 Obstacle group_obstacle(const PciCard& card, const IommuGroup& group);
-Obstacle lockdown_obstacle(const PciCard& card, std::string_view source);
+Obstacle lockdown_obstacle(const PciCard& card, const SystemRoots& roots);
+Obstacle remapping_obstacle();
+Obstacle file_obstacle(const Path& path, int error_number);
 
 /// "cannot use the card at ADDRESS through SOURCE: ..."
 Error obstacle_error(const PciCard& card, std::string_view source, const Obstacle& obstacle);

@@ -36,7 +36,7 @@ InterruptTable parse_interrupts(std::string_view text);
 /// Empty if the file cannot be read.
 InterruptTable read_interrupts(const Path& procfs = "/proc");
 
-/// One line's handlers and counts. It asks sysfs first, which spares the kernel a walk over every line.
+/// One line, for its handlers and its total. It asks sysfs first, which spares the kernel a walk over every line.
 std::optional<InterruptLine> read_interrupt_line(int number, const Path& sysfs = "/sys", const Path& procfs = "/proc");
 
 /// The kernel threads that run this handler: none unless it is threaded, and two where its own thread is forced too.

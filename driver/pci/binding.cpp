@@ -1,0 +1,99 @@
+#include "driver/pci/binding.hpp"
+
+#include <unistd.h>
+
+#include "driver/pci/interrupt_disable.hpp"
+#include "driver/pci/obstacles.hpp"
+#include "driver/pci/platform.hpp"
+#include "libbc635/base/errors.hpp"
+
+namespace bc635 {
+namespace {
+
+std::optional<bool> probe_masking(const PciCard& card) {
+    InterruptDisable bit(card);
+    if (!bit.get() || !bit.set(true)) {
+        return std::nullopt;
+    }
+    const std::optional<bool> stuck = bit.get();
+    bit.set(false);
+    return stuck;
+}
+
+/// Where a card belongs: the driver that has it, and the only one that may.
+struct Binding {
+    std::string driver;
+    std::string override;
+};
+
+Binding read_binding(const PciCard& card) {
+    const std::string override = read_attribute(card.folder / "driver_override").value_or("");
+    return {card.driver, override == "(null)" ? "" : override};
+}
+
+/// False, with errno set, at the first step that the kernel refuses.
+bool apply_binding(const PciCard& card, const Binding& binding, const SystemRoots& roots) {
+    const Path drivers = roots.sysfs / "bus/pci/drivers";
+    const std::string holder = driver_of(card.folder);
+    if (!write_attribute(card.folder / "driver_override", binding.override + '\n')) {
+        return false;
+    }
+    return holder == binding.driver ||
+           ((holder.empty() || write_attribute(drivers / holder / "unbind", card.address)) &&
+            (binding.driver.empty() || write_attribute(drivers / binding.driver / "bind", card.address)));
+}
+
+void require_bindable(const PciCard& card, std::string_view target, const SystemRoots& roots) {
+    if (access((card.folder / "driver_override").c_str(), W_OK) != 0) {
+        throw environment_error("cannot change the driver of the card at {} ({}); run this as root, outside a container",
+                                card.address, errno_text());
+    }
+    const std::string_view driver = driver_for_source(target);
+    if (driver.empty()) {
+        return;
+    }
+    std::optional<Obstacle> obstacle = find_lasting_obstacle(probe_card(card, roots), target, roots);
+    if (!obstacle && !driver_is_loaded(driver, roots)) {
+        obstacle = {fmt::format("{} is not loaded", driver), "load it first", bind_command(card, target, roots)};
+    }
+    if (obstacle) {
+        throw obstacle_error(card, target, *obstacle);
+    }
+}
+
+}  // namespace
+
+PciCard probe_card(PciCard card, const SystemRoots& roots) {
+    if (!card.irq_is_final && card.driver.empty() && write_attribute(card.folder / "enable", "1")) {
+        const std::optional<PciCard> enabled = find_card(card.address, roots);
+        write_attribute(card.folder / "enable", "0");
+        card = enabled.value_or(card);
+    }
+    if (!card.can_mask) {
+        card.can_mask = probe_masking(card);
+    }
+    return card;
+}
+
+PciCard bind_card(const PciCard& card, std::string_view target, const SystemRoots& roots) {
+    require_bindable(card, target, roots);
+    const Binding before = read_binding(card);
+    const std::string driver(driver_for_source(target));
+    if (!apply_binding(card, {driver, driver}, roots)) {
+        const std::string refusal = errno_text();
+        const bool restored = apply_binding(card, before, roots);
+        throw environment_error("the kernel would not hand the card at {} to {} ({}), and {}; dmesg may say why",
+                                card.address, driver.empty() ? "no driver" : driver, refusal,
+                                restored ? "it is as it was" : "it could not be put back");
+    }
+    // VFIO resets a card that it opens, if the kernel has a way to, and a reset can cost minutes of lock.
+    if (driver == "vfio-pci" || before.driver == "vfio-pci") {
+        write_attribute(card.folder / "reset_method", driver == "vfio-pci" ? "\n" : "default");
+    }
+    if (target == "default") {
+        write_attribute(roots.sysfs / "bus/pci/drivers_probe", card.address);
+    }
+    return choose_card(find_cards(roots), card.address);
+}
+
+}  // namespace bc635
