@@ -25,6 +25,8 @@ int run(const std::vector<std::string>& arguments) {
                         list_command(context),
                         show_command(context),
                         compare_command(context),
+                        cards_command(context),
+                        bind_card_command(context),
                     }};
     program.settings.push_back(switch_setting("json", "Print JSON", context.json));
     const Command* command = parse_command_line(program, arguments);

@@ -4,6 +4,7 @@
 
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/result/conditions.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -12,11 +13,13 @@ constexpr std::string_view kResetReason = "it was reset";
 
 /// A card that is away has no slot and no IRQ, which is not the same as having others.
 void keep_known_place(const Result& earlier, Result& part) {
+    const std::int64_t own_others = other_interrupts(part.conditions);
     for (const char* key : {"slot", "irq"}) {
         if (part.source == earlier.source && part.conditions[key].is_null() && !earlier.conditions[key].is_null()) {
             part.conditions.set(key, earlier.conditions[key]);
         }
     }
+    add_other_interrupts(part.conditions, own_others - other_interrupts(part.conditions));
 }
 
 /// The same run with nothing in it. The next part gives it a start, and the warnings that still hold.
@@ -24,6 +27,7 @@ Result emptied(const Result& run) {
     Result empty{.kind = run.kind, .label = run.label, .source = run.source, .simulated = run.simulated};
     empty.duration_ns = 0;
     empty.conditions = run.conditions;
+    add_other_interrupts(empty.conditions, -other_interrupts(run.conditions));
     for (const Series& series : run.series) {
         empty.series.push_back({.name = series.name, .stage = series.stage, .cpu = series.cpu});
     }

@@ -45,8 +45,9 @@ bool apply_binding(const PciCard& card, const Binding& binding, const SystemRoot
 
 void require_bindable(const PciCard& card, std::string_view target, const SystemRoots& roots) {
     if (access((card.folder / "driver_override").c_str(), W_OK) != 0) {
-        throw environment_error("cannot change the driver of the card at {} ({}); run this as root, outside a container",
-                                card.address, errno_text());
+        throw environment_error(
+            "cannot change the driver of the card at {} ({}); run this as root, outside a container", card.address,
+            errno_text());
     }
     const std::string_view driver = driver_for_source(target);
     if (driver.empty()) {

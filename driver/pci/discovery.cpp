@@ -61,8 +61,8 @@ void describe_interrupt(pci_dev& device, PciCard& card) {
     if (device.irq > 0 && pci_read_byte(&device, PCI_INTERRUPT_PIN) != 0) {
         card.irq = device.irq;
     }
-    card.irq_is_final = read_integer_attribute(card.folder / "enable") > 0 ||
-                        device.irq != pci_read_byte(&device, PCI_INTERRUPT_LINE);
+    card.irq_is_final =
+        read_integer_attribute(card.folder / "enable") > 0 || device.irq != pci_read_byte(&device, PCI_INTERRUPT_LINE);
     const std::uint16_t command = pci_read_word(&device, PCI_COMMAND);
     const bool masked = command != 0xFFFF && (command & PCI_COMMAND_DISABLE_INTx) != 0;
     if (masked || (card.irq && card.driver == "uio_pci_generic")) {
@@ -146,6 +146,11 @@ PciCard choose_card(const std::vector<PciCard>& cards, std::string_view address)
         throw bad_input("there are {} cards; choose one with --device: {}", cards.size(), join(addresses, ", "));
     }
     throw environment_error("no card at {}; choose --device from {}", address, join(addresses, ", "));
+}
+
+TransportInfo transport_info(const PciCard& card, std::string source, Delivery delivery) {
+    return {
+        .name = std::move(source), .simulated = card.simulated, .generation = card.generation, .delivery = delivery};
 }
 
 std::string irq_handler_name(const PciCard& card) {

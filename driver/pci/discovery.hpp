@@ -50,6 +50,9 @@ std::optional<PciCard> find_card(std::string_view address, const SystemRoots& ro
 /// The card at the address, or the only one if that is empty. Throws Error, listing the cards that there are.
 PciCard choose_card(const std::vector<PciCard>& cards, std::string_view address);
 
+/// What a transport to this card says of itself.
+TransportInfo transport_info(const PciCard& card, std::string source, Delivery delivery = Delivery::kInterrupt);
+
 /// The names under which others have claimed the card's interrupt line; none while its number is not final.
 std::vector<std::string> irq_sharers(const PciCard& card, const SystemRoots& roots = {});
 /// The name under which the card's driver claims the line.

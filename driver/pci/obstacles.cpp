@@ -144,8 +144,9 @@ Obstacle unbound_obstacle(const PciCard& card, const SystemRoots& roots) {
 }
 
 Obstacle cannot_mask_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots) {
-    std::string cause = fmt::format("the card cannot mask its interrupt (it has no DisINTx, from PCI 2.3), so {}",
-                                    source == "vfio" ? "vfio-pci needs the line to itself" : "uio_pci_generic refuses it");
+    std::string cause =
+        fmt::format("the card cannot mask its interrupt (it has no DisINTx, from PCI 2.3), so {}",
+                    source == "vfio" ? "vfio-pci needs the line to itself" : "uio_pci_generic refuses it");
     if (const std::vector<std::string> sharers = irq_sharers(card, roots); card.irq && !sharers.empty()) {
         cause += fmt::format(", and it shares IRQ {} with {}", *card.irq, join(sharers, ", "));
     }
@@ -181,6 +182,10 @@ Obstacle file_obstacle(const Path& path, int error_number) {
         return {cause, "check that the card is still there, and that this container or service may use that file"};
     }
     return {cause, "run as root, or give this user the file", fmt::format("chown {} {}", geteuid(), path.native())};
+}
+
+Error unbound_error(const PciCard& card, const SystemRoots& roots) {
+    return environment_error("cannot use the card at {}: {}", card.address, unbound_obstacle(card, roots).text());
 }
 
 Error obstacle_error(const PciCard& card, std::string_view source, const Obstacle& obstacle) {

@@ -57,5 +57,6 @@ Obstacle file_obstacle(const Path& path, int error_number);
 
 /// "cannot use the card at ADDRESS through SOURCE: ..."
 Error obstacle_error(const PciCard& card, std::string_view source, const Obstacle& obstacle);
+Error unbound_error(const PciCard& card, const SystemRoots& roots);
 
 }  // namespace bc635

@@ -25,8 +25,7 @@ std::optional<std::string> lockdown_mode(const SystemRoots& roots) {
 }
 
 bool GroupMember::blocks_vfio() const noexcept {
-    return !driver.empty() && driver != "pci-stub" && driver != "pcieport" &&
-           driver.find("vfio") == std::string::npos;
+    return !driver.empty() && driver != "pci-stub" && driver != "pcieport" && driver.find("vfio") == std::string::npos;
 }
 
 std::optional<IommuGroup> iommu_group(const PciCard& card, const SystemRoots& roots) {

@@ -26,7 +26,7 @@ Value edge_name(HeartbeatEdge edge) {
 }  // namespace
 
 CardSource::CardSource(std::unique_ptr<Transport> transport, const MeasureOptions& options)
-    : card_(std::move(transport)), alarm_(set_up_alarm(options)) {
+    : card_(std::move(transport)), alarm_(set_up_alarm(options)), priority_(options.priority) {
     const TransportInfo& way = card_.transport().info();
     info_ = {.name = way.name,
              .simulated = way.simulated,
@@ -53,12 +53,14 @@ std::unique_ptr<Alarm> CardSource::set_up_alarm(const MeasureOptions& options) {
     return std::make_unique<Alarm>(card_, wanted, named);
 }
 
-std::unique_ptr<AlarmStream> CardSource::open_stream(int /*cpu*/) {
+std::unique_ptr<AlarmStream> CardSource::open_stream(int cpu) {
+    card_.transport().measure_on(cpu, priority_);
     return std::make_unique<CardStream>(card_, *alarm_, health_);
 }
 
 /// A step counts too, because a change of format or of local offset looks like one.
 void CardSource::recover() {
+    card_.transport().maintain();
     HostClock& clock = card_.transport().clock();
     const std::uint64_t upsets = health_.faults + health_.steps;
     const bool needed = health_.state != CardState::kMeasuring || upsets != recovered_upsets_;
@@ -115,15 +117,17 @@ Value CardSource::status() {
     recover();
     const Reading reading = health_.reading.latest();
     const CardState state = health_.state;
-    const bool there = state != CardState::kGone;
+    const std::optional<std::string> loss = card_.transport().loss();
+    const bool there = state != CardState::kGone && !loss;
     Value status = Value::Object{{"card", Value::Object{{"model", card_.model()},
                                                         {"alarm", alarm_name(plan().kind)},
                                                         {"locked", there && reading.status.locked()},
                                                         {"lock", there ? Value(describe(reading.status)) : Value()},
                                                         {"last_reading", format_precise_time(reading.unix_ns)},
+                                                        {"lost_because", loss},
                                                         {"faults", health_.faults.load()},
                                                         {"steps", health_.steps.load()}}}};
-    if (state != CardState::kMeasuring) {
+    if (state != CardState::kMeasuring || !there) {
         status.set("state", there ? "card_silent" : "card_gone");
     }
     return status;

@@ -42,6 +42,7 @@ private:
     Card card_;
     std::vector<std::string> warnings_;
     std::unique_ptr<Alarm> alarm_;
+    int priority_;
     SourceInfo info_;
     CardHealth health_;
 

@@ -4,6 +4,7 @@
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/conditions.hpp"
 #include "libbc635/system/cpus.hpp"
 #include "libbc635/system/machine.hpp"
 
@@ -94,6 +95,7 @@ Result Session::collect() {
                 .conditions = conditions_,
                 .warnings = warnings_,
                 .events = clock_steps_.update()};
+    add_other_interrupts(part.conditions, -std::exchange(reported_other_interrupts_, other_interrupts(conditions_)));
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         Recorder::Collected collected = samplers_[index]->recorder().collect();
         for (std::size_t stage = 0; stage < info.stages.size(); ++stage) {

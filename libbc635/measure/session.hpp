@@ -50,6 +50,7 @@ private:
 
     Value fixed_conditions_;
     Value conditions_;
+    std::int64_t reported_other_interrupts_ = 0;
     std::vector<std::string> warnings_;
     std::int64_t refreshed_ns_ = 0;
 

@@ -16,4 +16,17 @@ Value::Object flatten(const Value& object) {
     return flat;
 }
 
+std::int64_t other_interrupts(const Value& conditions) {
+    const Value& count = conditions["irq"]["other_interrupts"];
+    return count.is_integer() ? count.as_integer() : 0;
+}
+
+void add_other_interrupts(Value& conditions, std::int64_t more) {
+    if (conditions["irq"]["other_interrupts"].is_integer()) {
+        // Unsigned, so that an absurd count from a file cannot overflow.
+        const std::uint64_t sum = static_cast<std::uint64_t>(other_interrupts(conditions)) + more;
+        conditions.set("irq", Value(conditions["irq"]).set("other_interrupts", sum));
+    }
+}
+
 }  // namespace bc635

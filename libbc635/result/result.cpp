@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libbc635/base/file.hpp"
+#include "libbc635/result/conditions.hpp"
 
 namespace bc635 {
 
@@ -26,7 +27,11 @@ void Result::merge(const Result& later) {
     if (later.duration_ns) {
         duration_ns = duration_ns.value_or(0) + *later.duration_ns;
     }
+    const std::int64_t earlier_others = other_interrupts(conditions);
     conditions.update(later.conditions);
+    if (!later.conditions["irq"].is_null()) {
+        add_other_interrupts(conditions, earlier_others);
+    }
     figures.update(later.figures);
     for (const std::string& warning : later.warnings) {
         if (warnings.size() < kMostWarnings && std::ranges::find(warnings, warning) == warnings.end()) {

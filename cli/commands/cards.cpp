@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "driver/pci/obstacles.hpp"
+#include "driver/pci/ownership.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/views/figures.hpp"
+#include "libbc635/views/text_table.hpp"
+
+namespace bc635::cli {
+namespace {
+
+Value text_or_null(std::string_view text) {
+    return text.empty() ? Value() : Value(text);
+}
+
+Value describe_pci_card(const PciCard& card) {
+    const std::string_view source = card.driver.empty() ? "" : source_for_driver(card.driver);
+    const std::optional<Obstacle> obstacle = source.empty() ? unbound_obstacle(card) : find_obstacle(card, source);
+    const std::optional<CardOwner> owner = card_owner(card);
+    const std::optional<IommuGroup> group = iommu_group(card);
+    return Value::Object{
+        {"slot", card.address},
+        {"generation", card.generation == Generation::kV2 ? "V2" : "V1"},
+        {"revision", card.revision},
+        {"simulated", card.simulated},
+        {"driver", text_or_null(card.driver)},
+        {"source", text_or_null(source)},
+        {"irq", card.irq_is_final ? card.irq : std::nullopt},
+        {"shared_with", card.irq_is_final ? Value(irq_sharers(card)) : Value()},
+        {"iommu_group", group ? Value(group->number) : Value()},
+        {"owner",
+         owner ? Value(Value::Object{{"pid", owner->pid}, {"program", text_or_null(owner->program)}}) : Value()},
+        // What this user may open says nothing about a card that someone is using.
+        {"problem", obstacle && !owner ? Value(obstacle->text()) : Value()}};
+}
+
+std::string pci_cards_text(const Value& cards) {
+    std::vector<TableRow> rows{{"slot", "card", "driver", "source", "IRQ", "shared with", "IOMMU group", "in use by"}};
+    std::string problems;
+    for (const Value& card : cards.items()) {
+        const auto cell = [&](std::string_view key) {
+            return card[key].is_null() ? "-" : condition_text(key, card[key]);
+        };
+        const Value& owner = card["owner"];
+        rows.push_back({cell("slot"), cell("generation") + (card["simulated"].as_bool() ? " (simulated)" : ""),
+                        cell("driver"), cell("source"), cell("irq"), cell("shared_with"), cell("iommu_group"),
+                        owner.is_null() ? "-"
+                                        : CardOwner{static_cast<pid_t>(owner["pid"].as_integer()),
+                                                    owner["program"].is_null() ? "" : owner["program"].as_string()}
+                                              .text()});
+        if (!card["problem"].is_null()) {
+            problems += fmt::format("\n{}: {}\n", cell("slot"), printable(card["problem"].as_string()));
+        }
+    }
+    return format_table(rows, "l", 2) + problems;
+}
+
+}  // namespace
+
+Command cards_command(const Context& context) {
+    Command command{.name = "cards", .help = "List the cards, with their drivers, IRQs and owners"};
+    command.run = [&context] {
+        Value cards = Value::Array{};
+        for (const PciCard& card : find_cards()) {
+            cards.push(describe_pci_card(card));
+        }
+        if (context.json) {
+            print_json(cards);
+        } else {
+            print(cards.items().empty() ? "No cards. '--source sim' simulates one, and '--source host' needs none.\n"
+                                        : pci_cards_text(cards));
+        }
+        return kExitDone;
+    };
+    return command;
+}
+
+}  // namespace bc635::cli
