@@ -1,0 +1,284 @@
+"""uio_bc635 and the uio transport under real kernels. The tests share three boots."""
+import re
+import signal
+import time
+
+import pytest
+from programs import wait_for
+from rig import Card, Machine
+
+# No card here has DisINTx. iomem=relaxed lets devmem reach the registers behind the module's back.
+STOCK = Machine("6.1", Card("v1", disintx=False), hot_plug=True, kernel_arguments=("iomem=relaxed",),
+                programs=("setpriv",))
+RT = Machine("6.1-rt", Card("v2", disintx=False), hot_plug=True)
+NEW = Machine("6.12", Card("v2", disintx=False), hot_plug=True)
+
+MASK = 0x18
+HEARTBEAT_BIT = 0x02
+SECOND = 10**9
+MILLISECOND = 10**6
+HEARTBEAT = ("--alarm", "heartbeat", "--period", "4ms")
+
+
+def on(*machines):
+    return pytest.mark.parametrize("machine", machines, ids=lambda machine: machine.kernel)
+
+
+@pytest.fixture
+def machine():
+    return STOCK
+
+
+@pytest.fixture
+def guest(boot, machine):
+    guest = boot(machine)
+    if guest.driver() != "uio_bc635":
+        guest.bind("uio_bc635")
+    return guest
+
+
+def stages(result):
+    irq, user = result["series"]
+    assert (irq["stage"], user["stage"]) == ("irq", "user")
+    return irq, user
+
+
+def acknowledged(guest, alarm="heartbeat"):
+    return guest.card.tallies().acknowledgements[alarm]
+
+
+def await_alarms(guest, number, alarm="heartbeat"):
+    """Asks the card, which does not disturb the guest."""
+    target = acknowledged(guest, alarm) + number
+    wait_for(lambda: acknowledged(guest, alarm) >= target, f"{number} alarms", 120)
+
+
+def await_state(guest, state):
+    wait_for(lambda: guest.json("status")["state"] == state, f"the state {state}", 60)
+
+
+def counted(guest):
+    return stages(guest.json("histogram"))[0]["count"]
+
+
+def await_samples(guest):
+    before = counted(guest)
+    wait_for(lambda: counted(guest) >= before + 20, "further samples", 60)
+
+
+def tallies_until_mask_is_written(guest):
+    """A driver that hears nothing from its card clears the alarm and writes MASK again, every so often."""
+    seen = [guest.card.tallies()]
+
+    def written():
+        time.sleep(0.02)
+        seen.append(guest.card.tallies())
+        return seen[-1].register_writes[MASK] > seen[0].register_writes[MASK]
+    wait_for(written, "the driver to write MASK", 60)
+    return seen
+
+
+@on(STOCK, RT, NEW)
+@pytest.mark.parametrize("alarm, period, alarms", [("heartbeat", "2ms", 1000), ("strobe", "2ms", 1000),
+                                                   ("pps", "1s", 3)])
+def test_count_is_the_cards_own_tally(guest, alarm, period, alarms):
+    """The start-up check acknowledges alarms too, so the line is cut until it is over, and again at the end."""
+    guest.card.behave(interrupts_stopped=True)
+    guest.daemon("--source", "uio", "--alarm", alarm, "--period", period)
+    await_state(guest, "card_silent")
+    assert counted(guest) == 0
+    tallies_until_mask_is_written(guest)
+    time.sleep(0.05)
+    before = guest.card.tallies()
+    guest.card.behave(interrupts_stopped=False)
+    await_alarms(guest, alarms + 1, alarm)
+    guest.card.behave(interrupts_stopped=True)
+    seen = tallies_until_mask_is_written(guest)
+    card = seen[len(seen) // 2 - 1] - before
+
+    result = guest.json("histogram")
+    irq, user = stages(result)
+    assert card.register_writes[MASK] == 0, "something besides the handler has acknowledged"
+    # The first alarm after a silence may have waited it out, so it counts as missed.
+    assert irq["count"] == card.acknowledgements[alarm] - 1 >= alarms
+    # One may be pending at either end.
+    assert abs(card.raises[alarm] - card.acknowledgements[alarm]) <= 1
+    assert (irq["spurious"], irq["overruns"], irq["early"]) == (0, 0, 0)
+    assert user["count"] + user["missed"] == irq["count"] + irq["missed"]
+    assert 0 < irq["min_ns"] < user["min_ns"]
+    assert (result["source"], result["simulated"], result["conditions"]["alarm"]) == ("uio", True, alarm)
+    assert result["conditions"]["irq"]["threaded"] == (guest.machine is RT)
+
+
+@on(STOCK, RT)
+def test_card_without_disintx_shares_its_line_with_a_busy_neighbour(guest):
+    neighbour = guest.start_neighbour()
+    guest.daemon(*HEARTBEAT)
+    line_before, outer = guest.interrupts(), acknowledged(guest)
+    count_before = counted(guest)
+    await_alarms(guest, 500)
+    result = guest.json("histogram")
+    outer = acknowledged(guest) - outer
+
+    assert 499 <= stages(result)[0]["count"] - count_before <= outer + 1
+    assert guest.interrupts() - line_before > outer + 100
+    assert stages(result)[0]["spurious"] == 0
+    assert result["conditions"]["irq"]["shared_with"] == [neighbour]
+    guest.check_neighbour()
+
+
+def test_delay_in_a_neighbours_handler_shows_in_irq(guest):
+    def irq_stage():
+        return stages(guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "750ms"))[0]
+    alone = irq_stage()
+    guest.slow_neighbour(15_000)
+    delayed = irq_stage()
+    assert alone["min_ns"] < 15 * MILLISECOND <= delayed["percentiles_ns"]["p50"][0]
+
+
+def test_stopping_the_daemon_shows_only_in_user_and_overruns_are_counted(guest):
+    ring, lost = 4096, 200
+    daemon = guest.daemon("--alarm", "heartbeat", "--period", "1ms")
+    await_alarms(guest, 20)
+    daemon.send_signal(signal.SIGSTOP)
+    await_alarms(guest, ring + lost + 20)
+    daemon.send_signal(signal.SIGCONT)
+    await_samples(guest)
+
+    irq, user = stages(guest.json("histogram"))
+    assert user["max_ns"] >= (ring + lost) * MILLISECOND
+    assert irq["max_ns"] < user["max_ns"] / 3
+    assert irq["count"] - user["count"] >= ring - 1
+    assert irq["overruns"] == user["overruns"] >= lost
+    assert guest.json("status")["card"]["faults"] == 0
+
+
+@on(STOCK, RT, NEW)
+def test_daemon_outlives_unbinding_and_unplugging(guest):
+    guest.start_neighbour()
+    guest.daemon(*HEARTBEAT)
+    await_samples(guest)
+
+    def unbind():
+        guest.unbind()
+        assert guest.card.state()["mask"] == 0
+
+    for lose, restore in ((unbind, lambda: guest.bind("uio_bc635")), (guest.unplug, guest.plug)):
+        kept = counted(guest)
+        lose()
+        await_state(guest, "card_gone")
+        assert counted(guest) >= kept
+        guest.check_neighbour()
+        restore()
+        await_state(guest, "measuring")
+        await_samples(guest)
+    guest.check_neighbour()
+
+
+def test_daemon_outlives_a_card_that_reads_all_ones(guest):
+    guest.start_neighbour()
+    guest.daemon(*HEARTBEAT)
+    await_samples(guest)
+    guest.card.behave(all_ones=True)
+    await_state(guest, "card_gone")
+    kept = counted(guest)
+    guest.check_neighbour()
+    irq, _ = stages(guest.json("histogram"))
+    assert (irq["count"], irq["spurious"]) == (kept, 0)
+    assert "Input/output error" in phc_ctl(guest, "get")
+
+    guest.card.behave(all_ones=False)
+    await_state(guest, "measuring")
+    await_samples(guest)
+
+
+@on(STOCK, RT, NEW)
+def test_killed_daemon_leaves_the_card_masked_and_the_module_unloads(guest):
+    guest.start_neighbour()
+    daemon = guest.daemon(*HEARTBEAT)
+    assert guest.card.state()["mask"] == HEARTBEAT_BIT
+    assert "busy" in guest.run("cat /dev/uio*", status=1).stderr
+    assert guest.run("rmmod uio_bc635", status=None).returncode != 0
+    daemon.kill()
+    assert guest.card.state()["mask"] == 0
+
+    before = guest.card.tallies()
+    guest.check_neighbour()
+    assert (guest.card.tallies() - before).bus_accesses == 0
+
+    daemon = guest.daemon(*HEARTBEAT)
+    await_samples(guest)
+    daemon.stop()
+    guest.run("rmmod uio_bc635")
+    assert guest.run("ls /sys/class/uio /sys/class/ptp | grep [0-9]", status=1).stdout == ""
+    guest.check_neighbour()
+
+
+def test_mask_written_behind_the_modules_back_does_not_cost_the_line(guest):
+    guest.start_neighbour()
+    guest.daemon()
+    wanted = guest.card.state()["mask"]
+    registers = int(guest.read(f"{guest.sysfs}/resource").split()[0], 16)
+    guest.run(f"devmem {registers + MASK} 32 {wanted | HEARTBEAT_BIT}", timeout=120)
+    wait_for(lambda: any("unmasked" in warning for warning in guest.json("histogram")["warnings"]), "a warning", 120)
+    assert guest.card.state()["mask"] == wanted
+    guest.check_neighbour()
+
+
+def test_unknown_commands_are_refused(guest):
+    for word in (r"\1\0\0\0", r"\20\1\0\0", r"\1\3\0\0", r"\377\377\377\377"):
+        done = guest.run(f"printf '{word}' | dd of=$(echo /dev/uio*) bs=4", status=1)
+        assert "Invalid argument" in done.stderr
+
+
+def test_ordinary_user_needs_only_the_device_node(guest):
+    measure = ("/usr/bin/setpriv --reuid 1000 --regid 1000 --clear-groups "
+               "bc635ctl measure --period 10ms --duration 200ms")
+    assert "/dev/uio" in guest.run(measure, status=3).stderr
+    guest.run("chown 1000 /dev/uio*")
+    assert "irq" in guest.run(measure).stdout
+
+
+def phc_ctl(guest, commands):
+    done = guest.run(f"phc_ctl /dev/$(ls {guest.sysfs}/ptp) -- {commands}", status=None)
+    return done.stdout + done.stderr
+
+
+def read_ptp_clock(guest, commands="get"):
+    """The times that phc_ctl prints, which must be in order and within the card's own time before and after."""
+    before = guest.card.state()["time_ns"]
+    output = phc_ctl(guest, commands)
+    after = guest.card.state()["time_ns"]
+    times = [int(whole + fraction) for whole, fraction in re.findall(r"clock time is (\d+)\.(\d{9})", output)]
+    assert len(times) == commands.count("get"), output
+    assert [before, *times, after] == sorted([before, *times, after])
+    return times
+
+
+@on(STOCK, RT, NEW)
+def test_phc_ctl_sees_no_torn_time_when_the_interrupt_falls_inside_its_read(guest):
+    """The 1PPS turns the second, so a handler that latched between the two reads would put phc_ctl a second ahead."""
+    guest.daemon()
+    await_alarms(guest, 1, "pps")
+    before = guest.card.tallies()
+    guest.card.interrupt_inside_reads()
+    read_ptp_clock(guest, "get wait 0.7 get")
+    guest.card.interrupt_inside_reads(False)
+    interrupted = (guest.card.tallies() - before).interrupted_reads
+
+    result = guest.json("histogram")
+    assert result["conditions"]["ptp_waits"] >= interrupted >= 1
+    assert any("PTP" in warning for warning in result["warnings"])
+    card = guest.json("status")["card"]
+    assert (card["steps"], card["faults"]) == (0, 0)
+
+
+def test_phc_ctl_reads_beside_a_fast_alarm_and_cannot_set_the_card(guest):
+    guest.daemon("--period", "2ms")
+    read_ptp_clock(guest, "get " * 200)
+    for change in ("set 1000", "adj 10", "freq 0"):
+        assert "not supported" in phc_ctl(guest, change)
+    read_ptp_clock(guest)
+    await_samples(guest)
+    card = guest.json("status")["card"]
+    assert (card["steps"], card["faults"]) == (0, 0)
