@@ -21,7 +21,7 @@ static u32 bc635_pending(struct bc635_card *card)
 }
 
 /*
- * An alarm between the latch and the acknowledgement is cleared unseen, so the
+ * An alarm between the latch and the acknowledgment is cleared unseen, so the
  * two writes go back to back. They are posted: only the first read shows that
  * they have arrived.
  */
@@ -55,7 +55,7 @@ static void bc635_record(struct bc635_card *card, u32 sources)
 		return;
 	}
 
-	/* writel() keeps this ahead of the acknowledgement. */
+	/* writel() keeps this ahead of the acknowledgment. */
 	WRITE_ONCE(shared->claimed, card->head + 1);
 	bc635_latch(card, &record.latch, sources, NULL);
 	shared->ring[card->head++ % BC635_RING_RECORDS] = record;
