@@ -1,4 +1,5 @@
 """uio_bc635 and the uio transport under real kernels. The tests share three boots."""
+import calendar
 import re
 import signal
 import time
@@ -282,3 +283,22 @@ def test_phc_ctl_reads_beside_a_fast_alarm_and_cannot_set_the_card(guest):
     await_samples(guest)
     card = guest.json("status")["card"]
     assert (card["steps"], card["faults"]) == (0, 0)
+
+
+def test_ptp_clock_gives_utc_in_either_format_and_never_a_guess(guest):
+    def jump_to(when):
+        guest.card.jump(calendar.timegm(when) * SECOND - guest.card.state()["time_ns"])
+
+    guest.bind("uio_bc635")
+    assert "No data available" in phc_ctl(guest, "get")
+    try:
+        guest.ctl("card", "set", "local-offset=-5h", "apply-local-offset=on")
+        read_ptp_clock(guest)
+        guest.ctl("card", "set", "local-offset=2h", "register-format=decimal")
+        # The registers' year turns at 22:00 UTC.
+        for when in ((2028, 2, 29, 1, 2, 3), (2028, 12, 31, 12, 0, 0), (2028, 12, 31, 21, 59, 57),
+                     (2028, 12, 31, 22, 0, 0)):
+            jump_to(when)
+            read_ptp_clock(guest)
+    finally:
+        guest.plug()
