@@ -5,8 +5,9 @@ import pytest
 from programs import wait_for
 from rig import Card, GuestError, Machine
 
-TIMEREQ, MASK, INTSTAT, TIME0, TIME1 = 0x00, 0x18, 0x1C, 0x30, 0x34
+TIMEREQ, CONTROL, MASK, INTSTAT, TIME0, TIME1, EVENT1 = 0x00, 0x10, 0x18, 0x1C, 0x30, 0x34, 0x3C
 PPS = 0x08
+CAPTURE_EVENTS = 0x08
 
 
 @pytest.fixture
@@ -75,6 +76,14 @@ def test_faults_reach_the_guest(guest):
         guest.card.behave(all_zeros=True)
 
 
+def test_an_event_is_captured(guest):
+    register(guest, CONTROL, CAPTURE_EVENTS)
+    before = int(time.time())
+    second = guest.card.inject_event() // 10**9
+    assert before <= register(guest, EVENT1) <= second <= time.time()
+    register(guest, CONTROL, 0)
+
+
 def test_an_interrupt_reaches_the_kernel_once(guest):
     guest.bind("uio_pci_generic")
     register(guest, INTSTAT, 0x7F)
@@ -112,14 +121,14 @@ def test_a_neighbour_shares_the_line_or_not(guest):
 
 def test_each_generation_has_its_own_layout(guest):
     def identity():
-        return guest.run(f"cd {guest.sysfs}; cat vendor device revision subsystem_vendor subsystem_device").stdout.split()
+        return guest.run(f"cd {guest.sysfs}; cat vendor device revision subsystem_vendor subsystem_device").stdout
 
-    assert identity() == ["0x12e2", "0x4013", "0x20", "0x1af4", "0x1100"]
+    assert identity() == "0x12e2\n0x4013\n0x20\n0x1af4\n0x1100\n"
     assert {number: size for number, (_, size) in bars(guest).items()} == {1: 128, 2: 2048, 3: 2048}
     guest.unplug()
     assert not guest.exists(guest.sysfs)
     guest.plug(Card("v1", disintx=False))
-    assert identity()[2] == "0x12"
+    assert identity().split()[2] == "0x12"
     assert {number: size for number, (_, size) in bars(guest).items()} == {0: 4096, 1: 4096}
     assert not guest.bind("uio_pci_generic", check=False)
 
@@ -141,8 +150,9 @@ def test_a_stuck_line_fails_the_check_of_the_kernels_log(guest):
         guest.check_kernel_log()
 
 
-def test_systemd_can_be_the_first_process(boot):
-    guest = boot(Machine(kernel="6.12", systemd=True, programs=("strace",), modules=("dummy",)))
+def test_a_machine_has_what_it_asks_for(boot):
+    guest = boot(Machine(kernel="6.12", systemd=True, iommu=False, cpus=2, programs=("strace",), modules=("dummy",)))
     assert guest.run("uname -r").stdout.startswith("6.12.")
+    assert guest.run("nproc").stdout == "2\n" and not guest.exists(f"{guest.sysfs}/iommu_group")
     assert guest.run("systemctl is-active guest-agent").stdout == "active\n"
     guest.run("strace -V && modprobe dummy && ip link show dummy0")

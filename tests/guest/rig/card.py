@@ -70,7 +70,8 @@ class CardControl:
         reply = self._request("tallies")
         for name in ("register_reads", "register_writes"):
             reply[name] = {4 * index: count for index, count in enumerate(reply[name])}
-        return Tallies(**{**reply, "commands": dict(enumerate(reply["commands"]))})
+        reply["commands"] = dict(enumerate(reply["commands"]))
+        return Tallies(**reply)
 
     def state(self) -> Any:
         """Without a bus access: `mask`, `intstat`, `control`, `line`, `time_ns`, `offset_ns`, and some `settings`."""

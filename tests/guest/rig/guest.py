@@ -198,7 +198,8 @@ class Guest:
     def check_neighbour(self) -> None:
         """Fails unless the busy e1000 is still sending and its line is still interrupting."""
         def progress() -> tuple[int, int]:
-            return self.neighbour_interrupts(), int(self.read(f"/sys/class/net/{self._neighbour}/statistics/tx_packets"))
+            sent = int(self.read(f"/sys/class/net/{self._neighbour}/statistics/tx_packets"))
+            return self.neighbour_interrupts(), sent
         before = progress()
         wait_for(lambda: all(now > then + 20 for now, then in zip(progress(), before)), "the neighbour's interrupts")
 

@@ -15,7 +15,7 @@ from rig.kernels import Kernel, build_module
 from rig.machine import Machine
 
 HERE = Path(__file__).resolve().parents[1]
-PROGRAMS = (BC635D, BC635CTL, BUILD / "tests/guest_agent", "busybox", "phc_ctl")
+PROGRAMS: tuple[str | Path, ...] = (BC635D, BC635CTL, BUILD / "tests/guest_agent", "busybox", "phc_ctl")
 MODULES = ("uio_pci_generic", "vfio_pci", "vfio_iommu_type1", "e1000")
 SYSTEMD_PROGRAMS = ("/lib/systemd/systemd", "systemctl")
 
@@ -45,14 +45,14 @@ def add_programs(root: Path, programs: list[Path]) -> None:
         copy_in(root, library, Path(library))
 
 
-def module_name(file_name: str) -> str:
-    return file_name.split(".")[0].replace("-", "_")
+def module_name(file: str | Path) -> str:
+    return Path(file).name.split(".")[0].replace("-", "_")
 
 
 def add_modules(root: Path, kernel: Kernel, names: tuple[str, ...], built: list[Path]) -> None:
     """Adds the modules and those that they need, with the list that `modprobe` reads."""
-    available = {module_name(path.name): path for path in [*kernel.modules.rglob("*.ko*"), *built]}
-    built_in = {module_name(Path(line).name) for line in (kernel.modules.parent / "modules.builtin").read_text().split()}
+    available = {module_name(path): path for path in [*kernel.modules.rglob("*.ko*"), *built]}
+    built_in = {module_name(line) for line in (kernel.modules.parent / "modules.builtin").read_text().split()}
     folder = root / "usr/lib/modules" / kernel.release
     folder.mkdir(parents=True)
     needs: dict[str, list[str]] = {}
@@ -83,7 +83,7 @@ def write_initramfs(machine: Machine, kernel: Kernel, archive: Path) -> None:
         (root / link).symlink_to(target)
     (root / "tmp").chmod(0o1777)
 
-    programs = (*PROGRAMS, *machine.programs, *(SYSTEMD_PROGRAMS if machine.systemd else ()))
+    programs: tuple[str | Path, ...] = (*PROGRAMS, *machine.programs, *(SYSTEMD_PROGRAMS if machine.systemd else ()))
     add_programs(root, [find_program(name) for name in programs])
     for applet in subprocess.check_output([root / "bin/busybox", "--list"], text=True).split():
         if not (root / "bin" / applet).exists():

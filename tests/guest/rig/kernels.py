@@ -9,14 +9,18 @@ import re
 import shutil
 import struct
 import subprocess
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from programs import BUILD
+
 from rig.agent import GuestError
 from rig.machine import KERNELS
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bc635/guest"
+HOME = Path.home() if os.access(Path.home(), os.W_OK) else BUILD.resolve()
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or HOME / ".cache") / "bc635/guest"
 # Most of the unpacked size, for hardware that the guest does not have.
 UNUSED_MODULES = ("sound", "drivers/gpu", "drivers/media", "drivers/net/wireless", "drivers/infiniband",
                   "drivers/scsi", "drivers/staging", "drivers/usb")
@@ -63,11 +67,26 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def dependencies(package: str, pattern: str) -> list[str]:
-    names = re.findall(rf"Depends: ({pattern}\S+)", run_tool("apt-cache", "depends", package))
-    if not names:
-        raise GuestError(f"apt does not know {package}. The guest needs Debian 12's lists: run apt-get update")
-    return names
+def download_kernel(name: str, folder: Path, *apt_options: str) -> None:
+    def dependencies(package: str, pattern: str) -> list[str]:
+        names = re.findall(rf"Depends: ({pattern}\S+)", run_tool("apt-cache", *apt_options, "depends", package))
+        if not names:
+            raise GuestError(f"apt does not know {package}. The guest needs Debian 12 and its security updates")
+        return names
+
+    image = dependencies(KERNELS[name], "linux-image-")[0]
+    headers = image.replace("-image-", "-headers-")
+    run_tool("apt-get", *apt_options, "download", image, headers, *dependencies(headers, "linux-(?:headers|kbuild)-"),
+             cwd=folder)
+
+
+def download_kernel_by_fresh_lists(name: str, folder: Path) -> None:
+    """For a host whose package lists are missing or old. Lists of our own need no root."""
+    with tempfile.TemporaryDirectory(dir=folder) as lists:
+        Path(lists, "partial").mkdir()
+        options = ("-o", f"Dir::State::Lists={lists}", "-o", f"Dir::Cache={lists}")
+        run_tool("apt-get", *options, "update")
+        download_kernel(name, folder, *options)
 
 
 def uncompressed_image(vmlinuz: bytes) -> bytes:
@@ -83,9 +102,10 @@ def uncompressed_image(vmlinuz: bytes) -> bytes:
 def fetch_kernel(name: str) -> Kernel:
     """One of KERNELS, with its headers. It is downloaded the first time only."""
     def fill(folder: Path) -> None:
-        image = dependencies(KERNELS[name], "linux-image-")[0]
-        headers = image.replace("-image-", "-headers-")
-        run_tool("apt-get", "download", image, headers, *dependencies(headers, "linux-(?:headers|kbuild)-"), cwd=folder)
+        try:
+            download_kernel(name, folder)
+        except GuestError:
+            download_kernel_by_fresh_lists(name, folder)
         for package in list(folder.glob("*.deb")):
             run_tool("dpkg", "-x", package, folder)
             package.unlink()

@@ -135,5 +135,6 @@ class Qemu:
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
-        for channel in (self._monitor_replies, self._monitor, self.serial, self.qtest):
+        self._monitor_replies.close()
+        for channel in (self._monitor, self.serial, self.qtest):
             channel.close()
