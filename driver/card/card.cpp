@@ -61,7 +61,7 @@ void Card::refresh_time_scale() {
     std::vector<std::string> doubts;
     TimeScale scale{mailbox_.request(command_id::kFormat, 1)[0] == 0 ? TimeFormat::kDecimal : TimeFormat::kBinary,
                     read_local_lead_s(doubts)};
-    if (model_.starts_with("BC637")) {
+    if (has_gps()) {
         const Bytes gps_scale_and_leaps = mailbox_.request(command_id::kUtcInformation, 2);
         scale.lead_s += gps_scale_and_leaps[0] != 0 ? gps_scale_and_leaps[1] : 0;
     }

@@ -49,6 +49,8 @@ public:
 
     /// "BC635PCI", or "BC637PCI" with a GPS receiver.
     const std::string& model() const noexcept { return model_; }
+    bool has_gps() const noexcept { return model_.starts_with("BC637"); }
+    bool is_v2() const noexcept { return transport_->info().generation == Generation::kV2; }
 
     TimeScale time_scale() const noexcept { return time_scale_.load(); }
     /// Reads the format and the offsets again. Call it after changing one.

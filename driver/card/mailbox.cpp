@@ -33,9 +33,9 @@ std::uint16_t Mailbox::read_word(std::uint32_t offset) const noexcept {
 
 /// Some firmware may leave the pointers empty, so they count only if the areas fit and do not overlap.
 Mailbox::Areas Mailbox::find_areas() const noexcept {
-    const Areas pointed{read_word(kAreaPointers), read_word(kAreaPointers + 4), read_word(kAreaPointers + 6)};
+    const Areas pointed{read_word(kAreaPointers), read_word(kAreaPointers + 4), read_word(kAreaPointers + 6), read_word(kAreaPointers + 2), true};
     std::array<std::pair<std::uint32_t, std::uint32_t>, 4> starts_and_sizes{{{pointed.year, 2},
-                                                                             {read_word(kAreaPointers + 2), kAreaSize},
+                                                                             {pointed.gps, kAreaSize},
                                                                              {pointed.output, kAreaSize},
                                                                              {pointed.input, kAreaSize}}};
     std::ranges::sort(starts_and_sizes);
@@ -84,6 +84,7 @@ void Mailbox::send(std::uint8_t id, const Bytes& payload) {
         throw bad_input("command {:#04x} is refused: IDs from 0xe0 up can change factory settings", id);
     }
     require_fit(id, payload.size());
+    const std::lock_guard lock(turn_);
     std::uint32_t offset = areas_.input;
     transport_.write_dpram(offset, id);
     for (const std::uint8_t byte : payload) {
@@ -108,21 +109,42 @@ void Mailbox::ask_for(std::uint8_t id) {
 
 Bytes Mailbox::request(std::uint8_t id, std::size_t length) {
     require_fit(id, length);
+    const std::lock_guard lock(turn_);
     // An acknowledgement means received, not answered. Only a change of the first byte shows a fresh response.
     if (transport_.read_dpram(areas_.output) == id) {
         ask_for(id == command_id::kFormat ? command_id::kYear : command_id::kFormat);
     }
     ask_for(id);
-    Bytes response(length);
-    std::uint32_t offset = areas_.output;
-    for (std::uint8_t& byte : response) {
-        byte = transport_.read_dpram(++offset);
+    return read_bytes(areas_.output + 1, length);
+}
+
+Bytes Mailbox::read_bytes(std::uint32_t offset, std::size_t length) const {
+    Bytes bytes(length);
+    for (std::uint8_t& byte : bytes) {
+        byte = transport_.read_dpram(offset++);
     }
     require_card();
-    return response;
+    return bytes;
+}
+
+Bytes Mailbox::pointer_bytes() const {
+    return read_bytes(kAreaPointers, 8);
+}
+
+Bytes Mailbox::gps_report(std::uint8_t id) {
+    const std::lock_guard lock(turn_);
+    transport_.write(Register::kAck, ack_bit::kGpsPacket);
+    send(command_id::kGpsFetch, {id});
+    if (!await([this] { return (transport_.read(Register::kAck) & ack_bit::kGpsPacket) != 0; })) {
+        return {};
+    }
+    // The length counts the ID.
+    const Bytes head = read_bytes(areas_.gps, 2);
+    return head[0] == 0 || head[0] >= kAreaSize || head[1] != id ? Bytes{} : read_bytes(areas_.gps + 2, head[0] - 1U);
 }
 
 Bytes Mailbox::change(std::uint8_t id, const Bytes& payload) {
+    const std::lock_guard lock(turn_);
     Bytes before = request(id, payload.size());
     if (before != payload) {
         send(id, payload);

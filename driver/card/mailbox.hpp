@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <vector>
 
 #include "driver/transport/transport.hpp"
@@ -13,15 +14,19 @@ using Bytes = std::vector<std::uint8_t>;
 /// IDs of the firmware's commands, which also name what a request asks for.
 namespace command_id {
 inline constexpr std::uint8_t kFormat = 0x11;
+inline constexpr std::uint8_t kMajorTime = 0x12;
 inline constexpr std::uint8_t kYear = 0x13;
 inline constexpr std::uint8_t kHeartbeat = 0x14;
 inline constexpr std::uint8_t kUtcInformation = 0x18;
 inline constexpr std::uint8_t kRequest = 0x19;
+inline constexpr std::uint8_t kReset = 0x1A;
 inline constexpr std::uint8_t kLocalOffset = 0x1D;
+inline constexpr std::uint8_t kGpsFetch = 0x31;
 inline constexpr std::uint8_t kLocalTimeFlags = 0x41;
 inline constexpr std::uint8_t kPeriodicSource = 0x43;
 inline constexpr std::uint8_t kPeriodicEnable = 0x44;
 inline constexpr std::uint8_t kFirstForbidden = 0xE0;  ///< From here on, IDs are for requests only.
+inline constexpr std::uint8_t kAssembly = 0xF4;
 inline constexpr std::uint8_t kModel = 0xF6;
 }  // namespace command_id
 
@@ -30,8 +35,8 @@ constexpr std::uint16_t big_endian(std::uint8_t high, std::uint8_t low) noexcept
     return static_cast<std::uint16_t>(high << 8 | low);
 }
 
-/// Talks to the card's firmware through the dual-port RAM. One thread at a time, and never the sampler; but the
-/// sampler may run meanwhile. Each wait ends within a second. Throws Error if the card is gone or does not answer.
+/// Talks to the card's firmware through the dual-port RAM. Threads take turns, so the sampler may not be one;
+/// but it may run meanwhile. Each wait ends within a second. Throws Error if the card is gone or does not answer.
 class Mailbox {
 public:
     explicit Mailbox(Transport& transport);
@@ -43,6 +48,12 @@ public:
     /// For a setting that reads back as it is written. Sends it only if it differs, since sending can cost the card
     /// its lock, and checks that it took. Returns what it was.
     Bytes change(std::uint8_t id, const Bytes& payload);
+    /// The data of one of the GPS receiver's reports; empty if it gives none.
+    Bytes gps_report(std::uint8_t id);
+
+    /// The eight bytes that should point to the areas, and whether they do.
+    Bytes pointer_bytes() const;
+    bool uses_pointers() const noexcept { return areas_.pointed; }
 
     /// The year that the card believes. It needs no handshake, so any thread may ask.
     int year() const noexcept;
@@ -57,16 +68,20 @@ private:
         std::uint32_t year = 0x000;
         std::uint32_t output = 0x082;
         std::uint32_t input = 0x102;
+        std::uint32_t gps = 0x002;
+        bool pointed = false;
     };
 
     Areas find_areas() const noexcept;
     std::uint16_t read_word(std::uint32_t offset) const noexcept;
+    Bytes read_bytes(std::uint32_t offset, std::size_t length) const;
     void ask_for(std::uint8_t id);
     template <typename Condition>
     bool await(Condition done);
 
     Transport& transport_;
     Areas areas_;
+    std::recursive_mutex turn_;
 };
 
 }  // namespace bc635
