@@ -1,0 +1,76 @@
+#include "cli/card/card_link.hpp"
+
+#include "driver/card/time_reader.hpp"
+#include "driver/control/controller.hpp"
+#include "driver/sources/open_transport.hpp"
+
+namespace bc635::cli {
+
+std::optional<Client> daemon_with_card(const Context& context, const MeasureOptions& options) {
+    std::optional<Client> client;
+    try {
+        client.emplace(context.folders.run);
+    } catch (const Error&) {
+        // If a daemon that cannot be reached has the card, opening it will say so.
+        return std::nullopt;
+    }
+    const Value status = client->status();
+    const bool same_kind = options.source == "auto" || (options.source == "sim") == (status["source"] == "sim");
+    const bool same_slot = options.device.empty() || status["card"]["slot"] == options.device;
+    if (status["card"].is_null() || !same_kind || !same_slot) {
+        client.reset();
+    }
+    return client;
+}
+
+CardLink::CardLink(const Context& context, const MeasureOptions& options)
+    : daemon_(daemon_with_card(context, options)),
+      card_(daemon_ ? nullptr : std::make_unique<Card>(open_card_transport(options))) {}
+
+CardLink::~CardLink() {
+    try {
+        if (!daemon_watch_.is_null()) {
+            ask("card_events", daemon_watch_.set("stop", true));
+        }
+    } catch (const std::exception&) {
+        // The daemon ends by itself a watch that nobody asks for.
+    }
+}
+
+Value CardLink::ask(const char* command, Value members) {
+    return daemon_->request(members.set("cmd", command))["card"];
+}
+
+Value CardLink::info() {
+    return daemon_ ? ask("card_info") : CardController(*card_).info().set("conditions", card_->transport().conditions());
+}
+
+Value CardLink::time() {
+    return daemon_ ? ask("card_time") : report_card_time(*card_, TimeReader(*card_).require());
+}
+
+Value CardLink::get(const std::vector<std::string>& names) {
+    return daemon_ ? ask("card_get", Value::Object{{"names", names}}) : CardController(*card_).get(names);
+}
+
+Value CardLink::set(const std::vector<std::string>& assignments) {
+    return daemon_ ? ask("card_set", Value::Object{{"settings", assignments}}) : CardController(*card_).set(assignments);
+}
+
+void CardLink::watch(const EventOptions& options) {
+    if (daemon_) {
+        daemon_watch_ = ask("card_watch", Value::Object{{"input", options.input}, {"edge", options.edge}});
+    } else {
+        watch_ = std::make_unique<EventWatch>(*card_, options);
+    }
+}
+
+Value CardLink::events() {
+    if (daemon_) {
+        return ask("card_events", daemon_watch_);
+    }
+    watch_->poll();
+    return watch_->collect();
+}
+
+}  // namespace bc635::cli
