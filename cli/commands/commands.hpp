@@ -15,5 +15,6 @@ Command show_command(const Context& context);
 Command compare_command(const Context& context);
 Command cards_command(const Context& context);
 Command bind_card_command(const Context& context);
+Command card_command(const Context& context);
 
 }  // namespace bc635::cli

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "daemon/app/folder_lock.hpp"
+#include "daemon/card/card_service.hpp"
 #include "daemon/control/server.hpp"
 #include "daemon/measuring/measuring.hpp"
 #include "daemon/store/store.hpp"
@@ -52,6 +53,7 @@ Daemon::Daemon(Options options)
     worker_.submit({.work = [cpus = measuring.cpus()] { avoid_cpus(cpus); }});
 
     start<Store>(options_.store, measuring);
+    start<CardService>(measuring, options_.measure);
     start<Server>();
 }
 

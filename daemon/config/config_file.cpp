@@ -57,7 +57,7 @@ void apply_key(std::string_view key, const toml::node& node, const std::vector<S
     std::ranges::transform(settings, std::back_inserter(keys), key_of);
     const auto known = std::ranges::find(keys, key);
     if (known == keys.end() && node.is_table()) {
-        throw bad_input("unknown section {}; the file has no sections, only lines of key = value", quote(key));
+        throw bad_input("unknown section {}; the only one is [card]", quote(key));
     }
     if (known == keys.end()) {
         throw bad_input("unknown key {}; did you mean '{}'?", quote(key), nearest(key, keys));
@@ -67,6 +67,27 @@ void apply_key(std::string_view key, const toml::node& node, const std::vector<S
     } catch (const Error& error) {
         throw in_context(key, error);
     }
+}
+
+/// Each entry of a section is applied as NAME=VALUE.
+void apply_entry(std::string_view key, const toml::node& node, const Setting& section) {
+    std::string value;
+    try {
+        value = flag_text(node);
+    } catch (const Error& error) {
+        throw in_context(printable(key), error);
+    }
+    section.apply(fmt::format("{}={}", key, value));
+}
+
+std::vector<const toml::key*> keys_in_order(const toml::table& table) {
+    std::vector<const toml::key*> keys;
+    for (const auto& [key, node] : table) {
+        keys.push_back(&key);
+    }
+    std::ranges::sort(keys, {}, [](const toml::key* key) {
+ return std::pair(key->source().begin.line, key->source().begin.column); });
+    return keys;
 }
 
 /// The parser recurses for each part of a dotted key, without a limit, and would overflow the stack.
@@ -112,16 +133,21 @@ void apply_config(std::string_view text, std::string_view file_name, const std::
     } catch (const toml::parse_error& error) {
         throw in_context(place(error.source()), syntax_error(error, text));
     }
-    std::vector<const toml::key*> keys;
-    for (const auto& [key, node] : table) {
-        keys.push_back(&key);
-    }
-    std::ranges::sort(keys, {}, [](const toml::key* key) { return key->source().begin.line; });
-    for (const toml::key* key : keys) {
+    for (const toml::key* key : keys_in_order(table)) {
+        const toml::node& node = *table.get(key->str());
+        const auto setting = std::ranges::find(settings, key->str(), &Setting::name);
+        const toml::key* at = key;
         try {
-            apply_key(key->str(), *table.get(key->str()), settings);
+            if (!node.is_table() || setting == settings.end() || setting->placeholder != "NAME=VALUE") {
+                apply_key(key->str(), node, settings);
+                continue;
+            }
+            for (const toml::key* entry : keys_in_order(*node.as_table())) {
+                at = entry;
+                apply_entry(entry->str(), *node.as_table()->get(entry->str()), *setting);
+            }
         } catch (const Error& error) {
-            throw in_context(place(key->source()), error);
+            throw in_context(place(at->source()), error);
         }
     }
 }

@@ -1,7 +1,9 @@
 #include "daemon/config/options.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "daemon/card/card_options.hpp"
 #include "daemon/config/config_file.hpp"
 #include "driver/alarm/plan.hpp"
 #include "libbc635/base/errors.hpp"
@@ -62,16 +64,19 @@ Path default_config(const Folders& given) {
 }
 
 /// Keys that a flag overrides are checked and then dropped, so that a repeatable flag replaces the file's list.
+/// Card settings are overridden one by one.
 void apply_config_under_flags(const std::vector<std::string>& flags, Options& options) {
     Options dropped;
     const std::vector<Setting> checks = configurable_settings(dropped);
     std::vector<Setting> settings = configurable_settings(options);
     for (std::size_t i = 0; i < settings.size(); ++i) {
-        if (std::ranges::find(flags, settings[i].name) != flags.end()) {
+        if (settings[i].name != "card" && std::ranges::find(flags, settings[i].name) != flags.end()) {
             settings[i] = checks[i];
         }
     }
+    const std::vector<std::string> card_flags = std::exchange(options.measure.card_settings, {});
     apply_config(read_file(options.config, kLargestConfig), options.config.native(), settings);
+    std::ranges::for_each(card_flags, card_flag(options.measure.card_settings).apply);
 }
 
 /// Settings can each be valid and still name no alarm. Neither call touches the machine.
@@ -94,6 +99,7 @@ void check_alarm(const MeasureOptions& options) {
 
 std::vector<Setting> configurable_settings(Options& options) {
     std::vector<Setting> settings = measure_settings(options.measure);
+    settings.push_back(card_flag(options.measure.card_settings));
     append(settings, store_settings(options.store));
     append(settings, folder_settings(options.folders));
     settings.push_back(log_level_setting(options.log_level));

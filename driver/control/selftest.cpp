@@ -35,6 +35,7 @@ public:
         report.update(card_heading(*card_)).set("generation", card_->is_v2() ? "V2" : "V1");
         report.set("conditions", bus().conditions()).set("warnings", bus().warnings());
         record("settings", [this] { return read_settings(); });
+        check("pci", [this] { return pci(); });
         check("pointers", [this] { return pointers(); });
         check("command-latency", [this] { return command_latency(); });
         check("battery", [this] { return battery(); });
@@ -99,6 +100,19 @@ private:
         settings_ = snapshot(unanswered);
         return judged(unanswered.empty(), unanswered.empty() ? fmt::format("{} were read", settings_.members().size())
                                                              : "no answer for " + join(unanswered, ", "));
+    }
+
+    Finding pci() {
+        if (!host_.probe) {
+            return {"skip", "the simulated card is on no bus"};
+        }
+        const PciCard card = host_.probe();
+        const bool v2_revision = card.revision >= 0x20 && card.revision <= 0x2F;
+        const bool fits = v2_revision == (card.registers.index == 2);
+        return judged(fits, fmt::format("revision {:#04x} {} registers in BAR{} ({} bytes) and RAM in BAR{} ({} bytes); DisINTx is {}",
+                                        card.revision, fits ? "has" : "unexpectedly has", card.registers.index,
+                                        card.registers.size, card.dpram.index, card.dpram.size,
+                                        !card.can_mask ? "unknown" : *card.can_mask ? "writable" : "absent"));
     }
 
     Finding pointers() {

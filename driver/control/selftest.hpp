@@ -8,6 +8,7 @@
 #include <string>
 
 #include "driver/control/time_report.hpp"
+#include "driver/pci/discovery.hpp"
 
 namespace bc635 {
 
@@ -17,6 +18,8 @@ struct SelftestHost {
     /// Called with each check's name before it runs. False skips it and the rest.
     std::function<bool(const std::string&)> proceed = [](const std::string&) { return true; };
     WallClock wall = host_wall_ns;
+    /// Called while the card is open. Empty if it is on no bus.
+    std::function<PciCard()> probe;
 };
 
 /// Pulses the strobe and the periodic output, and puts back all that it changes. The report has `passed`,

@@ -25,6 +25,7 @@ struct MeasureOptions {
     bool skip_isolated_cpus = false;
     std::int64_t sim_offset_ns = 0;
     double sim_drift_ppm = 0;
+    std::vector<std::string> card_settings;  ///< NAME=VALUE, applied before the alarm is set up.
 
     bool operator==(const MeasureOptions&) const = default;
 };

@@ -1,0 +1,119 @@
+#include "driver/control/selftest.hpp"
+#include "tests/unit/driver/rig.hpp"
+
+namespace bc635::selftest_test {
+
+struct Trial {
+    explicit Trial(const model::Options& options = {}) : machine(options) {}
+
+    void run() {
+        report = run_selftest({.open =
+                                   [this] {
+                                       on_step("open");
+                                       return std::make_unique<rig::ModelTransport>(machine);
+                                   },
+                               .proceed =
+                                   [this](const std::string& name) {
+                                       on_step(name);
+                                       return name != stop_at;
+                                   },
+                               .wall = [this] { return machine.boot_ns + machine.elapsed_ns; },
+                               .probe = [this] { return pci; }});
+    }
+
+    std::string finding(const std::string& name) const {
+        for (const Value& check : report["checks"].items()) {
+            if (check["name"] == name) {
+                return check["verdict"].as_string() + ": " + check["detail"].as_string();
+            }
+        }
+        return "missing";
+    }
+
+    void expect_failure(const std::string& name, const std::string& words) {
+        run();
+        EXPECT_EQ(report["passed"], false);
+        EXPECT_TRUE(finding(name).starts_with("fail") && finding(name).find(words) != std::string::npos)
+            << name << " gave " << finding(name);
+    }
+
+    rig::Machine machine;
+    PciCard pci{.revision = 0x12};
+    std::function<void(const std::string&)> on_step = [](const std::string&) {};
+    std::string stop_at;
+    Value report;
+};
+
+TEST(Selftest, PassesAndLeavesTheCardAsItWasEvenIfInterrupted) {
+    for (const model::Options& options :
+         {model::Options{}, {.hardware = {.board = model::Board::kV2, .gps = true}, .settings = {.mode = 6, .binary_format = false}}}) {
+        for (const char* stop_at : {"", "event-capture", "decimal-day"}) {
+            Trial trial(options);
+            trial.machine.card.write_register(0x10, 0x44);
+            trial.stop_at = stop_at;
+            trial.run();
+            EXPECT_EQ(trial.report["passed"], trial.stop_at.empty()) << to_json(trial.report);
+            EXPECT_EQ(trial.report["interrupted"], !trial.stop_at.empty());
+            EXPECT_EQ(trial.machine.card.settings(), options.settings);
+            EXPECT_EQ(trial.machine.card.read_register(0x10), 0x44U);
+            EXPECT_EQ(trial.machine.card.read_register(0x18), 0U);
+            EXPECT_EQ(trial.machine.card.tallies().commands[0x10], 0U);
+            EXPECT_TRUE(trial.report["settings"]["gps-position"].is_null());
+        }
+    }
+}
+
+TEST(Selftest, FindsEachFaultOfTheModel) {
+    Trial({.behaviour = {.battery_good = false}}).expect_failure("battery", "failed");
+    Trial({.behaviour = {.drift_ppm = 2000}}).expect_failure("clock-rate", "gained");
+    Trial({.year = 1999}).expect_failure("time-of-day", "1999");
+    Trial({.hardware = {.gps = true}, .settings = {.mode = 6}, .behaviour = {.week_rollover_fault = true}})
+        .expect_failure("time-of-day", "1024 weeks");
+    Trial({.behaviour = {.interrupts_stopped = true}}).expect_failure("interrupt", "0x4C");
+    Trial({.behaviour = {.status_sets_while_masked = false}}).expect_failure("masked-status", "poll");
+    for (const char* name : {"pps", "heartbeat", "strobe-binary", "strobe-decimal"}) {
+        Trial({.behaviour = {.alarm_delay_ns = 3 * kMillisecond}}).expect_failure(name, "late");
+    }
+    Trial({.hardware = {.gps = true}, .behaviour = {.unacknowledged_command = 0x31}}).expect_failure("settings", "gps-health");
+    Trial({.behaviour = {.unacknowledged_command = 0x11}}).expect_failure("decimal-day", "acknowledge");
+}
+
+TEST(Selftest, FindsFaultsThatComeDuringACheck) {
+    const auto trial_with = [](const char* step, const char* name, const char* words, const std::function<void(Trial&)>& upset) {
+        Trial trial;
+        trial.on_step = [&](const std::string& now) {
+            if (now == step) {
+                upset(trial);
+            }
+        };
+        trial.expect_failure(name, words);
+    };
+    const auto hang = [](Trial& t) { t.machine.change([](model::Behaviour& b) { b.never_acknowledge = true; }); };
+    trial_with("command-latency", "command-latency", "acknowledge", hang);
+    trial_with("pci", "pci", "unexpectedly", [](Trial& t) { t.pci.revision = 0x20; });
+    trial_with("open", "reopen", "resets it", [](Trial& t) { t.machine.card.hardware_reset(); });
+    trial_with("event-edge", "restored", "CONTROL", [](Trial& t) { t.machine.card.write_register(0x10, 0x04); });
+    trial_with("event-capture", "event-capture", "was captured", [](Trial& t) {
+        // Any access to EVENTREQ replaces the capture.
+        t.machine.before_write = [&t](Register) { t.machine.card.write_register(0x04, 0); };
+    });
+    trial_with("decimal-day", "decimal-day", "leads the binary", [](Trial& t) {
+        t.machine.before_write = [&t](Register which) {
+            if (which == Register::kTimeRequest && !t.machine.card.settings().binary_format) {
+                t.machine.card.jump(-256 * kDay);
+            }
+        };
+    });
+}
+
+TEST(Selftest, NotesWhatIsNoFault) {
+    Trial trial({.behaviour = {.status = 7, .heartbeat_edge = model::Edge::kFalling, .dpram_pointers = false}, .year = 1999});
+    trial.machine.card.write_register(0x10, 0x10);
+    trial.run();
+    EXPECT_EQ(trial.report["passed"], true) << to_json(trial.report);
+    EXPECT_EQ(trial.finding("pointers"), "note: 00 00 00 00 00 00 00 00 at 0x7F8, so the fixed offsets are used");
+    EXPECT_NE(trial.finding("heartbeat").find("falling edge"), std::string::npos);
+    EXPECT_TRUE(trial.finding("strobe-binary").starts_with("skip"));
+}
+
+}  // namespace bc635::selftest_test
