@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "driver/control/controller.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -40,6 +41,8 @@ CardSource::CardSource(std::unique_ptr<Transport> transport, const MeasureOption
 
 std::unique_ptr<Alarm> CardSource::set_up_alarm(const MeasureOptions& options) {
     AlarmPlan wanted = plan_alarm(options);
+    card_settings_ = options.card_settings;
+    apply_standing_settings(card_, card_settings_, false);
     const bool named = options.alarm != "auto";
     try {
         return std::make_unique<Alarm>(card_, wanted, named);
@@ -69,6 +72,10 @@ void CardSource::recover() {
     }
     try {
         card_.refresh_time_scale();
+        if (const std::uint64_t faults = health_.faults; faults != configured_faults_) {
+            apply_standing_settings(card_, card_settings_, true);
+            configured_faults_ = faults;
+        }
         alarm_->reprogram();
         recovered_upsets_ = upsets;
         recovery_error_.reset();

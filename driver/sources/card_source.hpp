@@ -40,6 +40,7 @@ private:
     void recover();
 
     Card card_;
+    std::vector<std::string> card_settings_;
     std::vector<std::string> warnings_;
     std::unique_ptr<Alarm> alarm_;
     int priority_;
@@ -47,6 +48,7 @@ private:
     CardHealth health_;
 
     std::uint64_t recovered_upsets_ = 0;
+    std::uint64_t configured_faults_ = 0;
     std::int64_t next_recovery_raw_ns_ = 0;
     std::optional<std::string> recovery_error_;
 };
