@@ -1,5 +1,7 @@
 #include "cli/card/card_link.hpp"
 
+#include <bc635/error.hpp>
+
 #include "driver/card/time_reader.hpp"
 #include "driver/control/controller.hpp"
 #include "driver/sources/open_transport.hpp"

@@ -1,6 +1,7 @@
 import json
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from live import refused_start, status_of
@@ -124,3 +125,14 @@ def test_the_selftest_passes_and_fails(ctl):
 def test_the_manual_names_every_setting(ctl):
     manual = (ROOT / "docs/card-control.md").read_text()
     assert [name for name in values(ctl, *SIM) if f"`{name}`" not in manual] == []
+
+
+def test_ctrl_c_ends_the_selftest_with_the_card_restored(ctl):
+    def blocks_sigint():
+        return int(Path(f"/proc/{selftest.pid}/status").read_text().split("SigBlk:")[1].split()[0], 16) & 2
+    with ctl.start("card", "selftest", *SIM, "--json") as selftest:
+        wait_for(blocks_sigint, "the self-test to start")
+        selftest.send_signal(signal.SIGINT)
+        report = json.loads(selftest.communicate(timeout=60)[0])
+    assert selftest.returncode == 1 and report["interrupted"]
+    assert {check["name"]: check["verdict"] for check in report["checks"]}["restored"] == "pass"
