@@ -24,9 +24,10 @@ void add_rows(std::vector<TableRow>& rows, const Value& object, const std::strin
     }
 }
 
-std::string rows_of(const Value& object) {
+std::string rows_of(const Value& object, const Value& more = {}) {
     std::vector<TableRow> rows;
     add_rows(rows, object);
+    add_rows(rows, more);
     return format_table(rows, "l");
 }
 
@@ -92,9 +93,9 @@ std::string card_selftest_text(const Value& report) {
     const std::string verdict = report["interrupted"] == Value(true) ? "Interrupted"
                                 : failures > 0                       ? fmt::format("{} failed", failures)
                                                                      : "No check failed";
-    return fmt::format("bc635 {} self-test of a {} {}, {}\n\n{}{}\n{}\n{}. {}\n", member(report, "program"),
+    return fmt::format("bc635 {} self-test of a {} {}, {}\n\n{}\n{}\n{}. {}\n", member(report, "program"),
                        member(report, "generation"), card_title(report), member(report, "started"),
-                       rows_of(report["conditions"]), rows_of(report["settings"]), format_table(rows, "l"), verdict,
+                       rows_of(report["conditions"], report["settings"]), format_table(rows, "l"), verdict,
                        report["simulated"] == Value(true)
                            ? "This card is a model, so the report says nothing of real ones."
                            : "Please send this report to the project, with the output of: lspci -vvxxx -d 12e2:4013");

@@ -63,8 +63,10 @@ std::optional<Bytes> CardController::read_payload(const CardSetting& setting) {
         return std::nullopt;
     }
     if (setting.kind == Kind::kClockOutput) {
+        const std::uint32_t control = card_.transport().read(Register::kControl);
+        card_.mailbox().require_card();
         // Both of the upper two values mean 1 MHz.
-        return to_big_endian(std::min(card_.control().value() & control_bit::kClockOutput, 0x80U), 1);
+        return to_big_endian(std::min(control & control_bit::kClockOutput, 0x80U), 1);
     }
     if (setting.kind == Kind::kGpsReport) {
         const Bytes report = card_.mailbox().gps_report(setting.id);
@@ -199,7 +201,6 @@ void CardController::send(const Assignment& wanted) {
     const CardSetting& setting = *wanted.setting;
     if (setting.kind == Kind::kClockOutput) {
         card_.control().assign(control_bit::kClockOutput, wanted.payload[0]);
-        card_.mailbox().require_card();
     } else if (setting.id == command_id::kReset) {
         try {
             card_.mailbox().send(setting.id);

@@ -94,8 +94,13 @@ TEST(Selftest, FindsFaultsThatComeDuringACheck) {
     trial_with("open", "reopen", "resets it", [](Trial& t) { t.machine.card.hardware_reset(); });
     trial_with("event-edge", "restored", "CONTROL", [](Trial& t) { t.machine.card.write_register(0x10, 0x04); });
     trial_with("event-capture", "event-capture", "was captured", [](Trial& t) {
-        // Any access to EVENTREQ replaces the capture.
-        t.machine.before_write = [&t](Register) { t.machine.card.write_register(0x04, 0); };
+        // The pin's edge is captured instead, and locks the heartbeat's out.
+        t.machine.before_write = [&t](Register which) {
+            if (which == Register::kControl && t.machine.card.read_register(0x10) == 0x03) {
+                t.machine.card.write_register(0x10, 0x09);
+                t.machine.card.inject_event();
+            }
+        };
     });
     trial_with("decimal-day", "decimal-day", "leads the binary", [](Trial& t) {
         t.machine.before_write = [&t](Register which) {
