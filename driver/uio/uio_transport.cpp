@@ -19,7 +19,7 @@ namespace {
 static_assert(BC635_LAYOUT_VERSION == 1 && sizeof(bc635_record) == 32 && offsetof(bc635_shared, ring) == 80,
               "a change of the layout needs a new version");
 
-constexpr std::size_t kRegisterBytes = 0x40;
+constexpr std::size_t kRegisterBytes = 0x50;
 /// One of these is served at a time, so the ring holds no other's records.
 constexpr std::uint32_t kAlarmSources = interrupt_bit::kHeartbeat | interrupt_bit::kStrobe | interrupt_bit::kPps;
 
