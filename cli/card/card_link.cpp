@@ -44,7 +44,8 @@ Value CardLink::ask(const char* command, Value members) {
 }
 
 Value CardLink::info() {
-    return daemon_ ? ask("card_info") : CardController(*card_).info().set("conditions", card_->transport().conditions());
+    return daemon_ ? ask("card_info")
+                   : CardController(*card_).info().set("conditions", card_->transport().conditions());
 }
 
 Value CardLink::time() {
@@ -56,7 +57,8 @@ Value CardLink::get(const std::vector<std::string>& names) {
 }
 
 Value CardLink::set(const std::vector<std::string>& assignments) {
-    return daemon_ ? ask("card_set", Value::Object{{"settings", assignments}}) : CardController(*card_).set(assignments);
+    return daemon_ ? ask("card_set", Value::Object{{"settings", assignments}})
+                   : CardController(*card_).set(assignments);
 }
 
 void CardLink::watch(const EventOptions& options) {

@@ -51,7 +51,8 @@ std::string card_time_text(const Value& time) {
          {"lock", member(time, "lock")},
          {"error", fmt::format("{} against the card's clock, {} against its reference", member(time, "error_ns"),
                                bounded ? member(time, "reference_error_ns") : "unknown")},
-         {"host", fmt::format("{} {} the card", format_duration(std::abs(offset_ns)), offset_ns > 0 ? "behind" : "ahead of")}},
+         {"host",
+          fmt::format("{} {} the card", format_duration(std::abs(offset_ns)), offset_ns > 0 ? "behind" : "ahead of")}},
         "l");
 }
 

@@ -97,24 +97,27 @@ int stream_card_events(const Context& context, const CardArguments& arguments) {
         }
     }
     announce(fmt::format("{} captured, {} known to be lost{}", count, lost,
-                         count == 0 ? "" : fmt::format("; an event within {} after another may have gone unseen",
-                                                       format_duration(longest_blind_ns))));
+                         count == 0 ? ""
+                                    : fmt::format("; an event within {} after another may have gone unseen",
+                                                  format_duration(longest_blind_ns))));
     return kExitDone;
 }
 
 int run_card_selftest(const Context& context, const CardArguments& arguments) {
     if (daemon_with_card(context, arguments.options)) {
-        throw environment_error("the self-test takes over the card's alarms, and bc635d is measuring on them; stop bc635d first");
+        throw environment_error(
+            "the self-test takes over the card's alarms, and bc635d is measuring on them; stop bc635d first");
     }
     StopRequest stop;
     Value report;
     {
         const ProgressLine progress;
         SelftestHost host{.open = [&] { return open_card_transport(arguments.options); },
-                          .proceed = [&](const std::string& name) {
-                              progress.show("checking " + name);
-                              return !stop.wait(0);
-                          }};
+                          .proceed =
+                              [&](const std::string& name) {
+                                  progress.show("checking " + name);
+                                  return !stop.wait(0);
+                              }};
         if (arguments.options.source != "sim") {
             host.probe = [&] { return probe_card(choose_card(find_cards(), arguments.options.device)); };
         }
@@ -126,7 +129,8 @@ int run_card_selftest(const Context& context, const CardArguments& arguments) {
 
 std::vector<Setting> card_choice_settings(MeasureOptions& options) {
     std::vector<Setting> settings = measure_settings(options);
-    std::erase_if(settings, [](const Setting& setting) { return setting.name != "device" && setting.name != "sim-offset"; });
+    std::erase_if(settings,
+                  [](const Setting& setting) { return setting.name != "device" && setting.name != "sim-offset"; });
     settings.push_back({"source", "SOURCE", "The way to the card: auto, uio, vfio, uio-generic, poll or sim",
                         [&options](std::string_view text) {
                             options.source = parse_choice(text, {"auto", "uio", "vfio", "uio-generic", "poll", "sim"});
@@ -136,10 +140,12 @@ std::vector<Setting> card_choice_settings(MeasureOptions& options) {
 
 std::vector<Setting> card_event_settings(CardArguments& arguments) {
     using Text = std::string_view;
-    return {{"edge", "EDGE", "rising (the default) or falling", [&](Text text) { arguments.events.edge = parse_event_edge(text); }},
+    return {{"edge", "EDGE", "rising (the default) or falling",
+             [&](Text text) { arguments.events.edge = parse_event_edge(text); }},
             {"input", "INPUT", "1 (the default); 2 or 3 on a V2 card; or heartbeat, which needs no wire",
              [&](Text text) { arguments.events.input = parse_event_input(text); }},
-            {"count", "N", "Stop after this many events", [&](Text text) { arguments.count = parse_integer(text, 1, 1'000'000'000'000); }},
+            {"count", "N", "Stop after this many events",
+             [&](Text text) { arguments.count = parse_integer(text, 1, 1'000'000'000'000); }},
             {"duration", "DURATION", "Stop after this long",
              [&](Text text) { arguments.duration_ns = parse_duration(text, kMillisecond, 3650 * kDay); }}};
 }
@@ -152,8 +158,12 @@ Command card_command(const Context& context) {
         return [&context, arguments, action] { return action(context, *arguments); };
     };
     const auto word_list = [&](const char* name, const char* help, bool required) {
-        return Setting{name, "", help, [arguments](std::string_view text) { arguments->words.emplace_back(text); },
-                       Setting::Kind::kArguments, required};
+        return Setting{name,
+                       "",
+                       help,
+                       [arguments](std::string_view text) { arguments->words.emplace_back(text); },
+                       Setting::Kind::kArguments,
+                       required};
     };
     return {.name = "card",
             .help = "Read and set up the card, through the daemon if it holds it",
@@ -161,13 +171,20 @@ Command card_command(const Context& context) {
             .subcommands = {
                 {"info", "Say what the card is", {}, runs(show_card_info)},
                 {"time", "Print its time in UTC, with its lock and error bound", {}, runs(show_card_time)},
-                {"get", "Print settings", {word_list("NAME", "The settings; all by default", false)}, runs(get_card_settings)},
-                {"set", "Change settings, or run an action",
-                 {word_list("SETTING", "NAME VALUE or NAME=VALUE; a name alone lists its values, or runs its action", true)},
+                {"get",
+                 "Print settings",
+                 {word_list("NAME", "The settings; all by default", false)},
+                 runs(get_card_settings)},
+                {"set",
+                 "Change settings, or run an action",
+                 {word_list("SETTING", "NAME VALUE or NAME=VALUE; a name alone lists its values, or runs its action",
+                            true)},
                  runs(set_card_settings)},
-                {"events", "Print the time of each edge on the event input, until Ctrl-C", card_event_settings(*arguments),
-                 runs(stream_card_events)},
-                {"selftest", "Check the card, pulsing its strobe and periodic outputs, and print a report", {},
+                {"events", "Print the time of each edge on the event input, until Ctrl-C",
+                 card_event_settings(*arguments), runs(stream_card_events)},
+                {"selftest",
+                 "Check the card, pulsing its strobe and periodic outputs, and print a report",
+                 {},
                  runs(run_card_selftest)},
             }};
 }

@@ -44,14 +44,15 @@ CardService::CardService(const Facilities& facilities, Measuring& measuring, con
     }
     using enum Router::Access;
     Router& router = facilities.router;
-    router.add("card_time", kRead, [this](const Request&, const Respond& respond) { respond(success_line("card", time())); });
+    router.add("card_time", kRead,
+               [this](const Request&, const Respond& respond) { respond(success_line("card", time())); });
     router.add("card_info", kRead, [this](const Request&, const Respond& respond) {
-        in_turn([card = controller()]() mutable { return card.info(); }, respond, [this](Value info) {
-            return info.set("conditions", source().card().transport().conditions());
-        });
+        in_turn([card = controller()]() mutable { return card.info(); }, respond,
+                [this](Value info) { return info.set("conditions", source().card().transport().conditions()); });
     });
     router.add("card_get", kRead, [this](const Request& request, const Respond& respond) {
-        in_turn([card = controller(), names = texts_of(request, "names")]() mutable { return card.get(names); }, respond);
+        in_turn([card = controller(), names = texts_of(request, "names")]() mutable { return card.get(names); },
+                respond);
     });
     router.add("card_set", kChange, [this](const Request& request, const Respond& respond) {
         std::vector<std::string> settings = texts_of(request, "settings");
@@ -60,7 +61,8 @@ CardService::CardService(const Facilities& facilities, Measuring& measuring, con
         }
         in_turn([card = controller(), settings]() mutable { return card.set(settings); }, respond, log_changes);
     });
-    router.add("card_watch", kChange, [this](const Request& request, const Respond& respond) { start_watch(request, respond); });
+    router.add("card_watch", kChange,
+               [this](const Request& request, const Respond& respond) { start_watch(request, respond); });
     router.add("card_events", kChange, [this](const Request& request, const Respond& respond) {
         respond(success_line("card", collect_events(request)));
     });
@@ -100,7 +102,8 @@ void CardService::in_turn(std::function<Value()> work, const Respond& respond, s
                      .finish =
                          [this, outcome, respond, finish = std::move(finish)](const std::exception_ptr& error) {
                              --waiting_;
-                             respond(error ? refusal_line(error) : success_line("card", finish ? finish(*outcome) : *outcome));
+                             respond(error ? refusal_line(error)
+                                           : success_line("card", finish ? finish(*outcome) : *outcome));
                          }});
 }
 
@@ -133,8 +136,9 @@ void CardService::start_watch(const Request& request, const Respond& respond) {
 
 Value CardService::collect_events(const Request& request) {
     if (!watch_ || request.body["watch"] != Value(watch_number_)) {
-        throw environment_error("that watch has ended, as one does when it is not asked for {}; its last events are lost",
-                                format_duration(kWatchLease));
+        throw environment_error(
+            "that watch has ended, as one does when it is not asked for {}; its last events are lost",
+            format_duration(kWatchLease));
     }
     const bool last = request.flag("stop");
     watch_->poll();

@@ -85,8 +85,8 @@ std::vector<const toml::key*> keys_in_order(const toml::table& table) {
     for (const auto& [key, node] : table) {
         keys.push_back(&key);
     }
-    std::ranges::sort(keys, {}, [](const toml::key* key) {
- return std::pair(key->source().begin.line, key->source().begin.column); });
+    std::ranges::sort(
+        keys, {}, [](const toml::key* key) { return std::pair(key->source().begin.line, key->source().begin.column); });
     return keys;
 }
 

@@ -33,11 +33,10 @@ std::uint16_t Mailbox::read_word(std::uint32_t offset) const noexcept {
 
 /// Some firmware may leave the pointers empty, so they count only if the areas fit and do not overlap.
 Mailbox::Areas Mailbox::find_areas() const noexcept {
-    const Areas pointed{read_word(kAreaPointers), read_word(kAreaPointers + 4), read_word(kAreaPointers + 6), read_word(kAreaPointers + 2), true};
-    std::array<std::pair<std::uint32_t, std::uint32_t>, 4> starts_and_sizes{{{pointed.year, 2},
-                                                                             {pointed.gps, kAreaSize},
-                                                                             {pointed.output, kAreaSize},
-                                                                             {pointed.input, kAreaSize}}};
+    const Areas pointed{read_word(kAreaPointers), read_word(kAreaPointers + 4), read_word(kAreaPointers + 6),
+                        read_word(kAreaPointers + 2), true};
+    std::array<std::pair<std::uint32_t, std::uint32_t>, 4> starts_and_sizes{
+        {{pointed.year, 2}, {pointed.gps, kAreaSize}, {pointed.output, kAreaSize}, {pointed.input, kAreaSize}}};
     std::ranges::sort(starts_and_sizes);
     std::uint32_t end = 0;
     for (const auto& [start, size] : starts_and_sizes) {

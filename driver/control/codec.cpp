@@ -74,7 +74,8 @@ std::uint8_t byte_for(Text text, const Choices& choices) {
     const auto found = std::ranges::find(choices, text, &Choices::value_type::first);
     if (found == choices.end()) {
         const std::vector<std::string> names = names_of(choices);
-        throw bad_input("{} is not one of {}; did you mean '{}'?", quote(text), join(names, ", "), nearest(text, names));
+        throw bad_input("{} is not one of {}; did you mean '{}'?", quote(text), join(names, ", "),
+                        nearest(text, names));
     }
     return found->second;
 }
@@ -110,8 +111,9 @@ Bytes encode_heartbeat(Text text) {
     }
     const std::optional<Heartbeat> found = heartbeat_for(parse_duration(text));
     if (!found) {
-        throw bad_input("{} is not a period from 16us up that divides a second; give the dividers, as in 61x16 for 976us",
-                        quote(text));
+        throw bad_input(
+            "{} is not a period from 16us up that divides a second; give the dividers, as in 61x16 for 976us",
+            quote(text));
     }
     return pack({{1, 1}, {found->n1, 2}, {found->n2, 2}});
 }
@@ -233,8 +235,8 @@ Codec dds_frequency() {
     return {"hertz, below 33554432, rounded to 1/32",
             [=](Text text) {
                 text.remove_suffix(text.ends_with("Hz") ? 2 : 0);
-                return to_big_endian(
-                    std::llround(parse_number(text, 0, 0x3FFF'FFFF / kStepsPerHertz) * kStepsPerHertz), 4);
+                return to_big_endian(std::llround(parse_number(text, 0, 0x3FFF'FFFF / kStepsPerHertz) * kStepsPerHertz),
+                                     4);
             },
             [=](const Bytes& bytes) {
                 return format_decimal(static_cast<double>(field(bytes, 0, 4)) / kStepsPerHertz, 5) + "Hz";
@@ -282,8 +284,9 @@ Codec gps_position() {
 
 Codec gps_health() {
     return {.decode = [](const Bytes& bytes) {
-        const Choices states{{"fixing position", 0},     {"no GPS time yet", 1},      {"poor geometry", 3},
-                             {"no usable satellite", 8}, {"1 usable satellite", 9},   {"2 usable satellites", 10},
+        const Choices states{{"fixing position", 0},      {"no GPS time yet", 1},
+                             {"poor geometry", 3},        {"no usable satellite", 8},
+                             {"1 usable satellite", 9},   {"2 usable satellites", 10},
                              {"3 usable satellites", 11}, {"the chosen satellite is unusable", 12}};
         return name_for(bytes.at(0), states) + (bytes.at(1) != 0 ? fmt::format(", error bits {:#04x}", bytes[1]) : "");
     }};

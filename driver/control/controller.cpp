@@ -122,7 +122,8 @@ Value CardController::get(const std::vector<std::string>& names) {
             }
             entry.set("value", nullptr).set("note", "no answer");
         }
-        settings.push(entry.set("writable", setting->writable()).set("values", setting->codec.values).set("help", setting->help));
+        settings.push(
+            entry.set("writable", setting->writable()).set("values", setting->codec.values).set("help", setting->help));
     }
     return card_heading(card_).set("settings", std::move(settings));
 }
@@ -181,9 +182,11 @@ void CardController::refuse_disturbance(const Assignment& wanted) {
         throw environment_error("{} is refused: bc635d is measuring on the heartbeat; restart it with another --alarm",
                                 setting.name);
     }
-    throw environment_error("{} is refused: it can make the card's time jump under the {} alarm that bc635d is measuring; stop bc635d first{}",
-                            setting.name, alarm_name(*running_),
-                            setting.kind == Kind::kAction ? "" : ", or put it under [card] in its configuration and restart it");
+    throw environment_error(
+        "{} is refused: it can make the card's time jump under the {} alarm that bc635d is measuring; stop bc635d "
+        "first{}",
+        setting.name, alarm_name(*running_),
+        setting.kind == Kind::kAction ? "" : ", or put it under [card] in its configuration and restart it");
 }
 
 void CardController::check_jam_sync(const Assignment& wanted) {
@@ -263,7 +266,8 @@ Value CardController::write_time(const Assignment& wanted) {
     const std::int64_t miss_ns = after.unix_ns - (before.card_time_at(after.raw_before_ns) - old_second_ns + second_ns);
     if (std::abs(miss_ns) > (shown ? kSecond / 2 : kSecond)) {
         throw environment_error(
-            "the card did not take it and shows {}; a time code or GPS overwrites it, so set mode free-running or pps first",
+            "the card did not take it and shows {}; a time code or GPS overwrites it, so set mode free-running or pps "
+            "first",
             format_time(after.unix_ns));
     }
     return change_entry(*wanted.setting, was, format_time(second_ns), "changed");

@@ -30,7 +30,9 @@ public:
     explicit Selftest(const SelftestHost& host) : host_(host), card_(std::make_unique<Card>(host.open())) {}
 
     Value run() {
-        Value report = Value::Object{{"format", "bc635-selftest"}, {"version", 1}, {"program", BC635_VERSION},
+        Value report = Value::Object{{"format", "bc635-selftest"},
+                                     {"version", 1},
+                                     {"program", BC635_VERSION},
                                      {"started", format_time(host_.wall())}};
         report.update(card_heading(*card_)).set("generation", card_->is_v2() ? "V2" : "V1");
         report.set("conditions", bus().conditions()).set("warnings", bus().warnings());
@@ -49,11 +51,20 @@ public:
         check("strobe-binary", [this] { return in_format("binary", [this] { return strobe(); }); });
         check("strobe-decimal", [this] { return in_format("decimal", [this] { return strobe(); }); });
         check("decimal-day", [this] { return decimal_day(); });
-        check("event-edge", [] { return Finding{"skip", "needs a wire: put a 1PPS on the event input; 'card events' should show whole seconds"}; });
-        check("delay-sign", [] { return Finding{"skip", "needs an oscilloscope: set propagation-delay 10us and see which way the 1PPS output moves"}; });
+        check("event-edge", [] {
+            return Finding{"skip",
+                           "needs a wire: put a 1PPS on the event input; 'card events' should show whole seconds"};
+        });
+        check("delay-sign", [] {
+            return Finding{"skip",
+                           "needs an oscilloscope: set propagation-delay 10us and see which way the 1PPS output moves"};
+        });
         record("restored", [this] { return restored(); });
         check("reopen", [this] { return reopen(); });
-        return report.set("settings", settings_).set("checks", checks_).set("interrupted", interrupted_).set("passed", !failed_ && !interrupted_);
+        return report.set("settings", settings_)
+            .set("checks", checks_)
+            .set("interrupted", interrupted_)
+            .set("passed", !failed_ && !interrupted_);
     }
 
 private:
@@ -109,10 +120,14 @@ private:
         const PciCard card = host_.probe();
         const bool v2_revision = card.revision >= 0x20 && card.revision <= 0x2F;
         const bool fits = v2_revision == (card.registers.index == 2);
-        return judged(fits, fmt::format("revision {:#04x} {} registers in BAR{} ({} bytes) and RAM in BAR{} ({} bytes); DisINTx is {}",
-                                        card.revision, fits ? "has" : "unexpectedly has", card.registers.index,
-                                        card.registers.size, card.dpram.index, card.dpram.size,
-                                        !card.can_mask ? "unknown" : *card.can_mask ? "writable" : "absent"));
+        return judged(
+            fits,
+            fmt::format("revision {:#04x} {} registers in BAR{} ({} bytes) and RAM in BAR{} ({} bytes); DisINTx is {}",
+                        card.revision, fits ? "has" : "unexpectedly has", card.registers.index, card.registers.size,
+                        card.dpram.index, card.dpram.size,
+                        !card.can_mask   ? "unknown"
+                        : *card.can_mask ? "writable"
+                                         : "absent"));
     }
 
     Finding pointers() {
@@ -127,8 +142,9 @@ private:
             card_->mailbox().request(i % 2 == 0 ? command_id::kYear : command_id::kFormat, 1);
             times_ns.push_back(bus().clock().raw_ns() - began_ns);
         }
-        return judged(true, fmt::format("10 requests took from {} to {} each", format_duration(std::ranges::min(times_ns)),
-                                        format_duration(std::ranges::max(times_ns))));
+        return judged(true,
+                      fmt::format("10 requests took from {} to {} each", format_duration(std::ranges::min(times_ns)),
+                                  format_duration(std::ranges::max(times_ns))));
     }
 
     Finding battery() {
@@ -144,13 +160,15 @@ private:
         bus().clock().sleep(250 * kMillisecond);
         const double limit_ppm = bus().info().drift_limit_ppm;
         const std::optional<std::int64_t> step_ns = step_between(first, now(), limit_ppm);
-        return judged(!step_ns, step_ns ? fmt::format("it gained {} on the host in 250ms", format_duration(*step_ns))
-                                        : fmt::format("it keeps pace with the host, which allows {:.0f} ppm", limit_ppm));
+        return judged(!step_ns, step_ns
+                                    ? fmt::format("it gained {} on the host in 250ms", format_duration(*step_ns))
+                                    : fmt::format("it keeps pace with the host, which allows {:.0f} ppm", limit_ppm));
     }
 
     Finding time_of_day() {
         const Reading reading = now();
-        const std::optional<std::string> fault = time_of_day_fault(reading.card_time_at(bus().clock().raw_ns()), host_.wall());
+        const std::optional<std::string> fault =
+            time_of_day_fault(reading.card_time_at(bus().clock().raw_ns()), host_.wall());
         // A card with no reference cannot be expected to know the time.
         const std::string detail = describe(reading.status) + "; " + fault.value_or("within 1s of the host");
         return reading.status.locked() ? judged(!fault, detail) : Finding{"note", detail};
@@ -169,9 +187,12 @@ private:
         const bool status_set = (bus().read(Register::kIntStat) & interrupt_bit::kPps) != 0;
         card_->disable_interrupt(interrupt_bit::kPps);
         card_->mailbox().require_card();
-        return judged(came, came ? "the 1PPS interrupt arrives"
-                            : status_set ? "INTSTAT sets but no interrupt arrives; on a V2 card, look at the bridge's INTCSR, at BAR1 + 0x4C"
-                                         : "the 1PPS neither sets INTSTAT nor interrupts");
+        return judged(
+            came,
+            came ? "the 1PPS interrupt arrives"
+            : status_set
+                ? "INTSTAT sets but no interrupt arrives; on a V2 card, look at the bridge's INTCSR, at BAR1 + 0x4C"
+                : "the 1PPS neither sets INTSTAT nor interrupts");
     }
 
     Finding masked_status() {
@@ -207,7 +228,8 @@ private:
             return judged(false, "the heartbeat was not captured");
         }
         const std::int64_t half_ns = kHeartbeatPlan.period_ns / 2;
-        const std::int64_t off_ns = floor_mod(seen["events"].items()[0]["unix_ns"].as_integer() + half_ns, 2 * half_ns) - half_ns;
+        const std::int64_t off_ns =
+            floor_mod(seen["events"].items()[0]["unix_ns"].as_integer() + half_ns, 2 * half_ns) - half_ns;
         return judged(std::abs(off_ns) <= 10 * kMicrosecond,
                       fmt::format("the heartbeat was captured {} after its time", format_duration(off_ns)));
     }
@@ -244,12 +266,14 @@ private:
         }
         return in_format("decimal", [&]() -> Finding {
             const Reading decimal = now();
-            if (const std::optional<std::int64_t> step_ns = step_between(binary, decimal, bus().info().drift_limit_ppm)) {
+            if (const std::optional<std::int64_t> step_ns =
+                    step_between(binary, decimal, bus().info().drift_limit_ppm)) {
                 return judged(false, fmt::format("the decimal time leads the binary by {}", format_duration(*step_ns)));
             }
             const int day = utc_calendar(decimal.unix_ns + card_->time_scale().lead_s * kSecond).tm_yday + 1;
-            return {day > 255 ? "pass" : "note", fmt::format("the formats agree on day {}{}", day,
-                                                             day > 255 ? "" : "; only a day above 255 tests its ninth bit")};
+            return {day > 255 ? "pass" : "note",
+                    fmt::format("the formats agree on day {}{}", day,
+                                day > 255 ? "" : "; only a day above 255 tests its ninth bit")};
         });
     }
 
@@ -265,7 +289,8 @@ private:
         if (bus().read(Register::kControl) != control_) {
             differing.push_back(fmt::format("CONTROL, which was {:#x}", control_));
         }
-        return judged(differing.empty(), differing.empty() ? "the card is as it was" : "check " + join(differing, "; "));
+        return judged(differing.empty(),
+                      differing.empty() ? "the card is as it was" : "check " + join(differing, "; "));
     }
 
     /// The mark is a bit that drives no pin.
@@ -279,8 +304,10 @@ private:
         card_ = std::make_unique<Card>(host_.open());
         const bool kept = (card_->control().value() & kMark) != 0;
         card_->control().assign(kMark | control_bit::kClockOutput, control_);
-        return judged(kept, kept ? "closing and opening the card does not reset it"
-                                 : "closing or opening the card resets it, which can cost its settings and its lock; use --source uio");
+        return judged(
+            kept,
+            kept ? "closing and opening the card does not reset it"
+                 : "closing or opening the card resets it, which can cost its settings and its lock; use --source uio");
     }
 
     const SelftestHost& host_;

@@ -46,7 +46,8 @@ struct Trial {
 
 TEST(Selftest, PassesAndLeavesTheCardAsItWasEvenIfInterrupted) {
     for (const model::Options& options :
-         {model::Options{}, {.hardware = {.board = model::Board::kV2, .gps = true}, .settings = {.mode = 6, .binary_format = false}}}) {
+         {model::Options{},
+          {.hardware = {.board = model::Board::kV2, .gps = true}, .settings = {.mode = 6, .binary_format = false}}}) {
         for (const char* stop_at : {"", "event-capture", "decimal-day"}) {
             Trial trial(options);
             trial.machine.card.write_register(0x10, 0x44);
@@ -74,12 +75,14 @@ TEST(Selftest, FindsEachFaultOfTheModel) {
     for (const char* name : {"pps", "heartbeat", "strobe-binary", "strobe-decimal"}) {
         Trial({.behaviour = {.alarm_delay_ns = 3 * kMillisecond}}).expect_failure(name, "late");
     }
-    Trial({.hardware = {.gps = true}, .behaviour = {.unacknowledged_command = 0x31}}).expect_failure("settings", "gps-health");
+    Trial({.hardware = {.gps = true}, .behaviour = {.unacknowledged_command = 0x31}})
+        .expect_failure("settings", "gps-health");
     Trial({.behaviour = {.unacknowledged_command = 0x11}}).expect_failure("decimal-day", "acknowledge");
 }
 
 TEST(Selftest, FindsFaultsThatComeDuringACheck) {
-    const auto trial_with = [](const char* step, const char* name, const char* words, const std::function<void(Trial&)>& upset) {
+    const auto trial_with = [](const char* step, const char* name, const char* words,
+                               const std::function<void(Trial&)>& upset) {
         Trial trial;
         trial.on_step = [&](const std::string& now) {
             if (now == step) {
@@ -112,7 +115,8 @@ TEST(Selftest, FindsFaultsThatComeDuringACheck) {
 }
 
 TEST(Selftest, NotesWhatIsNoFault) {
-    Trial trial({.behaviour = {.status = 7, .heartbeat_edge = model::Edge::kFalling, .dpram_pointers = false}, .year = 1999});
+    Trial trial(
+        {.behaviour = {.status = 7, .heartbeat_edge = model::Edge::kFalling, .dpram_pointers = false}, .year = 1999});
     trial.machine.card.write_register(0x10, 0x10);
     trial.run();
     EXPECT_EQ(trial.report["passed"], true) << to_json(trial.report);

@@ -34,7 +34,9 @@ struct Desk {
     std::int64_t wall_ns() const { return machine.boot_ns + machine.elapsed_ns; }
     Value set(const std::string& text) { return controller.set({text})["changes"].items().at(0); }
     Value get(const std::string& name) { return controller.get({name})["settings"].items().at(0)["value"]; }
-    Value time() { return report_card_time(card, TimeReader(card).require(), [this] { return wall_ns(); }); }
+    Value time() {
+        return report_card_time(card, TimeReader(card).require(), [this] { return wall_ns(); });
+    }
 
     rig::Machine machine;
     Card card;
@@ -52,22 +54,42 @@ void expect_sent(const model::Options& options, const std::string& assignment, c
 
 TEST(Control, SendsTheDocumentedBytes) {
     for (const auto& [assignment, bytes] : std::vector<std::pair<std::string, std::string>>{
-             {"mode=free-running", "10 01"}, {"input-code=ieee-1344", "15 49 00"}, {"modulation=dcls", "16 44"},
-             {"propagation-delay=-2.5us", "17 FF FF FF E7"}, {"local-offset=-5h", "1D FF FB 00"},
-             {"output-offset=5.5h", "1C 00 05 01"}, {"heartbeat=100x10+sync", "14 01 00 64 00 0A"},
-             {"heartbeat=61x16", "14 00 00 3D 00 10"}, {"output-code=ieee-1344", "1B 49 00"},
-             {"leap-second=insert@2025-01-01T00:00:00Z", "1E 01 67 74 85 80"}, {"oscillator=external", "20 45"},
-             {"jam-sync=off", "21 00"}, {"force-jam-sync", "22"}, {"disciplining=off", "23 00"}, {"dac=258", "24 01 02"},
-             {"gain=-2", "25 FF FE"}, {"copy-to-rtc", "27"}, {"disconnect-battery", "28"}, {"slew=-10us", "29 FF FF FF FF"},
-             {"apply-local-offset=on", "40 01"}, {"daylight-saving=on", "41 01"}, {"year_increment=false", "42 00"},
+             {"mode=free-running", "10 01"},
+             {"input-code=ieee-1344", "15 49 00"},
+             {"modulation=dcls", "16 44"},
+             {"propagation-delay=-2.5us", "17 FF FF FF E7"},
+             {"local-offset=-5h", "1D FF FB 00"},
+             {"output-offset=5.5h", "1C 00 05 01"},
+             {"heartbeat=100x10+sync", "14 01 00 64 00 0A"},
+             {"heartbeat=61x16", "14 00 00 3D 00 10"},
+             {"output-code=ieee-1344", "1B 49 00"},
+             {"leap-second=insert@2025-01-01T00:00:00Z", "1E 01 67 74 85 80"},
+             {"oscillator=external", "20 45"},
+             {"jam-sync=off", "21 00"},
+             {"force-jam-sync", "22"},
+             {"disciplining=off", "23 00"},
+             {"dac=258", "24 01 02"},
+             {"gain=-2", "25 FF FE"},
+             {"copy-to-rtc", "27"},
+             {"disconnect-battery", "28"},
+             {"slew=-10us", "29 FF FF FF FF"},
+             {"apply-local-offset=on", "40 01"},
+             {"daylight-saving=on", "41 01"},
+             {"year_increment=false", "42 00"},
              {"reset", "1A"}}) {
         expect_sent({}, assignment, bytes);
     }
-    for (const auto& [assignment, bytes] : std::vector<std::pair<std::string, std::string>>{
-             {"periodic-source=dds", "43 01"}, {"periodic-output=on", "44 01"}, {"dds-divider=1", "45 00"},
-             {"dds-divider-source=dds", "46 00"}, {"dds-sync=every-second", "47 01"}, {"dds-multiplier=16", "48 10"},
-             {"dds-period=256", "49 00 00 01 00"}, {"dds-frequency=1024Hz", "4A 00 00 80 00"},
-             {"input-code=irig-b+year", "15 42 59"}, {"output-code=irig-g+5", "1B 47 35"}}) {
+    for (const auto& [assignment, bytes] :
+         std::vector<std::pair<std::string, std::string>>{{"periodic-source=dds", "43 01"},
+                                                          {"periodic-output=on", "44 01"},
+                                                          {"dds-divider=1", "45 00"},
+                                                          {"dds-divider-source=dds", "46 00"},
+                                                          {"dds-sync=every-second", "47 01"},
+                                                          {"dds-multiplier=16", "48 10"},
+                                                          {"dds-period=256", "49 00 00 01 00"},
+                                                          {"dds-frequency=1024Hz", "4A 00 00 80 00"},
+                                                          {"input-code=irig-b+year", "15 42 59"},
+                                                          {"output-code=irig-g+5", "1B 47 35"}}) {
         expect_sent(kV2Card, assignment, bytes);
     }
     expect_sent(kGpsCard, "gps-time-scale=gps", "33 01");
@@ -76,7 +98,8 @@ TEST(Control, SendsTheDocumentedBytes) {
     expect_sent({.settings = {.binary_format = false}}, "register-format=binary", "11 01");
     expect_sent({.year = 2001}, "year=host", "13 07 E8");
     expect_sent({.settings = {.mode = 1}, .offset_ns = kHour}, "time=2024-10-15T13:45:30Z", "12 67 0E 71 FA");
-    expect_sent({.settings = {.mode = 1, .binary_format = false}, .offset_ns = kHour}, "time=host", "12 07 E8 01 21 0D 2D 1E");
+    expect_sent({.settings = {.mode = 1, .binary_format = false}, .offset_ns = kHour}, "time=host",
+                "12 07 E8 01 21 0D 2D 1E");
 }
 
 TEST(Control, SettingWhatWasReadSendsNothing) {
@@ -89,7 +112,8 @@ TEST(Control, SettingWhatWasReadSendsNothing) {
         for (const Value& setting : all["settings"].items()) {
             EXPECT_NE(setting["note"], "no answer") << to_json(setting);
             if (setting["writable"].as_bool() && !setting["value"].is_null()) {
-                EXPECT_EQ(desk.set(setting["name"].as_string() + "=" + setting["value"].as_string())["outcome"], "unchanged");
+                EXPECT_EQ(desk.set(setting["name"].as_string() + "=" + setting["value"].as_string())["outcome"],
+                          "unchanged");
                 ++tried;
             }
         }
@@ -117,24 +141,38 @@ TEST(Control, ReadsTheCardAndItsReceiver) {
 TEST(Control, AMistakeAnywhereInTheListSendsNothing) {
     Desk desk;
     for (const auto& [assignment, words] : std::vector<std::pair<std::string, std::string>>{
-             {"mdoe=rtc", "did you mean 'mode'?"}, {"mode=free", "free-running"}, {"mode", "needs a value"},
-             {"mode=gps", "bc637"}, {"gps-static=on", "bc637"}, {"dds-frequency=1", "only on V2"},
-             {"input-code=irig-g", "only on V2"}, {"output-code=irig-a", "only on V2"}, {"year=2051", "1970 to 2050"},
-             {"propagation-delay=150ns", "100ns"}, {"propagation-delay=1s", "either way"}, {"local-offset=17h", "16h"},
-             {"local-offset=-30m", "-0.5h"}, {"heartbeat=1x5", "2 to 65535"}, {"heartbeat=976us", "61x16"},
-             {"model=x", "only be read"}, {"reset=off", "no value"}, {"time=2024-10-15T13:45:30.5Z", "whole second"},
+             {"mdoe=rtc", "did you mean 'mode'?"},
+             {"mode=free", "free-running"},
+             {"mode", "needs a value"},
+             {"mode=gps", "bc637"},
+             {"gps-static=on", "bc637"},
+             {"dds-frequency=1", "only on V2"},
+             {"input-code=irig-g", "only on V2"},
+             {"output-code=irig-a", "only on V2"},
+             {"year=2051", "1970 to 2050"},
+             {"propagation-delay=150ns", "100ns"},
+             {"propagation-delay=1s", "either way"},
+             {"local-offset=17h", "16h"},
+             {"local-offset=-30m", "-0.5h"},
+             {"heartbeat=1x5", "2 to 65535"},
+             {"heartbeat=976us", "61x16"},
+             {"model=x", "only be read"},
+             {"reset=off", "no value"},
+             {"time=2024-10-15T13:45:30.5Z", "whole second"},
              {"leap-second=insert@2025-01-01T12:00:00Z", "ends a UTC day"}}) {
         expect_error(kBadInput, words.c_str(), [&, text = assignment] { desk.controller.set({"jam-sync=off", text}); });
     }
     expect_error(kBadInput, "jam-sync off", [&] { desk.set("propagation-delay=2ms"); });
     expect_error(kBadInput, "only on V1", [] { Desk(kV2Card).set("slew=1ms"); });
     EXPECT_TRUE(desk.sent.empty());
-    expect_error(kBadInput, "already set: jam-sync, propagation-delay",
-                 [&] { desk.controller.set({"jam-sync=off", "propagation-delay=2ms", "force-jam-sync"}); });
+    expect_error(kBadInput, "already set: jam-sync, propagation-delay", [&] {
+        desk.controller.set({"jam-sync=off", "propagation-delay=2ms", "force-jam-sync"});
+    });
 }
 
 TEST(Control, DamagedTextIsReadOrRefused) {
-    const std::vector<std::string> seeds{"-3.5h", "100x10+sync", "insert@2025-01-01T00:00:00Z", "irig-b+4", "1e3Hz", "2c"};
+    const std::vector<std::string> seeds{"-3.5h",    "100x10+sync", "insert@2025-01-01T00:00:00Z",
+                                         "irig-b+4", "1e3Hz",       "2c"};
     std::mt19937 random(635);
     int accepted = 0;
     for (int round = 0; round < 5000; ++round) {
@@ -179,7 +217,8 @@ TEST(Control, SetsTheTimeAtAnyMomentOfTheSecond) {
 
 TEST(Control, RefusesWhatWouldDisturbARunningAlarm) {
     Desk desk({}, AlarmKind::kHeartbeat);
-    for (const char* text : {"mode=rtc", "time=host", "year=2000", "reset", "register-format=decimal", "heartbeat=1ms"}) {
+    for (const char* text :
+         {"mode=rtc", "time=host", "year=2000", "reset", "register-format=decimal", "heartbeat=1ms"}) {
         expect_error(kEnvironment, "is refused", [&] { desk.set(text); });
     }
     EXPECT_EQ(desk.set("mode=time-code")["outcome"], "unchanged");
@@ -211,15 +250,20 @@ TEST(Control, TimeIsUtcWithItsBoundsAndWarnings) {
     EXPECT_NE(to_json(desk.time()["warnings"]).find("1024 weeks"), std::string::npos);
     EXPECT_TRUE(desk.time()["reference_error_ns"].is_null());
     EXPECT_NE(to_json(Desk({.year = 1998}).time()["warnings"]).find("year is 1998"), std::string::npos);
-    EXPECT_EQ(time_of_day_fault(parse_time("2024-12-31T23:59:59.9Z"), parse_time("2025-01-01T00:00:00Z")), std::nullopt);
+    EXPECT_EQ(time_of_day_fault(parse_time("2024-12-31T23:59:59.9Z"), parse_time("2025-01-01T00:00:00Z")),
+              std::nullopt);
 }
 
 TEST(Events, CaptureTheChosenEdgeOnEveryBoardAndInput) {
     using model::Board;
-    for (const auto& [board, input] : std::vector<std::pair<Board, int>>{
-             {Board::kV1Assembly12043, 0}, {Board::kV1Assembly12083, 0}, {Board::kV2, 0}, {Board::kV2, 1}, {Board::kV2, 2}}) {
+    for (const auto& [board, input] : std::vector<std::pair<Board, int>>{{Board::kV1Assembly12043, 0},
+                                                                         {Board::kV1Assembly12083, 0},
+                                                                         {Board::kV2, 0},
+                                                                         {Board::kV2, 1},
+                                                                         {Board::kV2, 2}}) {
         for (const bool rising : {true, false}) {
-            Desk desk({.hardware = {.board = board}, .behaviour = {.status_sets_while_masked = rising, .junk_bits = true}});
+            Desk desk(
+                {.hardware = {.board = board}, .behaviour = {.status_sets_while_masked = rising, .junk_bits = true}});
             {
                 EventWatch watch(desk.card, {std::to_string(input + 1), rising ? "rising" : "falling"});
                 for (const model::Edge edge : {model::Edge::kRising, model::Edge::kFalling, model::Edge::kRising}) {
