@@ -73,6 +73,8 @@ void CardSource::recover() {
     try {
         card_.refresh_time_scale();
         if (const std::uint64_t faults = health_.faults; faults != configured_faults_) {
+            // The alarm comes first, so that a setting that fails cannot keep it from resuming.
+            alarm_->reprogram();
             apply_standing_settings(card_, card_settings_, true);
             configured_faults_ = faults;
         }

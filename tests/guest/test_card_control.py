@@ -23,9 +23,9 @@ def test_events_come_through_a_measuring_daemon(boot):
     control = guest.card.state()["control"]
     events = guest.start(f"bc635ctl card events --device {guest.address} --edge falling --count 1 --json")
     wait_for(lambda: guest.card.state()["control"] & 0x08, "capture to be enabled")
-    guest.card.inject_event("rising")
-    at_ns = guest.card.inject_event("falling")
-    assert abs(json.loads(events.wait().stdout)["unix_ns"] - at_ns) <= 100
+    after_rising_ns = guest.card.inject_event("rising")
+    after_falling_ns = guest.card.inject_event("falling")
+    assert after_rising_ns < json.loads(events.wait().stdout)["unix_ns"] <= after_falling_ns
     assert guest.card.state()["control"] == control
     assert guest.json("status")["card"]["faults"] == 0
 

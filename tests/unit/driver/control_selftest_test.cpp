@@ -31,7 +31,9 @@ struct Trial {
     }
 
     void expect_failure(const std::string& name, const std::string& words) {
-        run();
+        if (report.is_null()) {
+            run();
+        }
         EXPECT_EQ(report["passed"], false);
         EXPECT_TRUE(finding(name).starts_with("fail") && finding(name).find(words) != std::string::npos)
             << name << " gave " << finding(name);
@@ -72,8 +74,9 @@ TEST(Selftest, FindsEachFaultOfTheModel) {
         .expect_failure("time-of-day", "1024 weeks");
     Trial({.behaviour = {.interrupts_stopped = true}}).expect_failure("interrupt", "0x4C");
     Trial({.behaviour = {.status_sets_while_masked = false}}).expect_failure("masked-status", "poll");
+    Trial late({.behaviour = {.alarm_delay_ns = 2 * kMillisecond}});
     for (const char* name : {"pps", "heartbeat", "strobe-binary", "strobe-decimal"}) {
-        Trial({.behaviour = {.alarm_delay_ns = 3 * kMillisecond}}).expect_failure(name, "late");
+        late.expect_failure(name, "late");
     }
     Trial({.hardware = {.gps = true}, .behaviour = {.unacknowledged_command = 0x31}})
         .expect_failure("settings", "gps-health");
