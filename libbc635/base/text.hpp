@@ -39,6 +39,9 @@ std::string printable(std::string_view text);
 /// For a message: printable, in single quotes, and cut short if it is long.
 std::string quote(std::string_view text);
 
+/// For a command that the user may paste: in single quotes, unless a shell would take it as it is.
+std::string shell_word(std::string_view text);
+
 /// The candidate that takes the fewest edits to reach from `word`. There must be at least one.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 

@@ -79,9 +79,7 @@ std::string explain_priority_denial(int wanted, int granted, const Privileges& p
     const std::string outcome =
         granted > 0 ? fmt::format("real-time priority {} was denied, so the sampler runs at {}", wanted, granted)
                     : fmt::format("real-time priority {} was denied, so any task can delay the sampler", wanted);
-    const bool entitled = (privileges.cap_sys_nice && !privileges.in_user_namespace) ||
-                          privileges.priority_limit >= static_cast<std::uint64_t>(wanted);
-    if (entitled) {
+    if (privileges.allow_priority(wanted)) {
         return outcome +
                ": the process may have it, but its cgroup has no real-time budget. Raise the cgroup's "
                "cpu.rt_runtime_us (docker run --cpu-rt-runtime), or run in the root cgroup";

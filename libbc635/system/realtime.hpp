@@ -21,6 +21,11 @@ struct Privileges {
     std::uint64_t lock_limit_bytes = 0;
 
     static Privileges read(const Path& procfs = "/proc");
+
+    /// If this holds and the kernel still refuses, the cgroup is the cause.
+    bool allow_priority(int priority) const noexcept {
+        return (cap_sys_nice && !in_user_namespace) || priority_limit >= static_cast<std::uint64_t>(priority);
+    }
 };
 
 /// Whether the calling process has the capability, numbered as in <linux/capability.h>.

@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <array>
+#include <thread>
+
+#include "cli/commands/commands.hpp"
+#include "driver/doctor/findings.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+
+namespace bc635::cli {
+namespace {
+
+std::string_view level_name(Finding::Level level) {
+    return std::array{"ok", "note", "warning", "problem"}.at(static_cast<std::size_t>(level));
+}
+
+std::int64_t watch_interrupts() {
+    const std::int64_t started_ns = now_ns(CLOCK_MONOTONIC);
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    return now_ns(CLOCK_MONOTONIC) - started_ns;
+}
+
+std::vector<Finding> examine_everything() {
+    std::vector<Finding> findings{{"source host", Finding::Level::kOk, "works: this machine's own timer"},
+                                  {"source sim", Finding::Level::kOk, "works: a simulated card"}};
+    const std::vector<PciCard> cards = find_cards();
+    if (cards.empty()) {
+        findings.push_back({"card", Finding::Level::kNote,
+                            "no card (12e2:4013) is on the PCI bus, so uio, vfio, uio-generic and poll cannot work, "
+                            "and auto means host"});
+    }
+    std::ranges::move(examine_privileges(), std::back_inserter(findings));
+    std::ranges::move(examine_machine(), std::back_inserter(findings));
+    for (const PciCard& card : cards) {
+        std::ranges::move(examine_card(card, watch_interrupts), std::back_inserter(findings));
+    }
+    return findings;
+}
+
+Value findings_value(const std::vector<Finding>& findings) {
+    Value items = Value::Array{};
+    for (const Finding& finding : findings) {
+        items.push(Value::Object{{"topic", finding.topic},
+                                 {"card", finding.card},
+                                 {"level", level_name(finding.level)},
+                                 {"text", finding.text},
+                                 {"fix", finding.fix.empty() ? Value() : Value(finding.fix)}});
+    }
+    return Value::Object{{"format", "bc635-doctor"}, {"version", 1}, {"findings", items}};
+}
+
+std::string findings_text(const std::vector<Finding>& findings) {
+    std::string text;
+    std::optional<std::string> card;
+    for (const Finding& finding : findings) {
+        if (finding.card != card) {
+            card = finding.card;
+            text += fmt::format("\nThe card at {}\n", card.value_or(""));
+        }
+        text += fmt::format("{:<8} {:<19} {}\n", level_name(finding.level), finding.topic, printable(finding.text));
+        if (!finding.fix.empty()) {
+            text += fmt::format("{:<28} as root: {}\n", "", printable(finding.fix));
+        }
+    }
+    return text;
+}
+
+}  // namespace
+
+Command doctor_command(const Context& context) {
+    return {.name = "doctor", .help = "Check the machine and its cards, and say how to fix what is wrong", .run = [&] {
+                const std::vector<Finding> findings = examine_everything();
+                print(context.json ? to_indented_json(findings_value(findings)) : findings_text(findings));
+                const bool unusable = std::ranges::count(findings, Finding::Level::kProblem, &Finding::level) > 0;
+                return unusable ? kExitCheckFailed : kExitDone;
+            }};
+}
+
+}  // namespace bc635::cli

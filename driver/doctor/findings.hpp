@@ -1,0 +1,40 @@
+// What `bc635ctl doctor` finds out. Nothing here changes the machine.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/pci/discovery.hpp"
+
+namespace bc635 {
+
+struct Finding {
+    enum class Level : std::uint8_t {
+        kOk,
+        kNote,     ///< Worth knowing when reading results.
+        kWarning,  ///< It adds latency, or keeps a condition from being granted.
+        kProblem,  ///< A card cannot be used.
+    };
+
+    std::string topic;
+    Level level = Level::kOk;
+    std::string text;
+    std::string fix;                  ///< A shell command for root; empty if none is needed or none exists.
+    std::optional<std::string> card;  ///< The address of the card that it is about.
+};
+
+/// Whether this process gets its priority, locked memory and the idle limit. It asks the kernel for the first two.
+std::vector<Finding> examine_privileges(const SystemRoots& roots = {});
+
+/// Preemption, throttling, idle states, governor, clock source, virtualisation and lockdown.
+std::vector<Finding> examine_machine(const SystemRoots& roots = {});
+
+/// Its sources, its interrupt line and its IOMMU group. `pause` lets some interrupts pass, and returns how many
+/// nanoseconds it took.
+std::vector<Finding> examine_card(const PciCard& card, const std::function<std::int64_t()>& pause,
+                                  const SystemRoots& roots = {});
+
+}  // namespace bc635

@@ -1,0 +1,128 @@
+#include "libbc635/system/machine.hpp"
+
+#include <algorithm>
+
+#include "driver/doctor/findings.hpp"
+#include "driver/pci/platform.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/system/cpus.hpp"
+
+namespace bc635 {
+namespace {
+
+using Level = Finding::Level;
+
+Path cpu_folder(const SystemRoots& roots, int cpu) {
+    return roots.sysfs / fmt::format("devices/system/cpu/cpu{}", cpu);
+}
+
+Finding preemption_finding(const SystemRoots& roots) {
+    if (read_attribute(roots.procfs / "sys/kernel/version").value_or("").find("PREEMPT_RT") != std::string::npos) {
+        return {"kernel", Level::kOk, "PREEMPT_RT; interrupt handlers run in threads"};
+    }
+    return {"kernel", Level::kNote, "not PREEMPT_RT, so long stretches of kernel code can delay any thread",
+            "apt-get install linux-image-rt-amd64  # then boot it"};
+}
+
+Finding throttling_finding(const SystemRoots& roots) {
+    const std::int64_t runtime_us = read_integer_attribute(roots.procfs / "sys/kernel/sched_rt_runtime_us").value_or(-1);
+    const std::int64_t period_us = read_integer_attribute(roots.procfs / "sys/kernel/sched_rt_period_us").value_or(0);
+    if (runtime_us < 0 || runtime_us >= period_us) {
+        return {"throttling", Level::kOk, "real-time tasks are not throttled"};
+    }
+    return {"throttling", Level::kNote,
+            fmt::format("when real-time tasks keep a CPU busy, all of them are stopped for {} in every {}",
+                        format_duration((period_us - runtime_us) * kMicrosecond),
+                        format_duration(period_us * kMicrosecond)),
+            "sysctl kernel.sched_rt_runtime_us=-1"};
+}
+
+Finding idle_state_finding(const SystemRoots& roots, const std::vector<int>& cpus) {
+    std::int64_t slowest_us = 0;
+    std::string slowest;
+    for (const int cpu : cpus) {
+        const Path states = cpu_folder(roots, cpu) / "cpuidle";
+        for (const std::string& state : list_folder(states)) {
+            const std::int64_t exit_us = read_integer_attribute(states / state / "latency").value_or(0);
+            if (exit_us > slowest_us && read_attribute(states / state / "disable") != "1") {
+                slowest_us = exit_us;
+                slowest = read_attribute(states / state / "name").value_or(state);
+            }
+        }
+    }
+    if (slowest_us <= 2) {
+        return {"idle states", Level::kOk, "the kernel uses no idle state that takes more than 2us to leave"};
+    }
+    return {"idle states", Level::kWarning,
+            fmt::format("leaving {} takes up to {}us. measure keeps the CPUs out of it; bc635d does so only with "
+                        "--idle-limit 0us",
+                        slowest, slowest_us),
+            "cpupower idle-set --disable-by-latency 3"};
+}
+
+Finding governor_finding(const SystemRoots& roots, const std::vector<int>& cpus) {
+    std::vector<int> scaled;
+    std::optional<std::string> named;
+    for (const int cpu : cpus) {
+        const std::optional<std::string> governor = read_attribute(cpu_folder(roots, cpu) / "cpufreq/scaling_governor");
+        if (governor.value_or("performance") != "performance") {
+            scaled.push_back(cpu);
+            named = governor;
+        }
+    }
+    if (!named) {
+        return {"governor", Level::kOk, "the kernel does not lower the frequency of any CPU"};
+    }
+    return {"governor", Level::kWarning,
+            fmt::format("CPU {} may run slowly after being idle, under '{}'", format_cpu_list(scaled), *named),
+            "echo performance | tee /sys/devices/system/cpu/cpu*/cpufreq/scaling_governor"};
+}
+
+Finding clock_source_finding(const SystemRoots& roots) {
+    const Path folder = "devices/system/clocksource/clocksource0";
+    const std::string current = read_attribute(roots.sysfs / folder / "current_clocksource").value_or("unknown");
+    if (current == "tsc" || current == "arch_sys_counter") {
+        return {"clock source", Level::kOk, current + ", the CPU's own counter"};
+    }
+    const std::string offered = read_attribute(roots.sysfs / folder / "available_clocksource").value_or("");
+    const bool has_tsc = std::ranges::count(words(offered), "tsc") > 0;
+    return {"clock source", Level::kWarning,
+            fmt::format("{} is slower to read than the CPU's counter, and that adds to every sample{}", current,
+                        has_tsc ? "" : "; the kernel offers no tsc, and dmesg says why"),
+            has_tsc ? fmt::format("echo tsc > /sys/{}/current_clocksource", folder.native()) : ""};
+}
+
+Finding virtualisation_finding(const SystemRoots& roots) {
+    const Value guest = machine_conditions(0, roots.sysfs, roots.procfs)["virtual_machine"];
+    if (guest.is_null()) {
+        return {"virtualisation", Level::kNote, "the processor does not say whether this is a virtual machine"};
+    }
+    if (!guest.as_bool()) {
+        return {"virtualisation", Level::kOk, "none"};
+    }
+    return {"virtualisation", Level::kNote,
+            "this is a virtual machine: results include the hypervisor's delays, which nothing in here can fix"};
+}
+
+Finding lockdown_finding(const SystemRoots& roots) {
+    const std::optional<std::string> mode = lockdown_mode(roots);
+    if (!mode) {
+        return {"lockdown", Level::kOk, "the kernel is not locked down"};
+    }
+    return {"lockdown", Level::kNote,
+            fmt::format("{} mode rules out poll, uio-generic and an unsigned uio_bc635; vfio still works", *mode),
+            "mokutil --import /var/lib/dkms/mok.pub  # then reboot, so that modules built by DKMS load"};
+}
+
+}  // namespace
+
+std::vector<Finding> examine_machine(const SystemRoots& roots) {
+    const std::vector<int> cpus = read_cpu_sets(roots.sysfs).online;
+    return {preemption_finding(roots),     throttling_finding(roots),   idle_state_finding(roots, cpus),
+            governor_finding(roots, cpus), clock_source_finding(roots), virtualisation_finding(roots),
+            lockdown_finding(roots)};
+}
+
+}  // namespace bc635
