@@ -16,5 +16,6 @@ Command compare_command(const Context& context);
 Command cards_command(const Context& context);
 Command bind_card_command(const Context& context);
 Command card_command(const Context& context);
+Command doctor_command(const Context& context);
 
 }  // namespace bc635::cli

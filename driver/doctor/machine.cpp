@@ -8,6 +8,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/system/cpus.hpp"
+#include "libbc635/system/realtime.hpp"
 
 namespace bc635 {
 namespace {
@@ -27,15 +28,14 @@ Finding preemption_finding(const SystemRoots& roots) {
 }
 
 Finding throttling_finding(const SystemRoots& roots) {
-    const std::int64_t runtime_us = read_integer_attribute(roots.procfs / "sys/kernel/sched_rt_runtime_us").value_or(-1);
-    const std::int64_t period_us = read_integer_attribute(roots.procfs / "sys/kernel/sched_rt_period_us").value_or(0);
-    if (runtime_us < 0 || runtime_us >= period_us) {
+    const std::optional<RealtimeBudget> budget = RealtimeBudget::read(roots.procfs);
+    if (!budget) {
         return {"throttling", Level::kOk, "real-time tasks are not throttled"};
     }
     return {"throttling", Level::kNote,
             fmt::format("when real-time tasks keep a CPU busy, all of them are stopped for {} in every {}",
-                        format_duration((period_us - runtime_us) * kMicrosecond),
-                        format_duration(period_us * kMicrosecond)),
+                        format_duration(budget->period_ns - budget->runtime_ns),
+                        format_duration(budget->period_ns)),
             "sysctl kernel.sched_rt_runtime_us=-1"};
 }
 

@@ -78,6 +78,13 @@ void Session::refresh_conditions() {
     warnings_ = grants_.denials;
     std::ranges::copy(source_->warnings(), std::back_inserter(warnings_));
     refreshed_ns_ = now_ns(CLOCK_MONOTONIC);
+    std::int64_t busiest_ns = 0;
+    for (const auto& sampler : samplers_) {
+        busiest_ns = std::max(busiest_ns, sampler->thread().priority() > 0 ? sampler->thread().busy_ns() : 0);
+    }
+    if (const auto warning = budget_ ? budget_->warn_if_near(busiest_ns, refreshed_ns_ - started_ns_) : std::nullopt) {
+        warnings_.push_back(*warning);
+    }
 }
 
 Result Session::collect() {

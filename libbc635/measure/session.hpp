@@ -8,10 +8,12 @@
 #include <optional>
 #include <vector>
 
+#include "libbc635/base/time.hpp"
 #include "libbc635/measure/options.hpp"
 #include "libbc635/measure/sampler.hpp"
 #include "libbc635/measure/source.hpp"
 #include "libbc635/system/clock_steps.hpp"
+#include "libbc635/system/realtime.hpp"
 #include "libbc635/system/realtime_grants.hpp"
 
 namespace bc635 {
@@ -46,6 +48,7 @@ private:
     std::vector<int> cpus_;
     std::vector<std::unique_ptr<Sampler>> samplers_;
     RealtimeGrants grants_;
+    std::optional<RealtimeBudget> budget_ = RealtimeBudget::read();
     ClockSteps clock_steps_;
 
     Value fixed_conditions_;
@@ -54,6 +57,7 @@ private:
     std::vector<std::string> warnings_;
     std::int64_t refreshed_ns_ = 0;
 
+    std::int64_t started_ns_ = now_ns(CLOCK_MONOTONIC);
     std::int64_t part_started_unix_ns_ = 0;
     std::int64_t part_started_ns_ = 0;
     std::int64_t end_ns_ = std::numeric_limits<std::int64_t>::max();

@@ -90,6 +90,26 @@ std::string explain_priority_denial(int wanted, int granted, const Privileges& p
         outcome, privileges.in_user_namespace ? " outside its user namespace" : "", privileges.priority_limit, wanted);
 }
 
+std::optional<RealtimeBudget> RealtimeBudget::read(const Path& procfs) {
+    const std::int64_t runtime_us = read_integer_attribute(procfs / "sys/kernel/sched_rt_runtime_us").value_or(-1);
+    const std::int64_t period_us = read_integer_attribute(procfs / "sys/kernel/sched_rt_period_us").value_or(0);
+    if (runtime_us < 0 || runtime_us >= period_us) {
+        return std::nullopt;
+    }
+    return RealtimeBudget{runtime_us * kMicrosecond, period_us * kMicrosecond};
+}
+
+std::optional<std::string> RealtimeBudget::warn_if_near(std::int64_t busy_ns, std::int64_t elapsed_ns) const {
+    const double allowed_ns = static_cast<double>(elapsed_ns) * runtime_ns / period_ns;
+    if (elapsed_ns < period_ns / 2 || busy_ns < 0.95 * allowed_ns) {
+        return std::nullopt;
+    }
+    return fmt::format(
+        "the sampler used up the kernel's real-time budget, so stalls of up to {} are throttling, not interrupt "
+        "latency. Use a longer period, or: sysctl kernel.sched_rt_runtime_us=-1",
+        format_duration(period_ns - runtime_ns));
+}
+
 MemoryLock lock_memory(const std::vector<std::span<const std::byte>>& sampler_memory) {
     // Without MCL_ONFAULT, every other thread's whole stack would become resident.
     const bool all = mlockall(MCL_CURRENT | MCL_ONFAULT) == 0;

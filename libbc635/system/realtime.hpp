@@ -36,6 +36,18 @@ bool has_capability(int capability, const Path& procfs = "/proc");
 int request_priority(int priority) noexcept;
 std::string explain_priority_denial(int wanted, int granted, const Privileges& privileges);
 
+/// Real-time tasks that have run for `runtime_ns` of a CPU's `period_ns` are stopped for the rest of it.
+struct RealtimeBudget {
+    std::int64_t runtime_ns = 0;
+    std::int64_t period_ns = 0;
+
+    /// Nothing if they are never stopped.
+    static std::optional<RealtimeBudget> read(const Path& procfs = "/proc");
+
+    /// A warning if a thread that was busy for so long came near the budget.
+    std::optional<std::string> warn_if_near(std::int64_t busy_ns, std::int64_t elapsed_ns) const;
+};
+
 enum class MemoryLock { kNone, kSamplers, kAll };
 
 /// Faults in and locks the given memory and the program's code, and locks whatever else the process has touched.

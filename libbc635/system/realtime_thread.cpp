@@ -42,7 +42,7 @@ Error unusable_cpu(int cpu, int error_number) {
         return bad_input("CPU {} is offline or does not exist; choose --cpus from {}", cpu,
                          format_cpu_list(sets.online));
     }
-    return environment_error("cannot run on CPU {} ({}): this process's cpuset allows {}; change --cpus or the cpuset",
+    return environment_error("cannot run on CPU {} ({}): it is outside this process's cpuset, which allows {} at least; change --cpus or the cpuset",
                              cpu, errno_text(error_number), format_cpu_list(sets.allowed));
 }
 
@@ -92,6 +92,11 @@ void RealtimeThread::run() noexcept {
 void RealtimeThread::set_state(State state) noexcept {
     state_ = state;
     state_.notify_all();
+}
+
+std::int64_t RealtimeThread::busy_ns() const noexcept {
+    clockid_t clock{};
+    return !joined_ && pthread_getcpuclockid(thread_, &clock) == 0 ? now_ns(clock) : 0;
 }
 
 void RealtimeThread::start() noexcept {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <string>
@@ -31,6 +32,8 @@ public:
 
     /// What was granted: a SCHED_FIFO priority, or 0.
     int priority() const noexcept { return priority_; }
+    /// Its CPU time so far; 0 once it has ended.
+    std::int64_t busy_ns() const noexcept;
     pid_t id() const noexcept { return id_; }
     std::span<const std::byte> stack() const noexcept { return stack_; }
 
