@@ -11,7 +11,7 @@
 namespace bc635::cli {
 namespace {
 
-std::string_view level_name(Finding::Level level) {
+std::string_view level_name(Diagnosis::Level level) {
     return std::array{"ok", "note", "warning", "problem"}.at(static_cast<std::size_t>(level));
 }
 
@@ -21,12 +21,12 @@ std::int64_t watch_interrupts() {
     return now_ns(CLOCK_MONOTONIC) - started_ns;
 }
 
-std::vector<Finding> examine_everything() {
-    std::vector<Finding> findings{{"source host", Finding::Level::kOk, "works: this machine's own timer"},
-                                  {"source sim", Finding::Level::kOk, "works: a simulated card"}};
+std::vector<Diagnosis> examine_everything() {
+    std::vector<Diagnosis> findings{{"source host", Diagnosis::Level::kOk, "works: this machine's own timer"},
+                                  {"source sim", Diagnosis::Level::kOk, "works: a simulated card"}};
     const std::vector<PciCard> cards = find_cards();
     if (cards.empty()) {
-        findings.push_back({"card", Finding::Level::kNote,
+        findings.push_back({"card", Diagnosis::Level::kNote,
                             "no card (12e2:4013) is on the PCI bus, so uio, vfio, uio-generic and poll cannot work, "
                             "and auto means host"});
     }
@@ -38,9 +38,9 @@ std::vector<Finding> examine_everything() {
     return findings;
 }
 
-Value findings_value(const std::vector<Finding>& findings) {
+Value findings_value(const std::vector<Diagnosis>& findings) {
     Value items = Value::Array{};
-    for (const Finding& finding : findings) {
+    for (const Diagnosis& finding : findings) {
         items.push(Value::Object{{"topic", finding.topic},
                                  {"card", finding.card},
                                  {"level", level_name(finding.level)},
@@ -50,10 +50,10 @@ Value findings_value(const std::vector<Finding>& findings) {
     return Value::Object{{"format", "bc635-doctor"}, {"version", 1}, {"findings", items}};
 }
 
-std::string findings_text(const std::vector<Finding>& findings) {
+std::string findings_text(const std::vector<Diagnosis>& findings) {
     std::string text;
     std::optional<std::string> card;
-    for (const Finding& finding : findings) {
+    for (const Diagnosis& finding : findings) {
         if (finding.card != card) {
             card = finding.card;
             text += fmt::format("\nThe card at {}\n", card.value_or(""));
@@ -70,9 +70,9 @@ std::string findings_text(const std::vector<Finding>& findings) {
 
 Command doctor_command(const Context& context) {
     return {.name = "doctor", .help = "Check the machine and its cards, and say how to fix what is wrong", .run = [&] {
-                const std::vector<Finding> findings = examine_everything();
+                const std::vector<Diagnosis> findings = examine_everything();
                 print(context.json ? to_indented_json(findings_value(findings)) : findings_text(findings));
-                const bool unusable = std::ranges::count(findings, Finding::Level::kProblem, &Finding::level) > 0;
+                const bool unusable = std::ranges::count(findings, Diagnosis::Level::kProblem, &Diagnosis::level) > 0;
                 return unusable ? kExitCheckFailed : kExitDone;
             }};
 }

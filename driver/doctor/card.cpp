@@ -12,22 +12,23 @@ namespace bc635 {
 namespace {
 
 /// Only the source that `auto` would take is a problem when it fails; the others are alternatives.
-Finding source_finding(const PciCard& card, std::string_view source, const SystemRoots& roots) {
+Diagnosis source_finding(const PciCard& card, std::string_view source, const SystemRoots& roots) {
     const std::string topic = fmt::format("source {}", source);
     const std::optional<Obstacle> now = find_obstacle(card, source, roots);
     if (!now) {
-        return {topic, Finding::Level::kOk, "works"};
+        return {topic, Diagnosis::Level::kOk, "works"};
     }
     const std::string_view held_for = source_for_driver(card.driver);
     const bool chosen = source == (card.driver.empty() || held_for.empty() ? "uio" : held_for);
     const Obstacle obstacle = find_lasting_obstacle(card, source, roots).value_or(*now);
-    return {topic, chosen ? Finding::Level::kProblem : Finding::Level::kNote,
+    return {topic, chosen ? Diagnosis::Level::kProblem : Diagnosis::Level::kNote,
             fmt::format("{}; {}", obstacle.cause, obstacle.advice), obstacle.command};
 }
 
-Finding line_finding(const PciCard& card, const std::function<std::int64_t()>& pause, const SystemRoots& roots) {
+Diagnosis line_finding(const PciCard& card, const std::function<std::int64_t()>& pause, const SystemRoots& roots) {
     if (!card.irq) {
-        return {"irq", Finding::Level::kWarning, "the card has no interrupt line, so only poll works; try another slot"};
+        return {"irq", Diagnosis::Level::kWarning,
+                "the card has no interrupt line, so only poll works; try another slot"};
     }
     const auto total = [&] {
         return read_interrupt_line(*card.irq, roots.sysfs, roots.procfs).value_or(InterruptLine()).total();
@@ -36,30 +37,30 @@ Finding line_finding(const PciCard& card, const std::function<std::int64_t()>& p
     const std::int64_t paused_ns = pause();
     const double rate = static_cast<double>(std::max(total(), before) - before) * kSecond / paused_ns;
     const std::vector<std::string> sharers = irq_sharers(card, roots);
-    const std::string text = fmt::format(
-        "IRQ {}{} is {}, and carries {:.0f} interrupts a second", *card.irq,
-        card.irq_is_final ? "" : " (the firmware's number, which may change when a driver takes the card)",
-        sharers.empty() ? "not shared" : "shared with " + join(sharers, ", "), rate);
+    const std::string text =
+        fmt::format("IRQ {}{} is {}, and carries {:.0f} interrupts a second", *card.irq,
+                    card.irq_is_final ? "" : " (the firmware's number, which may change when a driver takes the card)",
+                    sharers.empty() ? "not shared" : "shared with " + join(sharers, ", "), rate);
     if (sharers.empty()) {
-        return {"irq", Finding::Level::kOk, text};
+        return {"irq", Diagnosis::Level::kOk, text};
     }
     const bool interface = !list_folder(roots.sysfs / "class/net" / sharers.front()).empty();
-    return {"irq", Finding::Level::kWarning,
+    return {"irq", Diagnosis::Level::kWarning,
             text + ". Their handlers add to the card's latency; another slot may have a line to itself",
             interface ? fmt::format("ip link set {} down  # if it can be spared", shell_word(sharers.front())) : ""};
 }
 
-Finding group_finding(const PciCard& card, const SystemRoots& roots) {
+Diagnosis group_finding(const PciCard& card, const SystemRoots& roots) {
     const std::optional<IommuGroup> group = iommu_group(card, roots);
     if (!group) {
-        return {"iommu group", Finding::Level::kNote, "none; only vfio needs one"};
+        return {"iommu group", Diagnosis::Level::kNote, "none; only vfio needs one"};
     }
     std::vector<std::string> others;
     for (const GroupMember& member : group->others) {
         others.push_back(fmt::format("{} ({})", member.address, member.driver.empty() ? "no driver" : member.driver));
     }
     const bool blocked = std::ranges::any_of(group->others, &GroupMember::blocks_vfio);
-    return {"iommu group", blocked ? Finding::Level::kNote : Finding::Level::kOk,
+    return {"iommu group", blocked ? Diagnosis::Level::kNote : Diagnosis::Level::kOk,
             fmt::format("{}{}, {}", group->number, group->no_iommu ? " (no-IOMMU mode)" : "",
                         others.empty() ? "alone" : "with " + join(others, ", ")),
             blocked ? group_obstacle(card, *group).command : ""};
@@ -67,11 +68,11 @@ Finding group_finding(const PciCard& card, const SystemRoots& roots) {
 
 }  // namespace
 
-std::vector<Finding> examine_card(const PciCard& card, const std::function<std::int64_t()>& pause,
+std::vector<Diagnosis> examine_card(const PciCard& card, const std::function<std::int64_t()>& pause,
                                   const SystemRoots& roots) {
     const std::optional<CardOwner> owner = card_owner(card, roots);
-    std::vector<Finding> findings{
-        {"card", Finding::Level::kOk,
+    std::vector<Diagnosis> findings{
+        {"card", Diagnosis::Level::kOk,
          fmt::format("{}{}, bound to {}, {}", card.generation == Generation::kV1 ? "V1" : "V2",
                      card.simulated ? " (simulated)" : "", card.driver.empty() ? "no driver" : card.driver,
                      owner ? "in use by " + owner->text() : "not in use")}};
@@ -80,7 +81,7 @@ std::vector<Finding> examine_card(const PciCard& card, const std::function<std::
     }
     findings.push_back(line_finding(card, pause, roots));
     findings.push_back(group_finding(card, roots));
-    for (Finding& finding : findings) {
+    for (Diagnosis& finding : findings) {
         finding.card = card.address;
     }
     return findings;

@@ -11,7 +11,7 @@
 
 namespace bc635 {
 
-struct Finding {
+struct Diagnosis {
     enum class Level : std::uint8_t {
         kOk,
         kNote,     ///< Worth knowing when reading results.
@@ -27,14 +27,14 @@ struct Finding {
 };
 
 /// Whether this process gets its priority, locked memory and the idle limit. It asks the kernel for the first two.
-std::vector<Finding> examine_privileges(const SystemRoots& roots = {});
+std::vector<Diagnosis> examine_privileges(const SystemRoots& roots = {});
 
 /// Preemption, throttling, idle states, governor, clock source, virtualisation and lockdown.
-std::vector<Finding> examine_machine(const SystemRoots& roots = {});
+std::vector<Diagnosis> examine_machine(const SystemRoots& roots = {});
 
 /// Its sources, its interrupt line and its IOMMU group. `pause` lets some interrupts pass, and returns how many
 /// nanoseconds it took.
-std::vector<Finding> examine_card(const PciCard& card, const std::function<std::int64_t()>& pause,
+std::vector<Diagnosis> examine_card(const PciCard& card, const std::function<std::int64_t()>& pause,
                                   const SystemRoots& roots = {});
 
 }  // namespace bc635

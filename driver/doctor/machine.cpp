@@ -13,13 +13,13 @@
 namespace bc635 {
 namespace {
 
-using Level = Finding::Level;
+using Level = Diagnosis::Level;
 
 Path cpu_folder(const SystemRoots& roots, int cpu) {
     return roots.sysfs / fmt::format("devices/system/cpu/cpu{}", cpu);
 }
 
-Finding preemption_finding(const SystemRoots& roots) {
+Diagnosis preemption_finding(const SystemRoots& roots) {
     if (read_attribute(roots.procfs / "sys/kernel/version").value_or("").find("PREEMPT_RT") != std::string::npos) {
         return {"kernel", Level::kOk, "PREEMPT_RT; interrupt handlers run in threads"};
     }
@@ -27,19 +27,18 @@ Finding preemption_finding(const SystemRoots& roots) {
             "apt-get install linux-image-rt-amd64  # then boot it"};
 }
 
-Finding throttling_finding(const SystemRoots& roots) {
+Diagnosis throttling_finding(const SystemRoots& roots) {
     const std::optional<RealtimeBudget> budget = RealtimeBudget::read(roots.procfs);
     if (!budget) {
         return {"throttling", Level::kOk, "real-time tasks are not throttled"};
     }
     return {"throttling", Level::kNote,
             fmt::format("when real-time tasks keep a CPU busy, all of them are stopped for {} in every {}",
-                        format_duration(budget->period_ns - budget->runtime_ns),
-                        format_duration(budget->period_ns)),
+                        format_duration(budget->period_ns - budget->runtime_ns), format_duration(budget->period_ns)),
             "sysctl kernel.sched_rt_runtime_us=-1"};
 }
 
-Finding idle_state_finding(const SystemRoots& roots, const std::vector<int>& cpus) {
+Diagnosis idle_state_finding(const SystemRoots& roots, const std::vector<int>& cpus) {
     std::int64_t slowest_us = 0;
     std::string slowest;
     for (const int cpu : cpus) {
@@ -62,7 +61,7 @@ Finding idle_state_finding(const SystemRoots& roots, const std::vector<int>& cpu
             "cpupower idle-set --disable-by-latency 3"};
 }
 
-Finding governor_finding(const SystemRoots& roots, const std::vector<int>& cpus) {
+Diagnosis governor_finding(const SystemRoots& roots, const std::vector<int>& cpus) {
     std::vector<int> scaled;
     std::optional<std::string> named;
     for (const int cpu : cpus) {
@@ -80,7 +79,7 @@ Finding governor_finding(const SystemRoots& roots, const std::vector<int>& cpus)
             "echo performance | tee /sys/devices/system/cpu/cpu*/cpufreq/scaling_governor"};
 }
 
-Finding clock_source_finding(const SystemRoots& roots) {
+Diagnosis clock_source_finding(const SystemRoots& roots) {
     const Path folder = "devices/system/clocksource/clocksource0";
     const std::string current = read_attribute(roots.sysfs / folder / "current_clocksource").value_or("unknown");
     if (current == "tsc" || current == "arch_sys_counter") {
@@ -94,7 +93,7 @@ Finding clock_source_finding(const SystemRoots& roots) {
             has_tsc ? fmt::format("echo tsc > /sys/{}/current_clocksource", folder.native()) : ""};
 }
 
-Finding virtualisation_finding(const SystemRoots& roots) {
+Diagnosis virtualisation_finding(const SystemRoots& roots) {
     const Value guest = machine_conditions(0, roots.sysfs, roots.procfs)["virtual_machine"];
     if (guest.is_null()) {
         return {"virtualisation", Level::kNote, "the processor does not say whether this is a virtual machine"};
@@ -106,7 +105,7 @@ Finding virtualisation_finding(const SystemRoots& roots) {
             "this is a virtual machine: results include the hypervisor's delays, which nothing in here can fix"};
 }
 
-Finding lockdown_finding(const SystemRoots& roots) {
+Diagnosis lockdown_finding(const SystemRoots& roots) {
     const std::optional<std::string> mode = lockdown_mode(roots);
     if (!mode) {
         return {"lockdown", Level::kOk, "the kernel is not locked down"};
@@ -118,7 +117,7 @@ Finding lockdown_finding(const SystemRoots& roots) {
 
 }  // namespace
 
-std::vector<Finding> examine_machine(const SystemRoots& roots) {
+std::vector<Diagnosis> examine_machine(const SystemRoots& roots) {
     const std::vector<int> cpus = read_cpu_sets(roots.sysfs).online;
     return {preemption_finding(roots),     throttling_finding(roots),   idle_state_finding(roots, cpus),
             governor_finding(roots, cpus), clock_source_finding(roots), virtualisation_finding(roots),

@@ -16,39 +16,39 @@ std::string raise_limit(std::string_view limit) {
                        limit);
 }
 
-Finding priority_finding(const Privileges& privileges) {
+Diagnosis priority_finding(const Privileges& privileges) {
     const int wanted = MeasureOptions().priority;
     const int granted = RealtimeThread("bc635/doctor", sched_getcpu(), wanted, {}).priority();
     if (granted == wanted) {
-        return {"priority", Finding::Level::kOk, fmt::format("SCHED_FIFO {} is granted", wanted)};
+        return {"priority", Diagnosis::Level::kOk, fmt::format("SCHED_FIFO {} is granted", wanted)};
     }
-    return {"priority", Finding::Level::kWarning, explain_priority_denial(wanted, granted, privileges),
+    return {"priority", Diagnosis::Level::kWarning, explain_priority_denial(wanted, granted, privileges),
             privileges.allow_priority(wanted) ? fmt::format("echo {} > /sys/fs/cgroup/cpu/cgroup.procs", getppid())
                                               : raise_limit(fmt::format("rtprio {}", wanted))};
 }
 
-Finding memory_finding(const Privileges& privileges) {
+Diagnosis memory_finding(const Privileges& privileges) {
     const MemoryLock lock = lock_memory({});
     if (lock == MemoryLock::kAll) {
-        return {"memory", Finding::Level::kOk, "memory can be locked"};
+        return {"memory", Diagnosis::Level::kOk, "memory can be locked"};
     }
-    return {"memory", Finding::Level::kWarning,
+    return {"memory", Diagnosis::Level::kWarning,
             explain_lock_denial(privileges.lock_limit_bytes == 0 ? MemoryLock::kNone : lock, privileges),
             raise_limit("memlock unlimited")};
 }
 
-Finding idle_limit_finding(const Path& device) {
+Diagnosis idle_limit_finding(const Path& device) {
     if (access(device.c_str(), W_OK) == 0) {
-        return {"idle limit", Finding::Level::kOk, "idle states can be limited"};
+        return {"idle limit", Diagnosis::Level::kOk, "idle states can be limited"};
     }
     const int error_number = errno;
-    return {"idle limit", Finding::Level::kWarning, explain_idle_denial(error_number),
+    return {"idle limit", Diagnosis::Level::kWarning, explain_idle_denial(error_number),
             error_number == ENOENT ? "" : fmt::format("chown {} /dev/cpu_dma_latency", getuid())};
 }
 
 }  // namespace
 
-std::vector<Finding> examine_privileges(const SystemRoots& roots) {
+std::vector<Diagnosis> examine_privileges(const SystemRoots& roots) {
     const Privileges privileges = Privileges::read(roots.procfs);
     return {priority_finding(privileges), memory_finding(privileges),
             idle_limit_finding(roots.dev / "cpu_dma_latency")};

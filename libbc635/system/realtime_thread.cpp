@@ -42,8 +42,10 @@ Error unusable_cpu(int cpu, int error_number) {
         return bad_input("CPU {} is offline or does not exist; choose --cpus from {}", cpu,
                          format_cpu_list(sets.online));
     }
-    return environment_error("cannot run on CPU {} ({}): it is outside this process's cpuset, which allows {} at least; change --cpus or the cpuset",
-                             cpu, errno_text(error_number), format_cpu_list(sets.allowed));
+    return environment_error(
+        "cannot run on CPU {} ({}): it is outside this process's cpuset, which allows {} at least; change --cpus or "
+        "the cpuset",
+        cpu, errno_text(error_number), format_cpu_list(sets.allowed));
 }
 
 }  // namespace

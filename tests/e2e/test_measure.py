@@ -138,7 +138,7 @@ def test_a_named_cpu_is_used_even_outside_the_inherited_mask(ctl):
 def test_a_cpu_that_the_cpuset_refuses_is_an_error_and_never_an_unpinned_run(ctl):
     refusing = ["strace", "-f", "-o", "trace", "-e", "inject=sched_setaffinity:error=EINVAL"]
     done = ctl(*HOST, "--cpus", CPU, "--duration", "20ms", status=3, prefix=["taskset", "-c", str(CPUS[0]), *refusing])
-    assert f"CPU {CPU}" in done.stderr and f"allows {CPUS[0]};" in done.stderr and done.stdout == ""
+    assert f"CPU {CPU}" in done.stderr and f"allows {CPUS[0]} " in done.stderr and done.stdout == ""
 
 
 def test_a_commands_help_names_the_flags_that_every_command_takes(ctl):
