@@ -23,7 +23,7 @@ std::int64_t watch_interrupts() {
 
 std::vector<Diagnosis> examine_everything() {
     std::vector<Diagnosis> findings{{"source host", Diagnosis::Level::kOk, "works: this machine's own timer"},
-                                  {"source sim", Diagnosis::Level::kOk, "works: a simulated card"}};
+                                    {"source sim", Diagnosis::Level::kOk, "works: a simulated card"}};
     const std::vector<PciCard> cards = find_cards();
     if (cards.empty()) {
         findings.push_back({"card", Diagnosis::Level::kNote,

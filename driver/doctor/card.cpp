@@ -69,7 +69,7 @@ Diagnosis group_finding(const PciCard& card, const SystemRoots& roots) {
 }  // namespace
 
 std::vector<Diagnosis> examine_card(const PciCard& card, const std::function<std::int64_t()>& pause,
-                                  const SystemRoots& roots) {
+                                    const SystemRoots& roots) {
     const std::optional<CardOwner> owner = card_owner(card, roots);
     std::vector<Diagnosis> findings{
         {"card", Diagnosis::Level::kOk,

@@ -35,6 +35,6 @@ std::vector<Diagnosis> examine_machine(const SystemRoots& roots = {});
 /// Its sources, its interrupt line and its IOMMU group. `pause` lets some interrupts pass, and returns how many
 /// nanoseconds it took.
 std::vector<Diagnosis> examine_card(const PciCard& card, const std::function<std::int64_t()>& pause,
-                                  const SystemRoots& roots = {});
+                                    const SystemRoots& roots = {});
 
 }  // namespace bc635
