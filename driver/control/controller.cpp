@@ -202,6 +202,11 @@ void CardController::check_jam_sync(const Assignment& wanted) {
 
 void CardController::send(const Assignment& wanted) {
     const CardSetting& setting = *wanted.setting;
+    const bool changes_scale = setting.disturbs == Disturbs::kTimeScale || setting.id == command_id::kReset;
+    if (changes_scale) {
+        // Until the scale has been read again, no time from the PTP clock is better than a wrong one.
+        card_.transport().share_time_scale(std::nullopt, 0);
+    }
     if (setting.kind == Kind::kClockOutput) {
         card_.control().assign(control_bit::kClockOutput, wanted.payload[0]);
     } else if (setting.id == command_id::kReset) {
@@ -214,7 +219,7 @@ void CardController::send(const Assignment& wanted) {
     } else {
         card_.mailbox().send(setting.id, wanted.payload);
     }
-    if (setting.disturbs == Disturbs::kTimeScale || setting.id == command_id::kReset) {
+    if (changes_scale) {
         card_.refresh_time_scale();
     }
 }
