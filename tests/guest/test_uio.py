@@ -285,7 +285,8 @@ def test_phc_ctl_sees_no_torn_time_when_the_interrupt_falls_inside_its_read(gues
 def test_phc_ctl_reads_beside_a_fast_alarm_and_cannot_set_the_card(guest):
     guest.daemon("--period", "2ms")
     read_ptp_clock(guest, "get " * 200)
-    assert phc_ctl(guest, "set 1000 adj 10 freq 0").count("not supported") >= 3
+    for change in ("set 1000", "adj 10", "freq 0"):
+        assert "not supported" in phc_ctl(guest, change)
     read_ptp_clock(guest)
     await_samples(guest)
     card = guest.json("status")["card"]
