@@ -32,6 +32,26 @@ TEST(LiveRun, ContinuesUnderTheSameConditionsAndNotesTheRestart) {
     EXPECT_TRUE(live.ended().empty());
 }
 
+TEST(LiveRun, OtherInterruptsAddUpAcrossARestartAndStartAfreshAtAReset) {
+    const auto part = [](int others) {
+        Result result = card_part(5);
+        result.conditions.set("irq", Value(result.conditions["irq"]).set("other_interrupts", others));
+        return result;
+    };
+    LiveRun live = resumed(part(1000));
+    const auto others = [&] { return live.state().run.conditions["irq"]["other_interrupts"].as_integer(); };
+    live.add(part(30));
+    Result away = card_part(0);
+    away.conditions.set("irq", nullptr);
+    live.add(away);
+    EXPECT_EQ(others(), 1030);
+    live.reset();
+    live.add(part(4));
+    EXPECT_EQ(others(), 4);
+    ASSERT_TRUE(live.undo_reset());
+    EXPECT_EQ(others(), 1034);
+}
+
 TEST(LiveRun, EachChangedConditionEndsTheRunAndIsNamed) {
     std::vector<std::pair<std::string, Result>> changes;
     const Value others = parse_json(R"({"kernel": "6.12.0", "period_ns": 100000, "phase_ns": 500, "alarm": "pps",
