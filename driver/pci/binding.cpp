@@ -31,6 +31,21 @@ Binding read_binding(const PciCard& card) {
     return {card.driver, override == "(null)" ? "" : override};
 }
 
+/// When its user ends, VFIO restores the command register that it found, and an alarm that a crash left enabled would
+/// then hold the line. So it is made to find DisINTx set, which lasts only on a card that is already enabled.
+void mask_for_vfio(const PciCard& card) {
+    if (read_integer_attribute(card.folder / "enable") > 0 || write_attribute(card.folder / "enable", "1")) {
+        InterruptDisable(card).set(true);
+    }
+}
+
+/// The next driver then enables the card afresh, which clears DisINTx.
+void disable_card(const PciCard& card) {
+    if (read_integer_attribute(card.folder / "enable") > 0) {
+        write_attribute(card.folder / "enable", "0");
+    }
+}
+
 /// False, with errno set, at the first step that the kernel refuses.
 bool apply_binding(const PciCard& card, const Binding& binding, const SystemRoots& roots) {
     const Path drivers = roots.sysfs / "bus/pci/drivers";
@@ -38,9 +53,14 @@ bool apply_binding(const PciCard& card, const Binding& binding, const SystemRoot
     if (!write_attribute(card.folder / "driver_override", binding.override + '\n')) {
         return false;
     }
-    return holder == binding.driver ||
-           ((holder.empty() || write_attribute(drivers / holder / "unbind", card.address)) &&
-            (binding.driver.empty() || write_attribute(drivers / binding.driver / "bind", card.address)));
+    if (holder == binding.driver) {
+        return true;
+    }
+    if (!holder.empty() && !write_attribute(drivers / holder / "unbind", card.address)) {
+        return false;
+    }
+    binding.driver == "vfio-pci" ? mask_for_vfio(card) : disable_card(card);
+    return binding.driver.empty() || write_attribute(drivers / binding.driver / "bind", card.address);
 }
 
 void require_bindable(const PciCard& card, std::string_view target, const SystemRoots& roots) {

@@ -31,11 +31,14 @@ Arrival LatchingTransport::take(std::uint32_t source, std::int64_t deadline_raw_
         unmask();
         return {wake};
     }
-    discard(source);
+    write(Register::kIntStat, source);
     if (clock().raw_ns() - record_.latch.raw_before_ns > kLongestUndisturbedService) {
         // The acknowledgement also cleared any alarms since the latch, so the hold-up belongs to this sample.
-        record_.latch = latch();
+        // But if another has come since, it belongs to that one's, or that alarm would be accounted for twice.
+        const Latch later = latch();
+        record_.latch = pending(source) ? record_.latch : later;
     }
+    unmask();
     return {wake, {&record_, 1}};
 }
 

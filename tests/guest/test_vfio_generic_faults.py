@@ -48,8 +48,7 @@ def test_a_card_that_reads_as_all_ones_or_is_unplugged_resumes_when_it_is_back(b
 
 @pytest.mark.parametrize("source", DRIVERS)
 def test_unbinding_leaves_the_neighbour_its_line(boot, source):
-    guest = boot(STOCK)
-    guest.start_neighbour()
+    boot(STOCK).start_neighbour()
     guest, daemon = measuring(boot, source)
     guest.unbind()
     count = status_in_state(guest, "card_gone")["count"]
@@ -65,11 +64,15 @@ def test_unbinding_leaves_the_neighbour_its_line(boot, source):
 
 @pytest.mark.parametrize("source", DRIVERS)
 def test_kill_frees_the_card_and_the_next_owner_silences_the_old_alarm(boot, source):
+    boot(STOCK).start_neighbour()
     guest, daemon = measuring(boot, source)
     for command in (("measure", "--source", source), ("measure", "--source", "poll"), ("bind", "none")):
         assert f"in use by bc635d (pid {daemon.pid})" in guest.ctl(*command, status=3).stderr
     daemon.kill()
     assert guest.json("cards")[0]["owner"] is None
+    wait_for(lambda: guest.card.state()["line"], "an alarm that nobody serves")
+    assert int(guest.run(f"od -An -tu1 -j5 -N1 {guest.sysfs}/config").stdout) & 0x04, "DisINTx is clear"
+    guest.check_neighbour()
 
     guest.daemon(*STROBE)
     await_more_samples(guest)
