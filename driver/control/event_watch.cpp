@@ -77,7 +77,11 @@ TimeWords EventWatch::captured() noexcept {
 void EventWatch::poll() {
     const std::int64_t began_raw_ns = bus_.clock().raw_ns();
     const bool fired = !from_heartbeat_ && (bus_.read(Register::kIntStat) & wiring_.status) != 0;
-    if (captured() == last_) {
+    const TimeWords held = captured();
+    if (held.minor == kAllOnes || held.major == kAllOnes) {
+        return;  // The card is gone, which is no event.
+    }
+    if (held == last_) {
         if (fired) {
             ++lost_;
             bus_.write(Register::kIntStat, wiring_.status);

@@ -15,6 +15,12 @@ namespace {
 Diagnosis source_finding(const PciCard& card, std::string_view source, const SystemRoots& roots) {
     const std::string topic = fmt::format("source {}", source);
     const std::optional<Obstacle> now = find_obstacle(card, source, roots);
+    // Only a write tells whether the card has DisINTx, and doctor makes none.
+    if (!now && source == "vfio" && !card.can_mask.has_value() && !irq_sharers(card, roots).empty()) {
+        return {topic, Diagnosis::Level::kWarning,
+                "on this shared line it works only if the card has DisINTx, which is unlikely; uio needs none",
+                bind_command(card, "uio", roots)};
+    }
     if (!now) {
         return {topic, Diagnosis::Level::kOk, "works"};
     }

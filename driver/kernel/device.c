@@ -97,11 +97,38 @@ static void bc635_offer_bar(struct bc635_card *card, int map, int bar,
 }
 
 /* The first cards have registers and RAM in BARs 0 and 1; the V2 in 2 and 3. */
+static int bc635_registers_bar(struct pci_dev *pdev)
+{
+	return bc635_is_memory(pdev, 2, 1) && bc635_is_memory(pdev, 3, 1) ? 2 : 0;
+}
+
+/*
+ * An earlier owner may have left an alarm pending behind DisINTx. Enabling the
+ * device clears that bit, and the kernel would end the line for every sharer.
+ */
+static void bc635_mask_early(struct pci_dev *pdev)
+{
+	int bar = bc635_registers_bar(pdev);
+	void __iomem *registers;
+	u16 command;
+
+	if (pci_read_config_word(pdev, PCI_COMMAND, &command) ||
+	    !(command & PCI_COMMAND_MEMORY) ||
+	    !bc635_is_memory(pdev, bar, BC635_REGISTERS_SIZE))
+		return;
+
+	registers = pci_iomap(pdev, bar, BC635_REGISTERS_SIZE);
+	if (!registers)
+		return;
+	writel(0, registers + BC635_MASK);
+	readl(registers + BC635_MASK);
+	pci_iounmap(pdev, registers);
+}
+
 static int bc635_map_bars(struct bc635_card *card)
 {
 	struct pci_dev *pdev = card->pdev;
-	bool v2 = bc635_is_memory(pdev, 2, 1) && bc635_is_memory(pdev, 3, 1);
-	int bar = v2 ? 2 : 0;
+	int bar = bc635_registers_bar(pdev);
 	int err;
 
 	if (!bc635_is_memory(pdev, bar, BC635_REGISTERS_SIZE) ||
@@ -112,7 +139,7 @@ static int bc635_map_bars(struct bc635_card *card)
 	if (err)
 		return err;
 
-	card->generation = v2 ? 2 : 1;
+	card->generation = bar ? 2 : 1;
 	card->registers = pcim_iomap_table(pdev)[bar];
 	card->dpram = pcim_iomap_table(pdev)[bar + 1];
 	bc635_offer_bar(card, BC635_MAP_REGISTERS, bar, "registers",
@@ -179,6 +206,7 @@ static int bc635_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	raw_spin_lock_init(&card->lock);
 	pci_set_drvdata(pdev, card);
 
+	bc635_mask_early(pdev);
 	err = pcim_enable_device(pdev);
 	if (err)
 		return err;
@@ -189,6 +217,8 @@ static int bc635_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (err)
 		return err;
 	bc635_serve(card, 0);
+	/* A device that was already enabled, through sysfs, keeps its DisINTx. */
+	pci_intx(pdev, 1);
 
 	err = bc635_offer_shared(card);
 	if (err)

@@ -1,10 +1,12 @@
 #include "driver/pci/binding.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "driver/pci/interrupt_disable.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/platform.hpp"
+#include "driver/transport/mapped_memory.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635 {
@@ -18,6 +20,20 @@ std::optional<bool> probe_masking(const PciCard& card) {
     const std::optional<bool> stuck = bit.get();
     bit.set(false);
     return stuck;
+}
+
+/// An owner that was killed under uio_pci_generic leaves its alarm enabled, behind DisINTx. The next driver clears that
+/// bit before it has a handler, and the kernel would shut the line for every sharer.
+void mask_abandoned_alarm(const PciCard& card) {
+    const std::string_view source = source_for_driver(card.driver);
+    if (source.empty() || source == "uio" || !card.decodes_memory) {
+        return;
+    }
+    const Bar& bar = card.registers;
+    const Fd file = open_file(card.folder / fmt::format("resource{}", bar.index), O_RDWR | O_SYNC);
+    if (const auto registers = MappedMemory::map(file.get(), 0, bar.start % getpagesize(), bar.size)) {
+        registers->write32(static_cast<std::uint32_t>(Register::kMask), 0);
+    }
 }
 
 /// Where a card belongs: the driver that has it, and the only one that may.
@@ -98,6 +114,7 @@ PciCard probe_card(PciCard card, const SystemRoots& roots) {
 
 PciCard bind_card(const PciCard& card, std::string_view target, const SystemRoots& roots) {
     require_bindable(card, target, roots);
+    mask_abandoned_alarm(card);
     const Binding before = read_binding(card);
     const std::string driver(driver_for_source(target));
     if (!apply_binding(card, {driver, driver}, roots)) {

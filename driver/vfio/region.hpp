@@ -17,6 +17,8 @@ public:
 
     bool mapped() const noexcept { return memory_ != nullptr; }
     bool revoked() const noexcept { return mapped() && memory_->revoked(); }
+    /// In the device's file.
+    off_t position_of(std::uint32_t offset) const noexcept { return start_ + offset; }
 
     std::uint32_t read32(std::uint32_t offset) const noexcept;
     void write32(std::uint32_t offset, std::uint32_t value) noexcept;

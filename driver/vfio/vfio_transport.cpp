@@ -8,6 +8,7 @@
 #include "driver/transport/latching_transport.hpp"
 #include "driver/transport/waiting.hpp"
 #include "driver/vfio/device.hpp"
+#include "driver/vfio/last_write.hpp"
 #include "driver/vfio/region.hpp"
 
 namespace bc635 {
@@ -20,7 +21,8 @@ public:
           device_(card, roots),
           registers_(device_, card.registers),
           dpram_(device_, card.dpram),
-          release_request_(device_.attach_release_request()) {
+          release_request_(device_.attach_release_request()),
+          mask_at_death_(device_.fd(), registers_.position_of(static_cast<std::uint32_t>(Register::kMask))) {
         // An owner that crashed leaves its alarm enabled. This also faults the mapping in, ahead of the first alarm.
         write(Register::kMask, 0);
         interrupt_ = device_.attach_interrupt();
@@ -81,6 +83,9 @@ private:
     VfioRegion registers_;
     VfioRegion dpram_;
     Fd release_request_;
+    /// VFIO takes its handler off the line when the device closes. A card left unmasked would then hold the line, and
+    /// the kernel would shut it for every sharer.
+    LastWrite mask_at_death_;
     Fd interrupt_;
     std::atomic<std::uint64_t> signalled_ = 0;
     std::vector<std::string> warnings_;

@@ -309,4 +309,17 @@ TEST(Events, TellWhatWasLostAndWhatCouldHaveBeen) {
     expect_error(kEnvironment, "all ones", [&] { watch.collect(); });
 }
 
+TEST(Events, NoneIsInventedByACardThatGoesAndReturns) {
+    Desk desk;
+    EventWatch watch(desk.card, {});
+    desk.machine.card.inject_event();
+    for (const bool gone : {false, true, true, false}) {
+        desk.machine.change([gone](model::Behaviour& b) { b.all_ones = gone; });
+        watch.poll();
+    }
+    const Value seen = watch.collect();
+    EXPECT_EQ(seen["events"].items().size(), 1U);
+    EXPECT_EQ(seen["lost"], 0);
+}
+
 }  // namespace bc635::control_test
