@@ -78,3 +78,45 @@ def test_kill_frees_the_card_and_the_next_owner_silences_the_old_alarm(boot, sou
     await_more_samples(guest)
     assert guest.json("status")["source"] == source
     assert guest.card.state()["mask"] == 0x04
+
+
+def kill_with_the_neighbour_busy(boot, source):
+    boot(STOCK).start_neighbour()
+    guest, daemon = measuring(boot, source)
+    daemon.kill()
+    return guest
+
+
+def test_kill_under_vfio_leaves_the_card_masked_and_no_process_behind(boot):
+    guest = kill_with_the_neighbour_busy(boot, "vfio")
+    wait_for(lambda: guest.card.state()["mask"] == 0, "the card to be masked")
+    guest.check_neighbour()
+    guest.daemon(*HEARTBEAT).stop()
+    assert guest.run("ps -o stat,comm | grep -v ^Z | grep bc635", status=1).stdout == ""
+
+
+@pytest.mark.parametrize("handover", ["by bind", "by sysfs"])
+def test_the_next_driver_does_not_let_a_killed_owners_alarm_flood_the_line(boot, handover):
+    """The kernel's log, which is checked after each test, would say "nobody cared"."""
+    guest = kill_with_the_neighbour_busy(boot, "uio-generic")
+    assert guest.card.state()["mask"] != 0
+    if handover == "by bind":
+        prepare(guest, "vfio")
+    else:
+        guest.bind("uio_bc635")
+    assert guest.card.state()["mask"] == 0
+    guest.daemon(*HEARTBEAT)
+    await_more_samples(guest)
+    guest.check_neighbour()
+
+
+def test_uio_clears_the_disintx_of_a_card_that_was_already_enabled(boot):
+    guest = boot(STOCK)
+    guest.unbind()
+    guest.run(f"cd {guest.sysfs} && echo 1 >enable && printf '\\4' | dd of=config bs=1 seek=5 conv=notrunc")
+    try:
+        guest.bind("uio_bc635")
+        guest.daemon(*HEARTBEAT)
+        await_more_samples(guest)
+    finally:
+        guest.plug()
