@@ -70,9 +70,12 @@ def test_kill_frees_the_card_and_the_next_owner_silences_the_old_alarm(boot, sou
         assert f"in use by bc635d (pid {daemon.pid})" in guest.ctl(*command, status=3).stderr
     daemon.kill()
     assert guest.json("cards")[0]["owner"] is None
-    wait_for(lambda: guest.card.state()["line"], "an alarm that nobody serves")
-    assert int(guest.run(f"od -An -tu1 -j5 -N1 {guest.sysfs}/config").stdout) & 0x04, "DisINTx is clear"
+    if source == "uio-generic":
+        wait_for(lambda: guest.card.state()["line"], "an alarm that nobody serves")
+    else:
+        wait_for(lambda: guest.card.state()["mask"] == 0, "the guard to mask the card")
     guest.check_neighbour()
+    assert int(guest.run(f"od -An -tu1 -j5 -N1 {guest.sysfs}/config").stdout) & 0x04, "DisINTx is clear"
 
     guest.daemon(*STROBE)
     await_more_samples(guest)
