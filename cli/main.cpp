@@ -28,6 +28,7 @@ int run(const std::vector<std::string>& arguments) {
                         cards_command(context),
                         bind_card_command(context),
                         card_command(context),
+                        time_command(context),
                         doctor_command(context),
                     }};
     program.settings.push_back(switch_setting("json", "Print JSON", context.json));

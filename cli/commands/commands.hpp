@@ -16,6 +16,7 @@ Command compare_command(const Context& context);
 Command cards_command(const Context& context);
 Command bind_card_command(const Context& context);
 Command card_command(const Context& context);
+Command time_command(const Context& context);
 Command doctor_command(const Context& context);
 
 }  // namespace bc635::cli

@@ -9,6 +9,8 @@
 
 #include "daemon/app/folder_lock.hpp"
 #include "daemon/card/card_service.hpp"
+#include "daemon/chrony/chrony_service.hpp"
+#include "daemon/clock/clock_service.hpp"
 #include "daemon/control/server.hpp"
 #include "daemon/measuring/measuring.hpp"
 #include "daemon/store/store.hpp"
@@ -54,6 +56,7 @@ Daemon::Daemon(Options options)
 
     start<Store>(options_.store, measuring);
     start<CardService>(measuring, options_.measure);
+    start<ChronyService>(start<ClockService>(measuring, options_.clock), options_.clock);
     start<Server>();
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/clock/clock_options.hpp"
 #include "daemon/log/log.hpp"
 #include "daemon/store/store_options.hpp"
 #include "libbc635/measure/options.hpp"
@@ -15,6 +16,7 @@ namespace bc635::daemon {
 struct Options {
     MeasureOptions measure{.skip_isolated_cpus = true};
     StoreOptions store;
+    ClockOptions clock;
     Folders folders;
     LogLevel log_level = LogLevel::kInfo;
 

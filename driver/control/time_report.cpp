@@ -43,8 +43,6 @@ std::optional<std::string> time_of_day_fault(std::int64_t card_ns, std::int64_t 
 }
 
 Value report_card_time(Card& card, const Reading& reading, const WallClock& wall) {
-    // A locked card is this close to a time code, and closer to any other reference.
-    constexpr std::int64_t kLockedWithin = 5 * kMicrosecond;
     const std::int64_t raw_ns = card.transport().clock().raw_ns();
     const std::int64_t host_ns = wall();
     const std::int64_t unix_ns = reading.card_time_at(raw_ns);

@@ -9,8 +9,12 @@
 
 #include "driver/card/card.hpp"
 #include "driver/card/reading.hpp"
+#include "libbc635/base/time.hpp"
 
 namespace bc635 {
+
+/// A locked card is this close to a time code, and closer to any other reference.
+inline constexpr std::int64_t kLockedWithin = 5 * kMicrosecond;
 
 /// The host's idea of UTC, in nanoseconds since 1970.
 using WallClock = std::function<std::int64_t()>;

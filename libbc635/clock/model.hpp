@@ -38,6 +38,15 @@ struct ClockModel {
     bc635_time at(std::int64_t when_raw_ns) const noexcept;
 };
 
+/// Rounds up, and gives BC635_ERROR_UNKNOWN for what is too large.
+std::uint64_t to_bound(double error_ns) noexcept;
+
+/// Widens both bounds.
+void add_error(bc635_time& time, double error_ns) noexcept;
+
+/// For a time that nothing has renewed for this long past its due.
+void mark_stale(bc635_time& time, double overdue_ns) noexcept;
+
 constexpr std::uint64_t add_bounds(std::uint64_t one, std::uint64_t other) noexcept {
     return one + other < one ? BC635_ERROR_UNKNOWN : one + other;
 }

@@ -46,7 +46,7 @@ public:
     /// Make it before the first stamp is made. The feed must outlive it, and may serve several.
     explicit StampConverter(ClockFeed& feed, ReadMoment read_moment = HostMoment::read);
 
-    /// Notes the clocks as they are now. `map_for` does so too, when it meets a newer stamp.
+    /// Notes the clocks as they are now. `map_for` does so too, whenever it needs another map.
     void refresh();
 
     /// Valid until the next call. The bound of a stamp that fits both sides of a step of the host's clock covers both.
@@ -62,15 +62,19 @@ private:
     struct Stretch {
         HostMoment start;
         HostMoment end;
-        std::int64_t real_lead_ns = 0;  ///< CLOCK_REALTIME less CLOCK_MONOTONIC, which only a step changes.
         std::uint64_t era = 0;          ///< The number of steps before it.
         double error_ns = 0;            ///< Of the way from a stamp to the raw clock.
         ClockModel model;
+
+        double raw_rate() const noexcept;
+        std::int64_t raw_at(std::int64_t stamp_ns) const noexcept;
+        std::int64_t monotonic_at(std::int64_t stamp_ns) const noexcept;
     };
 
     void find_map(std::int64_t stamp_ns);
     bool choose_stretch(std::int64_t stamp_ns);
-    void map_beyond_memory(std::int64_t stamp_ns);
+    void map_by(const Stretch& stretch, std::int64_t first_ns, std::int64_t last_ns, double doubt_ns);
+    void append(Stretch stretch);
 
     ClockFeed& feed_;
     ReadMoment read_moment_;

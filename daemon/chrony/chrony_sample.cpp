@@ -1,0 +1,42 @@
+#include "daemon/chrony/chrony_sample.hpp"
+
+#include <cstdlib>
+
+#include "libbc635/base/time.hpp"
+
+namespace bc635::daemon {
+
+ChronySample chrony_sample(const ClockModel& model, const HostMoment& now) noexcept {
+    const bc635_time time = model.at(now.raw_ns);
+    const timespec host = to_timespec(now.real_ns);
+    return {.host_time = {host.tv_sec, host.tv_nsec / kMicrosecond},
+            .offset_s = static_cast<double>(time.unix_ns - now.real_ns) / kSecond,
+            .leap = time.leap < 0 ? 2 : time.leap};
+}
+
+std::optional<Withholding> why_withhold(const ClockModel& model, std::int64_t raw_ns, bool allow_simulated) noexcept {
+    constexpr std::uint64_t kLargestError = 100 * kMicrosecond;
+    const bc635_time time = model.at(raw_ns);
+    if (time.source == BC635_SOURCE_HOST) {
+        return {{"no_card", "there is no card, and the host's clock is never fed back to itself"}};
+    }
+    if (time.source == BC635_SOURCE_SIMULATED && !allow_simulated) {
+        return {{"simulated", "the card is simulated; for a test, give --allow-simulated-time"}};
+    }
+    if (time.status == BC635_STATUS_STALE) {
+        return {{"stale", "the card gives no readings"}};
+    }
+    if (time.status != BC635_STATUS_LOCKED) {
+        return {{"unlocked", "the card is not locked to its reference; check its timing mode and its input"}};
+    }
+    // The card and the host do not leap at the same instant.
+    if (model.leap.sign != 0 && std::abs(time.unix_ns - model.leap.midnight_ns) < 2 * kSecond) {
+        return {{"leap_second", "a leap second is under way"}};
+    }
+    if (time.error_ns > kLargestError) {
+        return {{"imprecise", "the error bound is above 100us, as it is for a moment after a start or a jump"}};
+    }
+    return std::nullopt;
+}
+
+}  // namespace bc635::daemon

@@ -1,0 +1,34 @@
+// What goes to chrony's SOCK reference clock, and when nothing may.
+#pragma once
+
+#include <sys/time.h>
+
+#include <optional>
+#include <string>
+
+#include "libbc635/clock/model.hpp"
+#include "libbc635/clock/stamp_converter.hpp"
+
+namespace bc635::daemon {
+
+/// One datagram, in the machine's own byte order.
+struct ChronySample {
+    timeval host_time{};
+    double offset_s = 0;  ///< The reference less the host.
+    int pulse = 0;        ///< 0: a complete time, not just the edge of a second.
+    int leap = 0;         ///< 1 inserts a second, 2 deletes one.
+    int padding = 0;
+    int magic = 0x534F434B;
+};
+
+ChronySample chrony_sample(const ClockModel& model, const HostMoment& now) noexcept;
+
+struct Withholding {
+    const char* key;
+    const char* explanation;
+};
+
+/// Nothing if a sample may be sent now.
+std::optional<Withholding> why_withhold(const ClockModel& model, std::int64_t raw_ns, bool allow_simulated) noexcept;
+
+}  // namespace bc635::daemon

@@ -1,0 +1,81 @@
+#include "daemon/chrony/chrony_service.hpp"
+
+#include <sys/socket.h>
+
+#include <cmath>
+
+#include "daemon/log/log.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/client/socket_address.hpp"
+
+namespace bc635::daemon {
+
+ChronyService::ChronyService(const Facilities& facilities, const ClockService& clock, const ClockOptions& options)
+    : clock_(clock),
+      socket_path_(options.chrony_sock),
+      allow_simulated_(options.allow_simulated_time),
+      sending_(facilities.loop) {
+    if (!socket_path_.empty()) {
+        offer_sample();
+        sending_.every(kSecond, [this] { offer_sample(); });
+    }
+}
+
+void ChronyService::offer_sample() {
+    const HostMoment now = HostMoment::read();
+    if (const std::optional<Withholding> why = why_withhold(clock_.model(), now.raw_ns, allow_simulated_)) {
+        ++withheld_[why->key];
+        note(why->explanation);
+        return;
+    }
+    const ChronySample sample = chrony_sample(clock_.model(), now);
+    const std::optional<std::string> error = send(sample);
+    if (error) {
+        ++failed_;
+        last_error_ = error;
+    } else {
+        ++sent_;
+        last_offset_ns_ = std::llround(sample.offset_s * kSecond);
+    }
+    note(error);
+}
+
+/// chronyd makes its socket anew at each start, so each sample has a connection of its own.
+std::optional<std::string> ChronyService::send(const ChronySample& sample) const {
+    const Fd link(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (link && use_socket_path(connect, link.get(), socket_path_) &&
+        ::send(link.get(), &sample, sizeof sample, MSG_NOSIGNAL) >= 0) {
+        return std::nullopt;
+    }
+    const int number = errno;
+    const std::string fix = number == EACCES   ? "let bc635d's user enter its folder and write to it"
+                            : number == EAGAIN ? "chronyd is not reading it"
+                                               : "run chronyd with 'refclock SOCK " + socket_path_.native() + "'";
+    return fmt::format("cannot send to {}: {}; {}", socket_path_.native(), errno_text(number), fix);
+}
+
+void ChronyService::note(const std::optional<std::string>& problem) {
+    if (problem && problem != problem_) {
+        log(LogLevel::kWarning, "chrony gets no samples: {}", *problem);
+    } else if (!problem && (problem_ || sent_ == 1)) {
+        log(LogLevel::kInfo, "sending samples to chrony at {}", socket_path_.native());
+    }
+    problem_ = problem;
+}
+
+void ChronyService::add_status(Value& status) {
+    if (socket_path_.empty()) {
+        return;
+    }
+    status.set("chrony", Value::Object{{"socket", socket_path_.native()},
+                                       {"sent", sent_},
+                                       {"last_offset_ns", last_offset_ns_},
+                                       {"failed", failed_},
+                                       {"last_error", last_error_},
+                                       {"withheld", Value::Object(withheld_.begin(), withheld_.end())}});
+    if (problem_) {
+        add_warning(status, "chrony gets no samples: " + *problem_);
+    }
+}
+
+}  // namespace bc635::daemon

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "daemon/app/service.hpp"
+#include "daemon/chrony/chrony_sample.hpp"
+#include "daemon/clock/clock_service.hpp"
+
+namespace bc635::daemon {
+
+/// Sends chrony a sample a second, and counts why it does not. It does nothing without --chrony-sock.
+class ChronyService final : public Service {
+public:
+    ChronyService(const Facilities& facilities, const ClockService& clock, const ClockOptions& options);
+
+    void add_status(Value& status) override;
+
+private:
+    void offer_sample();
+    std::optional<std::string> send(const ChronySample& sample) const;
+    void note(const std::optional<std::string>& problem);
+
+    const ClockService& clock_;
+    Path socket_path_;
+    bool allow_simulated_;
+    std::uint64_t sent_ = 0;
+    std::uint64_t failed_ = 0;
+    std::map<std::string, std::uint64_t> withheld_;
+    std::optional<std::int64_t> last_offset_ns_;
+    std::optional<std::string> last_error_;
+    std::optional<std::string> problem_;  ///< Why the latest sample did not reach chrony.
+    Timer sending_;
+};
+
+}  // namespace bc635::daemon

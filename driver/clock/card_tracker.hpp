@@ -1,0 +1,41 @@
+#pragma once
+
+#include "driver/card/card.hpp"
+#include "driver/card/reading.hpp"
+#include "libbc635/clock/estimator.hpp"
+
+namespace bc635 {
+
+/// How often `ReferenceFacts` are worth reading again.
+inline constexpr std::int64_t kReferenceFactsLife = kMinute;
+
+/// What only the card's firmware can tell.
+struct ReferenceFacts {
+    bool gives_time_of_day = false;  ///< A time code or GPS. In the other modes somebody has set the seconds.
+    LeapSecond leap;
+
+    /// May wait for the firmware, and never latches. Throws Error.
+    static ReferenceFacts read(Card& card);
+};
+
+/// Turns a card's readings into a model of its clock. It makes no bus access.
+class CardTracker {
+public:
+    explicit CardTracker(const TransportInfo& way);
+
+    /// A reading may be given more than once.
+    void add(const Reading& reading);
+    void learn(const ReferenceFacts& facts);
+
+    /// Only after the first reading. `scale_is_sure` is false while the way from the registers to UTC rests on a guess.
+    ClockModel model(bool scale_is_sure) const;
+    std::uint64_t surprises() const noexcept { return estimator_.surprises(); }
+
+private:
+    ClockEstimator estimator_;
+    bool simulated_;
+    bool gives_time_of_day_ = false;
+    std::uint8_t status_ = BC635_STATUS_UNSYNCHRONISED;
+};
+
+}  // namespace bc635

@@ -1,0 +1,98 @@
+#include <bc635/clock.hpp>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/clock/feed.hpp"
+#include "libbc635/clock/page_reader.hpp"
+#include "libbc635/system/folders.hpp"
+
+static_assert(sizeof(bc635_time) == 64);
+
+struct bc635_clock {
+    bc635::PageReader reader;
+};
+
+int bc635_clock_open(const char* run_dir, bc635_clock** out) {
+    if (out == nullptr) {
+        return -EINVAL;
+    }
+    *out = nullptr;
+    try {
+        auto clock = std::make_unique<bc635_clock>();
+        const int outcome = clock->reader.open(bc635::run_folders_to_try(run_dir == nullptr ? "" : run_dir));
+        if (outcome == 0) {
+            *out = clock.release();
+        }
+        return outcome;
+    } catch (const std::bad_alloc&) {
+        return -ENOMEM;
+    }
+}
+
+int bc635_clock_now(bc635_clock* clock, bc635_time* out) {
+    return clock == nullptr || out == nullptr ? -EINVAL : clock->reader.now<bc635::cpu_ticks>(*out);
+}
+
+int bc635_clock_now_unordered(bc635_clock* clock, bc635_time* out) {
+    return clock == nullptr || out == nullptr ? -EINVAL : clock->reader.now<bc635::unordered_cpu_ticks>(*out);
+}
+
+void bc635_clock_close(bc635_clock* clock) {
+    delete clock;
+}
+
+namespace bc635 {
+namespace {
+
+std::string page_fault_text(int error_number) {
+    switch (error_number) {
+        case ENOENT:
+            return "there is none; start bc635d, or name its folder with --run-dir or BC635_RUN_DIR";
+        case ESTALE:
+            return "it is from before the machine started; start bc635d";
+        case EBADMSG:
+            return "the file is cut short or is no clock page; start bc635d, which replaces it";
+        case EPROTO:
+            return "it has another layout version; use the libbc635 that came with the running bc635d";
+        default:
+            return errno_text(error_number);
+    }
+}
+
+class PageFeed final : public ClockFeed {
+public:
+    explicit PageFeed(const Path& run_folder) : clock_(run_folder) {}
+
+    ClockModel model() override {
+        ClockModel model;
+        if (const int outcome = clock_.native_handle()->reader.model(model); outcome != 0) {
+            throw environment_error("cannot read the clock page: {}", page_fault_text(-outcome));
+        }
+        return model;
+    }
+
+private:
+    Clock clock_;
+};
+
+}  // namespace
+
+Clock::Clock(const std::string& run_dir) : clock_(nullptr, bc635_clock_close) {
+    bc635_clock* opened = nullptr;
+    if (const int outcome = bc635_clock_open(run_dir.c_str(), &opened); outcome != 0) {
+        const std::vector<Path> folders = run_folders_to_try(run_dir);
+        throw environment_error("cannot open the clock page in {}: {}", join({folders.begin(), folders.end()}, " or "),
+                                page_fault_text(-outcome));
+    }
+    clock_.reset(opened);
+}
+
+void Clock::fail(int error_number) {
+    throw environment_error("cannot read the clock page: {}", page_fault_text(error_number));
+}
+
+std::unique_ptr<ClockFeed> open_page_feed(const Path& run_folder) {
+    return std::make_unique<PageFeed>(run_folder);
+}
+
+}  // namespace bc635

@@ -1,0 +1,44 @@
+#include "libbc635/clock/page.hpp"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+namespace bc635 {
+
+PageHeading PageHeading::of_this_boot() {
+    PageHeading heading;
+    read_attribute("/proc/sys/kernel/random/boot_id").value_or("").copy(heading.boot_id.data(), heading.boot_id.size());
+    return heading;
+}
+
+void UnmapPage::operator()(ClockPage* page) const noexcept {
+    munmap(page, kClockPageSize);
+}
+
+int MappedPage::map(int fd, int protection) noexcept {
+    struct stat file {};
+    if (fstat(fd, &file) != 0) {
+        return errno;
+    }
+    if (!S_ISREG(file.st_mode) || file.st_size < static_cast<off_t>(kClockPageSize)) {
+        return EBADMSG;
+    }
+    void* memory = mmap(nullptr, kClockPageSize, protection, MAP_SHARED | MAP_POPULATE, fd, 0);
+    if (memory == MAP_FAILED) {
+        return errno;
+    }
+    page.reset(static_cast<ClockPage*>(memory));
+    device = file.st_dev;
+    inode = file.st_ino;
+    return 0;
+}
+
+bool MappedPage::is_at(const Path& path) const noexcept {
+    struct stat file {};
+    return page && stat(path.c_str(), &file) == 0 && file.st_dev == device && file.st_ino == inode &&
+           file.st_size >= static_cast<off_t>(kClockPageSize);
+}
+
+}  // namespace bc635

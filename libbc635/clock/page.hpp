@@ -1,0 +1,103 @@
+// The layout of <run-dir>/clock, in the machine's own byte order.
+//
+// The page has two slots. The writer fills the one that is not in use, says until when the old line may still be used,
+// raises the handover flag and then switches. So a reader never waits, wherever the writer stops.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+
+#include "libbc635/clock/line.hpp"
+
+namespace bc635 {
+
+inline constexpr const char* kClockPageName = "clock";
+inline constexpr std::size_t kClockPageSize = 4096;
+
+/// The magic and the version stay where they are in every version.
+struct PageHeading {
+    std::array<char, 8> magic{'b', 'c', '6', '3', '5', 'c', 'l', 'k'};
+    std::uint32_t version = 1;
+    std::array<char, 36> boot_id{};  ///< Counts from another boot mean nothing.
+
+    static PageHeading of_this_boot();
+};
+
+/// The bits of `ClockPage::state`. Every switch adds kSlot, so the bits above it count the updates.
+namespace page_state {
+inline constexpr std::uint64_t kHandingOver = 1;
+inline constexpr std::uint64_t kPortable = 2;
+inline constexpr std::uint64_t kSlot = 4;
+
+constexpr CounterKind counter(std::uint64_t state) noexcept {
+    return (state & kPortable) != 0 ? CounterKind::kPortable : CounterKind::kCpu;
+}
+constexpr std::size_t slot(std::uint64_t state) noexcept {
+    return state / kSlot % 2;
+}
+}  // namespace page_state
+
+/// A line as words. A reader that sees any new word also sees the state that came before it.
+class alignas(64) PageSlot {
+public:
+    void store(const ClockLine& line) noexcept {
+        Words words;
+        std::memcpy(words.data(), &line, sizeof line);
+        for (std::size_t i = 0; i < words.size(); ++i) {
+            words_[i].store(words[i], std::memory_order_release);
+        }
+    }
+
+    ClockLine line() const noexcept {
+        Words words;
+        for (std::size_t i = 0; i < words.size(); ++i) {
+            words[i] = word(i);
+        }
+        return std::bit_cast<ClockLine>(words);
+    }
+
+    LineCore core() const noexcept {
+        return {word(0), word(1), word(2), word(3), word(4), word(5), word(6), std::bit_cast<LineLabel>(word(7))};
+    }
+
+private:
+    using Words = std::array<std::uint64_t, sizeof(ClockLine) / 8>;
+
+    std::uint64_t word(std::size_t index) const noexcept { return words_[index].load(std::memory_order_acquire); }
+
+    std::array<std::atomic<std::uint64_t>, sizeof(ClockLine) / 8> words_;
+};
+
+struct ClockPage {
+    PageHeading heading;
+    std::atomic<std::uint64_t> state;
+    std::atomic<std::uint64_t> handover_end_ticks;
+    std::array<PageSlot, 2> slots;
+};
+
+static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
+static_assert(sizeof(LineCore) == 64 && sizeof(ClockLine) == 152 && sizeof(ClockPage) == 448,
+              "a change of layout needs a new version");
+
+struct UnmapPage {
+    void operator()(ClockPage* page) const noexcept;
+};
+
+/// A page in memory, and the file that it came from.
+struct MappedPage {
+    std::unique_ptr<ClockPage, UnmapPage> page;
+    dev_t device = 0;
+    ino_t inode = 0;
+
+    /// Returns 0 or an error number.
+    int map(int fd, int protection) noexcept;
+    /// Whether the path still leads to this file, and the file is whole.
+    bool is_at(const Path& path) const noexcept;
+};
+
+}  // namespace bc635
