@@ -14,6 +14,11 @@ function(bc635_sources target)
         set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     endif()
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+    get_target_property(type ${target} TYPE)
+    if(BC635_PRECOMPILE AND (type STREQUAL "STATIC_LIBRARY" OR target STREQUAL "bc635ctl"))
+        target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <filesystem>
+            <functional> <map> <memory> <mutex> <optional> <span> <string> <thread> <variant> <vector> <fmt/core.h>)
+    endif()
 endfunction()
 
 # The folders directly below the current one.
