@@ -24,7 +24,7 @@ constexpr int kDevice = 0x4013;
 constexpr std::uint32_t kEmulatedSubsystem = 0x1100'1AF4;
 
 /// libpci's own handler would end the process.
-[[noreturn]] void throw_pci_error(char* format, ...) {
+__attribute__((noreturn)) void throw_pci_error(char* format, ...) {
     std::array<char, 512> text{};
     va_list arguments;
     va_start(arguments, format);
