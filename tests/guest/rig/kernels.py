@@ -21,9 +21,10 @@ from rig.machine import KERNELS
 
 HOME = Path.home() if os.access(Path.home(), os.W_OK) else BUILD.resolve()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or HOME / ".cache") / "bc635/guest"
-# Most of the unpacked size, for hardware that the guest does not have.
+# Most of the unpacked size and of the files, for hardware that the guest does not have.
 UNUSED_MODULES = ("sound", "drivers/gpu", "drivers/media", "drivers/net/wireless", "drivers/infiniband",
-                  "drivers/scsi", "drivers/staging", "drivers/usb")
+                  "drivers/scsi", "drivers/staging", "drivers/usb", "drivers/iio", "drivers/net/ethernet/[!i]*")
+UNUSED_FILES = (*(f"*/kernel/{folder}" for folder in UNUSED_MODULES), "*/arch/[!x]*/include", "./usr/share")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
 
 
 def download_kernel(name: str, folder: Path, *apt_options: str) -> None:
+    # Containers turn this index off, and then every call of apt parses the lists again.
+    apt_options = (*apt_options, "-o", f"Dir::Cache::pkgcache={folder}/apt-index")
+
     def dependencies(package: str, pattern: str) -> list[str]:
         names = re.findall(rf"Depends: ({pattern}\S+)", run_tool("apt-cache", *apt_options, "depends", package))
         if not names:
@@ -78,6 +82,7 @@ def download_kernel(name: str, folder: Path, *apt_options: str) -> None:
     headers = image.replace("-image-", "-headers-")
     run_tool("apt-get", *apt_options, "download", image, headers, *dependencies(headers, "linux-(?:headers|kbuild)-"),
              cwd=folder)
+    (folder / "apt-index").unlink(missing_ok=True)
 
 
 def download_kernel_by_fresh_lists(name: str, folder: Path) -> None:
@@ -87,6 +92,14 @@ def download_kernel_by_fresh_lists(name: str, folder: Path) -> None:
         options = ("-o", f"Dir::State::Lists={lists}", "-o", f"Dir::Cache={lists}")
         run_tool("apt-get", *options, "update")
         download_kernel(name, folder, *options)
+
+
+def unpack(package: Path, folder: Path) -> None:
+    with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", package], stdout=subprocess.PIPE) as archive:
+        tar = subprocess.run(["tar", "-x", "--no-same-owner", *(f"--exclude={one}" for one in UNUSED_FILES)],
+                             stdin=archive.stdout, cwd=folder)
+    if archive.returncode != 0 or tar.returncode != 0:
+        raise GuestError(f"cannot unpack {package.name} in {folder}")
 
 
 def uncompressed_image(vmlinuz: bytes) -> bytes:
@@ -107,12 +120,9 @@ def fetch_kernel(name: str) -> Kernel:
         except GuestError:
             download_kernel_by_fresh_lists(name, folder)
         for package in list(folder.glob("*.deb")):
-            run_tool("dpkg", "-x", package, folder)
+            unpack(package, folder)
             package.unlink()
-        kernel = Kernel(folder)
-        for unused in UNUSED_MODULES:
-            shutil.rmtree(kernel.modules / unused, ignore_errors=True)
-        kernel.image.write_bytes(uncompressed_image(next(folder.glob("boot/vmlinuz-*")).read_bytes()))
+        Kernel(folder).image.write_bytes(uncompressed_image(next(folder.glob("boot/vmlinuz-*")).read_bytes()))
 
     return Kernel(cached(f"kernels/{name}", fill))
 
