@@ -1,5 +1,25 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
-from rig import Guest, Machine, why_unusable
+from rig import KERNELS, Guest, Machine, fetch_kernel, why_unusable
+from rig.initramfs import build_driver
+
+# Workers take the files in order, and so end together if the long ones come first.
+LONGEST_FILES = ("test_uio.py", "test_vfio_generic.py", "test_vfio_generic_faults.py", "test_bind_poll.py", "test_rig.py")
+
+
+def pytest_sessionstart(session):
+    """A parallel run fills the cache ahead of its workers. A failure shows in the test that needs that kernel."""
+    if session.config.getoption("numprocesses", None) and not why_unusable():
+        fetchers = ThreadPoolExecutor(2)
+        for name in KERNELS:
+            fetchers.submit(lambda kernel: build_driver(fetch_kernel(kernel)), name)
+        session.config.add_cleanup(lambda: fetchers.shutdown(cancel_futures=True))
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {name: rank for rank, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: ranks.get(item.path.name, len(ranks)))
 
 
 @pytest.fixture(scope="module")
@@ -11,7 +31,13 @@ def guests():
 
 
 @pytest.fixture(scope="module")
-def boot(guests):
+def used():
+    """The guests that the current test has asked for."""
+    return set()
+
+
+@pytest.fixture(scope="module")
+def boot(guests, used):
     """`boot(Machine(...))` gives a Guest. A file's tests share one for as long as it lives, so call it in each test."""
     if reason := why_unusable():
         pytest.skip(reason)
@@ -21,16 +47,18 @@ def boot(guests):
             guests.pop(machine).close()
         if machine not in guests:
             guests[machine] = Guest(machine)
+        used.add(guests[machine])
         return guests[machine]
 
     return guest_of
 
 
 @pytest.fixture(autouse=True)
-def quiet_kernel(guests):
+def quiet_kernel(used):
     """After each test: tidies up, and fails if a kernel has logged a warning, an oops or "nobody cared"."""
     yield
-    for guest in guests.values():
+    while used:
+        guest = used.pop()
         if guest.alive:
             try:
                 guest.tidy()

@@ -27,6 +27,8 @@ def assert_resumed(guest, count_before):
 
 @pytest.mark.parametrize("source", ALL_SOURCES)
 def test_a_card_that_reads_as_all_ones_or_is_unplugged_resumes_when_it_is_back(boot, source):
+    if source in DRIVERS:
+        boot(STOCK).start_neighbour()
     guest, daemon = measuring(boot, source)
     guest.card.behave(all_ones=True)
     count = status_in_state(guest, "card_gone")["count"]
@@ -44,6 +46,8 @@ def test_a_card_that_reads_as_all_ones_or_is_unplugged_resumes_when_it_is_back(b
         prepare(guest, source)
     assert_resumed(guest, count)
     daemon.stop()
+    if source in DRIVERS:
+        guest.check_neighbour()
 
 
 @pytest.mark.parametrize("source", DRIVERS)
@@ -77,31 +81,20 @@ def test_kill_frees_the_card_and_the_next_owner_silences_the_old_alarm(boot, sou
     guest.check_neighbour()
     assert int(guest.run(f"od -An -tu1 -j5 -N1 {guest.sysfs}/config").stdout) & 0x04, "DisINTx is clear"
 
-    guest.daemon(*STROBE)
+    daemon = guest.daemon(*STROBE)
     await_more_samples(guest)
     assert guest.json("status")["source"] == source
     assert guest.card.state()["mask"] == 0x04
-
-
-def kill_with_the_neighbour_busy(boot, source):
-    boot(STOCK).start_neighbour()
-    guest, daemon = measuring(boot, source)
-    daemon.kill()
-    return guest
-
-
-def test_kill_under_vfio_leaves_the_card_masked_and_no_process_behind(boot):
-    guest = kill_with_the_neighbour_busy(boot, "vfio")
-    wait_for(lambda: guest.card.state()["mask"] == 0, "the card to be masked")
-    guest.check_neighbour()
-    guest.daemon(*HEARTBEAT).stop()
+    daemon.stop()
     assert guest.run("ps -o stat,comm | grep -v ^Z | grep bc635", status=1).stdout == ""
 
 
 @pytest.mark.parametrize("handover", ["by bind", "by sysfs"])
 def test_the_next_driver_does_not_let_a_killed_owners_alarm_flood_the_line(boot, handover):
     """The kernel's log, which is checked after each test, would say "nobody cared"."""
-    guest = kill_with_the_neighbour_busy(boot, "uio-generic")
+    boot(STOCK).start_neighbour()
+    guest, daemon = measuring(boot, "uio-generic")
+    daemon.kill()
     assert guest.card.state()["mask"] != 0
     if handover == "by bind":
         prepare(guest, "vfio")

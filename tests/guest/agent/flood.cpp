@@ -28,7 +28,7 @@ void flood(const char* interface) {
         // Frames are lost until the link is up, which does no harm.
         sendto(raw.get(), payload.data(), payload.size(), 0, reinterpret_cast<const sockaddr*>(&everyone),
                sizeof everyone);
-        usleep(700);
+        usleep(1200);
     }
 }
 

@@ -14,8 +14,8 @@ from programs import wait_for
 
 from rig.agent import Agent, Done, GuestError, Process
 from rig.card import CardControl
-from rig.initramfs import write_initramfs
-from rig.kernels import fetch_kernel
+from rig.initramfs import HERE, write_initramfs
+from rig.kernels import build_module, fetch_kernel
 from rig.machine import Card, Machine
 from rig.qemu import Qemu
 
@@ -212,7 +212,10 @@ class Guest:
             self.run("rmmod slow_neighbour")
         self._slowed = False
         if delay_us:
-            self.run(f"modprobe slow_neighbour slot={self._qemu.slots.sharing_neighbour} delay_us={delay_us}")
+            module = "/tmp/slow_neighbour.ko"
+            if not self.exists(module):
+                self.write(module, build_module(HERE / "slow_neighbour", fetch_kernel(self.machine.kernel)).read_bytes())
+            self.run(f"insmod {module} slot={self._qemu.slots.sharing_neighbour} delay_us={delay_us}")
             self._slowed = True
 
     # Between tests.

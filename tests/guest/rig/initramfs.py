@@ -74,6 +74,10 @@ def add_modules(root: Path, kernel: Kernel, names: tuple[str, ...], built: list[
         "".join(f"{name}.ko:{''.join(f' {one}.ko' for one in needed)}\n" for name, needed in needs.items()))
 
 
+def build_driver(kernel: Kernel) -> Path:
+    return build_module(ROOT / "driver/kernel", kernel)
+
+
 def write_initramfs(machine: Machine, kernel: Kernel, archive: Path) -> None:
     root = archive.with_suffix(".root")
     shutil.copytree(HERE / "root", root)
@@ -88,8 +92,7 @@ def write_initramfs(machine: Machine, kernel: Kernel, archive: Path) -> None:
     for applet in subprocess.check_output([root / "bin/busybox", "--list"], text=True).split():
         if not (root / "bin" / applet).exists():
             (root / "bin" / applet).symlink_to("busybox")
-    own_modules = [kbuild.parent for folder in (ROOT / "driver", HERE) for kbuild in folder.glob("*/Kbuild")]
-    add_modules(root, kernel, (*MODULES, *machine.modules), [build_module(source, kernel) for source in own_modules])
+    add_modules(root, kernel, (*MODULES, *machine.modules), [build_driver(kernel)])
     for inside, source in machine.files:
         copy_in(root, inside, source)
 

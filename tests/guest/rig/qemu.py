@@ -23,7 +23,10 @@ KERNEL_ARGUMENTS = (
     # A busy host can stall the guest for any length of time.
     "no_timer_check", "nowatchdog", "rcupdate.rcu_cpu_stall_suppress=1",
     # For a quick boot.
-    "mitigations=off", "cryptomgr.notests", "rcupdate.rcu_expedited=1",
+    "mitigations=off", "cryptomgr.notests", "rcupdate.rcu_expedited=1", "initcall_blacklist=crypto_kdf108_init",
+    "init_on_alloc=0",
+    # QEMU keeps its translation of a program only while the addresses stay the same.
+    "norandmaps",
 )
 
 
@@ -79,8 +82,9 @@ class Qemu:
             *(["pcie-pci-bridge,id=bridge,addr=6"] if machine.hot_plug else []),
             f"x-pci-proxy-dev,id=card,fd={proxy.fileno()},{bus}addr={slots.card:x}",
             f"edu,{bus}addr={slots.wire:x}",
-            f"e1000,netdev=net0,romfile=,addr={slots.other_neighbour:x}",
-            f"e1000,netdev=net1,romfile=,addr={slots.sharing_neighbour:x}",
+            # Negotiating a link would take two seconds each time.
+            f"e1000,netdev=net0,autonegotiation=off,romfile=,addr={slots.other_neighbour:x}",
+            f"e1000,netdev=net1,autonegotiation=off,romfile=,addr={slots.sharing_neighbour:x}",
         ]
         arguments = [*KERNEL_ARGUMENTS, *(["start_systemd=1"] if machine.systemd else []), *machine.kernel_arguments]
         command = [

@@ -175,6 +175,14 @@ TEST(DueCheck, TakesAFewAlarms) {
     }
 }
 
+TEST(DueCheck, DoesNotWaitForMoreThanASlowBusCanShow) {
+    Machine machine;
+    machine.before_write = [&](Register /*which*/) { machine.elapsed_ns += 100 * kMicrosecond; };
+    Measurement run(machine, alarm_options("heartbeat", 10 * kMillisecond));
+    EXPECT_LT(machine.elapsed_ns, 200 * kMillisecond);
+    EXPECT_LT(run.source.conditions()["due_uncertainty_ns"].as_integer(), 350 * kMicrosecond);
+}
+
 TEST(Alarm, KeepsAHeartbeatThatAlreadySuits) {
     Machine machine({.settings = {.heartbeat_synchronised = true, .heartbeat_n1 = 100, .heartbeat_n2 = 10},
                      .behaviour = {.heartbeat_edge = model::Edge::kFalling}});
