@@ -18,6 +18,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
+pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(pci REQUIRED IMPORTED_TARGET libpci)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 

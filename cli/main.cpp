@@ -25,6 +25,7 @@ int run(const std::vector<std::string>& arguments) {
                         list_command(context),
                         show_command(context),
                         compare_command(context),
+                        capture_command(context),
                         cards_command(context),
                         bind_card_command(context),
                         card_command(context),

@@ -3,11 +3,12 @@
 # The Debian 12 packages that each ./dev command needs, and their installation.
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli11-dev libfmt-dev libspdlog-dev
-    libtomlplusplus-dev nlohmann-json3-dev libpci-dev libgtest-dev)
-TEST_PACKAGES=(clang libclang-rt-dev python3 python3-pytest python3-pytest-xdist strace util-linux procps)
-GUEST_PACKAGES=(python3 util-linux qemu-system-x86 busybox-static cpio zstd make libelf1 linuxptp)
+    libtomlplusplus-dev nlohmann-json3-dev libpcap-dev libpci-dev libgtest-dev)
+TEST_PACKAGES=(clang libclang-rt-dev python3 python3-pytest python3-pytest-xdist strace util-linux procps
+    iproute2 tcpdump tshark)
+GUEST_PACKAGES=(tshark python3 util-linux qemu-system-x86 busybox-static cpio zstd make libelf1 linuxptp)
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy)
-BENCH_PACKAGES=(python3 rt-tests strace)
+BENCH_PACKAGES=(python3 rt-tests strace util-linux iproute2 tcpdump tshark)
 
 install_packages() {
     local package missing=() as_root=()

@@ -13,6 +13,7 @@ Command reset_command(const Context& context);
 Command list_command(const Context& context);
 Command show_command(const Context& context);
 Command compare_command(const Context& context);
+Command capture_command(const Context& context);
 Command cards_command(const Context& context);
 Command bind_card_command(const Context& context);
 Command card_command(const Context& context);

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "daemon/app/folder_lock.hpp"
+#include "daemon/capture/capture_service.hpp"
 #include "daemon/card/card_service.hpp"
 #include "daemon/chrony/chrony_service.hpp"
 #include "daemon/clock/clock_service.hpp"
@@ -57,6 +58,7 @@ Daemon::Daemon(Options options)
     start<Store>(options_.store, measuring);
     start<CardService>(measuring, options_.measure);
     start<ChronyService>(start<ClockService>(measuring, options_.clock), options_.clock);
+    start<CaptureService>(options_.capture);
     start<Server>();
 }
 

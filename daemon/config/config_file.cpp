@@ -36,6 +36,22 @@ std::string flag_text(const toml::node& node) {
     throw bad_input("expected one value: text in double quotes, a number, true or false");
 }
 
+/// A table as it would be written after a flag that takes KEY=VALUE,...
+std::string table_text(const toml::table& table) {
+    std::vector<std::string> entries;
+    for (const auto& [key, node] : table) {
+        entries.push_back(fmt::format("{}={}", key.str(), flag_text(node)));
+        if (entries.back().find(',') != std::string::npos) {
+            throw bad_input("{} cannot hold a comma", quote(key.str()));
+        }
+    }
+    return join(entries, ",");
+}
+
+bool takes_tables(const Setting& setting) {
+    return setting.placeholder == "KEY=VALUE,...";
+}
+
 void apply_value(const toml::node& node, const Setting& setting) {
     const bool repeatable = setting.kind == Setting::Kind::kValues;
     if (!node.is_array() || !(repeatable || setting.placeholder == "LIST")) {
@@ -57,7 +73,7 @@ void apply_key(std::string_view key, const toml::node& node, const std::vector<S
     std::ranges::transform(settings, std::back_inserter(keys), key_of);
     const auto known = std::ranges::find(keys, key);
     if (known == keys.end() && node.is_table()) {
-        throw bad_input("unknown section {}; the only one is [card]", quote(key));
+        throw bad_input("unknown section {}; there are only [card] and [[capture]]", quote(key));
     }
     if (known == keys.end()) {
         throw bad_input("unknown key {}; did you mean '{}'?", quote(key), nearest(key, keys));
@@ -136,18 +152,28 @@ void apply_config(std::string_view text, std::string_view file_name, const std::
     for (const toml::key* key : keys_in_order(table)) {
         const toml::node& node = *table.get(key->str());
         const auto setting = std::ranges::find(settings, key->str(), &Setting::name);
-        const toml::key* at = key;
+        const toml::source_region* at = &key->source();
         try {
+            if (setting != settings.end() && takes_tables(*setting) && node.is_table()) {
+                throw bad_input("each {0} is a section of its own, with double brackets: [[{0}]]", key->str());
+            }
+            if (setting != settings.end() && takes_tables(*setting) && node.is_array_of_tables()) {
+                for (const toml::node& element : *node.as_array()) {
+                    at = &element.source();
+                    setting->apply(table_text(*element.as_table()));
+                }
+                continue;
+            }
             if (!node.is_table() || setting == settings.end() || setting->placeholder != "NAME=VALUE") {
                 apply_key(key->str(), node, settings);
                 continue;
             }
             for (const toml::key* entry : keys_in_order(*node.as_table())) {
-                at = entry;
+                at = &entry->source();
                 apply_entry(entry->str(), *node.as_table()->get(entry->str()), *setting);
             }
         } catch (const Error& error) {
-            throw in_context(place(at->source()), error);
+            throw in_context(place(*at), error);
         }
     }
 }

@@ -102,6 +102,7 @@ std::vector<Setting> configurable_settings(Options& options) {
     settings.push_back(card_flag(options.measure.card_settings));
     append(settings, store_settings(options.store));
     append(settings, clock_settings(options.clock));
+    append(settings, capture_settings(options.capture));
     append(settings, folder_settings(options.folders));
     settings.push_back(log_level_setting(options.log_level));
     return settings;

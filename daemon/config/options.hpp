@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "daemon/clock/clock_options.hpp"
+#include "daemon/capture/capture_options.hpp"
 #include "daemon/log/log.hpp"
 #include "daemon/store/store_options.hpp"
 #include "libbc635/measure/options.hpp"
@@ -17,6 +18,7 @@ struct Options {
     MeasureOptions measure{.skip_isolated_cpus = true};
     StoreOptions store;
     ClockOptions clock;
+    CaptureOptions capture;
     Folders folders;
     LogLevel log_level = LogLevel::kInfo;
 

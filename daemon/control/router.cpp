@@ -42,6 +42,13 @@ void Router::add_query(const std::string& command, const std::string& key, Query
     });
 }
 
+void Router::divert(const std::string& command, const std::string& member, Handler handler) {
+    Handler& route = routes_.at(command).handler;
+    route = [member, usual = route, diverted = std::move(handler)](const Request& request, Respond respond) {
+        (request.body[member].is_null() ? usual : diverted)(request, std::move(respond));
+    };
+}
+
 void Router::before_queries(std::function<void()> refresh) {
     refreshers_.push_back(std::move(refresh));
 }

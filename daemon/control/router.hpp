@@ -48,6 +48,8 @@ public:
     /// A read that is answered at once, with the query's value under `key`. Clients that give no arguments share one
     /// reply for about kFreshNs, so it must not depend on the peer.
     void add_query(const std::string& command, const std::string& key, Query query);
+    /// Requests for a command that has been added go to this handler instead, if they have this member.
+    void divert(const std::string& command, const std::string& member, Handler handler);
 
     /// The action brings the data of queries up to date. It runs before a query, at most once in kFreshNs.
     void before_queries(std::function<void()> refresh);

@@ -1,0 +1,108 @@
+#include "daemon/capture/capture_options.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/capture/filter.hpp"
+
+namespace bc635::daemon {
+namespace {
+
+constexpr std::size_t kMostCaptures = 64;
+/// Holds a header and the largest packet.
+constexpr std::uint64_t kSmallestFile = 512 * kKibibyte;
+constexpr std::uint64_t kLargestCap = 1024 * kKibibyte * kGibibyte;
+
+void check_capture_name(const std::string& name) {
+    constexpr std::size_t kLongestName = 64;
+    const auto plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; };
+    if (name.size() > kLongestName || !plain(name.front()) ||
+        !std::ranges::all_of(name, [&](char c) { return plain(c) || c == '-' || c == '_' || c == '.'; })) {
+        throw bad_input("{} cannot name files; set 'name' to at most {} letters, digits, '-', '_' and '.', starting "
+                        "with a letter or digit",
+                        quote(name), kLongestName);
+    }
+}
+
+std::vector<Setting> keys_of_capture(CaptureSpec& spec) {
+    using Text = std::string_view;
+    std::vector<Setting> keys{
+        {.name = "name", .apply = [&](Text text) { spec.name = text; }},
+        {.name = "filter", .apply = [&](Text text) { spec.tap.filter = text; }},
+        {.name = "rotate_size",
+         .apply = [&](Text text) { spec.rotate_bytes = parse_size(text, kSmallestFile, kLargestCap); }},
+        {.name = "rotate_age",
+         .apply = [&](Text text) { spec.rotate_age_ns = parse_duration(text, kSecond, 3650 * kDay); }},
+        {.name = "disk_cap",
+         .apply = [&](Text text) { spec.disk_cap_bytes = parse_size(text, 2 * kSmallestFile, kLargestCap); }},
+    };
+    append(keys, tap_settings(spec.tap));
+    return keys;
+}
+
+void apply_capture_key(const std::vector<Setting>& keys, std::string_view name, std::string_view value) {
+    const auto key = std::ranges::find(keys, name, &Setting::name);
+    if (key == keys.end()) {
+        std::vector<std::string> names;
+        std::ranges::transform(keys, std::back_inserter(names), &Setting::name);
+        throw bad_input("unknown key {}; did you mean '{}'?", quote(name), nearest(name, names));
+    }
+    try {
+        key->apply(value);
+    } catch (const Error& error) {
+        throw in_context(name, error);
+    }
+}
+
+void add_capture(std::vector<CaptureSpec>& captures, CaptureSpec spec) {
+    if (std::ranges::find(captures, spec.name, &CaptureSpec::name) != captures.end()) {
+        throw bad_input("two captures are named {}; give one another 'name'", quote(spec.name));
+    }
+    if (captures.size() == kMostCaptures) {
+        throw bad_input("there are more than the limit of {} captures", kMostCaptures);
+    }
+    captures.push_back(std::move(spec));
+}
+
+}  // namespace
+
+CaptureSpec parse_capture(std::string_view text) {
+    CaptureSpec spec;
+    const std::vector<Setting> keys = keys_of_capture(spec);
+    for (const std::string_view piece : split(text, ',')) {
+        if (const std::size_t equals = piece.find('='); equals != std::string_view::npos) {
+            apply_capture_key(keys, trim(piece.substr(0, equals)), trim(piece.substr(equals + 1)));
+        } else if (spec.tap.interface.empty()) {
+            apply_capture_key(keys, "interface", trim(piece));
+        } else {
+            throw bad_input("{} is not KEY=VALUE; each interface is a capture of its own", quote(piece));
+        }
+    }
+    if (spec.tap.interface.empty()) {
+        throw bad_input("a capture needs an 'interface'");
+    }
+    spec.name = spec.name.empty() ? spec.tap.interface : spec.name;
+    check_capture_name(spec.name);
+    check_filter(spec.tap.filter);
+    if (spec.rotate_bytes == 0) {
+        spec.rotate_bytes = std::clamp(spec.disk_cap_bytes / 8, kSmallestFile, 128 * kMebibyte);
+    }
+    if (spec.rotate_bytes > spec.disk_cap_bytes / 2) {
+        throw bad_input("a disk_cap of {} must hold two files of rotate_size {}; raise the one or lower the other",
+                        format_size(spec.disk_cap_bytes), format_size(spec.rotate_bytes));
+    }
+    return spec;
+}
+
+std::vector<Setting> capture_settings(CaptureOptions& options) {
+    return {
+        {"capture", "KEY=VALUE,...", "Capture packets with card time, as in 'eth0,filter=udp port 319,disk_cap=4G'",
+         [&](std::string_view text) { add_capture(options.captures, parse_capture(text)); }, Setting::Kind::kValues},
+        {"capture-dir", "DIR", "Where captures are written; 'captures' in the state folder by default",
+         [&](std::string_view text) { options.folder = text; }},
+    };
+}
+
+}  // namespace bc635::daemon

@@ -1,0 +1,123 @@
+#include "daemon/capture/capture_service.hpp"
+
+#include <algorithm>
+
+#include "daemon/app/folder_lock.hpp"
+#include "daemon/capture/rotating_files.hpp"
+#include "daemon/log/log.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/client/protocol.hpp"
+
+namespace bc635::daemon {
+
+CaptureService::CaptureService(const Facilities& facilities, const CaptureOptions& options, OpenFeed open_feed)
+    : folders_(facilities.folders), open_feed_(std::move(open_feed)) {
+    facilities.router.divert("histogram", "interface", [this](const Request& request, const Respond& respond) {
+        respond(success_line("result", to_value(find(request.text("interface")).arrivals())));
+    });
+    reconfigure(options);
+}
+
+void CaptureService::reconfigure(const CaptureOptions& options) {
+    const Path folder = options.folder.empty() ? folders_.state / "captures" : options.folder;
+    std::error_code ignored;
+    const bool moved = folder != folder_ && !std::filesystem::equivalent(folder, folder_, ignored);
+
+    std::vector<std::pair<CaptureSpec, CapturePlan>> starting;
+    for (const CaptureSpec& spec : options.captures) {
+        if (moved || std::ranges::find(running_, spec, &Running::spec) == running_.end()) {
+            starting.emplace_back(spec, plan(spec, folder));
+        }
+    }
+    if (!starting.empty() && !feed_) {
+        feed_ = open_feed_(folders_.run);
+    }
+    if (!starting.empty() && moved) {
+        // Two daemons in one folder would delete each other's files.
+        folder_lock_ = lock_folder(folder, "capture", 0750);
+        folder_ = folder;
+    }
+
+    std::list<Running> ending;
+    for (auto next = running_.begin(); next != running_.end();) {
+        const auto one = next++;
+        if (moved || std::ranges::find(options.captures, one->spec) == options.captures.end()) {
+            ending.splice(ending.end(), running_, one);
+        }
+    }
+    finish(ending);
+    for (auto& [spec, its_plan] : starting) {
+        running_.push_back({spec, std::make_unique<Capture>(std::move(its_plan), *feed_)});
+        log(LogLevel::kInfo, "capture {}: {} to {}", spec.name, spec.tap.interface, folder.native());
+    }
+}
+
+CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder) {
+    CapturePlan plan{.options = spec.tap,
+                     .destination = std::make_unique<RotatingFiles>(folder, spec),
+                     .report = [name = spec.name](const std::string& message) {
+                         log(LogLevel::kWarning, "capture {}: {}", name, message);
+                     }};
+    try {
+        plan.tap = std::make_unique<Tap>(spec.tap);
+    } catch (const InterfaceDown&) {
+        // At boot, the daemon may start before the network.
+        return plan;
+    } catch (const Error& error) {
+        throw in_context("capture " + spec.name, error);
+    }
+    return plan;
+}
+
+void CaptureService::finish(std::list<Running>& captures) {
+    for (const Running& one : captures) {
+        one.capture->request_stop();
+    }
+    for (const Running& one : captures) {
+        one.capture->stop();
+        log(LogLevel::kInfo, "capture {}: {}", one.spec.name, describe_totals(one.capture->progress().totals));
+    }
+}
+
+void CaptureService::stop() {
+    finish(running_);
+}
+
+void CaptureService::add_status(Value& status) {
+    Value captures;
+    for (const auto& [spec, capture] : running_) {
+        const CaptureProgress progress = capture->progress();
+        captures.set(spec.name, progress_to_value(spec.tap, progress));
+        for (const std::string& fault : {progress.link_fault, progress.write_fault}) {
+            if (!fault.empty()) {
+                add_warning(status, fmt::format("capture {}: {}", spec.name, fault));
+            }
+        }
+        if (progress.totals.dropped_by_kernel > 0) {
+            add_warning(status, fmt::format("capture {}: the kernel has dropped {} packets; raise its 'buffer', or "
+                                            "narrow its 'filter' or 'snaplen'",
+                                            spec.name, format_count(progress.totals.dropped_by_kernel)));
+        }
+    }
+    if (!captures.is_null()) {
+        status.set("captures", std::move(captures));
+    }
+}
+
+const Capture& CaptureService::find(const std::string& name) const {
+    auto found = std::ranges::find_if(running_, [&](const Running& one) { return one.spec.name == name; });
+    if (found == running_.end()) {
+        found = std::ranges::find_if(running_, [&](const Running& one) { return one.spec.tap.interface == name; });
+    }
+    if (found != running_.end()) {
+        return *found->capture;
+    }
+    std::vector<std::string> names;
+    std::ranges::transform(running_, std::back_inserter(names), [](const Running& one) { return one.spec.name; });
+    throw Refusal(refusal::kNotFound,
+                  fmt::format("the daemon does not capture {}; {}", quote(name),
+                              names.empty() ? "start it with --capture IFACE" : "it has " + join(names, ", ")));
+}
+
+}  // namespace bc635::daemon

@@ -1,0 +1,81 @@
+#include "daemon/capture/rotating_files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace bc635::daemon {
+namespace {
+
+struct RotatedFile {
+    std::int64_t number;
+    Path path;
+    std::uint64_t bytes;
+};
+
+std::optional<std::int64_t> number_in_file_name(std::string_view file, const std::string& capture) {
+    if (!file.starts_with(capture + "-")) {
+        return std::nullopt;
+    }
+    file.remove_prefix(capture.size() + 1);
+    std::string shape(file);
+    std::ranges::replace_if(shape, is_digit, '0');
+    const std::size_t digits = shape.find_first_not_of('0');
+    const bool ours = digits >= 8 && digits <= 18 && shape.substr(digits) == "-00000000T000000Z.pcapng";
+    return ours ? to_integer(file.substr(0, digits)) : std::nullopt;
+}
+
+/// Oldest first.
+std::vector<RotatedFile> rotated_files(const Path& folder, const std::string& capture) {
+    // Even an empty file costs the disk something, and this bounds their number.
+    constexpr std::uint64_t kLeastCost = 4 * kKibibyte;
+    std::vector<RotatedFile> files;
+    for (const std::string& name : list_folder(folder)) {
+        const auto number = number_in_file_name(name, capture);
+        struct stat status {};
+        if (number && lstat((folder / name).c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+            files.push_back({*number, folder / name, std::max<std::uint64_t>(status.st_size, kLeastCost)});
+        }
+    }
+    std::ranges::sort(files, {}, &RotatedFile::number);
+    return files;
+}
+
+}  // namespace
+
+CaptureFile RotatingFiles::open_next(std::int64_t unix_ns) {
+    make_folder(folder_, 0750);
+    const std::vector<RotatedFile> files = rotated_files(folder_, spec_.name);
+    std::uint64_t needed = spec_.rotate_bytes;
+    for (const RotatedFile& file : files) {
+        needed += file.bytes;
+        last_number_ = std::max(last_number_, file.number);
+    }
+    for (auto oldest = files.begin(); needed > spec_.disk_cap_bytes && oldest != files.end(); ++oldest) {
+        if (unlink(oldest->path.c_str()) != 0 && errno != ENOENT) {
+            throw environment_error("cannot delete {} to stay under disk_cap: {}", quote(oldest->path.native()),
+                                    errno_text());
+        }
+        needed -= oldest->bytes;
+    }
+
+    std::string time = format_time(std::max<std::int64_t>(unix_ns, 0));
+    std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
+    const Path path = folder_ / fmt::format("{}-{:08}-{}.pcapng", spec_.name, last_number_ + 1, time);
+    constexpr mode_t kOwnerAndGroup = 0640;
+    Fd fd = open_file(path, O_WRONLY | O_CREAT | O_EXCL, kOwnerAndGroup);
+    if (!fd) {
+        throw environment_error("cannot make a file in {}: {}", quote(folder_.native()), errno_text());
+    }
+    // The group may read, whatever the umask.
+    fchmod(fd.get(), kOwnerAndGroup);
+    ++last_number_;
+    return {std::move(fd), path.native()};
+}
+
+}  // namespace bc635::daemon

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "daemon/capture/capture_options.hpp"
+#include "libbc635/capture/destination.hpp"
+
+namespace bc635::daemon {
+
+/// Files named NAME-00000001-20260131T090000Z.pcapng. The number gives their order, whatever the clock has done.
+/// Before each is made, the oldest of that pattern are deleted until it can fill up under the cap.
+class RotatingFiles final : public CaptureDestination {
+public:
+    RotatingFiles(Path folder, CaptureSpec spec) : folder_(std::move(folder)), spec_(std::move(spec)) {}
+
+    Limits limits() const override { return {spec_.rotate_bytes, spec_.rotate_age_ns}; }
+    CaptureFile open_next(std::int64_t unix_ns) override;
+
+private:
+    Path folder_;
+    CaptureSpec spec_;
+    std::int64_t last_number_ = 0;
+};
+
+}  // namespace bc635::daemon

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <linux/filter.h>
+
+#include <string>
+#include <vector>
+
+struct pcap;
+
+namespace bc635 {
+
+using KernelFilter = std::vector<sock_filter>;
+
+/// Throws Error unless the expression is valid on some kind of link. It needs no interface and no privilege.
+void check_filter(const std::string& expression);
+
+/// The program that the kernel must run for this expression, and libpcap is left filtering nothing. Its own second
+/// pass would discard packets that the kernel has counted. Throws Error.
+KernelFilter take_over_filtering(pcap* handle, const std::string& expression);
+
+/// False, with errno set, if the kernel refuses it.
+bool attach_filter(int socket, KernelFilter filter);
+
+}  // namespace bc635

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace bc635 {
+
+/// A packet as the kernel hands it over. Its bytes last only for the call that gets it.
+struct CapturedPacket {
+    std::int64_t host_ns = 0;  ///< The kernel's CLOCK_REALTIME stamp.
+    std::string_view bytes;
+    std::uint32_t wire_length = 0;
+};
+
+/// What a reader must know to make sense of the packets.
+struct CapturedLink {
+    std::string interface;
+    std::string filter;
+    std::uint16_t type = 0;  ///< A LINKTYPE_ number.
+    std::uint32_t snap_length = 0;
+
+    bool operator==(const CapturedLink&) const = default;
+};
+
+/// Where a tap's packets go, and its losses, in the order in which they happened.
+class PacketSink {
+public:
+    virtual ~PacketSink() = default;
+
+    /// False if no more are wanted.
+    virtual bool take(const CapturedPacket& packet) = 0;
+    virtual void lose(std::uint64_t packets) = 0;
+};
+
+}  // namespace bc635
