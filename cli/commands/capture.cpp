@@ -37,7 +37,8 @@ std::vector<Setting> capture_flags(CaptureArguments& arguments) {
              Setting::Kind::kArguments}});
     for (Setting& setting : measure_settings(arguments.clock)) {
         if (setting.name == "source") {
-            setting.help = "Take the time from this source, not from the daemon: uio, vfio, uio-generic, poll, host or sim";
+            setting.help =
+                "Take the time from this source, not from the daemon: uio, vfio, uio-generic, poll, host or sim";
         }
         if (setting.name == "source" || setting.name == "device" || setting.name.starts_with("sim-")) {
             settings.push_back(std::move(setting));

@@ -20,9 +20,10 @@ void check_capture_name(const std::string& name) {
     const auto plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; };
     if (name.size() > kLongestName || !plain(name.front()) ||
         !std::ranges::all_of(name, [&](char c) { return plain(c) || c == '-' || c == '_' || c == '.'; })) {
-        throw bad_input("{} cannot name files; set 'name' to at most {} letters, digits, '-', '_' and '.', starting "
-                        "with a letter or digit",
-                        quote(name), kLongestName);
+        throw bad_input(
+            "{} cannot name files; set 'name' to at most {} letters, digits, '-', '_' and '.', starting "
+            "with a letter or digit",
+            quote(name), kLongestName);
     }
 }
 

@@ -21,9 +21,10 @@ std::string describe_stamps(const bc635_time& time) {
 }
 
 std::string clock_note(const bc635_time& time, std::int64_t host_ns) {
-    return fmt::format("bc635 clock={} scale=UTC status={} error_ns={} utc_error_ns={} host_offset_ns={} steps={} leap={}",
-                       bc635_source_name(time.source), bc635_status_name(time.status), bound_text(time.error_ns),
-                       bound_text(time.utc_error_ns), time.unix_ns - host_ns, time.step_count, int{time.leap});
+    return fmt::format(
+        "bc635 clock={} scale=UTC status={} error_ns={} utc_error_ns={} host_offset_ns={} steps={} leap={}",
+        bc635_source_name(time.source), bc635_status_name(time.status), bound_text(time.error_ns),
+        bound_text(time.utc_error_ns), time.unix_ns - host_ns, time.step_count, int{time.leap});
 }
 
 std::string ClockNotes::renew(const bc635_time& time, std::int64_t host_ns) {

@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from packets import Network, why_no_namespace
 from programs import Ctl, Daemon
 
 
@@ -33,3 +34,13 @@ def daemon(ctl):
     finally:
         for one in started:
             one.kill()
+
+
+@pytest.fixture
+def network():
+    """A network namespace of the test's own."""
+    if reason := why_no_namespace():
+        pytest.skip(f"no network namespace can be made: {reason}")
+    network = Network()
+    yield network
+    network.close()

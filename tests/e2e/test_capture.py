@@ -1,0 +1,188 @@
+"""bc635ctl capture, judged by tshark and tcpdump."""
+import json
+import os
+import select
+import signal
+import subprocess
+
+import pytest
+from packets import OURS, SECOND, last_statistics, read_packets
+from programs import wait_for
+
+SIM = ("--source", "sim", "--sim-offset", "1000s")
+TO_FILE = ("-w", "a.pcapng", "--json", "--source", "host")
+
+
+def finish(process, status=0, interrupt=True):
+    if interrupt:
+        process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGCONT)
+    out, said = process.communicate(timeout=60)
+    assert process.returncode == status, said
+    return json.loads(out) if out else None, said
+
+
+def numbers(path, **options):
+    return [packet.number for packet in read_packets(path, **options)]
+
+
+def await_line(process, words):
+    assert any(words in line for line in process.stderr)
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("through_daemon", [False, True])
+def test_each_stamp_is_tcpdumps_plus_the_cards_offset(ctl, daemon, network, through_daemon):
+    if through_daemon:
+        daemon(*SIM)
+        wait_for(lambda: ctl.json("time", status=None)["status"] == "locked", "the card's time")
+    peer = network.tcpdump("-i", "rx", "-c", 300, "-w", ctl.folder / "peer.pcap", OURS)
+    ours = network.capture(ctl, "-i", "rx", "-c", 300, "-w", "a.pcapng", "--json", *(() if through_daemon else SIM), OURS)
+    sent = network.send(310, pause=0.001)
+    totals, _ = finish(ours, interrupt=False)
+    finish(peer, interrupt=False)
+    assert (totals["received"], totals["written"], totals["dropped"], totals["simulated"]) == (300, 300, 0, True)
+
+    packets = read_packets(ctl.folder / "a.pcapng")
+    assert [packet.number for packet in packets] == sent[:300]
+    for packet, reference in zip(packets, read_packets(ctl.folder / "peer.pcap"), strict=True):
+        assert packet.data == reference.data
+        assert abs(packet.unix_ns - reference.unix_ns - 1000 * SECOND) <= int(packet.note["error_ns"]) < SECOND // 10
+        assert (packet.note["clock"], packet.note["scale"]) == ("simulated", "UTC")
+        assert round(int(packet.note["host_offset_ns"]) / SECOND) == 1000
+    facts = subprocess.check_output(["capinfos", ctl.folder / "a.pcapng"], text=True)
+    assert all(words in facts for words in ("SIMULATED", "nanoseconds (9)", "status=locked", OURS)), facts
+
+
+@pytest.mark.parametrize("interface", ["lo", "any"])
+def test_loopback_packets_count_once_even_when_dropped(ctl, network, interface):
+    ours = network.capture(ctl, "-i", interface, "--buffer", "1M", *TO_FILE)
+    ours.send_signal(signal.SIGSTOP)
+    os.waitpid(ours.pid, os.WUNTRACED)
+    network.send(3000, size=1000, interface="lo")
+    totals, said = finish(ours)
+    assert totals["received"] == totals["written"] + totals["dropped"] == 3000
+    assert totals["dropped"] > 1000 and "raise --buffer above 1M" in said
+    assert numbers(ctl.folder / "a.pcapng") == list(range(totals["written"]))
+    assert last_statistics(ctl.folder / "a.pcapng") == (3000, totals["written"], totals["dropped"])
+
+
+def test_a_loss_is_marked_on_the_packet_after_it(ctl, network):
+    ours = network.capture(ctl, "-i", "rx", "--buffer", "1M", *TO_FILE, OURS)
+    ours.send_signal(signal.SIGSTOP)
+    os.waitpid(ours.pid, os.WUNTRACED)
+    network.send(3000, size=1000)
+    ours.send_signal(signal.SIGCONT)
+    wait_for(lambda: (ctl.folder / "a.pcapng").stat().st_size > 500_000, "the buffer to empty")
+    network.send(5)
+    totals, _ = finish(ours)
+    packets = read_packets(ctl.folder / "a.pcapng")
+    gaps = [later.number - earlier.number - 1 for earlier, later in zip(packets, packets[1:])]
+    assert [packet.dropped_before for packet in packets[1:]] == gaps
+    assert sum(gaps) == totals["dropped"] > 0
+
+
+def test_the_filter_and_snap_length_apply_and_a_stop_drains(ctl, network):
+    ours = network.capture(ctl, "-i", "rx", "--snaplen", 23, *TO_FILE, "inbound", "and", OURS)
+    network.send(7, kind=0x88B6)
+    network.send(7, interface="rx")
+    sent = network.send(20, size=200)
+    totals, _ = finish(ours)
+    assert (totals["received"], totals["clock"], totals["simulated"]) == (20, "host", False)
+    assert [(one.number, len(one.data), one.length) for one in read_packets(ctl.folder / "a.pcapng")] == [
+        (number, 9, 200) for number in sent]
+    assert (ctl.folder / "a.pcapng").stat().st_mode & 0o027 == 0
+
+
+def test_a_duration_ends_an_idle_capture_and_replaces_a_longer_file(ctl, network):
+    (ctl.folder / "a.pcapng").write_bytes(b"x" * 100_000)
+    done = ctl("capture", "-i", "rx", "-w", "a.pcapng", "--source", "host", "--duration", "50ms", prefix=network.prefix)
+    assert "the host's clock, not a card's" in done.stderr and "0 received, 0 written, 0 dropped" in done.stderr
+    assert last_statistics(ctl.folder / "a.pcapng") == (0, 0, 0)
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    (["-i", "rxx"], 2, "no interface 'rxx'; did you mean 'rx'"),
+    (["-i", "rx", "tcp", "port"], 2, "bad filter 'tcp port'"),
+    (["-i", "rx", "--buffer", "64MB"], 2, "such as 64M"),
+    (["-i", "rx", "-c", "0"], 2, "--count"),
+    (["-i", "rx", "-w", "missing/a"], 2, "No such file"),
+    (["-i", "rx", "-w", "/dev/full"], 3, "No space left on device"),
+    (["-i", "tx"], 3, "ip link set tx up"),
+    (["-i", "lo"], 3, "CAP_NET_RAW"),
+])
+def test_a_mistake_is_named_at_once_and_costs_no_file(ctl, network, arguments, status, words):
+    network.ip("link set tx down")
+    (ctl.folder / "a.pcapng").write_text("precious")
+    powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if "CAP" in words else []
+    assert words in ctl("capture", *TO_FILE, *arguments, status=status, prefix=network.prefix + powerless).stderr
+    assert (ctl.folder / "a.pcapng").read_text() == "precious"
+
+
+def test_an_interface_may_go_down_or_be_deleted_and_return(ctl, network):
+    ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
+    sent = network.send(5)
+    network.ip("link set rx down")
+    await_line(ours, "is down")
+    network.ip("link set rx up")
+    await_line(ours, "is up")
+    sent += network.send(5)
+    network.ip("link del rx")
+    await_line(ours, "is gone")
+    network.add_pair()
+    await_line(ours, "is up")
+    sent += network.send(5)
+    totals, _ = finish(ours)
+    assert (totals["outages"], totals["dropped"]) == (2, 0)
+    assert numbers(ctl.folder / "a.pcapng") == sent
+
+
+def test_after_a_kill_the_file_reads(ctl, network):
+    ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
+    sent = network.send(100, size=1000)
+    wait_for(lambda: (ctl.folder / "a.pcapng").stat().st_size > 103_000, "the packets to be written unasked")
+    ours.kill()
+    ours.wait()
+    assert numbers(ctl.folder / "a.pcapng", whole=False) == sent
+
+
+def test_a_full_disk_ends_it_with_a_whole_file(ctl, network):
+    path = network.small_disk(ctl.folder / "disk", "64k") / "a.pcapng"
+    ours = network.capture(ctl, "-i", "rx", *TO_FILE, "-w", path, OURS)
+    sent = network.send(100, size=1000)
+    totals, said = finish(ours, status=3, interrupt=False)
+    assert "No space left on device" in said and totals["unwritten"] > 0
+    assert numbers(path) == sent[:totals["written"]] and totals["written"] > 55
+
+
+def test_a_pipe_gets_only_packets(ctl, network):
+    with (ctl.folder / "a.pcapng").open("wb") as copy:
+        reader = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=copy)
+    ours = network.capture(ctl, "-i", "rx", *TO_FILE, "-w", "-", OURS, stdout=reader.stdin)
+    sent = network.send(500, size=1000)
+    assert json.loads(finish(ours)[1])["written"] == 500
+    reader.communicate()
+    assert numbers(ctl.folder / "a.pcapng") == sent
+
+
+def test_a_closed_pipe_ends_it_quietly(ctl, network):
+    reading, writing = os.pipe()
+    ours = network.capture(ctl, "-i", "rx", "-w", "-", "--source", "host", OURS, stdout=writing)
+    os.close(reading)
+    os.close(writing)
+    network.send(5)
+    assert "reader has left" in finish(ours, interrupt=False)[1]
+
+
+def test_a_pipe_that_nobody_reads_cannot_prevent_a_stop(ctl, network):
+    reading, writing = os.pipe()
+    ours = network.capture(ctl, "-i", "rx", *TO_FILE, "-w", "-", OURS, stdout=writing)
+    network.send(500, size=1000)
+    wait_for(lambda: not select.select([], [writing], [], 0)[1], "the pipe to fill")
+    _, said = finish(ours, status=3)
+    totals = json.loads(said.splitlines()[0])
+    assert "stopped reading" in said and totals["received"] == 500
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        (ctl.folder / "a.pcapng").write_bytes(pipe.read())
+    assert numbers(ctl.folder / "a.pcapng", whole=False) == list(range(totals["written"]))

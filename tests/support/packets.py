@@ -1,0 +1,131 @@
+"""A private network for the capture tests and benchmarks, and readers of what was captured."""
+from __future__ import annotations
+
+import os
+import struct
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from programs import BC635CTL, Ctl
+
+SECOND = 10**9
+OURS = "ether proto 0x88b5"
+AS_ROOT = os.geteuid() == 0
+UNSHARE = ["unshare", "-nm" if AS_ROOT else "-rnm"]
+SEND = """
+import socket, sys, time
+interface, first, count, size, kind, pause = sys.argv[1], *map(int, sys.argv[2:6]), float(sys.argv[6])
+raw = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
+for number in range(first, first + count):
+    raw.sendto(number.to_bytes(8, "big").ljust(size - 14, b"."), (interface, kind, 0, 0, bytes(6)))
+    if pause:
+        time.sleep(pause)
+"""
+
+
+def why_no_namespace() -> str:
+    return subprocess.run([*UNSHARE, "true"], capture_output=True, text=True).stderr
+
+
+class Network:
+    """A namespace with loopback and a veth pair: what is sent on `tx` arrives on `rx`. Nothing leaves it."""
+
+    def __init__(self) -> None:
+        self._holder = subprocess.Popen([*UNSHARE, "sh", "-c", "echo; exec cat"], stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE)
+        assert self._holder.stdout and self._holder.stdout.readline(), "no namespace was made"
+        self.prefix = ["nsenter", "-t", str(self._holder.pid), "-n", *([] if AS_ROOT else ["-U", "--preserve-credentials"])]
+        self._processes: list[subprocess.Popen[str]] = []
+        self._sent = 0
+        self.ip("link set lo up")
+        self.add_pair()
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()
+            process.wait()
+        self._holder.communicate()
+
+    def ip(self, *commands: str) -> None:
+        subprocess.run([*self.prefix, "ip", "-batch", "-"], input="\n".join(commands), text=True, check=True,
+                       env={"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"})
+
+    def add_pair(self) -> None:
+        # Without an IPv6 address, the kernel sends nothing of its own.
+        self.ip("link add tx type veth peer name rx", "link set tx addrgenmode none", "link set rx addrgenmode none",
+                "link set tx up", "link set rx up")
+
+    def small_disk(self, folder: Path, size: str) -> Path:
+        """Mounts one on the folder, for this namespace only, and returns the way to it from outside."""
+        folder.mkdir()
+        subprocess.run([*self.prefix, "-m", "mount", "-t", "tmpfs", "-o", f"size={size}", "none", folder], check=True)
+        return Path(f"/proc/{self._holder.pid}/root{folder}")
+
+    def send(self, count: int, size: int = 64, interface: str = "tx", kind: int = 0x88B5, pause: float = 0) -> list[int]:
+        """Each frame starts with a number of its own. Returns those."""
+        arguments = (interface, self._sent, count, size, kind, pause)
+        subprocess.run([*self.prefix, sys.executable, "-ISc", SEND, *map(str, arguments)], check=True)
+        self._sent += count
+        return list(range(self._sent - count, self._sent))
+
+    def start(self, command: Sequence[object], ready: str, **options: Any) -> subprocess.Popen[str]:
+        """Waits until the command has said that on standard error."""
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        process = subprocess.Popen([*self.prefix, *map(str, command)], text=True, **options)
+        self._processes.append(process)
+        assert process.stderr
+        said = ""
+        while ready not in said:
+            line = process.stderr.readline()
+            assert line, said
+            said += line
+        return process
+
+    def capture(self, ctl: Ctl, *arguments: object, prefix: Sequence[str] = (), **options: Any) -> subprocess.Popen[str]:
+        return self.start([*prefix, BC635CTL, "capture", *arguments], "capturing on", env=ctl.env, cwd=ctl.folder,
+                          **options)
+
+    def tcpdump(self, *arguments: object, prefix: Sequence[str] = ()) -> subprocess.Popen[str]:
+        return self.start([*prefix, "tcpdump", "-p", "-Z", "root", "--nano", *arguments], "listening on")
+
+
+@dataclass(frozen=True)
+class Packet:
+    unix_ns: int
+    data: bytes  # what follows the link's header
+    length: int
+    dropped_before: int
+    note: dict[str, str]  # the latest comment
+
+    @property
+    def number(self) -> int:
+        return int.from_bytes(self.data[:8], "big")
+
+
+def read_packets(path: Path, whole: bool = True) -> list[Packet]:
+    """As tshark reads them. Unless `whole`, the file may end inside a packet."""
+    fields = ("frame.time_epoch", "data.data", "frame.len", "frame.drop_count", "frame.comment")
+    done = subprocess.run(["tshark", "-n", "-r", path, "-T", "fields", *(f"-e{field}" for field in fields)],
+                          capture_output=True, text=True)
+    assert done.returncode == 0 or (not whole and "cut short" in done.stderr), done.stderr
+    packets = []
+    note: dict[str, str] = {}
+    for line in done.stdout.splitlines():
+        time, data, length, dropped, comment = line.split("\t")
+        if comment:
+            note = {key: value for key, _, value in (word.partition("=") for word in comment.split())}
+        packets.append(Packet(int(time.replace(".", "")), bytes.fromhex(data), int(length), int(dropped or 0), note))
+    return packets
+
+
+def last_statistics(path: Path) -> tuple[int, int, int]:
+    """Accepted by the filter, delivered and dropped, from the block that ends the file. tshark shows none of them."""
+    content = path.read_bytes()
+    block = content[-struct.unpack("I", content[-4:])[0]:]
+    assert struct.unpack_from("I", block) == (5,)
+    options = {code: value for code, _, value in struct.iter_unpack("=HHQ", block[20:-8])}
+    return options[6], options[8], options[7]
