@@ -53,6 +53,9 @@ void announce_capture(const TapOptions& options, const bc635_time& clock) {
 }
 
 CaptureProgress run_capture(const Context& context, const CaptureArguments& arguments) {
+    if ((arguments.clock.sim_offset_ns != 0 || arguments.clock.sim_drift_ppm != 0) && arguments.clock.source != "sim") {
+        throw bad_input("--sim-offset and --sim-drift-ppm need --source sim");
+    }
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
     // A named pipe opens only once it has a reader, and Ctrl-C must work until then.
