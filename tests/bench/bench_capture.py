@@ -75,7 +75,8 @@ def overload(bench: Bench, network: Network, ctl: Ctl) -> None:
     counted = subprocess.check_output(["capinfos", "-c", "-M", ctl.folder / "over.pcapng"], text=True)
     written = int(re.findall(r"\d+", counted)[-1])
     bench.figure("dropped under overload", dropped, "packets", at_least=1)
-    bench.figure("sent, less those in the file and those dropped", abs(packets - written - dropped), "packets", at_most=0)
+    bench.figure("sent, less those in the file and those dropped", abs(packets - written - dropped), "packets",
+                 at_most=0)
 
 
 def run(bench: Bench, ctl: Ctl) -> None:

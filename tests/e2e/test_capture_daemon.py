@@ -53,7 +53,8 @@ def test_the_configured_interfaces_are_captured_and_drained_at_a_stop(ctl, daemo
         assert abs(packet.unix_ns - reference.unix_ns - 1000 * SECOND) <= int(packet.note["error_ns"])
     gaps = [later.unix_ns - earlier.unix_ns for earlier, later in zip(packets, packets[1:])]
     [series] = result["series"]
-    assert (result["kind"], series["count"], series["min_ns"], series["max_ns"]) == ("arrivals", 49, min(gaps), max(gaps))
+    assert result["kind"] == "arrivals"
+    assert (series["count"], series["min_ns"], series["max_ns"]) == (49, min(gaps), max(gaps))
     assert [(one.number, len(one.data)) for one in read_packets(local_path)] == [(number, 16) for number in local]
     assert path.stat().st_mode & 0o777 == 0o640 and path.parent.stat().st_mode & 0o777 == 0o750
 

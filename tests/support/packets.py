@@ -38,7 +38,8 @@ class Network:
         self._holder = subprocess.Popen([*UNSHARE, "sh", "-c", "echo; exec cat"], stdin=subprocess.PIPE,
                                         stdout=subprocess.PIPE)
         assert self._holder.stdout and self._holder.stdout.readline(), "no namespace was made"
-        self.prefix = ["nsenter", "-t", str(self._holder.pid), "-n", *([] if AS_ROOT else ["-U", "--preserve-credentials"])]
+        as_its_root = [] if AS_ROOT else ["-U", "--preserve-credentials"]
+        self.prefix = ["nsenter", "-t", str(self._holder.pid), "-n", *as_its_root]
         self._processes: list[subprocess.Popen[str]] = []
         self._sent = 0
         self.ip("link set lo up")
@@ -65,7 +66,8 @@ class Network:
         subprocess.run([*self.prefix, "-m", "mount", "-t", "tmpfs", "-o", f"size={size}", "none", folder], check=True)
         return Path(f"/proc/{self._holder.pid}/root{folder}")
 
-    def send(self, count: int, size: int = 64, interface: str = "tx", kind: int = 0x88B5, pause: float = 0) -> list[int]:
+    def send(self, count: int, size: int = 64, interface: str = "tx", kind: int = 0x88B5,
+             pause: float = 0) -> list[int]:
         """Each frame starts with a number of its own. Returns those."""
         arguments = (interface, self._sent, count, size, kind, pause)
         subprocess.run([*self.prefix, sys.executable, "-ISc", SEND, *map(str, arguments)], check=True)
@@ -85,7 +87,8 @@ class Network:
             said += line
         return process
 
-    def capture(self, ctl: Ctl, *arguments: object, prefix: Sequence[str] = (), **options: Any) -> subprocess.Popen[str]:
+    def capture(self, ctl: Ctl, *arguments: object, prefix: Sequence[str] = (),
+                **options: Any) -> subprocess.Popen[str]:
         return self.start([*prefix, BC635CTL, "capture", *arguments], "capturing on", env=ctl.env, cwd=ctl.folder,
                           **options)
 
