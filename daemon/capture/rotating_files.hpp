@@ -12,6 +12,7 @@ public:
     RotatingFiles(Path folder, CaptureSpec spec) : folder_(std::move(folder)), spec_(std::move(spec)) {}
 
     Limits limits() const override { return {spec_.rotate_bytes, spec_.rotate_age_ns}; }
+    bool has_next() const noexcept override { return true; }
     CaptureFile open_next(std::int64_t unix_ns) override;
 
 private:

@@ -13,8 +13,14 @@ constexpr std::int64_t kCaptureTickNs = 100 * kMillisecond;
 /// The usual 8 MiB is the whole of a user's limit on locked memory.
 constexpr std::size_t kCaptureStackBytes = 512 * kKibibyte;
 
-std::string interface_fault(const TapOptions& options, std::string_view what) {
-    return fmt::format("the interface {} is {}; waiting for it", quote(options.interface), what);
+std::string interface_fault(const TapOptions& options, LinkState state) {
+    if (state == LinkState::kUp) {
+        return "";
+    }
+    const char* const what = state == LinkState::kNoCarrier ? "has no carrier"
+                             : state == LinkState::kDown    ? "is down"
+                                                            : "is gone";
+    return fmt::format("the interface {} {}; waiting for it", quote(options.interface), what);
 }
 
 }  // namespace
@@ -25,7 +31,7 @@ Capture::Capture(CapturePlan plan, ClockFeed& feed)
     if (plan_.tap) {
         start_tap();
     } else {
-        set_link_fault(interface_fault(plan_.options, "down"));
+        set_link_fault(interface_fault(plan_.options, LinkState::kDown));
     }
     publish();
 
@@ -113,6 +119,7 @@ bool Capture::should_end() const {
 void Capture::start_tap() {
     plan_.tap->start();
     writer_.describe(plan_.tap->link(), instant());
+    set_link_fault(interface_fault(plan_.options, plan_.tap->state()));
 }
 
 void Capture::watch_link() {
@@ -121,22 +128,19 @@ void Capture::watch_link() {
         return;
     }
     const LinkState state = plan_.tap->state();
-    const std::uint64_t outages = plan_.tap->take_outages();
-    progress_.outages += outages;
+    const bool was_down = plan_.tap->was_down();
+    if (progress_.link_fault.empty() && (was_down || state != LinkState::kUp)) {
+        ++progress_.outages;
+        set_link_fault(interface_fault(plan_.options, state == LinkState::kUp ? LinkState::kDown : state));
+    }
     if (state == LinkState::kGone) {
-        set_link_fault(interface_fault(plan_.options, "gone"));
         plan_.tap->drain(*this);
-        progress_.outages += plan_.tap->take_outages();
         plan_.tap.reset();
-    } else if (state == LinkState::kDown || outages > 0) {
-        set_link_fault(interface_fault(plan_.options, "down"));
     }
     if (!progress_.link_fault.empty()) {
         arrivals_.interrupt();
     }
-    if (state == LinkState::kUp) {
-        set_link_fault("");
-    }
+    set_link_fault(interface_fault(plan_.options, state));
 }
 
 void Capture::reopen_tap() {
@@ -144,10 +148,9 @@ void Capture::reopen_tap() {
         if (interface_exists(plan_.options.interface)) {
             plan_.tap = std::make_unique<Tap>(plan_.options);
             start_tap();
-            set_link_fault("");
         }
     } catch (const InterfaceDown&) {
-        set_link_fault(interface_fault(plan_.options, "down"));
+        set_link_fault(interface_fault(plan_.options, LinkState::kDown));
     } catch (const Error& error) {
         plan_.tap.reset();
         set_link_fault(error.what());

@@ -27,6 +27,8 @@ public:
 
     /// What one file may reach before the next is opened.
     virtual Limits limits() const { return {}; }
+    /// Whether `open_next` may be called more than once.
+    virtual bool has_next() const noexcept { return false; }
     /// The time is the card's. Throws Error.
     virtual CaptureFile open_next(std::int64_t unix_ns) = 0;
 };

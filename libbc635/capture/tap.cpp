@@ -100,7 +100,10 @@ LinkState Tap::state() const {
     if (ioctl(socket_, SIOCGIFNAME, &request) != 0 || ioctl(socket_, SIOCGIFFLAGS, &request) != 0) {
         return bound.sll_ifindex < 0 ? LinkState::kGone : LinkState::kDown;
     }
-    return (request.ifr_flags & IFF_UP) != 0 ? LinkState::kUp : LinkState::kDown;
+    if ((request.ifr_flags & IFF_UP) == 0) {
+        return LinkState::kDown;
+    }
+    return (request.ifr_flags & IFF_RUNNING) != 0 ? LinkState::kUp : LinkState::kNoCarrier;
 }
 
 void Tap::start() {
@@ -122,7 +125,7 @@ bool Tap::read(PacketSink& sink, std::int64_t timeout_ns) {
         int error = 0;
         socklen_t size = sizeof error;
         getsockopt(socket_, SOL_SOCKET, SO_ERROR, &error, &size);
-        outages_ += error == ENETDOWN ? 1 : 0;
+        was_down_ = was_down_ || error == ENETDOWN;
     }
     if ((ready.revents & POLLIN) == 0 || satisfied_) {
         return false;
@@ -157,10 +160,6 @@ void Tap::drain(PacketSink& sink) {
         sink_ = &sink;
         report_losses();
     }
-}
-
-std::uint64_t Tap::take_outages() noexcept {
-    return std::exchange(outages_, 0);
 }
 
 /// The kernel's 32-bit counters restart at each reading. pcap_stats would sum them in 32 bits, and read sysfs too.

@@ -6,6 +6,7 @@
 #include <deque>
 #include <exception>
 #include <memory>
+#include <utility>
 
 #include "libbc635/base/time.hpp"
 #include "libbc635/capture/filter.hpp"
@@ -24,7 +25,7 @@ public:
 
 bool interface_exists(const std::string& name);
 
-enum class LinkState { kUp, kDown, kGone };
+enum class LinkState { kUp, kNoCarrier, kDown, kGone };
 
 /// One interface's packets, through libpcap. Each packet that the kernel counts reaches the sink or is reported lost.
 class Tap {
@@ -46,10 +47,8 @@ public:
     /// Takes no more packets, and delivers those that the kernel holds.
     void drain(PacketSink& sink);
 
-    /// The times that the interface has gone down, however briefly, since the last call.
-    std::uint64_t take_outages() noexcept;
-    /// The sink has refused further packets.
-    bool satisfied() const noexcept { return satisfied_; }
+    /// Whether the interface has been set down, however briefly, since the last call.
+    bool was_down() noexcept { return std::exchange(was_down_, false); }
 
 private:
     /// Packets that a full buffer turned away, after it had taken `position` in all.
@@ -71,12 +70,12 @@ private:
     std::uint64_t unfiltered_ = 0;  ///< At most this many came before the filter was in place.
     std::uint64_t buffered_ = 0;
     std::uint64_t delivered_ = 0;
-    std::uint64_t outages_ = 0;
+    bool was_down_ = false;
     std::deque<Loss> losses_;
 
     PacketSink* sink_ = nullptr;
     std::exception_ptr sink_failure_;
-    bool satisfied_ = false;
+    bool satisfied_ = false;  ///< The sink has refused further packets.
 };
 
 }  // namespace bc635

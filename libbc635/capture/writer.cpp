@@ -82,7 +82,8 @@ void CaptureWriter::flush(const CaptureInstant& now) {
     now_ = now;
     write_batch();
     const bool has_packets = totals_.written > before_section_.written;
-    if (!has_room(pcapng::kStatisticsBytes) || (has_packets && now.monotonic_ns - opened_ns_ >= limits_.age_ns)) {
+    const bool old = has_packets && now.monotonic_ns - opened_ns_ >= limits_.age_ns;
+    if (old || !has_room(pcapng::kStatisticsBytes) || needs_replacing()) {
         close_file();
     } else if (totals_.received() != recorded_packets_ && now.monotonic_ns - recorded_ns_ >= kSecond && !failing_) {
         write_statistics();
@@ -99,6 +100,13 @@ void CaptureWriter::close(const CaptureInstant& now) {
 bool CaptureWriter::has_room(std::size_t bytes) const noexcept {
     return file_bytes_ + (in_section_ ? 0 : header_room_) + batch_.whole().bytes + bytes + pcapng::kStatisticsBytes <=
            limits_.bytes;
+}
+
+/// A file that someone has deleted would swallow packets, and keep the room that they meant to free.
+bool CaptureWriter::needs_replacing() const noexcept {
+    struct stat status {};
+    return destination_->has_next() && file_.fd &&
+           (given_up_ || (fstat(file_.fd.get(), &status) == 0 && status.st_nlink == 0));
 }
 
 bool CaptureWriter::open_section() {
@@ -161,6 +169,7 @@ void CaptureWriter::close_file() {
         fail(fmt::format("cannot finish {}: {}", quote(file_.name), errno_text()));
     }
     file_bytes_ = 0;
+    given_up_ = false;
     notes_.forget();
 }
 

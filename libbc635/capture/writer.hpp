@@ -63,6 +63,7 @@ private:
     void fail(std::string message);
     void keep(std::size_t whole_bytes, std::size_t written_bytes);
     bool has_room(std::size_t bytes) const noexcept;
+    bool needs_replacing() const noexcept;
 
     std::unique_ptr<CaptureDestination> destination_;
     CaptureDestination::Limits limits_;

@@ -120,12 +120,17 @@ def test_a_mistake_is_named_at_once_and_costs_no_file(ctl, network, arguments, s
     assert (ctl.folder / "a.pcapng").read_text() == "precious"
 
 
-def test_an_interface_may_go_down_or_be_deleted_and_return(ctl, network):
+def test_an_interface_may_go_down_lose_its_carrier_or_be_deleted_and_return(ctl, network):
     ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
     sent = network.send(5)
     network.ip("link set rx down")
     await_line(ours, "is down")
     network.ip("link set rx up")
+    await_line(ours, "is up")
+    sent += network.send(5)
+    network.ip("link set tx down")
+    await_line(ours, "has no carrier")
+    network.ip("link set tx up")
     await_line(ours, "is up")
     sent += network.send(5)
     network.ip("link del rx")
@@ -134,7 +139,7 @@ def test_an_interface_may_go_down_or_be_deleted_and_return(ctl, network):
     await_line(ours, "is up")
     sent += network.send(5)
     totals, _ = finish(ours)
-    assert (totals["outages"], totals["dropped"]) == (2, 0)
+    assert (totals["outages"], totals["dropped"]) == (3, 0)
     assert numbers(ctl.folder / "a.pcapng") == sent
 
 

@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "daemon/capture/capture_service.hpp"
 #include "tests/unit/daemon/support.hpp"
 

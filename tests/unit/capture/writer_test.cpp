@@ -127,6 +127,16 @@ TEST_F(Rotation, ARestartContinuesTheNumbersWhateverTheClockSays) {
     EXPECT_EQ(writer().file_name(), folder_ / "eth0-00000042-20260131T090000Z.pcapng");
 }
 
+TEST_F(Rotation, AFileThatIsDeletedInUseIsReplaced) {
+    CaptureWriter files = writer();
+    std::filesystem::remove(files.file_name());
+    files.flush(at(1));
+    files.add({kNineOClock, "survivor", 8}, at(0).card);
+    files.close(at(2));
+    EXPECT_NE(read_file(folder_ / "eth0-00000002-20260131T090000Z.pcapng", kMebibyte).find("survivor"),
+              std::string::npos);
+}
+
 TEST_F(Rotation, TotalsPassThirtyTwoBits) {
     CaptureWriter files = writer();
     files.add_drops(0xFFFFFFFF);
