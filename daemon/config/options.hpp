@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/clock/clock_options.hpp"
 #include "daemon/capture/capture_options.hpp"
+#include "daemon/clock/clock_options.hpp"
 #include "daemon/log/log.hpp"
 #include "daemon/store/store_options.hpp"
 #include "libbc635/measure/options.hpp"

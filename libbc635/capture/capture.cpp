@@ -105,7 +105,9 @@ void Capture::run() {
         publish(true);
     } catch (const std::exception& error) {
         plan_.report(fmt::format("the capture has failed: {}", error.what()));
+        writer_.close(progress_.latest);
         const std::lock_guard lock(mutex_);
+        published_.totals = writer_.totals();
         published_.write_fault = error.what();
         published_.finished = true;
     }
