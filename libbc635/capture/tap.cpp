@@ -46,7 +46,7 @@ void activate(pcap_t* handle, const TapOptions& options) {
             name);
     }
     if (status == PCAP_ERROR_IFACE_NOT_UP) {
-        throw InterfaceDown(fmt::format("the interface {} is down; bring it up with 'ip link set {} up'", name,
+        throw InterfaceDown(fmt::format("the interface {} is down; bring it up with 'ip link set dev {} up'", name,
                                         shell_word(options.interface)));
     }
     if (status < 0 || status == PCAP_WARNING_PROMISC_NOTSUP) {

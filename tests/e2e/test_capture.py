@@ -109,11 +109,11 @@ def test_a_duration_ends_an_idle_capture_and_replaces_a_longer_file(ctl, network
     (["-i", "rx", "-c", "0"], 2, "--count"),
     (["-i", "rx", "-w", "missing/a"], 2, "No such file"),
     (["-i", "rx", "-w", "/dev/full"], 3, "No space left on device"),
-    (["-i", "tx"], 3, "ip link set tx up"),
+    (["-i", "tx"], 3, "ip link set dev tx up"),
     (["-i", "lo"], 3, "CAP_NET_RAW"),
 ])
 def test_a_mistake_is_named_at_once_and_costs_no_file(ctl, network, arguments, status, words):
-    network.ip("link set tx down")
+    network.ip("link set dev tx down")
     (ctl.folder / "a.pcapng").write_text("precious")
     powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if "CAP" in words else []
     assert words in ctl("capture", *TO_FILE, *arguments, status=status, prefix=network.prefix + powerless).stderr
@@ -123,17 +123,17 @@ def test_a_mistake_is_named_at_once_and_costs_no_file(ctl, network, arguments, s
 def test_an_interface_may_go_down_lose_its_carrier_or_be_deleted_and_return(ctl, network):
     ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
     sent = network.send(5)
-    network.ip("link set rx down")
+    network.ip("link set dev rx down")
     await_line(ours, "is down")
-    network.ip("link set rx up")
+    network.ip("link set dev rx up")
     await_line(ours, "is up")
     sent += network.send(5)
-    network.ip("link set tx down")
+    network.ip("link set dev tx down")
     await_line(ours, "has no carrier")
-    network.ip("link set tx up")
+    network.ip("link set dev tx up")
     await_line(ours, "is up")
     sent += network.send(5)
-    network.ip("link del rx")
+    network.ip("link del dev rx")
     await_line(ours, "is gone")
     network.add_pair()
     await_line(ours, "is up")

@@ -104,10 +104,10 @@ def test_a_full_disk_is_counted_while_measuring_goes_on(ctl, daemon, network):
 
 
 def test_an_interface_that_is_down_at_the_start_is_waited_for(daemon, network):
-    network.ip("link set rx down")
+    network.ip("link set dev rx down")
     running = daemon(*HOST, "--capture", f"rx,filter={OURS}", prefix=network.prefix)
     assert "capture rx: the interface 'rx' is down; waiting for it" in status_of(running)["warnings"]
-    network.ip("link set rx up")
+    network.ip("link set dev rx up")
     await_capture(running, state="capturing")
     network.send(5)
     await_capture(running, written=5)

@@ -57,8 +57,8 @@ class Network:
 
     def add_pair(self) -> None:
         # Without an IPv6 address, the kernel sends nothing of its own.
-        self.ip("link add tx type veth peer name rx", "link set tx addrgenmode none", "link set rx addrgenmode none",
-                "link set tx up", "link set rx up")
+        self.ip("link add name tx type veth peer name rx", "link set dev tx addrgenmode none",
+                "link set dev rx addrgenmode none", "link set dev tx up", "link set dev rx up")
 
     def small_disk(self, folder: Path, size: str) -> Path:
         """Mounts one on the folder, for this namespace only, and returns the way to it from outside."""
