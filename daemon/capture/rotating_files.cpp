@@ -72,8 +72,6 @@ CaptureFile RotatingFiles::open_next(std::int64_t unix_ns) {
     if (!fd) {
         throw environment_error("cannot make a file in {}: {}", quote(folder_.native()), errno_text());
     }
-    // The group may read, whatever the umask.
-    fchmod(fd.get(), kOwnerAndGroup);
     ++last_number_;
     return {std::move(fd), path.native()};
 }

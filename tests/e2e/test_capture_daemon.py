@@ -32,7 +32,7 @@ def test_the_configured_interfaces_are_captured_and_drained_at_a_stop(ctl, daemo
         name = "local"
         snaplen = 30
     """)
-    running = daemon("--config", "a.toml", prefix=network.prefix, umask=0o077)
+    running = daemon("--config", "a.toml", prefix=network.prefix, umask=0)
     await_capture(running, clock_status="locked")
     peer = network.tcpdump("-i", "rx", "-c", 50, "-w", ctl.folder / "peer.pcap", OURS)
     sent = network.send(50, pause=0.002)
