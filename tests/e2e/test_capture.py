@@ -36,7 +36,7 @@ def test_each_stamp_is_tcpdumps_plus_the_cards_offset(ctl, daemon, network, thro
     if through_daemon:
         daemon(*SIM)
         wait_for(lambda: ctl.json("time", status=None)["status"] == "locked", "the card's time")
-    peer = network.tcpdump("-i", "rx", "-c", 300, "-w", ctl.folder / "peer.pcap", OURS)
+    peer = network.reference_capture(300, ctl.folder / "peer.pcap")
     own_clock = () if through_daemon else SIM
     ours = network.capture(ctl, "-i", "rx", "-c", 300, "-w", "a.pcapng", "--json", *own_clock, OURS)
     sent = network.send(310, pause=0.001)

@@ -34,7 +34,7 @@ def test_the_configured_interfaces_are_captured_and_drained_at_a_stop(ctl, daemo
     """)
     running = daemon("--config", "a.toml", prefix=network.prefix, umask=0)
     await_capture(running, clock_status="locked")
-    peer = network.tcpdump("-i", "rx", "-c", 50, "-w", ctl.folder / "peer.pcap", OURS)
+    peer = network.reference_capture(50, ctl.folder / "peer.pcap")
     sent = network.send(50, pause=0.002)
     await_capture(running, written=50, received=50, state="capturing")
     assert peer.wait(30) == 0

@@ -95,6 +95,12 @@ class Network:
     def tcpdump(self, *arguments: object, prefix: Sequence[str] = ()) -> subprocess.Popen[str]:
         return self.start([*prefix, "tcpdump", "-p", "-Z", "root", "--nano", *arguments], "listening on")
 
+    def reference_capture(self, count: int, path: Path) -> subprocess.Popen[str]:
+        """The kernel's own stamps on `rx`. tcpdump must set its groups, which a user's namespace forbids."""
+        if AS_ROOT:
+            return self.tcpdump("-i", "rx", "-c", count, "-w", path, OURS)
+        return self.start(["dumpcap", "-q", "-p", "-i", "rx", "-c", count, "-w", path, "-f", OURS], "File: ")
+
 
 @dataclass(frozen=True)
 class Packet:
