@@ -76,6 +76,10 @@ Tap::Tap(const TapOptions& options) : handle_(nullptr, pcap_close) {
     if (!interface_exists(options.interface)) {
         throw unknown_interface(options.interface);
     }
+    if (options.promiscuous && options.interface == kEveryInterface) {
+        // libpcap would go on without it, and miss the packets that were asked for.
+        throw bad_input("'any' cannot be promiscuous; name one interface");
+    }
     std::array<char, PCAP_ERRBUF_SIZE> message{};
     handle_.reset(pcap_create(options.interface.c_str(), message.data()));
     if (!handle_) {

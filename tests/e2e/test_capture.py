@@ -106,6 +106,7 @@ def test_a_duration_ends_an_idle_capture_and_replaces_a_longer_file(ctl, network
     (["-i", "rxx"], 2, "no interface 'rxx'; did you mean 'rx'"),
     (["-i", "rx", "tcp", "port"], 2, "bad filter 'tcp port'"),
     (["-i", "rx", "--buffer", "64MB"], 2, "such as 64M"),
+    (["-i", "any", "--promiscuous"], 2, "name one interface"),
     (["-i", "rx", "-c", "0"], 2, "--count"),
     (["-i", "rx", "-w", "missing/a"], 2, "No such file"),
     (["-i", "rx", "-w", "/dev/full"], 3, "No space left on device"),
