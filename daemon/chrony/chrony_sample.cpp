@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "driver/clock/card_tracker.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::daemon {
@@ -14,9 +15,9 @@ ChronySample chrony_sample(const ClockModel& model, const HostMoment& now) noexc
             .leap = time.leap < 0 ? 2 : time.leap};
 }
 
-std::optional<Withholding> why_withhold(const ClockModel& model, std::int64_t raw_ns, bool allow_simulated) noexcept {
+std::optional<Withholding> why_withhold(const ClockModel& model, const HostMoment& now, bool allow_simulated) noexcept {
     constexpr std::uint64_t kLargestError = 100 * kMicrosecond;
-    const bc635_time time = model.at(raw_ns);
+    const bc635_time time = model.at(now.raw_ns);
     if (time.source == BC635_SOURCE_HOST) {
         return {{"no_card", "there is no card, and the host's clock is never fed back to itself"}};
     }
@@ -28,6 +29,9 @@ std::optional<Withholding> why_withhold(const ClockModel& model, std::int64_t ra
     }
     if (time.status != BC635_STATUS_LOCKED) {
         return {{"unlocked", "the card is not locked to its reference; check its timing mode and its input"}};
+    }
+    if (years_apart(time.unix_ns, now.real_ns)) {
+        return {{"wrong_year", "the card and the host are a year or more apart; set the date of whichever is wrong"}};
     }
     // The card and the host do not leap at the same instant.
     if (model.leap.sign != 0 && std::abs(time.unix_ns - model.leap.midnight_ns) < 2 * kSecond) {

@@ -29,6 +29,6 @@ struct Withholding {
 };
 
 /// Nothing if a sample may be sent now.
-std::optional<Withholding> why_withhold(const ClockModel& model, std::int64_t raw_ns, bool allow_simulated) noexcept;
+std::optional<Withholding> why_withhold(const ClockModel& model, const HostMoment& now, bool allow_simulated) noexcept;
 
 }  // namespace bc635::daemon

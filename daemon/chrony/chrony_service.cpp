@@ -16,14 +16,14 @@ ChronyService::ChronyService(const Facilities& facilities, const ClockService& c
       allow_simulated_(options.allow_simulated_time),
       sending_(facilities.loop) {
     if (!socket_path_.empty()) {
-        offer_sample();
+        // Not at once: by the first, the card's firmware has said whether it has a reference.
         sending_.every(kSecond, [this] { offer_sample(); });
     }
 }
 
 void ChronyService::offer_sample() {
     const HostMoment now = HostMoment::read();
-    if (const std::optional<Withholding> why = why_withhold(clock_.model(), now.raw_ns, allow_simulated_)) {
+    if (const std::optional<Withholding> why = why_withhold(clock_.model(), now, allow_simulated_)) {
         ++withheld_[why->key];
         note(why->explanation);
         return;

@@ -32,7 +32,7 @@ public:
             read_card();
             maintain();
         }
-        return tracker_.model(card_.time_scale_doubts().empty());
+        return tracker_.model(card_.time_scale_doubts().empty(), now_ns(CLOCK_REALTIME));
     }
 
 private:

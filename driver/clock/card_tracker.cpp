@@ -8,6 +8,7 @@ namespace {
 constexpr std::uint8_t kTimingModeId = 0x10;
 constexpr std::uint8_t kLeapSecondId = 0x1E;
 constexpr std::uint8_t kModeTimeCode = 0;
+constexpr std::uint8_t kModePps = 2;
 constexpr std::uint8_t kModeGps = 6;
 
 /// From the last five bytes: a flag, and a time that is either 23:59:59 or the midnight after it. Any other is no leap.
@@ -28,7 +29,7 @@ ReferenceFacts ReferenceFacts::read(Card& card) {
     Mailbox& mailbox = card.mailbox();
     const std::uint8_t mode = mailbox.request(kTimingModeId, 1)[0];
     const bool by_gps = mode == kModeGps && card.has_gps();
-    return {mode == kModeTimeCode || by_gps,
+    return {mode == kModeTimeCode || by_gps, mode != kModeTimeCode && mode != kModePps && !by_gps,
             leap_in(by_gps ? mailbox.request(command_id::kUtcInformation, 7) : mailbox.request(kLeapSecondId, 5))};
 }
 
@@ -43,15 +44,19 @@ void CardTracker::add(const Reading& reading) {
 }
 
 void CardTracker::learn(const ReferenceFacts& facts) {
-    gives_time_of_day_ = facts.gives_time_of_day;
+    facts_ = facts;
     estimator_.announce(facts.leap);
 }
 
-ClockModel CardTracker::model(bool scale_is_sure) const {
+ClockModel CardTracker::model(bool scale_is_sure, std::int64_t host_unix_ns) const {
     ClockModel model = estimator_.model();
     model.status = status_;
+    if (facts_.runs_free) {
+        model.status = BC635_STATUS_UNSYNCHRONISED;
+    }
     model.source = simulated_ ? BC635_SOURCE_SIMULATED : BC635_SOURCE_CARD;
-    if (status_ == BC635_STATUS_LOCKED && gives_time_of_day_ && scale_is_sure && !simulated_) {
+    if (model.status == BC635_STATUS_LOCKED && facts_.gives_time_of_day && scale_is_sure && !simulated_ &&
+        !years_apart(model.unix_ns, host_unix_ns)) {
         model.utc_margin_ns = kLockedWithin;
     }
     return model;
