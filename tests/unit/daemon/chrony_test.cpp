@@ -1,0 +1,47 @@
+#include <gtest/gtest.h>
+
+#include "daemon/chrony/chrony_sample.hpp"
+#include "libbc635/base/time.hpp"
+
+namespace bc635::daemon::chrony_test {
+namespace {
+
+constexpr HostMoment kNow{.raw_ns = kSecond, .real_ns = 1'700'000'000'123'456'789};
+
+ClockModel locked_card() {
+    return {.raw_ns = kNow.raw_ns,
+            .unix_ns = kNow.real_ns + 250,
+            .fresh_until_raw_ns = 2 * kSecond,
+            .status = BC635_STATUS_LOCKED,
+            .source = BC635_SOURCE_CARD};
+}
+
+TEST(Chrony, ASampleHasTheHostsTimeAndTheCardsLead) {
+    ClockModel model = locked_card();
+    model.leap = {kNow.real_ns + kHour, -1};
+    const ChronySample sample = chrony_sample(model, kNow);
+    EXPECT_EQ(sample.host_time.tv_sec, 1'700'000'000);
+    EXPECT_EQ(sample.host_time.tv_usec, 123'456);
+    EXPECT_DOUBLE_EQ(sample.offset_s, 250e-9);
+    EXPECT_EQ(sample.leap, 2);
+}
+
+TEST(Chrony, EachReasonToWithholdIsNamed) {
+    const auto reason = [](void (*change)(ClockModel&)) {
+        ClockModel model = locked_card();
+        change(model);
+        const std::optional<Withholding> why = why_withhold(model, kNow, false);
+        return std::string(why ? why->key : "sent");
+    };
+    EXPECT_EQ(reason([](ClockModel&) {}), "sent");
+    EXPECT_EQ(reason([](ClockModel& model) { model.source = BC635_SOURCE_HOST; }), "no_card");
+    EXPECT_EQ(reason([](ClockModel& model) { model.source = BC635_SOURCE_SIMULATED; }), "simulated");
+    EXPECT_EQ(reason([](ClockModel& model) { model.fresh_until_raw_ns = 0; }), "stale");
+    EXPECT_EQ(reason([](ClockModel& model) { model.status = BC635_STATUS_HOLDOVER; }), "unlocked");
+    EXPECT_EQ(reason([](ClockModel& model) { model.unix_ns -= 365 * kDay; }), "wrong_year");
+    EXPECT_EQ(reason([](ClockModel& model) { model.leap = {model.unix_ns + kSecond, 1}; }), "leap_second");
+    EXPECT_EQ(reason([](ClockModel& model) { model.error_ns = 200'000; }), "imprecise");
+}
+
+}  // namespace
+}  // namespace bc635::daemon::chrony_test
