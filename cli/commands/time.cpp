@@ -48,19 +48,22 @@ std::string clock_time_text(const TimeAndHost& found) {
         return ns > INT64_MAX ? "unknown" : "+/-" + format_duration(static_cast<std::int64_t>(ns));
     };
     const std::int64_t ahead_ns = time.unix_ns - found.host_ns;
-    std::vector<TableRow> rows{
-        {"source", time.source == BC635_SOURCE_HOST        ? "the host's clock; no card is in use"
-                   : time.source == BC635_SOURCE_SIMULATED ? "a simulated card"
-                                                           : "the card"},
-        {"status", bc635_status_name(time.status)},
-        {"against the source", bound(time.error_ns)},
-        {"against UTC", bound(time.utc_error_ns)},
-        {"steps", std::to_string(time.step_count)}};
+    std::vector<TableRow> rows{{"source", time.source == BC635_SOURCE_HOST ? "the host's clock; no card is in use"
+                                          : time.source == BC635_SOURCE_SIMULATED ? "a simulated card"
+                                                                                  : "the card"},
+                               {"status", bc635_status_name(time.status)},
+                               {"against the source", bound(time.error_ns)},
+                               {"against UTC", bound(time.utc_error_ns)},
+                               {"steps", std::to_string(time.step_count)}};
     if (time.source != BC635_SOURCE_HOST) {
-        rows.push_back({ahead_ns < 0 ? "behind the host" : "ahead of the host", format_duration(std::abs(ahead_ns))});
+        const std::int64_t apart_ns = std::abs(ahead_ns);
+        rows.push_back({ahead_ns < 0 ? "behind the host" : "ahead of the host",
+                        apart_ns < kMillisecond ? format_duration(apart_ns)
+                                                : fmt::format("{}.{:09}s", apart_ns / kSecond, apart_ns % kSecond)});
     }
     if (time.leap != 0) {
-        rows.push_back({"leap second", fmt::format("{} at the end of the day", time.leap > 0 ? "inserted" : "deleted")});
+        rows.push_back(
+            {"leap second", fmt::format("{} at the end of the day", time.leap > 0 ? "inserted" : "deleted")});
     }
     return format_precise_time(time.unix_ns) + "\n\n" + format_table(rows, "l");
 }
@@ -69,7 +72,8 @@ std::string clock_time_text(const TimeAndHost& found) {
 
 Command time_command(const Context& context) {
     const auto options = std::make_shared<MeasureOptions>(MeasureOptions{.source = ""});
-    Command command{.name = "time", .help = "Print the daemon's time with its error bounds; with --source, without one"};
+    Command command{.name = "time",
+                    .help = "Print the daemon's time with its error bounds; with --source, without one"};
     command.settings = measure_settings(*options);
     std::erase_if(command.settings, [](const Setting& setting) {
         return setting.name != "source" && setting.name != "device" && !setting.name.starts_with("sim-");
@@ -80,9 +84,9 @@ Command time_command(const Context& context) {
         }
         const TimeAndHost found =
             options->source.empty() ? time_from_page(context.folders.run) : time_from_source(*options);
-        print(context.json
-                  ? to_indented_json(time_to_value(found.time).set("host_offset_ns", found.time.unix_ns - found.host_ns))
-                  : clock_time_text(found));
+        print(context.json ? to_indented_json(
+                                 time_to_value(found.time).set("host_offset_ns", found.time.unix_ns - found.host_ns))
+                           : clock_time_text(found));
         if (found.time.status == BC635_STATUS_STALE) {
             throw environment_error("this time is stale: bc635d or its card has stopped; see 'bc635ctl status'");
         }

@@ -47,7 +47,7 @@ struct CounterScale {
     std::int64_t raw_ns = 0;  ///< At `ticks`.
     double error_ns = 0;
     double ns_per_tick = 1;
-    double rate_error = 0;  ///< As a fraction.
+    double rate_error = 0;   ///< As a fraction.
     bool continuous = true;  ///< False if the counter has jumped, or is another, since the last scale.
 };
 

@@ -13,7 +13,8 @@ constexpr std::int64_t kLargestLead = 20 * kMillisecond;
 
 /// Any count, from any page, must give a number that can be added to a time.
 std::uint64_t scale_far(std::uint64_t ticks, std::uint64_t slope) noexcept {
-    return static_cast<std::uint64_t>(std::min(static_cast<double>(ticks) * static_cast<double>(slope) / kSlopeUnit, 1e18));
+    return static_cast<std::uint64_t>(
+        std::min(static_cast<double>(ticks) * static_cast<double>(slope) / kSlopeUnit, 1e18));
 }
 
 std::uint64_t ticks_in(double duration_ns, double ns_per_tick) noexcept {
@@ -91,7 +92,8 @@ ClockLine LineMaker::make(const ClockModel& model, const CounterScale& scale, co
     line.life_ticks = ticks_in(static_cast<double>(line.model.fresh_until_raw_ns - scale.raw_ns), scale.ns_per_tick);
     core.plain_ticks = line.life_ticks;
     if (line.model.leap.sign != 0) {
-        const auto until_leap_ns = static_cast<double>(line.model.leap.due_ns() - static_cast<std::int64_t>(core.unix_ns));
+        const auto until_leap_ns =
+            static_cast<double>(line.model.leap.due_ns() - static_cast<std::int64_t>(core.unix_ns));
         core.plain_ticks = std::min(core.plain_ticks, ticks_in(until_leap_ns / 2, scale.ns_per_tick));
     }
     return line;

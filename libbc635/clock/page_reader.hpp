@@ -14,7 +14,8 @@ public:
     /// Takes the first folder with a fresh page, or else the first with any. May throw std::bad_alloc.
     int open(const std::vector<Path>& run_folders);
 
-    /// For a fresh page outside a handover this is all there is to a read, so it is written for the fewest instructions.
+    /// For a fresh page outside a handover this is all there is to a read, so it is written for the fewest
+    /// instructions.
     template <std::uint64_t (*ReadCpuTicks)()>
     [[gnu::always_inline]] int now(bc635_time& time) noexcept {
         const View& view = *view_.load(std::memory_order_acquire);

@@ -62,8 +62,8 @@ private:
     struct Stretch {
         HostMoment start;
         HostMoment end;
-        std::uint64_t era = 0;          ///< The number of steps before it.
-        double error_ns = 0;            ///< Of the way from a stamp to the raw clock.
+        std::uint64_t era = 0;  ///< The number of steps before it.
+        double error_ns = 0;    ///< Of the way from a stamp to the raw clock.
         ClockModel model;
 
         double raw_rate() const noexcept;

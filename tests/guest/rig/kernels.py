@@ -85,13 +85,20 @@ def download_kernel(name: str, folder: Path, *apt_options: str) -> None:
     (folder / "apt-index").unlink(missing_ok=True)
 
 
-def download_kernel_by_fresh_lists(name: str, folder: Path) -> None:
-    """For a host whose package lists are missing or old. Lists of our own need no root."""
-    with tempfile.TemporaryDirectory(dir=folder) as lists:
-        Path(lists, "partial").mkdir()
-        options = ("-o", f"Dir::State::Lists={lists}", "-o", f"Dir::Cache={lists}")
-        run_tool("apt-get", *options, "update")
-        download_kernel(name, folder, *options)
+def unpack_packages(folder: Path, download: Callable[..., object]) -> None:
+    """`download` takes options for apt, and puts packages in the folder."""
+    try:
+        download()
+    except GuestError:
+        # The host's package lists may be missing or old. Lists of our own need no root.
+        with tempfile.TemporaryDirectory(dir=folder) as lists:
+            Path(lists, "partial").mkdir()
+            options = ("-o", f"Dir::State::Lists={lists}", "-o", f"Dir::Cache={lists}")
+            run_tool("apt-get", *options, "update")
+            download(*options)
+    for package in list(folder.glob("*.deb")):
+        unpack(package, folder)
+        package.unlink()
 
 
 def unpack(package: Path, folder: Path) -> None:
@@ -115,13 +122,7 @@ def uncompressed_image(vmlinuz: bytes) -> bytes:
 def fetch_kernel(name: str) -> Kernel:
     """One of KERNELS, with its headers. It is downloaded the first time only."""
     def fill(folder: Path) -> None:
-        try:
-            download_kernel(name, folder)
-        except GuestError:
-            download_kernel_by_fresh_lists(name, folder)
-        for package in list(folder.glob("*.deb")):
-            unpack(package, folder)
-            package.unlink()
+        unpack_packages(folder, lambda *options: download_kernel(name, folder, *options))
         Kernel(folder).image.write_bytes(uncompressed_image(next(folder.glob("boot/vmlinuz-*")).read_bytes()))
 
     return Kernel(cached(f"kernels/{name}", fill))

@@ -143,9 +143,8 @@ TEST(CardClock, ARateBeyondTheAssumedWanderIsCountedAndLearnt) {
 
 TEST(CardClock, ALeapSecondIsAnnouncedAndMadeOnTimeBetweenReadings) {
     for (const int sign : {1, -1}) {
-        Follower follower(
-            {.settings = {.leap_flag = static_cast<std::int8_t>(sign), .leap_time = kNewYear / kSecond}},
-            kNewYear - 10'050 * kMillisecond);
+        Follower follower({.settings = {.leap_flag = static_cast<std::int8_t>(sign), .leap_time = kNewYear / kSecond}},
+                          kNewYear - 10'050 * kMillisecond);
         follower.follow(50);
         EXPECT_EQ(follower.now().leap, sign);
         follower.follow(100);
