@@ -68,22 +68,23 @@ def test_chronyd_that_starts_later_reaches_the_card_with_its_offset(ctl, daemon,
     assert status["chrony"]["sent"] > 0 and not any("chrony" in warning for warning in status["warnings"])
 
 
-def test_samples_have_chronys_layout_and_stop_when_the_lock_is_lost(ctl, daemon, listener):
-    running = daemon(*SIM, "--sim-offset=-2s", "--chrony-sock", listener.getsockname(), "--allow-simulated-time")
+def test_samples_have_chronys_layout(daemon, listener):
+    daemon(*SIM, "--sim-offset=-2s", "--chrony-sock", listener.getsockname(), "--allow-simulated-time")
     seconds, microseconds, offset, *rest = struct.unpack("qqdiiii", listener.recv(100))
     assert seconds == pytest.approx(time.time(), abs=30) and 0 <= microseconds < 10**6
     assert offset == pytest.approx(-2, abs=200e-6)
     assert rest == [0, 0, 0, 0x534F434B]
 
-    ctl("card", "set", "mode", "free-running")
-    wait_for(lambda: "unlocked" in status_of(running)["chrony"]["withheld"], "a sample to be withheld")
-    assert "not locked to its reference" in ctl("status").stdout
 
-
-@pytest.mark.parametrize("flags, reason", [(SIM, "simulated"), ((*HOST, "--allow-simulated-time"), "no_card")])
-def test_only_a_real_card_is_fed_unasked(daemon, listener, flags, reason):
+@pytest.mark.parametrize("flags, reason", [
+    (SIM, "simulated"),
+    ((*HOST, "--allow-simulated-time"), "no_card"),
+    ((*SIM, "--allow-simulated-time", "--card", "mode=free-running"), "unlocked"),
+])
+def test_withheld_samples_are_counted_and_explained(ctl, daemon, listener, flags, reason):
     running = daemon(*flags, "--chrony-sock", listener.getsockname())
     assert list(wait_for(lambda: status_of(running)["chrony"]["withheld"], "a sample to be withheld")) == [reason]
+    assert "warning: chrony gets no samples" in ctl("status").stdout
     listener.setblocking(False)
     with pytest.raises(BlockingIOError):
         listener.recv(100)

@@ -13,6 +13,8 @@ namespace {
 
 /// 2017-01-01 00:00:00 UTC, which followed a leap second.
 constexpr std::int64_t kNewYear = 1'483'228'800 * kSecond;
+/// How often the daemon renews the page.
+constexpr std::int64_t kTick = 100 * kMillisecond;
 
 /// Follows a card as the daemon does, and checks what applications would be given.
 struct Follower {
@@ -27,7 +29,7 @@ struct Follower {
     bc635_time now() const { return line->at(machine.elapsed_ns); }
 
     /// A read of 3 us, with the latch anywhere in it. Now and then it is held up, on either side.
-    void read() {
+    Reading read() {
         Reading reading = reader.require();
         const std::int64_t spare_ns = 3 * kMicrosecond - (reading.raw_after_ns - reading.raw_before_ns);
         const std::int64_t early_ns = up_to(spare_ns);
@@ -38,26 +40,45 @@ struct Follower {
             reading.raw_after_ns += up_to(1) * up_to(300 * kMicrosecond);
         }
         machine.elapsed_ns = reading.raw_after_ns;
-        tracker.add(reading);
+        return reading;
+    }
+
+    void publish() {
         const CounterScale scale{.ticks = static_cast<std::uint64_t>(machine.elapsed_ns), .raw_ns = machine.elapsed_ns};
         line = maker.make(model(), scale, line ? &*line : nullptr);
     }
 
-    /// Reads so often, and looks at the time once between reads. Returns the widest bound.
-    std::uint64_t follow(int readings, std::int64_t interval_ns = 100 * kMillisecond) {
-        std::uint64_t widest_ns = 0;
+    void look() {
+        machine.card.interrupt_line();  // So that the model makes a leap that is due.
+        for (const bc635_time& time : {now(), model().at(machine.elapsed_ns)}) {
+            outside += static_cast<std::uint64_t>(std::abs(time.unix_ns - truth())) > time.error_ns ? 1 : 0;
+            widest_ns = std::max(widest_ns, time.error_ns);
+        }
+    }
+
+    /// Reads so often, and looks at the time once between reads.
+    void follow(int readings, std::int64_t interval_ns = kTick) {
         for (int i = 0; i < readings; ++i) {
-            read();
+            tracker.add(read());
+            publish();
             const std::int64_t first_ns = up_to(interval_ns);
             machine.elapsed_ns += first_ns;
-            machine.card.interrupt_line();  // So that the model makes a leap that is due.
-            for (const bc635_time& time : {now(), model().at(machine.elapsed_ns)}) {
-                outside += static_cast<std::uint64_t>(std::abs(time.unix_ns - truth())) > time.error_ns ? 1 : 0;
-                widest_ns = std::max(widest_ns, time.error_ns);
-            }
+            look();
             machine.elapsed_ns += interval_ns - first_ns;
         }
-        return widest_ns;
+    }
+
+    /// The daemon's worst case: it finds each reading a whole tick late, and each line is looked at as it ends.
+    void follow_late(int readings, std::int64_t interval_ns) {
+        for (int i = 0; i < readings; ++i) {
+            const Reading reading = read();
+            for (std::int64_t passed_ns = 0; passed_ns < interval_ns; passed_ns += kTick) {
+                machine.elapsed_ns += kTick;
+                look();
+                tracker.add(reading);
+                publish();
+            }
+        }
     }
 
     rig::Machine machine;
@@ -69,6 +90,7 @@ struct Follower {
     std::mt19937_64 random{635};
     int delayed_percent = 0;
     int outside = 0;
+    std::uint64_t widest_ns = 0;
 };
 
 TEST(CardClock, AMillionNoisyReadingsAllHoldTheTrueTime) {
@@ -89,11 +111,14 @@ TEST(CardClock, WithReadsOfThreeMicrosecondsTheBoundStaysUnderFive) {
     for (const double drift_ppm : {-100.0, 100.0}) {
         for (const std::int64_t interval_ns : {100 * kMillisecond, kSecond}) {
             Follower follower({.behaviour = {.drift_ppm = drift_ppm}});
-            follower.follow(10, interval_ns);
-            const std::uint64_t widest_ns = follower.follow(3000, interval_ns);
-            EXPECT_LT(widest_ns, 5000U);
+            follower.follow(1, 0);
+            follower.follow_late(static_cast<int>(10 * kSecond / interval_ns), interval_ns);
+            follower.widest_ns = 0;
+            follower.follow_late(3000, interval_ns);
+            EXPECT_LT(follower.widest_ns, 5000U) << drift_ppm << " ppm, every " << interval_ns;
             EXPECT_EQ(follower.outside, 0);
-            RecordProperty(fmt::format("widest_ns_{}_{}", drift_ppm, interval_ns), static_cast<int>(widest_ns));
+            RecordProperty(fmt::format("widest_ns_{}_{}", drift_ppm, interval_ns),
+                           static_cast<int>(follower.widest_ns));
         }
     }
 }

@@ -44,8 +44,9 @@ protected:
     /// A packet every millisecond, and a refresh every hundred.
     void receive(StampConverter& converter, int count, double slew_ppm = 0) {
         for (int i = 0; i < count; ++i) {
-            pass(kMillisecond, slew_ppm);
+            pass(kMillisecond / 2, slew_ppm);
             packets_.push_back(packet());
+            pass(kMillisecond / 2, slew_ppm);
             if (packets_.size() % 100 == 0) {
                 converter.refresh();
             }
