@@ -22,14 +22,15 @@ std::uint64_t ticks_in(double duration_ns, double ns_per_tick) noexcept {
 }
 
 bc635_time line_before_leap(const ClockLine& line, std::uint64_t ticks) noexcept {
+    bc635_time time;
     if (ticks < line.core.start_ticks) {
         // The counter has started again, as it may after a suspend.
-        bc635_time time = line.core.after(0);
+        line.core.fill(0, time);
         mark_stale(time, INFINITY);
         return time;
     }
     const std::uint64_t passed = ticks - line.core.start_ticks;
-    bc635_time time = line.core.after(std::min(passed, line.life_ticks));
+    line.core.fill(std::min(passed, line.life_ticks), time);
     if (passed >= line.life_ticks) {
         const std::uint64_t overdue_ns = scale_far(passed - line.life_ticks, line.core.slope);
         time.unix_ns = static_cast<std::int64_t>(time.unix_ns + overdue_ns);
@@ -88,7 +89,8 @@ ClockLine LineMaker::make(const ClockModel& model, const CounterScale& scale, co
     core.error_slope = to_bound(std::abs(static_cast<double>(core.slope) - true_slope) +
                                 (model.error_rate * scale.ns_per_tick * kSlopeUnit) + scale.rate_error * true_slope);
     core.utc_margin_ns = model.utc_margin_ns;
-    core.label = {line.model.step_count, target.status, target.source, target.leap};
+    core.label =
+        std::bit_cast<std::uint64_t>(LineLabel{line.model.step_count, target.status, target.source, target.leap});
     line.life_ticks = ticks_in(static_cast<double>(line.model.fresh_until_raw_ns - scale.raw_ns), scale.ns_per_tick);
     core.plain_ticks = line.life_ticks;
     if (line.model.leap.sign != 0) {

@@ -1,7 +1,10 @@
 // The time as readers calculate it from a counter, and how one such line follows another.
 #pragma once
 
+#include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "libbc635/clock/counter.hpp"
 #include "libbc635/clock/model.hpp"
@@ -31,18 +34,20 @@ struct LineCore {
     std::uint64_t error_ns = 0;
     std::uint64_t error_slope = 0;
     std::uint64_t utc_margin_ns = BC635_ERROR_UNKNOWN;
-    LineLabel label;
+    std::uint64_t label = std::bit_cast<std::uint64_t>(LineLabel{});
 
-    /// Only within the line's life.
-    bc635_time after(std::uint64_t ticks) const noexcept {
+    /// Only within the line's life. It writes whole words in place: a time that is built apart and then copied makes
+    /// the CPU wait for its own narrow stores, which doubles the cost of a read.
+    void fill(std::uint64_t ticks, bc635_time& time) const noexcept {
+        constexpr std::size_t kLabelAt = offsetof(bc635_time, step_count);
+        constexpr std::size_t kRestAt = kLabelAt + sizeof label;
+        char* const bytes = reinterpret_cast<char*>(&time);
         const std::uint64_t error = error_ns + (ticks * error_slope >> 32);
-        return {.unix_ns = static_cast<std::int64_t>(unix_ns + (ticks * slope >> 32)),
-                .error_ns = error,
-                .utc_error_ns = add_bounds(error, utc_margin_ns),
-                .step_count = label.step_count,
-                .status = label.status,
-                .source = label.source,
-                .leap = label.leap};
+        time.unix_ns = static_cast<std::int64_t>(unix_ns + (ticks * slope >> 32));
+        time.error_ns = error;
+        time.utc_error_ns = add_bounds(error, utc_margin_ns);
+        std::memcpy(bytes + kLabelAt, &label, sizeof label);
+        std::memset(bytes + kRestAt, 0, sizeof time - kRestAt);
     }
 };
 

@@ -61,9 +61,7 @@ public:
         return std::bit_cast<ClockLine>(words);
     }
 
-    LineCore core() const noexcept {
-        return {word(0), word(1), word(2), word(3), word(4), word(5), word(6), std::bit_cast<LineLabel>(word(7))};
-    }
+    LineCore core() const noexcept { return {word(0), word(1), word(2), word(3), word(4), word(5), word(6), word(7)}; }
 
 private:
     using Words = std::array<std::uint64_t, sizeof(ClockLine) / 8>;

@@ -43,11 +43,8 @@ private:
         if (passed >= core.plain_ticks || page.state.load(std::memory_order_acquire) != state) [[unlikely]] {
             return now_carefully(time);
         }
-        time = core.after(passed);
-        // The label lies as it does in the time, and one store of it is quicker than four.
-        LineLabel label = core.label;
-        label.step_count += view.added_steps;
-        std::memcpy(reinterpret_cast<char*>(&time) + offsetof(bc635_time, step_count), &label, sizeof label);
+        core.fill(passed, time);
+        time.step_count += view.added_steps;
         return 0;
     }
 
