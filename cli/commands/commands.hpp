@@ -8,10 +8,12 @@ namespace bc635::cli {
 Command measure_command(const Context& context);
 Command status_command(const Context& context);
 Command histogram_command(const Context& context);
+Command watch_command(const Context& context);
 Command save_command(const Context& context);
 Command reset_command(const Context& context);
 Command list_command(const Context& context);
 Command show_command(const Context& context);
+Command check_command(const Context& context);
 Command compare_command(const Context& context);
 Command capture_command(const Context& context);
 Command cards_command(const Context& context);

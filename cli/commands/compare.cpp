@@ -2,11 +2,12 @@
 #include <memory>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/gate_flags.hpp"
 #include "cli/common/result_argument.hpp"
 #include "cli/common/result_output.hpp"
-#include "libbc635/base/text.hpp"
 #include "libbc635/judge/comparison.hpp"
 #include "libbc635/views/comparison_text.hpp"
+#include "libbc635/views/gate_text.hpp"
 
 namespace bc635::cli {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 struct CompareArguments {
     std::vector<std::string> results;
     CompareOptions options;
+    std::vector<GateLimit> limits;
     ResultStyle style;
 };
 
@@ -25,12 +27,16 @@ int run_compare(const Context& context, const CompareArguments& arguments) {
         runs.push_back({name, earlier == runs.end() ? read_result_argument(context, name) : earlier->result});
     }
     const std::vector<Comparison> comparisons = compare(runs, arguments.options);
-    if (context.json) {
-        print_json(to_value(comparisons));
-    } else {
-        print(format_comparisons(comparisons, text_layout(arguments.style)));
+    std::optional<Gate> gate;
+    if (!arguments.limits.empty()) {
+        gate = check_regressions(comparisons, arguments.limits);
     }
-    return kExitDone;
+    if (context.json) {
+        print_json(to_value(comparisons).set("gate", gate ? to_value(*gate) : Value()));
+    } else {
+        print(format_comparisons(comparisons, text_layout(arguments.style)) + (gate ? '\n' + format_gate(*gate) : ""));
+    }
+    return gate ? exit_status_of(*gate) : kExitDone;
 }
 
 }  // namespace
@@ -38,21 +44,20 @@ int run_compare(const Context& context, const CompareArguments& arguments) {
 Command compare_command(const Context& context) {
     const auto arguments = std::make_shared<CompareArguments>();
     const auto add_result = [arguments](std::string_view text) { arguments->results.emplace_back(text); };
-    const auto add_series = [arguments](std::string_view text) {
-        for (const std::string_view selector : split(text, ',')) {
-            arguments->options.series.emplace_back(trim(selector));
-        }
-    };
     return {
         .name = "compare",
         .help = "Compare results with the first, which is the baseline",
-        .settings = {{"RESULT", "", kResultArgumentHelp, add_result, Setting::Kind::kArguments, true},
-                     {"series", "NAME:STAGE:cpuN",
-                      "Only these series; any part may be left out. Give it twice to compare one series with another",
-                      add_series, Setting::Kind::kValues},
-                     switch_setting("force", "Give a verdict although period, stage or simulation differs",
-                                    arguments->options.force),
-                     buckets_setting(arguments->style)},
+        .settings =
+            {{"RESULT", "", kResultArgumentHelp, add_result, Setting::Kind::kArguments, true},
+             series_setting(
+                 "Only these series; any part may be left out. Give it twice to compare one series with another",
+                 arguments->options.series),
+             limits_setting("max-regression",
+                            "Exit with status 1 if a figure may have risen by more, such as p99=10% or max=20us",
+                            LimitOn::kRise, arguments->limits),
+             switch_setting("force", "Give a verdict although period, stage or simulation differs",
+                            arguments->options.force),
+             buckets_setting(arguments->style)},
         .run = [&context, arguments] { return run_compare(context, *arguments); },
     };
 }

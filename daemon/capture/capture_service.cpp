@@ -14,6 +14,9 @@ namespace bc635::daemon {
 CaptureService::CaptureService(const Facilities& facilities, const CaptureOptions& options, OpenFeed open_feed)
     : folders_(facilities.folders), open_feed_(std::move(open_feed)) {
     facilities.router.divert("histogram", "interface", [this](const Request& request, const Respond& respond) {
+        if (!request.body["last"].is_null()) {
+            throw bad_input(R"(a capture keeps no recent windows; give "interface" or "last")");
+        }
         respond(success_line("result", to_value(find(request.text("interface")).arrivals())));
     });
     reconfigure(options);

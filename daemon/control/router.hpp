@@ -53,6 +53,8 @@ public:
 
     /// The action brings the data of queries up to date. It runs before a query, at most once in kFreshNs.
     void before_queries(std::function<void()> refresh);
+    /// Runs those actions if they are due. A query does it by itself.
+    void refresh_if_stale();
     /// The next query is answered afresh. This happens by itself when a change is answered.
     void forget_replies() noexcept { fresh_until_ns_ = 0; }
 
@@ -66,7 +68,6 @@ private:
     };
 
     const Route& find_route(const Request& request) const;
-    void refresh_if_stale();
 
     uid_t owner_;
     Clock clock_;

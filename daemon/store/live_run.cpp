@@ -22,7 +22,8 @@ void keep_known_place(const Result& earlier, Result& part) {
     add_other_interrupts(part.conditions, own_others - other_interrupts(part.conditions));
 }
 
-/// The same run with nothing in it. The next part gives it a start, and the warnings that still hold.
+}  // namespace
+
 Result emptied(const Result& run) {
     Result empty{.kind = run.kind, .label = run.label, .source = run.source, .simulated = run.simulated};
     empty.duration_ns = 0;
@@ -33,8 +34,6 @@ Result emptied(const Result& run) {
     }
     return empty;
 }
-
-}  // namespace
 
 LiveRun::LiveRun(std::optional<Checkpoint> restored, std::int64_t settle_ns)
     : settle_ns_(settle_ns), resuming_(restored.has_value()) {

@@ -23,6 +23,9 @@ struct EndedRun {
     std::string reason;
 };
 
+/// The same run with nothing in it. The next part gives it a start, and the warnings that still hold.
+Result emptied(const Result& run);
+
 /// Decides which run each sample belongs to. It does no I/O, and takes its time from the durations of the parts.
 class LiveRun {
 public:

@@ -33,6 +33,7 @@ Store::Store(const Facilities& facilities, const StoreOptions& options, Measurin
       checkpoint_path_(facilities.folders.state / kCheckpointName),
       saved_runs_(facilities.folders.state / "runs"),
       live_(std::move(restored.checkpoint), options.settle_ns),
+      windows_(facilities, live_, past_),
       checkpoint_timer_(facilities.loop),
       damage_(std::move(restored.damage)) {
     if (!damage_.empty()) {
@@ -54,6 +55,8 @@ Store::Store(const Facilities& facilities, const StoreOptions& options, Measurin
 void Store::add_routes(Router& router) {
     using Access = Router::Access;
     router.add_query("histogram", "result", [this](const Request&) { return live_value(); });
+    router.divert("histogram", "last",
+                  [this](const Request& request, auto respond) { windows_.answer(request, respond); });
     router.add("save", Access::kChange, [this](const Request& request, auto respond) { save(request, respond); });
     router.add("reset", Access::kChange, [this](const Request&, auto respond) { reset(respond); });
     router.add("list", Access::kRead, [this](const Request&, auto respond) {
@@ -70,8 +73,15 @@ void Store::add_part(const Result& part) {
     const std::size_t ended_before = live_.ended().size();
     live_.add(part);
     if (live_.ended().size() > ended_before) {
+        past_.keep_only(live_duration_ns() - part.duration_ns.value_or(0));
         checkpoint_soon();
     }
+    past_.add(part, now_ns(CLOCK_BOOTTIME));
+}
+
+std::int64_t Store::live_duration_ns() const {
+    const auto& unsettled = live_.state().unsettled;
+    return live().duration_ns.value_or(0) + (unsettled ? unsettled->duration_ns.value_or(0) : 0);
 }
 
 std::string Store::unsettled_warning() const {
@@ -128,6 +138,7 @@ void Store::reset(const Respond& respond) {
     const auto keeps_a_run = std::make_shared<std::optional<bool>>();
     const auto prepare = [this, flush, keeps_a_run] {
         measuring_.collect();
+        past_.seal();
         const bool keeps = live_.reset();
         *flush = prepare_flush();
         *keeps_a_run = keeps;
@@ -144,6 +155,7 @@ void Store::reset(const Respond& respond) {
             const char* outcome = live_.undo_reset() ? "nothing was reset" : "the old run stays in memory";
             respond(refusal_line(refusal::kFailed, fmt::format("{}; {}", message_of(error), outcome)));
         }
+        past_.keep_only(live_duration_ns());  // Only now, since a reset that fails is taken back.
     };
     worker_.submit({prepare, [this, flush] { write(*flush); }, finish});
 }
@@ -206,6 +218,7 @@ void Store::record(const Flush& flush, const std::exception_ptr& error) {
 }
 
 void Store::stop() {
+    windows_.drain();
     checkpoint_soon();
     worker_.drain();
     if (write_error_) {

@@ -9,6 +9,7 @@
 #include "daemon/store/live_run.hpp"
 #include "daemon/store/saved_runs.hpp"
 #include "daemon/store/store_options.hpp"
+#include "daemon/store/window_requests.hpp"
 
 namespace bc635::daemon {
 
@@ -38,6 +39,7 @@ private:
 
     void add_routes(Router& router);
     void add_part(const Result& part);
+    std::int64_t live_duration_ns() const;
     std::string unsettled_warning() const;
     Value live_value() const;
 
@@ -56,6 +58,8 @@ private:
     Path checkpoint_path_;
     SavedRuns saved_runs_;
     LiveRun live_;
+    RecentPast past_;
+    WindowRequests windows_;
     Timer checkpoint_timer_;
     bool checkpoint_waiting_ = false;
 

@@ -179,6 +179,15 @@ Result Client::histogram() {
     return result_from_value(request(Value::Object{{"cmd", "histogram"}})["result"]);
 }
 
+Result Client::recent(std::chrono::nanoseconds last) {
+    const Value reply = request(Value::Object{{"cmd", "histogram"}, {"last", fmt::format("{}ns", last.count())}});
+    // A daemon ignores members that it does not know, and its whole run must not pass for the window.
+    if (reply["result"]["conditions"]["window_ns"].is_null()) {
+        throw environment_error("the running bc635d keeps no recent windows; restart it from this release");
+    }
+    return result_from_value(reply["result"]);
+}
+
 void Client::save(const std::string& name, bool overwrite) {
     request(Value::Object{{"cmd", "save"}, {"name", name}, {"force", overwrite}});
 }

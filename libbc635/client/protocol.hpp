@@ -3,11 +3,17 @@
 #include <cstddef>
 #include <string_view>
 
+#include "libbc635/base/time.hpp"
+
 namespace bc635 {
 
 inline constexpr int kProtocolVersion = 1;
 /// Without its newline.
 inline constexpr std::size_t kLongestRequest = 64U << 10;
+
+/// The range of a `histogram` request's `last`.
+inline constexpr std::int64_t kShortestWindowNs = kSecond;
+inline constexpr std::int64_t kLongestWindowNs = kDay;
 
 /// The `code` of a refusal.
 namespace refusal {

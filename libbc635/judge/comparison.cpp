@@ -135,6 +135,7 @@ void require_like_for_like(Comparison& comparison) {
         }
     }
     if (!unlike.empty()) {
+        comparison.judgement.unlike = true;
         comparison.judgement.verdict = Verdict::kInconclusive;
         comparison.judgement.reason =
             fmt::format("the sides differ in {}; --force gives a verdict anyway", join(unlike, " and "));

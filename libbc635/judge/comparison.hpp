@@ -44,6 +44,9 @@ struct CompareOptions {
 /// Compares each later result with the first. The comparisons point into `runs`. Throws Error if nothing pairs up.
 std::vector<Comparison> compare(const std::vector<NamedResult>& runs, const CompareOptions& options = {});
 
+/// What identifies a result in a verdict: its name, label, source, `simulated` and warnings.
+Value run_value(const NamedResult& run);
+
 /// The "bc635-comparison" object.
 Value to_value(const std::vector<Comparison>& comparisons);
 

@@ -14,14 +14,6 @@ Value shifts_value(const std::vector<Shift>& shifts) {
     return value;
 }
 
-Value run_value(const NamedResult& run) {
-    return Value::Object{{"name", run.name},
-                         {"label", run.result.label},
-                         {"source", run.result.source},
-                         {"simulated", run.result.simulated},
-                         {"warnings", run.result.warnings}};
-}
-
 Value comparison_value(const Comparison& comparison) {
     Value::Array differences;
     for (const auto& [name, before, after] : comparison.differences) {
@@ -44,6 +36,14 @@ Value comparison_value(const Comparison& comparison) {
 }
 
 }  // namespace
+
+Value run_value(const NamedResult& run) {
+    return Value::Object{{"name", run.name},
+                         {"label", run.result.label},
+                         {"source", run.result.source},
+                         {"simulated", run.result.simulated},
+                         {"warnings", run.result.warnings}};
+}
 
 Value to_value(const std::vector<Comparison>& comparisons) {
     Value::Array entries;

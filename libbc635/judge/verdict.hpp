@@ -29,6 +29,7 @@ struct Judgement {
     Verdict verdict = Verdict::kInconclusive;
     std::string reason;
     std::vector<Shift> shifts;
+    bool unlike = false;  ///< The verdict was taken back, since the sides measured different things.
 };
 
 /// Judges by the size of the shifts, since with a million samples every difference is significant.

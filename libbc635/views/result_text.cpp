@@ -15,20 +15,6 @@
 namespace bc635 {
 namespace {
 
-std::string format_histogram(const Histogram& histogram, const TextLayout& layout, std::size_t most_rows) {
-    const Histogram coarse = choose_rows(histogram, layout.scale, most_rows);
-    std::vector<TableRow> rows;
-    for (const Bucket& row : coarse.buckets()) {
-        rows.push_back({format_edge(row.low_ns), "<=", std::to_string(row.count), "<", format_edge(row.high_ns)});
-    }
-    const int room = layout.columns - static_cast<int>(width_of(format_table(rows, "r", 1))) - 3;
-    const std::uint64_t largest = std::ranges::max(coarse.buckets(), {}, &Bucket::count).count;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-        rows[i].push_back(" " + log_bar(coarse.buckets()[i].count, largest, std::clamp(room, 8, 50)));
-    }
-    return format_table(rows, "rrrrrl", 1);
-}
-
 /// The rows that each histogram gets of what is left of the screen. A small screen scrolls, rather than lose the shape.
 std::size_t rows_for_each(std::size_t histograms, std::string_view text_above, const TextLayout& layout) {
     constexpr int kLinesAround = 3;
@@ -38,6 +24,19 @@ std::size_t rows_for_each(std::size_t histograms, std::string_view text_above, c
 }
 
 }  // namespace
+
+std::string format_histogram_rows(const Histogram& coarse, int columns) {
+    std::vector<TableRow> rows;
+    for (const Bucket& row : coarse.buckets()) {
+        rows.push_back({format_edge(row.low_ns), "<=", std::to_string(row.count), "<", format_edge(row.high_ns)});
+    }
+    const int room = columns - static_cast<int>(width_of(format_table(rows, "r", 1))) - 3;
+    const std::uint64_t largest = std::ranges::max(coarse.buckets(), {}, &Bucket::count).count;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+        rows[i].push_back(" " + log_bar(coarse.buckets()[i].count, largest, std::clamp(room, 8, 50)));
+    }
+    return format_table(rows, "rrrrrl", 1);
+}
 
 std::string format_result(const Result& result, const TextLayout& layout) {
     const std::vector<Pool> pools = pool_cpus(result.series);
@@ -57,7 +56,7 @@ std::string format_result(const Result& result, const TextLayout& layout) {
         if (pool.all.count() > 0) {
             text += fmt::format("\n{}{} (bars are logarithmic)\n", printable(series_title(pool.all)),
                                 pool.parts.size() > 1 ? fmt::format(", all {} CPUs", pool.parts.size()) : "");
-            text += format_histogram(pool.all.histogram, layout, most_rows);
+            text += format_histogram_rows(choose_rows(pool.all.histogram, layout.scale, most_rows), layout.columns);
         }
     }
     return text;

@@ -1,0 +1,187 @@
+#include "daemon/store/recent_past.hpp"
+
+#include <fmt/core.h>
+
+#include <string>
+
+#include "libbc635/base/time.hpp"
+#include "libbc635/client/protocol.hpp"
+#include "libbc635/result/timeline.hpp"
+
+namespace bc635::daemon {
+
+struct PastSlice {
+    std::int64_t begin_ns = 0;
+    std::int64_t end_ns = 0;
+    Result outline;       ///< With empty histograms.
+    std::string buckets;  ///< Packed, in about a sixth of the room.
+};
+
+namespace {
+
+constexpr std::int64_t kShortestSliceNs = 250 * kMillisecond;
+constexpr std::int64_t kAgePerLength = 10;
+constexpr std::size_t kMostSlotsInSlice = 16;
+
+/// Seven bits a byte, lowest first.
+void pack_number(std::string& bytes, std::uint64_t number) {
+    for (; number >= 0x80; number >>= 7) {
+        bytes += static_cast<char>(number | 0x80);
+    }
+    bytes += static_cast<char>(number);
+}
+
+std::uint64_t unpack_number(const char*& next) {
+    std::uint64_t number = 0;
+    for (int shift = 0;; shift += 7) {
+        const auto byte = static_cast<unsigned char>(*next++);
+        number |= static_cast<std::uint64_t>(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            return number;
+        }
+    }
+}
+
+/// Each edge is stored as its distance from the one before. Unsigned sums wrap, which serves for negative edges too.
+void pack_histogram(std::string& bytes, const Histogram& histogram) {
+    pack_number(bytes, histogram.buckets().size());
+    std::uint64_t previous = 0;
+    for (const Bucket& bucket : histogram.buckets()) {
+        for (const std::uint64_t edge : {bucket.low_ns, bucket.high_ns}) {
+            pack_number(bytes, edge - std::exchange(previous, edge));
+        }
+        pack_number(bytes, bucket.count);
+    }
+}
+
+Histogram unpack_histogram(const char*& next) {
+    Histogram histogram;
+    std::uint64_t edge = 0;
+    for (std::uint64_t left = unpack_number(next); left > 0; --left) {
+        const auto low_ns = static_cast<std::int64_t>(edge += unpack_number(next));
+        const auto high_ns = static_cast<std::int64_t>(edge += unpack_number(next));
+        histogram.add({low_ns, high_ns, unpack_number(next)});
+    }
+    return histogram;
+}
+
+void shorten_timeline(std::vector<TimelineSlot>& timeline) {
+    while (timeline.size() > kMostSlotsInSlice) {
+        std::vector<TimelineSlot> doubled = std::exchange(timeline, {});
+        for (TimelineSlot& slot : doubled) {
+            slot.length_ns *= 2;
+        }
+        merge_timeline(timeline, doubled);
+    }
+}
+
+std::shared_ptr<const PastSlice> pack_slice(Result result, std::int64_t begin_ns, std::int64_t end_ns) {
+    std::string buckets;
+    for (Series& series : result.series) {
+        pack_histogram(buckets, std::exchange(series.histogram, {}));
+        pack_histogram(buckets, std::exchange(series.missed_histogram, {}));
+        shorten_timeline(series.timeline);
+    }
+    buckets.shrink_to_fit();
+    return std::make_shared<const PastSlice>(PastSlice{begin_ns, end_ns, std::move(result), std::move(buckets)});
+}
+
+std::shared_ptr<const PastSlice> pack_newest(Result result, std::int64_t end_ns) {
+    const std::int64_t begin_ns = end_ns - result.duration_ns.value_or(0);
+    return pack_slice(std::move(result), begin_ns, end_ns);
+}
+
+Result unpack_slice(const PastSlice& slice) {
+    Result result = slice.outline;
+    const char* next = slice.buckets.data();
+    for (Series& series : result.series) {
+        series.histogram = unpack_histogram(next);
+        series.missed_histogram = unpack_histogram(next);
+    }
+    return result;
+}
+
+}  // namespace
+
+void RecentPast::add(const Result& part, std::int64_t time_ns) {
+    // After a suspend, what came before it must not pass for recent.
+    if (time_ns - part.duration_ns.value_or(0) - open_end_ns_ > kShortestSliceNs) {
+        seal();
+    }
+    if (open_) {
+        open_->merge(part);
+    } else {
+        open_ = part;
+    }
+    open_end_ns_ = time_ns;
+    if (open_->duration_ns >= kShortestSliceNs) {
+        seal();
+    }
+}
+
+void RecentPast::seal() {
+    if (auto result = std::exchange(open_, std::nullopt)) {
+        slices_.push_back(pack_newest(std::move(*result), open_end_ns_));
+        thin_out(open_end_ns_);
+    }
+}
+
+void RecentPast::thin_out(std::int64_t time_ns) {
+    std::erase_if(slices_, [&](const auto& slice) { return slice->end_ns <= time_ns - kLongestWindowNs; });
+    for (std::size_t i = 1; i < slices_.size(); ++i) {
+        const PastSlice& older = *slices_[i - 1];
+        const PastSlice& newer = *slices_[i];
+        if (newer.end_ns - older.begin_ns <= (time_ns - newer.end_ns) / kAgePerLength) {
+            Result both = unpack_slice(older);
+            both.merge(unpack_slice(newer));
+            slices_[i - 1] = pack_slice(std::move(both), older.begin_ns, newer.end_ns);
+            slices_.erase(slices_.begin() + static_cast<std::ptrdiff_t>(i));
+        }
+    }
+}
+
+void RecentPast::keep_only(std::int64_t duration_ns) {
+    seal();
+    auto first = slices_.end();
+    while (first != slices_.begin() && (duration_ns -= first[-1]->outline.duration_ns.value_or(0)) >= 0) {
+        --first;
+    }
+    slices_.erase(slices_.begin(), first);
+}
+
+PastSlices RecentPast::window(std::int64_t last_ns, std::int64_t time_ns) const {
+    PastSlices inside = slices_;
+    if (open_) {
+        inside.push_back(pack_newest(*open_, open_end_ns_));
+    }
+    std::erase_if(inside, [&](const auto& slice) { return slice->end_ns <= time_ns - last_ns; });
+    return inside;
+}
+
+std::size_t RecentPast::bytes() const noexcept {
+    std::size_t total = 0;
+    for (const auto& slice : slices_) {
+        total += slice->buckets.capacity();
+        for (const Series& series : slice->outline.series) {
+            total += sizeof series + series.timeline.capacity() * sizeof(TimelineSlot);
+        }
+    }
+    return total;
+}
+
+Result join_window(Result window, const PastSlices& slices, std::int64_t last_ns) {
+    for (const auto& slice : slices) {
+        window.merge(unpack_slice(*slice));
+    }
+    window.conditions.set("window_ns", last_ns);
+    // The newest samples may be a moment old, which is no shortfall.
+    if (const std::int64_t covered_ns = window.duration_ns.value_or(0); covered_ns < last_ns - kShortestSliceNs) {
+        window.warnings.push_back(
+            fmt::format("this covers only {} of the last {}: a window reaches back to the daemon's start or the "
+                        "run's at most, and leaves out a suspend",
+                        format_duration(covered_ns / kMillisecond * kMillisecond), format_duration(last_ns)));
+    }
+    return window;
+}
+
+}  // namespace bc635::daemon

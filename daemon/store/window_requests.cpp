@@ -1,0 +1,51 @@
+#include "daemon/store/window_requests.hpp"
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/client/protocol.hpp"
+
+namespace bc635::daemon {
+namespace {
+
+constexpr int kMostWaitingWindows = 512;
+
+std::int64_t window_of(const Request& request) {
+    try {
+        return parse_duration(request.text("last"), kShortestWindowNs, kLongestWindowNs);
+    } catch (const Error& error) {
+        throw bad_input(R"({}; "last" is a duration such as "5m")", error.what());
+    }
+}
+
+}  // namespace
+
+WindowRequests::WindowRequests(const Facilities& facilities, const LiveRun& live, const RecentPast& past)
+    : router_(facilities.router), live_(live), past_(past), worker_(facilities.loop) {}
+
+void WindowRequests::answer(const Request& request, const Respond& respond) {
+    struct Job {
+        Result empty;
+        PastSlices slices;
+        ReplyLine reply;
+    };
+    const std::int64_t last_ns = window_of(request);
+    if (waiting_ >= kMostWaitingWindows) {
+        throw environment_error("{} requests already wait for a window; try again later", kMostWaitingWindows);
+    }
+    ++waiting_;
+    const auto job = std::make_shared<Job>();
+    const auto prepare = [this, job, last_ns] {
+        router_.refresh_if_stale();
+        job->empty = emptied(live_.state().run);
+        job->slices = past_.window(last_ns, now_ns(CLOCK_BOOTTIME));
+    };
+    const auto work = [job, last_ns] {
+        job->reply = success_line("result", to_value(join_window(std::move(job->empty), job->slices, last_ns)));
+    };
+    const auto finish = [this, job, respond](const std::exception_ptr& error) {
+        --waiting_;
+        respond(error ? refusal_line(error) : job->reply);
+    };
+    worker_.submit({prepare, work, finish});
+}
+
+}  // namespace bc635::daemon

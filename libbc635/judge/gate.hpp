@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libbc635/judge/comparison.hpp"
+#include "libbc635/judge/limit.hpp"
+
+namespace bc635 {
+
+/// In rising order of gravity.
+enum class GateOutcome { kPass, kUnproven, kFail };
+
+std::string_view name_of(GateOutcome outcome);
+
+/// One series against one limit.
+struct GateEntry {
+    std::string run;  ///< What the user called its result.
+    std::string name;
+    std::string stage;
+    std::optional<int> cpu;
+    std::optional<std::int64_t> max_ns;
+    std::optional<std::int64_t> max_at_unix_ns;
+
+    std::optional<Interval> value;
+    std::optional<Interval> baseline;  ///< Only in a comparison.
+    std::optional<Interval> allowed;   ///< It has a width if the baseline has one.
+    GateOutcome outcome = GateOutcome::kUnproven;
+    std::string reason;  ///< Why it is unproven.
+};
+
+struct CheckedLimit {
+    GateLimit limit;
+    std::vector<GateEntry> entries;  ///< At least one, the worst first.
+
+    const GateEntry& worst() const { return entries.front(); }
+};
+
+struct Gate {
+    std::vector<CheckedLimit> limits;  ///< At least one, in the order given.
+
+    /// The limit with the gravest outcome, and among those the one that is exceeded by the largest factor.
+    const CheckedLimit& worst() const;
+    GateOutcome outcome() const { return worst().worst().outcome; }
+};
+
+/// Holds each series against each limit, with its CPUs apart, so that many good CPUs cannot hide a bad one. The
+/// selectors are as for `select_series`; without any, all series count. Throws Error if one of them picks nothing.
+Gate check_limits(const NamedResult& run, const std::vector<std::string>& selectors,
+                  const std::vector<GateLimit>& limits);
+
+/// Holds each candidate's rise above its baseline against each limit.
+Gate check_regressions(const std::vector<Comparison>& comparisons, const std::vector<GateLimit>& limits);
+
+/// An object with `verdict`, `worst` and `limits`.
+Value to_value(const Gate& gate);
+
+}  // namespace bc635
