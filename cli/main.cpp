@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/result_argument.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -35,6 +36,7 @@ int run(const std::vector<std::string>& arguments) {
                         doctor_command(context),
                     }};
     program.settings.push_back(switch_setting("json", "Print JSON", context.json));
+    add_reading_flags(program, context.reading);
     const Command* command = parse_command_line(program, arguments);
     return command == nullptr ? kExitDone : command->run();
 }

@@ -3,23 +3,57 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common/result_argument.hpp"
 #include "cli/common/result_output.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/views/csv_writer.hpp"
+#include "libbc635/views/cyclictest_writer.hpp"
 
 namespace bc635::cli {
+namespace {
+
+struct ShowArguments {
+    std::string result;
+    std::string format = "text";
+    ResultStyle style;
+};
+
+int run_show(const Context& context, const ShowArguments& arguments) {
+    if (context.json && arguments.format != "text") {
+        throw bad_input("--json and --format {} both choose the output; give one", arguments.format);
+    }
+    const bool rows_are_chosen =
+        arguments.style.buckets != RowScale::kFitted && arguments.style.buckets != RowScale::kOneMicrosecond;
+    if (arguments.format == "cyclictest" && rows_are_chosen) {
+        throw bad_input("cyclictest's rows are always 1us wide; leave out --buckets");
+    }
+    const Result result = read_result_argument(context, arguments.result);
+    if (arguments.format == "text") {
+        print_result(context, result, arguments.style);
+        return kExitDone;
+    }
+    std::vector<std::string> warnings = result.warnings;
+    print(arguments.format == "csv" ? format_csv(result, arguments.style.buckets)
+                                    : format_cyclictest(result, warnings));
+    for (const std::string& warning : warnings) {
+        warn(warning);
+    }
+    return kExitDone;
+}
+
+}  // namespace
 
 Command show_command(const Context& context) {
-    struct Arguments {
-        std::string result;
-        ResultStyle style;
+    const auto arguments = std::make_shared<ShowArguments>();
+    const auto set_format = [arguments](std::string_view text) {
+        arguments->format = parse_choice(text, {"text", "cyclictest", "csv"});
     };
-    const auto arguments = std::make_shared<Arguments>();
-    Command command{.name = "show",
-                    .help = "Print one result",
-                    .settings = {argument_setting("RESULT", kResultArgumentHelp, arguments->result)}};
+    Command command{
+        .name = "show",
+        .help = "Print one result, or convert it",
+        .settings = {argument_setting("RESULT", kResultArgumentHelp, arguments->result),
+                     {"format", "text|cyclictest|csv", "For people, plot scripts or spreadsheets", set_format}},
+        .run = [&context, arguments] { return run_show(context, *arguments); }};
     append(command.settings, result_style_settings(arguments->style));
-    command.run = [&context, arguments] {
-        print_result(context, read_result_argument(context, arguments->result), arguments->style);
-        return kExitDone;
-    };
     return command;
 }
 

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "libbc635/formats/load.hpp"
 #include "libbc635/options/command_line.hpp"
 #include "libbc635/system/folders.hpp"
 
@@ -16,6 +17,7 @@ inline constexpr int kExitCheckFailed = 1;
 struct Context {
     Folders folders;
     bool json = false;
+    ReadOptions reading;  ///< Only the commands that take a RESULT set it.
 };
 
 /// To standard output. Each throws Error if that cannot be written.

@@ -4,18 +4,21 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/load.hpp"
+#include "libbc635/formats/numbers.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635::cli {
 namespace {
 
-Result read_standard_input() {
+Result read_standard_input(const ReadOptions& options) {
     const std::string text = read_all(STDIN_FILENO, "standard input", kLargestResultFile);
     try {
-        return parse_result(text);
+        return parse_result(text, options);
     } catch (const Error& error) {
         throw in_context("standard input", error);
     }
@@ -48,20 +51,68 @@ Result read_saved_run(const Context& context, const std::string& name) {
     throw bad_input("{} is not a file, nor a saved run in {}{}", quote(name), join(searched, " or "), daemon_answer);
 }
 
+bool is_file(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
+}
+
+/// Reads FILE@2, FILE@ns or FILE@2@ns. Nothing if the argument is not of that form.
+std::optional<Result> read_file_with_suffixes(const std::string& argument, ReadOptions options) {
+    std::string path = argument;
+    for (std::size_t at = path.rfind('@'); at != std::string::npos; at = path.rfind('@')) {
+        const std::string suffix = path.substr(at + 1);
+        path.resize(at);
+        if (const auto unit_ns = unit_named(suffix)) {
+            options.unit_ns = unit_ns;
+        } else if (const std::int64_t run = to_integer(suffix).value_or(0); run > 0) {
+            options.run = run;
+            options.label = "@" + suffix;
+        } else {
+            break;
+        }
+        if (is_file(path)) {
+            options.label.insert(0, Path(path).stem());
+            return read_result_file(path, options);
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
+
+void add_reading_flags(Command& program, ReadOptions& options) {
+    const auto set_unit = [&options](std::string_view text) {
+        options.unit_ns = unit_named(text);
+        if (!options.unit_ns) {
+            throw bad_input("{} is not one of ns, us, ms, s", quote(text));
+        }
+    };
+    const auto set_run = [&options](std::string_view text) { options.run = parse_integer(text, 1, kMostRunsInFile); };
+    for (Command& command : program.subcommands) {
+        if (std::ranges::count(command.settings, "RESULT", &Setting::name) > 0) {
+            append(
+                command.settings,
+                {{"unit", "ns|us|ms|s", "The unit of files that state none; FILE@ns gives it for one file", set_unit},
+                 {"run", "N", "Which run of a file that holds several; FILE@N chooses for one file", set_run}});
+        }
+    }
+}
 
 Result read_result_argument(const Context& context, const std::string& argument) {
     if (argument == "-") {
-        return read_standard_input();
+        return read_standard_input(context.reading);
     }
     if (argument == "live") {
         return Client(context.folders.run).histogram();
     }
-    std::error_code ignored;
-    const bool is_file =
-        std::filesystem::exists(argument, ignored) && !std::filesystem::is_directory(argument, ignored);
+    if (is_file(argument)) {
+        return read_result_file(argument, context.reading);
+    }
+    if (auto result = read_file_with_suffixes(argument, context.reading)) {
+        return std::move(*result);
+    }
     const bool is_path = argument.find('/') != std::string::npos;
-    return is_file || is_path ? read_result_file(argument) : read_saved_run(context, argument);
+    return is_path ? read_result_file(argument) : read_saved_run(context, argument);
 }
 
 }  // namespace bc635::cli

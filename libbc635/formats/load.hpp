@@ -2,6 +2,7 @@
 
 #include <bc635/result.hpp>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,9 +10,13 @@
 
 namespace bc635 {
 
+inline constexpr std::size_t kMostRunsInFile = 10'000;
+
 /// What a reader cannot learn from the text itself.
 struct ReadOptions {
-    std::string label;  ///< For formats that hold no label.
+    std::string label;                    ///< For formats that hold no label.
+    std::optional<std::int64_t> unit_ns;  ///< For numbers whose unit the file does not state.
+    std::optional<std::size_t> run;       ///< Counted from 1. A text with several runs needs it.
 };
 
 /// Reads a result in whichever format the text has. Throws Error, with the line or the field.

@@ -5,42 +5,21 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/formats/encoding.hpp"
+#include "libbc635/formats/columns.hpp"
+#include "libbc635/formats/numbers.hpp"
+#include "libbc635/formats/readers.hpp"
 
 namespace bc635 {
 namespace {
 
 constexpr std::size_t kLongestRow = 4096;
 
-/// Without indentation and mail quoting, and with plain spaces for the no-break spaces of a web page.
-std::string unquoted(std::string_view line) {
-    constexpr std::string_view kNoBreakSpace = "\u00a0";
-    std::string text(line.substr(0, kLongestRow));
-    for (std::size_t at = text.find(kNoBreakSpace); at != std::string::npos; at = text.find(kNoBreakSpace, at)) {
-        text.replace(at, kNoBreakSpace.size(), " ");
-    }
-    return std::string(trim(text.erase(0, text.find_first_not_of("> \t"))));
-}
-
-bool starts_with_number(std::string_view text) {
-    text.remove_prefix(text.starts_with('-') ? 1 : 0);
-    return !text.empty() && is_digit(text[0]);
-}
-
-/// A line that is meant as a row, whole or not.
-bool is_row(std::string_view line) {
-    return starts_with_number(line) && line.find("<=") != std::string_view::npos;
-}
-
 std::uint64_t parse_row_count(std::string_view text) {
-    std::string digits(text);
-    std::erase(digits, ',');
-    const std::int64_t count = to_integer(digits).value_or(-1);
-    // A comma is taken only between thousands, since elsewhere it may be a decimal mark.
-    if (count < 0 || (digits != text && format_count(count) != text)) {
+    const auto count = to_grouped_count(text);
+    if (!count) {
         throw bad_input("{} is not a count of samples", quote(text));
     }
-    return count;
+    return *count;
 }
 
 /// The edge at the start of the text, without the bar or the remark after it.
@@ -56,68 +35,90 @@ std::int64_t parse_high_edge(std::string_view text) {
     return parse_duration(unit_stands_apart ? fmt::format("{} {}", pieces[0], pieces[1]) : std::string(pieces[0]));
 }
 
-Bucket parse_row(std::string_view line) {
+/// Whether a line has the signs of a row, though perhaps not its numbers.
+bool has_row_signs(std::string_view line) {
+    const std::size_t first = line.find("<=");
+    return first != std::string_view::npos && line.find('<', first + 2) != std::string_view::npos &&
+           line.substr(first, 3) != "<==";
+}
+
+bool marks_a_gap(std::string_view line) {
+    return has_text(line, "snip") || has_text(line, "...") || has_text(line, "\u2026");
+}
+
+/// The next row, or where the search for one ended.
+Lines find_range_row(Lines lines) {
+    while (!lines.done() && !is_range_row(lines.text()) && !starts_headed_run(lines) &&
+           !starts_cyclictest_rows(lines)) {
+        lines.advance();
+    }
+    return lines;
+}
+
+}  // namespace
+
+bool is_range_row(std::string_view line) {
+    line = line.substr(0, kLongestRow);
+    if (!starts_with_number(line)) {
+        return has_row_signs(line) && std::ranges::any_of(line, is_digit);
+    }
+    const bool is_one_edge = line.find_first_not_of("-.0123456789num") >= line.size() - 1;
+    return is_one_edge || has_text(line, "<");
+}
+
+Bucket parse_range_row(std::string_view line) {
+    line = line.substr(0, kLongestRow);
     const std::size_t first = line.find("<=");
     const std::size_t second = first == std::string_view::npos ? first : line.find('<', first + 2);
     if (second == std::string_view::npos) {
         throw bad_input("{} is not a whole row, such as '6us <= 751473 < 7us'", quote(line));
     }
-    if (line.find("<=", second) != std::string_view::npos) {
+    if (has_row_signs(line.substr(second))) {
         throw bad_input("{} holds more than one row; give each row a line", quote(line));
     }
     return {parse_duration(trim(line.substr(0, first))), parse_high_edge(line.substr(second + 1)),
             parse_row_count(trim(line.substr(first + 2, second - first - 2)))};
 }
 
-/// Whether a line that is no row looks like what is left of one.
-bool is_broken_row(std::string_view line) {
-    const bool has_both_signs = line.find("<=") != std::string_view::npos && std::ranges::count(line, '<') > 1;
-    const bool is_one_edge = starts_with_number(line) && words(line).size() == 1 &&
-                             line.find_first_not_of("-.0123456789num") >= line.size() - 1;
-    return has_both_signs || is_one_edge || (starts_with_number(line) && line.find('<') != std::string_view::npos);
+bool starts_range_table(const Lines& lines) {
+    const std::string_view line = lines.text().substr(0, kLongestRow);
+    return starts_with_number(line) && has_text(line, "<=") && line.substr(line.find("<="), 3) != "<==";
 }
 
-}  // namespace
-
-bool is_range_table(std::string_view text) {
-    for (LineReader lines(text); lines.next();) {
-        if (lines.line().find("<=") != std::string_view::npos && is_row(unquoted(lines.line()))) {
-            return true;
+Result read_range_table(Lines& lines, const Surroundings& around) {
+    Result result = imported_result("");
+    for (Lines above = around.above; !above.done(); above.advance()) {
+        if (above.text().starts_with(kSimulatedMark)) {
+            result.simulated = true;
+        } else if (above.next().done() && has_row_signs(above.text()) && is_range_row(above.text())) {
+            throw bad_input("line {}: {} is a damaged row", above.number(), quote(above.text()));
         }
     }
-    return false;
-}
-
-Result read_range_table(std::string_view text) {
-    Result result{.source = "import"};
     Histogram& histogram = result.series.emplace_back().histogram;
     std::int64_t reached_ns = -kUnbounded;
-    std::size_t other_lines = 0;
-    std::size_t first_other_line = 0;
-    for (LineReader lines(text); lines.next();) {
-        const std::string line = unquoted(lines.line());
-        if (is_row(line) || is_broken_row(line)) {
-            try {
-                const Bucket bucket = parse_row(line);
-                if (bucket.low_ns < reached_ns) {
-                    throw bad_input(
-                        "the row starts below the end of the one before it; if a second table starts here, give "
-                        "each table a file");
-                }
-                histogram.add(bucket);
-                reached_ns = bucket.high_ns;
-            } catch (const Error& error) {
-                throw in_context(fmt::format("line {}", lines.number()), error);
+    std::vector<std::size_t> left_out;
+    while (!lines.done()) {
+        Lines between = lines;
+        lines = find_range_row(lines);
+        const auto row = is_range_row(lines.text()) ? std::optional(parse_range_row(lines.text())) : std::nullopt;
+        // A row that starts below the end of the one before it starts another table.
+        const bool continues = row && row->low_ns >= reached_ns;
+        for (Lines other = between.until(lines); !other.done(); other.advance()) {
+            if (continues || marks_a_gap(other.text())) {
+                left_out.push_back(other.number());
             }
-        } else if (line.starts_with(kSimulatedMark)) {
-            result.simulated = true;
-        } else if (!line.empty() && other_lines++ == 0) {
-            first_other_line = lines.number();
         }
+        if (!continues) {
+            lines = between;
+            break;
+        }
+        histogram.add(*row);
+        reached_ns = row->high_ns;
+        lines.advance();
     }
-    if (other_lines > 0) {
-        result.warnings.push_back(fmt::format("only the table's rows were read; other lines left out: {}, from line {}",
-                                              other_lines, first_other_line));
+    if (!left_out.empty()) {
+        add_warning(result, fmt::format("rows may be missing; other lines left out: {}, from line {}", left_out.size(),
+                                        left_out.front()));
     }
     return result;
 }

@@ -12,8 +12,9 @@ inline constexpr std::string_view kNoEdge = "inf";
 /// Starts the line that marks a printed result as simulated.
 inline constexpr std::string_view kSimulatedMark = "SIMULATED";
 
-bool is_range_table(std::string_view text);
-/// Throws Error, with the line, for a damaged row or a second table.
-Result read_range_table(std::string_view text);
+/// Whether a line is meant as a row, whole or not.
+bool is_range_row(std::string_view line);
+/// Throws Error for a damaged row.
+Bucket parse_range_row(std::string_view line);
 
 }  // namespace bc635

@@ -1,4 +1,5 @@
 #include "libbc635/judge/comparison.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
@@ -31,7 +32,8 @@ Value comparison_value(const Comparison& comparison) {
         {"baseline_result", run_value(*comparison.baseline.run)},
         {"candidate_result", run_value(*comparison.candidate.run)},
     };
-    value.set("baseline", to_value(baseline)).set("candidate", to_value(candidate));
+    value.set("baseline", to_value(baseline, comparison.baseline.run->result))
+        .set("candidate", to_value(candidate, comparison.candidate.run->result));
     return value;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libbc635/result/result_format.hpp"
+
 namespace bc635 {
 
 const Series& Pool::worst() const {
@@ -39,8 +41,16 @@ std::uint64_t lost_alarms(const Series& series) {
     return series.missed - std::min(series.missed, series.missed_histogram.count());
 }
 
+std::optional<std::string> measuring_tool(const Result& result) {
+    if (result.source != "import") {
+        return std::string(kOwnTool);
+    }
+    const Value& tool = result.conditions["tool"];
+    return tool.is_string() ? std::optional(tool.as_string()) : std::nullopt;
+}
+
 bool knows_missed(const Result& result) {
-    return result.source != "import" ||
+    return measuring_tool(result) == kOwnTool ||
            std::ranges::any_of(result.series, [](const Series& series) { return series.missed > 0; });
 }
 

@@ -28,6 +28,8 @@ std::optional<Interval> maximum_of(const Series& series);
 /// The missed alarms whose lateness is not known, and which therefore count in no percentile.
 std::uint64_t lost_alarms(const Series& series);
 
+/// "bc635" for our own measurements, also when they were read back from text. For other imports, the tool if known.
+std::optional<std::string> measuring_tool(const Result& result);
 /// False for an import that states no missed alarms, since other tools do not count them.
 bool knows_missed(const Result& result);
 

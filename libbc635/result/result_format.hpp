@@ -9,6 +9,9 @@ namespace bc635 {
 inline constexpr std::string_view kResultFormat = "bc635-result";
 inline constexpr std::int64_t kResultVersion = 1;
 
+/// The `tool` of an import that came from our own measurement, and so knows its missed alarms.
+inline constexpr std::string_view kOwnTool = "bc635";
+
 /// The limits on a result in any format.
 inline constexpr std::size_t kLargestResultFile = 512U << 20;
 inline constexpr std::size_t kMostSeries = 4096;
@@ -17,5 +20,7 @@ inline constexpr std::int64_t kLargestValueNs = 4'000'000'000'000'000'000;
 
 /// `[low, high]`, with null for a high edge that is unbounded; null for no interval.
 Value to_value(const std::optional<Interval>& interval);
+/// A series of this result, with null for the counts of alarms that its tool does not keep.
+Value to_value(const Series& series, const Result& result);
 
 }  // namespace bc635

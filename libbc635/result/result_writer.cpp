@@ -1,6 +1,7 @@
 #include <bc635/result.hpp>
 
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/pooling.hpp"
 #include "libbc635/result/quantiles.hpp"
 #include "libbc635/result/result_format.hpp"
 
@@ -84,10 +85,22 @@ Value to_value(const Series& series) {
     return value;
 }
 
+Value to_value(const Series& series, const Result& result) {
+    Value value = to_value(series);
+    if (!knows_missed(result)) {
+        for (const char* key : {"missed", "unarmed", "overruns", "spurious"}) {
+            if (value[key] == Value(0)) {
+                value.set(key, {});
+            }
+        }
+    }
+    return value;
+}
+
 Value to_value(const Result& result) {
     Value::Array series;
     for (const Series& one : result.series) {
-        series.push_back(to_value(one));
+        series.push_back(to_value(one, result));
     }
     Value value = Value::Object{
         {"format", kResultFormat},

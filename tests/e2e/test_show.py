@@ -121,7 +121,7 @@ def test_a_result_without_samples(ctl, tmp_path):
     ("\nhello\n", "line 2: 'hello' starts no known format"),
     ('{"a": 1}', "not a result"),
     (VERSION_1.read_text()[:900], "invalid JSON"),
-    (NON_SHARED.read_text() + SHARED.read_text(), "line 22"),
+    (NON_SHARED.read_text() + SHARED.read_text(), "2. line 22: table"),
 ], ids=["empty", "prose", "other JSON", "cut short", "two tables"])
 def test_bad_files_are_refused_with_the_cause(ctl, tmp_path, content, words):
     (tmp_path / "bad").write_text(content)

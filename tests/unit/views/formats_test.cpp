@@ -26,11 +26,15 @@ TEST(RangeTable, SaysWhatItLeftOut) {
 
 TEST(RangeTable, RefusesADamagedRowWithItsLine) {
     const std::vector<std::pair<std::string, const char*>> cases{
-        {"7us", "not a whole row"},           {"7us <= 12", "not a whole row"},
-        {"7us <= 12 <", "no high edge"},      {"7us <= 12 < 8", "needs a unit"},
-        {"7us <= 1,2 < 8us", "not a count"},  {"7us <= -1 < 8us", "not a count"},
-        {"xus <= 1 < 8us", "not a duration"}, {"8us <= 1 < 7us", "low edge"},
-        {"5us <= 1 < 6us", "second table"},   {"7us <= 1 < 8us 8us <= 1 < 9us", "more than one row"},
+        {"7us", "not a whole row"},
+        {"7us <= 12", "not a whole row"},
+        {"7us <= 12 <", "no high edge"},
+        {"7us <= 12 < 8", "needs a unit"},
+        {"7us <= 1,2 < 8us", "not a count"},
+        {"7us <= -1 < 8us", "not a count"},
+        {"xus <= 1 < 8us", "not a duration"},
+        {"8us <= 1 < 7us", "low edge"},
+        {"7us <= 1 < 8us 8us <= 1 < 9us", "more than one row"},
     };
     for (const auto& bad : cases) {
         const auto read = [&] { parse_result("5us <= 1 < 6us\n" + bad.first); };

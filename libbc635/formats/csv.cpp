@@ -1,0 +1,380 @@
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/formats/columns.hpp"
+#include "libbc635/formats/numbers.hpp"
+#include "libbc635/formats/own_marks.hpp"
+#include "libbc635/formats/range_table.hpp"
+#include "libbc635/formats/readers.hpp"
+#include "libbc635/result/result_format.hpp"
+
+namespace bc635 {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+/// Takes a cell in quotes off the line.
+std::string take_quoted_cell(std::string_view& line) {
+    std::string cell;
+    while (line.starts_with('"')) {
+        const std::size_t end = line.find('"', 1);
+        if (end == std::string_view::npos) {
+            throw bad_input("a quotation is not closed; the row is damaged or cut short");
+        }
+        cell += line.substr(1, end - 1);
+        line.remove_prefix(end + 1);
+        cell += line.starts_with('"') ? "\"" : "";
+    }
+    return cell;
+}
+
+/// A space as the separator stands for any run of them.
+Cells split_cells(std::string_view line, char separator) {
+    Cells cells;
+    for (bool more = true; more;) {
+        line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+        std::string cell = take_quoted_cell(line);
+        const std::size_t end = line.find(separator);
+        cells.push_back(cell.append(trim(line.substr(0, end))));
+        check_column_count(cells.size());
+        more = end != std::string_view::npos;
+        line.remove_prefix(more ? end + 1 : 0);
+    }
+    return cells;
+}
+
+struct CsvColumn {
+    std::size_t index = 0;
+    std::optional<std::int64_t> unit_ns;
+};
+
+struct CsvHeadings {
+    char separator = ',';
+    std::size_t size = 0;
+    std::map<std::string, CsvColumn, std::less<>> columns;  ///< By heading, in lower case and without its unit.
+    std::string repeated;
+};
+
+CsvHeadings headings_between(std::string_view line, char separator) {
+    CsvHeadings headings{separator};
+    const Cells cells = split_cells(line, separator);
+    for (std::size_t index = 0; index < cells.size() && !is_remark(cells[index]); ++index) {
+        std::string name = lower_case(cells[index].substr(0, cells[index].find_first_of("#<")));
+        name = trim(name);
+        const auto unit_ns = unit_of_heading(name);
+        name.resize(unit_ns ? std::min(name.find_first_of("_ (["), name.size()) : name.size());
+        std::ranges::replace(name, ' ', '_');
+        if (!name.empty()) {
+            headings.repeated =
+                headings.columns.emplace(name, CsvColumn{index, unit_ns}).second ? headings.repeated : name;
+            headings.size = index + 1;
+        }
+    }
+    return headings;
+}
+
+std::optional<CsvHeadings> parse_headings(std::string_view line) {
+    constexpr std::size_t kLongestHeadings = 4096;
+    if (line.size() > kLongestHeadings || !(has_text(line, "ount") || has_text(line, "OUNT")) ||
+        std::ranges::count(line, '"') % 2 != 0) {
+        return std::nullopt;
+    }
+    for (const char separator : {',', ';', '\t', '|', ' '}) {
+        try {
+            CsvHeadings headings = headings_between(line, separator);
+            if (headings.columns.contains("low") && headings.columns.contains("high") &&
+                headings.columns.contains("count")) {
+                return headings;
+            }
+        } catch (const Error&) {
+            // Quotes that do not pair up show that this is not the separator.
+        }
+    }
+    return std::nullopt;
+}
+
+/// One row, whose cells are found by heading. An empty or absent cell is unknown.
+class CsvRow {
+public:
+    CsvRow(const CsvHeadings& headings, const NumberStyle& style, Cells cells, std::optional<std::int64_t> unit_ns)
+        : headings_(headings), style_(style), cells_(std::move(cells)), unit_ns_(unit_ns) {}
+
+    std::string text(std::string_view heading) const {
+        const std::string_view found = cell(heading);
+        const bool is_guarded = found.size() > 1 && found[0] == '\'' && has_text(kFormulaStarts, found.substr(1, 1));
+        return std::string(found.substr(is_guarded ? 1 : 0));
+    }
+
+    std::optional<std::int64_t> count(std::string_view heading) const {
+        return convert(heading, [&](std::string_view number) { return style_.count(number); });
+    }
+
+    std::optional<std::int64_t> ns(std::string_view heading) const {
+        return convert(heading, [&](std::string_view number) { return style_.duration_ns(number, unit(heading)); });
+    }
+
+    std::optional<double> fractional_ns(std::string_view heading) const {
+        // The first call checks the range.
+        return ns(heading) ? std::optional(style_.fraction(value(heading)) * static_cast<double>(unit(heading)))
+                           : std::nullopt;
+    }
+
+private:
+    std::string_view cell(std::string_view heading) const {
+        const auto column = headings_.columns.find(heading);
+        return column == headings_.columns.end() ? "" : std::string_view(cells_[column->second.index]);
+    }
+
+    /// Without a remark after it.
+    std::string_view value(std::string_view heading) const {
+        const std::string_view whole = cell(heading);
+        for (std::size_t at = 1; at < whole.size(); ++at) {
+            if (is_blank(whole[at - 1]) && is_remark(whole.substr(at))) {
+                return trim(whole.substr(0, at));
+            }
+        }
+        return whole;
+    }
+
+    std::int64_t unit(std::string_view heading) const {
+        const std::optional<std::int64_t> own_ns = headings_.columns.find(heading)->second.unit_ns;
+        const std::optional<std::int64_t> unit_ns = own_ns ? own_ns : unit_ns_;
+        if (!unit_ns) {
+            throw bad_input("its heading has no unit; write {}_us, or give --unit", heading);
+        }
+        return *unit_ns;
+    }
+
+    template <typename Convert>
+    std::optional<std::int64_t> convert(std::string_view heading, const Convert& to_number) const {
+        const std::string_view number = value(heading);
+        try {
+            return number.empty() || (heading == "high" && number == kNoEdge) ? std::nullopt
+                                                                              : std::optional(to_number(number));
+        } catch (const Error& error) {
+            throw in_context(heading, error);
+        }
+    }
+
+    const CsvHeadings& headings_;
+    const NumberStyle& style_;
+    Cells cells_;
+    std::optional<std::int64_t> unit_ns_;
+};
+
+/// A spreadsheet may have sorted the rows, so they are put in order at the end.
+struct CsvSeries {
+    struct Row {
+        Bucket bucket;
+        std::size_t line;
+    };
+    Series series;
+    std::optional<std::uint64_t> total;
+    std::vector<Row> samples;
+    std::vector<Row> missed;
+};
+
+Histogram sorted_histogram(std::vector<CsvSeries::Row>& rows) {
+    std::ranges::stable_sort(rows, {}, [](const CsvSeries::Row& row) { return row.bucket.low_ns; });
+    Histogram histogram;
+    for (const CsvSeries::Row& row : rows) {
+        if (histogram.count() > 0 && row.bucket.low_ns < histogram.buckets().back().high_ns) {
+            throw bad_input("line {}: the row overlaps another of its series, or is repeated", row.line);
+        }
+        histogram.add(row.bucket);
+    }
+    return histogram;
+}
+
+class CsvReader {
+public:
+    CsvReader(CsvHeadings headings, std::optional<std::int64_t> unit_ns)
+        : headings_(std::move(headings)), style_(headings_.separator == ';' ? ',' : '.'), unit_ns_(unit_ns) {}
+
+    Result read(Lines& lines) {
+        for (Lines ahead = lines; !style_.is_settled() && !ends_table(ahead); ahead.advance()) {
+            learn_style(ahead.text());
+        }
+        std::size_t first_other_line = 0;
+        Lines end = lines;
+        for (; !ends_table(lines); lines.advance()) {
+            if (is_row(lines.text())) {
+                read_row(lines);
+                left_out_ = left_out_ == 0 ? first_other_line : left_out_;
+                end = lines.next();
+            } else if (first_other_line == 0 && !is_remark(lines.text()) && !is_empty_row(lines.text())) {
+                first_other_line = lines.number();
+            }
+        }
+        lines = end;
+        return finish();
+    }
+
+private:
+    bool ends_table(const Lines& lines) const {
+        return lines.done() || (is_row(lines.text()) ? !starts_with_number(lines.text()) && starts_csv(lines)
+                                                     : starts_headed_run(lines));
+    }
+    static bool is_empty_row(std::string_view line) {
+        return line.find_first_not_of(",;|\t\" ") == std::string_view::npos;
+    }
+
+    /// Whole or not. Prompts and notes do not start with a number, and have fewer separators.
+    bool is_row(std::string_view line) const {
+        const auto separators = static_cast<std::size_t>(std::ranges::count(line, headings_.separator));
+        return starts_with_number(line.substr(line.starts_with('"') ? 1 : 0)) ||
+               (headings_.separator != ' ' && separators > 1 && !line.starts_with('#') && !is_empty_row(line));
+    }
+
+    void learn_style(std::string_view line) {
+        try {
+            const Cells cells = is_row(line) ? split_cells(line, headings_.separator) : Cells{};
+            for (const auto& [heading, column] : headings_.columns) {
+                if (column.index < cells.size() &&
+                    (column.unit_ns || heading == "count" || heading == "low" || heading == "high")) {
+                    style_.learn(cells[column.index]);
+                }
+            }
+        } catch (const Error&) {
+            // The error comes again, with its line, when the row is read.
+        }
+    }
+
+    void read_row(const Lines& lines) {
+        Cells cells = split_cells(lines.text(), headings_.separator);
+        // Trailing tabs are not kept, and neither are the empty cells between them.
+        cells.resize(headings_.separator == '\t' && !lines.is_unfinished() ? std::max(cells.size(), headings_.size)
+                                                                           : cells.size());
+        if (cells.size() < headings_.size ||
+            (cells.size() > headings_.size && starts_with_number(cells[headings_.size]))) {
+            throw bad_input("the row has {} cells under {} headings; it is cut short, or has unquoted decimal commas",
+                            cells.size(), headings_.size);
+        }
+        const CsvRow row(headings_, style_, std::move(cells), unit_ns_);
+        CsvSeries& series = series_of(row);
+        const auto count = row.count("count");
+        const auto missed = row.count("missed").value_or(0);
+        const auto low_ns = row.ns("low");
+        if (!count || (!low_ns && (*count > 0 || missed > 0))) {
+            throw bad_input("the row has no {}", count ? "low edge" : "count");
+        }
+        const std::int64_t high_ns = row.ns("high").value_or(kUnbounded);
+        if (low_ns >= high_ns) {
+            throw bad_input("the row's low edge must be below its high edge");
+        }
+        for (const auto& [rows, samples] : {std::pair(&series.samples, *count), std::pair(&series.missed, missed)}) {
+            if (samples > 0) {
+                rows->push_back({{low_ns.value_or(0), high_ns, static_cast<std::uint64_t>(samples)}, lines.number()});
+            }
+        }
+    }
+
+    CsvSeries& series_of(const CsvRow& row) {
+        const auto cpu = row.count("cpu");
+        const auto [entry, is_new] = places_.try_emplace(
+            {row.count("series").value_or(0), row.text("name"), row.text("stage"), cpu}, series_.size());
+        if (!is_new) {
+            return series_[entry->second];
+        }
+        check_column_count(places_.size());
+        if (cpu > 1 << 20) {
+            throw bad_input("cpu: {} is not the number of a CPU", quote(row.text("cpu")));
+        }
+        if (series_.empty()) {
+            read_run_cells(row);
+        }
+        Series series{.name = row.text("name").empty() ? "latency" : row.text("name"),
+                      .stage = row.text("stage").empty() ? "unknown" : row.text("stage"),
+                      .cpu = cpu,
+                      .missed = static_cast<std::uint64_t>(row.count("total_missed").value_or(0)),
+                      .min_ns = row.ns("min"),
+                      .max_ns = row.ns("max"),
+                      .mean_ns = row.fractional_ns("mean"),
+                      .stddev_ns = row.fractional_ns("stddev")};
+        return series_.emplace_back(CsvSeries{std::move(series), row.count("total")});
+    }
+
+    void read_run_cells(const CsvRow& row) {
+        result_ = imported_result(row.text("tool"));
+        result_.label = row.text("label");
+        result_.kind = row.text("kind").empty() ? result_.kind : row.text("kind");
+        if (const auto period_ns = row.ns("period")) {
+            result_.conditions.set("period_ns", period_ns);
+        }
+        if (const std::string simulated = lower_case(row.text("simulated")); !simulated.empty()) {
+            result_.simulated = parse_choice(simulated, {"yes", "no"}) == "yes";
+        }
+        stated_series_ = row.count("series_count").value_or(0);
+    }
+
+    Result finish() {
+        if (series_.empty()) {
+            throw bad_input("the table has no rows; it is empty or cut short");
+        }
+        // By their numbers, or else as they came.
+        std::vector<std::pair<std::int64_t, std::size_t>> order;
+        for (const auto& [key, place] : places_) {
+            order.emplace_back(std::get<0>(key), place);
+        }
+        std::ranges::sort(order);
+        if (order.back().first != 0 && order.back().first < stated_series_) {
+            throw bad_input("it is cut short after series {} of {}; if that is meant, drop the column series_count",
+                            order.back().first, stated_series_);
+        }
+        if (std::ssize(order) < stated_series_) {
+            add_warning(result_, fmt::format("it holds only {} of its {} series", order.size(), stated_series_));
+        }
+        for (const auto& [number, place] : order) {
+            finish_series(series_[place], place + 1 == series_.size());
+        }
+        return std::move(result_);
+    }
+
+    void finish_series(CsvSeries& one, bool is_last) {
+        Series& series = one.series;
+        series.histogram = sorted_histogram(one.samples);
+        series.missed_histogram = sorted_histogram(one.missed);
+        series.missed = std::max(series.missed, series.missed_histogram.count());
+        for (const Bucket& bucket : series.histogram.buckets()) {
+            series.early += bucket.high_ns <= 0 ? bucket.count : 0;
+        }
+        if (is_last && one.total && stops_early(series, *one.total)) {
+            throw bad_input("the table is cut short: the last series has {} of its {} samples", series.count(),
+                            *one.total);
+        }
+        if (is_last && !one.total && left_out_ != 0) {
+            add_warning(result_,
+                        fmt::format("line {} is no row, and no total shows whether rows are missing", left_out_));
+        }
+        add_series(result_, std::move(series), {.in_rows = one.total, .rounds_up = true});
+    }
+
+    CsvHeadings headings_;
+    NumberStyle style_;
+    std::optional<std::int64_t> unit_ns_;
+    Result result_;
+    std::vector<CsvSeries> series_;
+    std::map<std::tuple<std::int64_t, std::string, std::string, std::optional<std::int64_t>>, std::size_t> places_;
+    std::int64_t stated_series_ = 0;
+    std::size_t left_out_ = 0;
+};
+
+}  // namespace
+
+bool starts_csv(const Lines& lines) {
+    return parse_headings(lines.text()).has_value();
+}
+
+Result read_csv(Lines& lines, const Surroundings& around) {
+    CsvHeadings headings = parse_headings(lines.text()).value_or(CsvHeadings{});
+    if (!headings.repeated.empty()) {
+        throw bad_input("two columns have the heading {}", quote(headings.repeated));
+    }
+    lines.advance();
+    return CsvReader(std::move(headings), around.unit_ns).read(lines);
+}
+
+}  // namespace bc635
