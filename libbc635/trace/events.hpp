@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace bc635 {
+
+/// The name of the CPU's own timer interrupt, in events and in causes.
+inline constexpr std::string_view kLocalTimerName = "local timer";
+
+/// One thing that the kernel did on a CPU. The names belong to the Tracer that read it.
+struct TraceEvent {
+    enum class Type : std::uint8_t {
+        kResume,  ///< The trace starts here, or goes on after a loss. Nothing is known since the event before.
+        kSwitch,
+        kWaking,
+        kIrqEntry,
+        kIrqExit,
+        kSoftirqEntry,
+        kSoftirqExit,
+        kNmi,   ///< Comes at the end of the handler.
+        kIdle,  ///< The CPU enters an idle state.
+    };
+
+    std::int64_t time_ns = 0;  ///< CLOCK_MONOTONIC
+    Type type = Type::kResume;
+    int pid = -1;  ///< The thread that had the CPU, or was interrupted. 0 is the idle task.
+    /// kSwitch, kWaking: the next or the woken thread. kIrqEntry: the IRQ, or -1 for one of the CPU's own vectors.
+    /// kNmi: its duration in ns. kIdle: the state.
+    std::int64_t number = -1;
+    std::string_view name;       ///< The handler, the softirq, or the task that a switch leaves.
+    std::string_view next_name;  ///< The task that a switch goes to.
+};
+
+}  // namespace bc635
