@@ -34,6 +34,7 @@ int run(const std::vector<std::string>& arguments) {
                         card_command(context),
                         time_command(context),
                         doctor_command(context),
+                        probe_command(context),
                     }};
     program.settings.push_back(switch_setting("json", "Print JSON", context.json));
     add_reading_flags(program, context.reading);

@@ -21,5 +21,6 @@ Command bind_card_command(const Context& context);
 Command card_command(const Context& context);
 Command time_command(const Context& context);
 Command doctor_command(const Context& context);
+Command probe_command(const Context& context);
 
 }  // namespace bc635::cli

@@ -1,0 +1,25 @@
+#include "libbc635/probes/probe.hpp"
+
+#include "libbc635/base/time.hpp"
+#include "libbc635/system/cpus.hpp"
+#include "libbc635/system/machine.hpp"
+
+namespace bc635 {
+
+Result begin_probe_result(std::string kind, const ProbeOptions& options, const std::vector<int>& cpus,
+                          const RealtimeGrants& grants) {
+    if (options.measure.strict) {
+        require_all_granted(grants.denials);
+    }
+    Result result{.kind = std::move(kind),
+                  .label = options.measure.label,
+                  .source = "host",
+                  .simulated = false,
+                  .started_unix_ns = now_ns(CLOCK_REALTIME),
+                  .warnings = grants.denials};
+    result.conditions.set("cpus", format_cpu_list(cpus));
+    result.conditions.update(grants.conditions).update(machine_conditions(cpus.front()));
+    return result;
+}
+
+}  // namespace bc635
