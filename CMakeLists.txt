@@ -10,6 +10,7 @@ set(BC635_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Sources.cmake)
+include(cmake/Embed.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

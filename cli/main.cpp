@@ -29,6 +29,7 @@ int run(const std::vector<std::string>& arguments) {
                         check_command(context),
                         compare_command(context),
                         capture_command(context),
+                        report_command(context),
                         cards_command(context),
                         bind_card_command(context),
                         card_command(context),

@@ -2,6 +2,8 @@
 add_library(bc635_core STATIC)
 bc635_subfolders(folders)
 bc635_sources(bc635_core ${folders})
+bc635_embed(bc635_core libbc635/report/assets.hpp bc635::plots
+    kPlotStyle report/plot.css kPageStyle report/page.css kPageScript report/page.js)
 target_include_directories(bc635_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(bc635_core PUBLIC BC635_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bc635_core PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11)

@@ -16,6 +16,7 @@ Command show_command(const Context& context);
 Command check_command(const Context& context);
 Command compare_command(const Context& context);
 Command capture_command(const Context& context);
+Command report_command(const Context& context);
 Command cards_command(const Context& context);
 Command bind_card_command(const Context& context);
 Command card_command(const Context& context);

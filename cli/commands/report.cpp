@@ -1,0 +1,91 @@
+#include "libbc635/report/report.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "cli/commands/commands.hpp"
+#include "cli/common/output_file.hpp"
+#include "cli/common/result_argument.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace bc635::cli {
+namespace {
+
+struct ReportArguments {
+    std::vector<std::string> results;
+    Path output;
+    std::string format;
+    ReportOptions options;
+};
+
+Setting report_output_setting(ReportArguments& arguments) {
+    Setting setting = output_setting(arguments.output);
+    setting.placeholder = "FILE.html|FILE.svg";
+    setting.help = "The file to write; its ending chooses the format";
+    setting.required = true;
+    setting.apply = [&arguments, check_path = setting.apply](std::string_view text) {
+        std::string ending = Path(text).extension();
+        std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
+        if (ending != ".html" && ending != ".htm" && ending != ".svg") {
+            throw bad_input("{} must end in .html or .svg", quote(text));
+        }
+        arguments.format = ending == ".svg" ? "svg" : "html";
+        check_path(text);
+    };
+    return setting;
+}
+
+std::vector<Setting> report_settings(ReportArguments& arguments) {
+    ReportOptions& options = arguments.options;
+    const auto add_result = [&arguments](std::string_view text) { arguments.results.emplace_back(text); };
+    const auto add_series = [&options](std::string_view text) {
+        for (const std::string_view selector : split(text, ',')) {
+            options.comparing.series.emplace_back(trim(selector));
+        }
+    };
+    const auto set_scale = [&options](std::string_view text) {
+        const std::string name = parse_choice(text, {"auto", "linear", "log"});
+        options.scale = name == "auto"  ? LatencyScale::kFitted
+                        : name == "log" ? LatencyScale::kLog
+                                        : LatencyScale::kLinear;
+    };
+    return {{"RESULT", "", kResultArgumentHelp, add_result, Setting::Kind::kArguments, true},
+            report_output_setting(arguments),
+            {"title", "TEXT", "The heading", [&options](std::string_view text) { options.title = text; }},
+            {"label", "TEXT", "What to call a result; give it once for each",
+             [&options](std::string_view text) { options.labels.emplace_back(text); }, Setting::Kind::kValues},
+            {"series", "NAME:STAGE:cpuN", "Only these series, as for compare", add_series, Setting::Kind::kValues},
+            switch_setting("every-cpu", "Draw each CPU apart, also for several results", options.every_cpu),
+            {"axis", "auto|linear|log", "The scale of latency; auto is linear unless the tail is long", set_scale},
+            switch_setting("force", "Give a verdict although period, stage or simulation differs",
+                           options.comparing.force)};
+}
+
+int run_report(const Context& context, const ReportArguments& arguments) {
+    std::vector<NamedResult> runs;
+    for (const std::string& name : arguments.results) {
+        const auto earlier = std::ranges::find(runs, name, &NamedResult::name);
+        runs.push_back({name, earlier == runs.end() ? read_result_argument(context, name) : earlier->result});
+    }
+    const auto write = arguments.format == "svg" ? svg_report : html_report;
+    write_output_file(arguments.output, write(std::move(runs), arguments.options));
+    if (context.json) {
+        print_json(Value::Object{{"output", arguments.output.native()}, {"format", arguments.format}});
+    }
+    return kExitDone;
+}
+
+}  // namespace
+
+Command report_command(const Context& context) {
+    const auto arguments = std::make_shared<ReportArguments>();
+    return {
+        .name = "report",
+        .help = "Plot results in one HTML or SVG file; the first is the baseline",
+        .settings = report_settings(*arguments),
+        .run = [&context, arguments] { return run_report(context, *arguments); },
+    };
+}
+
+}  // namespace bc635::cli

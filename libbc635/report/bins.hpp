@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "libbc635/report/axis.hpp"
+#include "libbc635/report/subject.hpp"
+
+namespace bc635::plots {
+
+/// The edges that all curves share, so that their heights can be compared: a few pixels apart, and no finer than the
+/// coarsest tool counted.
+std::vector<std::int64_t> shared_edges(const std::vector<Curve>& curves, const Axis& axis);
+
+/// Each bucket joins the bin in which it starts. One that is as wide as that bin keeps its own edges. Unlike
+/// `Histogram::rebucket`, this never joins two bins, which would make a false peak.
+std::vector<Bucket> into_bins(std::span<const Bucket> buckets, std::span<const std::int64_t> edges_ns);
+
+/// The curve's buckets without its overflow.
+std::span<const Bucket> placed_buckets(const Curve& curve);
+
+}  // namespace bc635::plots
