@@ -21,6 +21,15 @@ double round_down(double value) {
     return step;
 }
 
+/// The place value of the first digit.
+double leading_unit(double value) {
+    double unit = 1;
+    while (unit * 10 <= value) {
+        unit *= 10;
+    }
+    return unit;
+}
+
 Axis even_axis(std::string title, double low, double high, double step) {
     const int first = static_cast<int>(std::floor(low / step));
     const int last = std::max(static_cast<int>(std::ceil(high / step)), first + 1);
@@ -39,9 +48,13 @@ std::string decade_label(double ns) {
 Axis log_latency_axis(const Extent& extent, int most_labels) {
     const bool reaches_zero = extent.lowest <= 0;
     const double least = std::isfinite(extent.lowest_positive) ? extent.lowest_positive : kMicrosecond;
-    Axis axis{
-        .title = "latency, logarithmic", .low = round_down(least * (reaches_zero ? 0.5 : 0.95)), .logarithmic = true};
-    axis.high = round_step(std::max(extent.highest * 1.05, axis.low * 4));
+    const double from = std::max(least * 0.95, 1.0);
+    const double low = reaches_zero ? round_down(least / 2) : from - std::fmod(from, leading_unit(from));
+    const double to = std::max(extent.highest * 1.05, low * 5);
+    Axis axis{.title = "latency, logarithmic",
+              .low = low,
+              .high = std::ceil(to / leading_unit(to)) * leading_unit(to),
+              .logarithmic = true};
     const double decades = std::log10(axis.high / axis.low);
     const bool label_between = 3 * decades <= most_labels;
     const int stride = static_cast<int>(std::ceil(decades / most_labels));
@@ -122,6 +135,15 @@ Axis elapsed_axis(double length_ns) {
     Axis axis = even_axis("time into the run", 0, length_ns, step);
     axis.high = length_ns;
     std::erase_if(axis.ticks, [&](const Tick& tick) { return tick.value > length_ns; });
+    if (step >= kSecond) {
+        const auto [unit_ns, name] = step < kMinute ? std::pair(kSecond, "s")
+                                     : step < kHour ? std::pair(kMinute, "min")
+                                     : step < kDay  ? std::pair(kHour, "h")
+                                                    : std::pair(kDay, "d");
+        for (Tick& tick : axis.ticks) {
+            tick.label = fmt::format("{:.0f} {}", tick.value / static_cast<double>(unit_ns), name);
+        }
+    }
     return axis;
 }
 

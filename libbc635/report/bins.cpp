@@ -36,7 +36,17 @@ double log_bin_width(double edge, double growth, double resolution) {
 
 }  // namespace
 
-std::vector<std::int64_t> shared_edges(const std::vector<Curve>& curves, const Axis& axis) {
+double BinGrid::height(const Bucket& bin) const {
+    constexpr std::uint64_t kFewestScaled = 20;
+    const auto count = static_cast<double>(bin.count);
+    const double scale = std::max(resolution_ns, static_cast<double>(bin.low_ns) * growth) /
+                         (static_cast<double>(bin.high_ns) - static_cast<double>(bin.low_ns));
+    // Rounding changes a width by less than this, so any other bin is a wide bucket that stands alone.
+    const bool rounded = scale > 0.7 && scale <= 1.5;
+    return growth > 0 && rounded && bin.count >= kFewestScaled ? count * scale : count;
+}
+
+BinGrid shared_bins(const std::vector<Curve>& curves, const Axis& axis) {
     const double resolution = coarsest_resolution(curves);
     const double even_width = std::ceil(round_step((axis.high - axis.low) / kMostBins) / resolution) * resolution;
     const double growth = axis.logarithmic ? std::pow(axis.high / axis.low, 1 / kMostBins) - 1 : 0;
@@ -48,7 +58,7 @@ std::vector<std::int64_t> shared_edges(const std::vector<Curve>& curves, const A
         edge += axis.logarithmic ? log_bin_width(edge, growth, resolution) : even_width;
         edges_ns.push_back(std::llround(edge));
     }
-    return edges_ns;
+    return {std::move(edges_ns), resolution, growth};
 }
 
 std::vector<Bucket> into_bins(std::span<const Bucket> buckets, std::span<const std::int64_t> edges_ns) {

@@ -9,9 +9,19 @@
 
 namespace bc635::plots {
 
-/// The edges that all curves share, so that their heights can be compared: a few pixels apart, and no finer than the
+struct BinGrid {
+    std::vector<std::int64_t> edges_ns;
+    double resolution_ns = 1;  ///< Every width is a multiple of it.
+    double growth = 0;         ///< On a logarithmic axis, a bin's ideal width as a share of its low edge.
+
+    /// The count, scaled to the bin's ideal width. Otherwise a step from one bucket a bin to two would look like a
+    /// peak.
+    double height(const Bucket& bin) const;
+};
+
+/// The bins that all curves share, so that their heights can be compared: a few pixels apart, and no finer than the
 /// coarsest tool counted.
-std::vector<std::int64_t> shared_edges(const std::vector<Curve>& curves, const Axis& axis);
+BinGrid shared_bins(const std::vector<Curve>& curves, const Axis& axis);
 
 /// Each bucket joins the bin in which it starts. One that is as wide as that bin keeps its own edges. Unlike
 /// `Histogram::rebucket`, this never joins two bins, which would make a false peak.

@@ -23,7 +23,7 @@ constexpr std::string_view kPageHead = R"(<!DOCTYPE html>
 )";
 
 std::string html_swatch(const Curve& curve) {
-    return fmt::format(R"(<i style="background:{}"></i>)", curve.colour);
+    return fmt::format(R"(<i style="background:{};opacity:{}"></i>)", curve.colour, curve.muted ? 0.4 : 1);
 }
 
 std::string html_legend(const Subject& subject) {

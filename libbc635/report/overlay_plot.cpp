@@ -14,16 +14,16 @@ constexpr std::size_t kMostWorstLabels = 4;
 constexpr double kWorstLabelHeight = 15;
 constexpr std::size_t kMostFilledCurves = 3;
 
-Spot spot_of(const Plot& plot, const Bucket& bin, std::string value) {
-    return {plot.x(bin.low_ns), plot.x(bin.high_ns), plot.y(bin.count),
-            interval_text(Interval{bin.low_ns, bin.high_ns}), std::move(value)};
+Spot spot_of(const Plot& plot, const Bucket& bin, double height, std::string value) {
+    return {plot.x(bin.low_ns), plot.x(bin.high_ns), plot.y(height), interval_text(Interval{bin.low_ns, bin.high_ns}),
+            std::move(value)};
 }
 
-Trace trace_bins(const Plot& plot, const std::vector<Bucket>& bins, bool filled) {
+Trace trace_bins(const Plot& plot, const BinGrid& grid, const std::vector<Bucket>& bins, bool filled) {
     Trace trace;
     StepPath outline(plot.bottom());
     for (const Bucket& bin : bins) {
-        const Spot& spot = trace.spots.emplace_back(spot_of(plot, bin, samples_text(bin.count)));
+        const Spot& spot = trace.spots.emplace_back(spot_of(plot, bin, grid.height(bin), samples_text(bin.count)));
         outline.add(spot.left, spot.right, spot.y);
     }
     trace.markup = svg_path(filled ? "line filled" : "line", outline.data());
@@ -32,7 +32,8 @@ Trace trace_bins(const Plot& plot, const std::vector<Bucket>& bins, bool filled)
 
 /// Dashed and open, because nobody knows where in that range the samples lie.
 void add_overflow(Trace& trace, const Plot& plot, const Bucket& overflow) {
-    const Spot& spot = trace.spots.emplace_back(spot_of(plot, overflow, samples_text(overflow.count) + " overflowed"));
+    const Spot& spot =
+        trace.spots.emplace_back(spot_of(plot, overflow, overflow.count, samples_text(overflow.count) + " overflowed"));
     trace.markup += svg_path("line overflow", fmt::format("M{} {}V{}H{}", pixels(spot.left), pixels(plot.bottom()),
                                                           pixels(spot.y), pixels(spot.right)));
     if (overflow.high_ns == kUnbounded) {
@@ -57,9 +58,9 @@ void add_worst(Trace& trace, const Plot& plot, const Curve& curve, std::size_t r
 }
 
 std::string overlay_caption(const Subject& subject, const std::vector<std::int64_t>& edges_ns) {
-    std::string caption = subject.logarithmic ? "Samples in each bin. Bins widen with the latency"
-                                              : "Samples in each bin of " + duration_text(edges_ns[1] - edges_ns[0]);
-    caption += ", and a wider bucket keeps its width. ▲ marks the worst case.";
+    std::string caption = subject.logarithmic ? "Samples in bins that widen with the latency"
+                                              : "Samples in bins of " + duration_text(edges_ns[1] - edges_ns[0]);
+    caption += "; a wider bucket is drawn whole. ▲ marks the worst case.";
     if (std::ranges::any_of(subject.curves, [](const Curve& curve) { return curve.overflow.has_value(); })) {
         caption += " Dashed: overflows, which lie anywhere in that range.";
     }
@@ -86,13 +87,13 @@ Plot overlay_plot(const Subject& subject) {
               .across = latency_axis(extent, subject.logarithmic, 12),
               .top = kWorstLabelHeight * static_cast<double>(std::min(with_samples, kMostWorstLabels)) + 4,
               .frame_height = 280};
-    const std::vector<std::int64_t> edges_ns = shared_edges(curves, plot.across);
-    plot.caption = overlay_caption(subject, edges_ns);
+    const BinGrid grid = shared_bins(curves, plot.across);
+    plot.caption = overlay_caption(subject, grid.edges_ns);
 
     std::vector<std::vector<Bucket>> bins;
     std::uint64_t largest = 0;
     for (const Curve& curve : curves) {
-        for (const Bucket& bin : bins.emplace_back(into_bins(placed_buckets(curve), edges_ns))) {
+        for (const Bucket& bin : bins.emplace_back(into_bins(placed_buckets(curve), grid.edges_ns))) {
             largest = std::max(largest, bin.count);
         }
         largest = std::max(largest, curve.overflow ? curve.overflow->count : 0);
@@ -103,7 +104,7 @@ Plot overlay_plot(const Subject& subject) {
     const std::vector<std::size_t> order = worst_first(curves);
     for (std::size_t rank = 0; rank < with_samples; ++rank) {
         const Curve& curve = curves[order[rank]];
-        Trace trace = trace_bins(plot, bins[order[rank]], curves.size() <= kMostFilledCurves);
+        Trace trace = trace_bins(plot, grid, bins[order[rank]], curves.size() <= kMostFilledCurves);
         if (curve.overflow) {
             add_overflow(trace, plot, *curve.overflow);
         }

@@ -117,8 +117,9 @@ void add_curves(Subject& subject, const NamedResult& run, const std::vector<Seri
             subject.curves.push_back(make_curve(run, pool.all, {run_name, title, cpu}));
             continue;
         }
-        subject.totals.push_back(
-            make_curve(run, pool.all, {run_name, title, fmt::format("all {}", pool.parts.size())}));
+        subject.totals.push_back(make_curve(
+            run, pool.all,
+            {run_name, title, fmt::format("all {} {}", pool.parts.size(), pool.parts[0]->cpu ? "CPUs" : "columns")}));
         for (std::size_t i = 0; i < pool.parts.size(); ++i) {
             const Series& part = *pool.parts[i];
             const std::string cpu = part.cpu ? fmt::format("CPU {}", *part.cpu) : fmt::format("column {}", i + 1);

@@ -22,6 +22,15 @@ std::vector<NamedQuantile> listed_quantiles() {
     return quantiles;
 }
 
+void explain_grey(Table& table, std::string_view meaning) {
+    const auto has_grey = [](const Row& row) {
+        return std::ranges::count(row.cells, std::string_view("faint"), &Phrase::tone) > 0;
+    };
+    if (std::ranges::any_of(table.rows, has_grey)) {
+        table.caption += fmt::format(" A grey one {}.", meaning);
+    }
+}
+
 Row percentile_row(const Curve& curve, std::optional<std::size_t> index) {
     const Series& series = curve.series;
     const auto if_any = [&](const std::optional<Interval>& figure) {
@@ -34,7 +43,7 @@ Row percentile_row(const Curve& curve, std::optional<std::size_t> index) {
             index};
     const std::uint64_t due = series.count() + series.missed_histogram.count();
     for (const NamedQuantile& named : listed_quantiles()) {
-        const bool is_maximum = rank_of(named.quantile, due) >= due;
+        const bool is_maximum = due > 0 && rank_of(named.quantile, due) >= due;
         row.cells.push_back({interval_text(series.percentile_with_missed(named.quantile)), is_maximum ? "faint" : ""});
     }
     row.cells.push_back({interval_text(if_any(maximum_of(series)))});
@@ -44,9 +53,7 @@ Row percentile_row(const Curve& curve, std::optional<std::size_t> index) {
 Table percentile_table(const Subject& subject, bool muted_too) {
     Table table{.id = "percentiles",
                 .title = "Percentiles",
-                .caption =
-                    "Each lies in the range given; overflows and missed alarms count. A grey one is the maximum, "
-                    "for want of samples.",
+                .caption = "Each lies in the range given. Overflows and missed alarms count.",
                 .headings = {"series", "samples", "missed", "minimum"}};
     for (const NamedQuantile& named : listed_quantiles()) {
         table.headings.emplace_back(named.name);
@@ -65,13 +72,14 @@ Table percentile_table(const Subject& subject, bool muted_too) {
     if (order.size() > kColours) {
         table.title += muted_too ? ", worst first" : fmt::format(" of the worst {} of {}", kColours, order.size());
     }
+    explain_grey(table, "is only the maximum, for want of samples");
     return table;
 }
 
 Table shift_table(const Subject& subject) {
     Table table{.id = "shifts",
                 .title = "Shifts from the baseline",
-                .caption = "The least and the most that each percentile moved. A grey one decided nothing.",
+                .caption = "The least and the most that each percentile moved.",
                 .headings = {"candidate", "baseline", "verdict"},
                 .text_columns = 3};
     for (const NamedQuantile& named : kReportedQuantiles) {
@@ -91,6 +99,7 @@ Table shift_table(const Subject& subject) {
         row.cells.resize(table.headings.size());
         table.rows.push_back(std::move(row));
     }
+    explain_grey(table, "decided nothing");
     return table;
 }
 

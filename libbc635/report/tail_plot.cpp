@@ -77,6 +77,10 @@ std::vector<TailStep> tail_steps(const Series& series) {
     return steps;
 }
 
+bool ends_early(const std::vector<TailStep>& steps) {
+    return !steps.empty() && steps.back().to_nines < kMostNines;
+}
+
 /// The line keeps to the high edge, which is never too hopeful. An overflow may have none.
 double line_height(const Plot& plot, const Interval& latency) {
     return plot.y(latency.high_ns == kUnbounded ? latency.low_ns : latency.high_ns);
@@ -90,6 +94,9 @@ std::string draw_steps(const Plot& plot, const Curve& curve, const std::vector<T
         const double left = plot.x(step.from_nines);
         const double right = plot.x(step.to_nines);
         const bool overflowed = curve.overflow && step.latency.high_ns > curve.overflow->low_ns;
+        if (overflowed && &step != &steps.front()) {
+            overflow.add(left, left, line_height(plot, (&step - 1)->latency));
+        }
         (overflowed ? overflow : line).add(left, right, line_height(plot, step.latency));
         const double low = plot.y(step.latency.low_ns);
         const double high = plot.y(step.latency.high_ns);
@@ -99,7 +106,7 @@ std::string draw_steps(const Plot& plot, const Curve& curve, const std::vector<T
     }
     std::string markup =
         svg_path("band", band) + svg_path("line", line.data()) + svg_path("line overflow", overflow.data());
-    if (!steps.empty() && steps.back().to_nines < kMostNines) {
+    if (ends_early(steps)) {
         markup += fmt::format("<circle class=\"mark\" cx=\"{}\" cy=\"{}\" r=\"3\"/>\n",
                               pixels(plot.x(steps.back().to_nines)), pixels(line_height(plot, steps.back().latency)));
     }
@@ -135,18 +142,20 @@ Plot tail_plot(const Subject& subject) {
     std::vector<std::vector<TailStep>> steps;
     Extent extent;
     bool any_missed = false;
+    bool any_short = false;
     for (const Curve& curve : subject.curves) {
         any_missed = any_missed || curve.series.missed_histogram.count() > 0;
         series.push_back(with_missed_as_samples(curve.series));
         for (const TailStep& step : steps.emplace_back(tail_steps(series.back()))) {
             extent.include(step.latency);
         }
+        any_short = any_short || ends_early(steps.back());
     }
     Plot plot{.id = "tail",
               .title = "Tail",
-              .caption = fmt::format("Each percentile lies within the shaded band.{} ● ends a series that has too few "
-                                     "samples to go further.",
-                                     any_missed ? " Missed alarms count at their own lateness." : ""),
+              .caption = fmt::format("Each percentile lies on the line, or in the shaded band beside it.{}{}",
+                                     any_missed ? " Missed alarms count." : "",
+                                     any_short ? " ● marks where the samples run out." : ""),
               .across = percentile_axis(),
               .up = latency_axis(extent, subject.logarithmic, 8)};
     for (std::size_t i = 0; i < series.size(); ++i) {

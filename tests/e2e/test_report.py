@@ -94,6 +94,13 @@ def test_fine_buckets_are_drawn_in_the_bins_of_the_coarser_tool(svg, tmp_path):
         assert first == second
 
 
+def test_widening_bins_make_no_false_peak(svg, tmp_path):
+    level = write_result(tmp_path / "a.json", spread([[ns, ns + 100, 1000] for ns in range(1000, 100_000, 100)]))
+    [outline] = paths(plot(svg(level, "--axis", "log"), "overlay"), "line filled")
+    heights = [float(y) for y in re.findall(r"V([\d.]+)H", outline)][:-1]
+    assert len(heights) > 100 and max(abs(a - b) for a, b in zip(heights, heights[1:])) < 2
+
+
 @pytest.mark.parametrize("high, maximum, worst", [(None, None, "≥400 µs"), (900_001, 900_000, "900 µs")])
 def test_overflows_are_dashed_and_count_in_the_tail(svg, html, tmp_path, high, maximum, worst):
     result = write_result(tmp_path / "a.json", spread([[7000, 8000, 950], [400_000, high, 50]], max_ns=maximum),

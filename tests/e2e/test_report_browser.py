@@ -1,4 +1,4 @@
-"""The report in a real browser. Both tests of one worker share it, since it takes seconds to start."""
+"""The report in a real browser. The tests share one, since it is slow to start."""
 import pytest
 from browser import SHIFT_KEY, Browser
 from results import NON_SHARED, SHARED, series, write_result
@@ -74,7 +74,8 @@ def test_hover_and_hiding_on_the_2001_tables(view, browser):
 def test_one_of_64_cpus_can_be_seen_alone(view, browser, tmp_path):
     def timeline(us):
         return {"start": "2026-01-31T09:00:00Z", "slot_ns": 10**9, "slots": [[0, 4000, us * 1000], [2, 6000, 500]]}
-    view(write_result(tmp_path / "big.json", *(series(5 + cpu, cpu=cpu, timeline=timeline(5 + cpu)) for cpu in range(64))))
+    cpus = [series(5 + cpu, cpu=cpu, timeline=timeline(5 + cpu)) for cpu in range(64)]
+    view(write_result(tmp_path / "big.json", *cpus))
     assert len(drawn(browser, "timeline")) == 64
     assert [row[0] for row in hover(browser, "tail", "p99")] == [f"CPU {cpu}" for cpu in range(63, 55, -1)]
 
@@ -97,7 +98,8 @@ def test_svg_text_contrasts_with_its_own_background_and_stays_on_it(view, browse
         return sum(map(int, fill[4:-1].split(","))) / 3
 
     for scheme, sign in (("light", 1), ("dark", -1)):
-        view(NON_SHARED, SHARED, "--label", "W" * 300, "--label", "a long name " * 20, name=f"{scheme}.svg", scheme=scheme)
+        view(NON_SHARED, SHARED, "--label", "W" * 300, "--label", "a long name " * 20,
+             name=f"{scheme}.svg", scheme=scheme)
         assert sign * (brightness(".paper") - brightness(".title")) > 180
         assert browser.evaluate("""[...document.querySelectorAll("text")].map(text => text.getBoundingClientRect())
             .filter(box => box.left < 0 || box.right > 960).length""") == 0
