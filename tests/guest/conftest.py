@@ -1,11 +1,29 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from rig import KERNELS, Guest, Machine, fetch_kernel, why_unusable
 from rig.initramfs import build_driver
 
-# Workers take the files in order, and so end together if the long ones come first.
-LONGEST_FILES = ("test_uio.py", "test_vfio_generic.py", "test_vfio_generic_faults.py", "test_bind_poll.py", "test_rig.py")
+# Workers take the groups in order, and so end together if the long ones come first.
+LONGEST_GROUPS = ("test_uio.py", "test_vfio_generic.py 6.1-rt", "test_vfio_generic_faults.py", "test_vfio_generic.py",
+                  "test_uio.py 6.1-rt", "test_uio.py 6.12", "test_rig.py", "test_bind_poll.py")
+
+
+def group_of(test_id):
+    """The tests that one worker runs together: those of a file, split by the kernel that their parameters name."""
+    file, _, name = test_id.partition("::")
+    return " ".join([Path(file).name, *re.findall(r"6\.1-rt|6\.12", name)])
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadScopeScheduling
+
+    class ByGroup(LoadScopeScheduling):
+        _split_scope = staticmethod(group_of)
+    return ByGroup(config, log)
 
 
 def pytest_sessionstart(session):
@@ -18,8 +36,8 @@ def pytest_sessionstart(session):
 
 
 def pytest_collection_modifyitems(items):
-    ranks = {name: rank for rank, name in enumerate(LONGEST_FILES)}
-    items.sort(key=lambda item: ranks.get(item.path.name, len(ranks)))
+    ranks = {group: rank for rank, group in enumerate(LONGEST_GROUPS)}
+    items.sort(key=lambda item: ranks.get(group_of(item.nodeid), len(ranks)))
 
 
 @pytest.fixture(scope="module")

@@ -52,8 +52,9 @@ def test_count_is_the_cards_own_tally(boot, machine, source, alarm, period, alar
     assert guest.card.state()["mask"] == 0
 
 
-def test_a_shared_line_is_named_and_its_other_interrupts_counted_across_reset_and_restart(boot, source):
-    guest = boot(RT)
+@pytest.mark.parametrize("machine", [RT], ids=["6.1-rt-v2"])
+def test_a_shared_line_is_named_and_its_other_interrupts_counted_across_reset_and_restart(boot, machine, source):
+    guest = boot(machine)
     prepare(guest, source)
     neighbour = guest.start_neighbour()
 
