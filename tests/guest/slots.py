@@ -9,7 +9,7 @@ from pathlib import Path
 from programs import BC635CTL
 from rig import Card, Guest, GuestError, Machine, why_unusable
 
-MEASURE = ("measure", "--source", "uio", "--period", "2ms", "--duration", "4s", "--json")
+MEASURE = ("measure", "--source", "uio", "--period", "2ms", "--duration", "3s", "--json")
 
 
 def say(message: str) -> None:

@@ -2,8 +2,7 @@
 import time
 
 import pytest
-from programs import wait_for
-from rig import Card, GuestError, Machine
+from rig import Card, GuestError, Machine, wait_for
 
 TIMEREQ, CONTROL, MASK, INTSTAT, TIME0, TIME1, EVENT1 = 0x00, 0x10, 0x18, 0x1C, 0x30, 0x34, 0x3C
 PPS = 0x08

@@ -5,8 +5,7 @@ import signal
 import time
 
 import pytest
-from programs import wait_for
-from rig import Card, Machine
+from rig import Card, Machine, wait_for
 
 # No card here has DisINTx. iomem=relaxed lets devmem reach the registers behind the module's back.
 STOCK = Machine("6.1", Card("v1", disintx=False), hot_plug=True, kernel_arguments=("iomem=relaxed",),
@@ -43,7 +42,7 @@ def guest(boot, machine):
 def neighbour(guest):
     """Shares the card's line throughout, and must still have its interrupts at the end.
 
-    It slows the guest severalfold, so the other kernels go without.
+    It slows the guest, so the other kernels go without.
     """
     if guest.machine is STOCK:
         guest.start_neighbour()
@@ -130,6 +129,7 @@ def test_card_without_disintx_shares_its_line_with_a_busy_neighbour(guest):
     line_before, outer = guest.interrupts(), acknowledged(guest)
     count_before = counted(guest)
     await_alarms(guest, 100)
+    wait_for(lambda: guest.interrupts() - line_before > acknowledged(guest) - outer + 100, "the neighbour's interrupts", 60)
     result = guest.json("histogram")
     outer = acknowledged(guest) - outer
 

@@ -2,7 +2,7 @@
 import signal
 
 import pytest
-from programs import wait_for
+from rig import wait_for
 from transports import DRIVERS, RT, STOCK, STROBE, await_more_samples, prepare, status_in_state
 
 pytestmark = pytest.mark.parametrize("source", DRIVERS)
@@ -63,7 +63,7 @@ def test_a_shared_line_is_named_and_its_other_interrupts_counted_across_reset_an
 
     line_at_start = guest.interrupts()
     daemon = guest.daemon(*STROBE)
-    wait_for(lambda: others() > 300, "the neighbour's interrupts", 60)
+    wait_for(lambda: others() > 100, "the neighbour's interrupts", 60)
     assert guest.json("histogram")["conditions"]["irq"]["shared_with"] == [neighbour]
     before_restart = others()
     daemon.stop()

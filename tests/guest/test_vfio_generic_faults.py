@@ -1,6 +1,6 @@
 """A card that leaves and returns, and a daemon that dies, under vfio, uio-generic and poll. The tests share one boot."""
 import pytest
-from programs import wait_for
+from rig import wait_for
 from transports import DRIVERS, HEARTBEAT, STOCK, STROBE, await_more_samples, prepare, status_in_state
 
 ALL_SOURCES = [*DRIVERS, "poll"]

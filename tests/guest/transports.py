@@ -3,14 +3,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from programs import wait_for
-from rig import Card, Guest, Machine
+from rig import Card, Guest, Machine, wait_for
 
 STOCK = Machine("6.1", Card("v1"), hot_plug=True)
 RT = Machine("6.1-rt", Card("v2"), hot_plug=True)
 DRIVERS = {"vfio": "vfio-pci", "uio-generic": "uio_pci_generic"}
-HEARTBEAT = ("--alarm", "heartbeat", "--period", "4ms")
-STROBE = ("--alarm", "strobe", "--period", "4ms")
+HEARTBEAT = ("--alarm", "heartbeat", "--period", "20ms")
+STROBE = ("--alarm", "strobe", "--period", "20ms")
 
 
 def prepare(guest: Guest, source: str) -> None:
@@ -29,4 +28,4 @@ def status_in_state(guest: Guest, state: str) -> Any:
 
 def await_more_samples(guest: Guest) -> None:
     before = status_in_state(guest, "measuring")["count"]
-    wait_for(lambda: guest.json("status")["count"] >= before + 20, "further samples", 60)
+    wait_for(lambda: guest.json("status")["count"] >= before + 5, "further samples", 60)

@@ -28,7 +28,7 @@ void flood(const char* interface) {
         // Frames are lost until the link is up, which does no harm.
         sendto(raw.get(), payload.data(), payload.size(), 0, reinterpret_cast<const sockaddr*>(&everyone),
                sizeof everyone);
-        usleep(1200);
+        usleep(3000);  // Much faster, and an emulated CPU on a loaded host has no time for anything else.
     }
 }
 

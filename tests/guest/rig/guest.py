@@ -10,14 +10,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from programs import wait_for
-
 from rig.agent import Agent, Done, GuestError, Process
 from rig.card import CardControl
 from rig.initramfs import HERE, write_initramfs
 from rig.kernels import build_module, fetch_kernel
 from rig.machine import Card, Machine
 from rig.qemu import Qemu
+from rig.waiting import wait_for
 
 KERNEL_TROUBLE = re.compile(r"WARNING:|BUG:|kernel BUG|Oops|general protection|Call Trace:|nobody cared|Disabling IRQ"
                             r"|UBSAN:|Out of memory")
@@ -105,7 +104,7 @@ class Guest:
         process = self.start(words("exec", "bc635d", *flags))
 
         def answers() -> bool:
-            assert not process.poll(0.1), f"bc635d has ended\n{process.log}"
+            assert not process.poll(0.2), f"bc635d has ended\n{process.log}"
             return self.ctl("status", status=None).returncode == 0
         wait_for(answers, "bc635d to answer", 60)
         return process
