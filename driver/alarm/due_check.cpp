@@ -21,9 +21,9 @@ constexpr std::int64_t kCheckPatience = 50 * kMillisecond;
 constexpr int kQuickAlarms = 8;
 constexpr std::int64_t kQuickBudget = 20 * kMillisecond;
 constexpr std::int64_t kLooseWidth = 50 * kMicrosecond;
-/// One alarm's window spans about two rounds of polling, so on a slow bus that is as good as can be expected.
-constexpr int kRoundsInWindow = 3;
-constexpr std::int64_t kSlowestRound = 200 * kMicrosecond;
+/// One alarm's window spans two rounds of polling, of uneven length, so a slow bus allows no better than this.
+constexpr int kRoundsInWindow = 4;
+constexpr std::int64_t kSlowestRound = 500 * kMicrosecond;
 constexpr std::int64_t kLooseBudget = 1500 * kMillisecond;
 
 /// The alarm came between these two times, counted from a time for which it was programmed.
@@ -96,7 +96,7 @@ private:
     /// A round that took longer than any bus would was a stall, which further alarms may escape.
     std::int64_t loose_width_ns() const noexcept {
         const std::int64_t by_bus_ns = quickest_round_ns_ <= kSlowestRound ? kRoundsInWindow * quickest_round_ns_ : 0;
-        return std::min(std::max(kLooseWidth, by_bus_ns), cycle_ns_ / 2);
+        return std::min({std::max(kLooseWidth, by_bus_ns), kLargestDueError, cycle_ns_ / 2});
     }
 
     std::optional<Window> narrowest_window() {

@@ -129,7 +129,7 @@ def test_card_without_disintx_shares_its_line_with_a_busy_neighbour(guest):
     line_before, outer = guest.interrupts(), acknowledged(guest)
     count_before = counted(guest)
     await_alarms(guest, 100)
-    wait_for(lambda: guest.interrupts() - line_before > acknowledged(guest) - outer + 100, "the neighbour's interrupts", 60)
+    wait_for(lambda: guest.interrupts() - line_before > acknowledged(guest) - outer + 100, "other interrupts", 60)
     result = guest.json("histogram")
     outer = acknowledged(guest) - outer
 

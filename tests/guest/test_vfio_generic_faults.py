@@ -1,4 +1,4 @@
-"""A card that leaves and returns, and a daemon that dies, under vfio, uio-generic and poll. The tests share one boot."""
+"""A card that leaves and returns, and a daemon that dies, under vfio, uio-generic and poll."""
 import pytest
 from rig import wait_for
 from transports import DRIVERS, HEARTBEAT, STOCK, STROBE, await_more_samples, prepare, status_in_state

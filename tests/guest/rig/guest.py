@@ -213,7 +213,8 @@ class Guest:
         if delay_us:
             module = "/tmp/slow_neighbour.ko"
             if not self.exists(module):
-                self.write(module, build_module(HERE / "slow_neighbour", fetch_kernel(self.machine.kernel)).read_bytes())
+                built = build_module(HERE / "slow_neighbour", fetch_kernel(self.machine.kernel))
+                self.write(module, built.read_bytes())
             self.run(f"insmod {module} slot={self._qemu.slots.sharing_neighbour} delay_us={delay_us}")
             self._slowed = True
 
