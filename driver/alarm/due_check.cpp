@@ -21,10 +21,9 @@ constexpr std::int64_t kCheckPatience = 50 * kMillisecond;
 constexpr int kQuickAlarms = 8;
 constexpr std::int64_t kQuickBudget = 20 * kMillisecond;
 constexpr std::int64_t kLooseWidth = 50 * kMicrosecond;
-/// One alarm's window spans two rounds of polling, of uneven length, so a slow bus allows no better than this.
-constexpr int kRoundsInWindow = 4;
-constexpr std::int64_t kSlowestRound = 500 * kMicrosecond;
 constexpr std::int64_t kLooseBudget = 1500 * kMillisecond;
+/// When this many in a row have not narrowed it by a quarter, the machine is slow rather than unlucky.
+constexpr int kFutileAlarms = 8;
 
 /// The alarm came between these two times, counted from a time for which it was programmed.
 struct Window {
@@ -93,25 +92,27 @@ private:
         return seen.width_ns() < known.width_ns() ? seen : known;
     }
 
-    /// A round that took longer than any bus would was a stall, which further alarms may escape.
-    std::int64_t loose_width_ns() const noexcept {
-        const std::int64_t by_bus_ns = quickest_round_ns_ <= kSlowestRound ? kRoundsInWindow * quickest_round_ns_ : 0;
-        return std::min({std::max(kLooseWidth, by_bus_ns), kLargestDueError, cycle_ns_ / 2});
-    }
-
     std::optional<Window> narrowest_window() {
         const std::int64_t began_ns = clock_.raw_ns();
         std::optional<Window> known;
+        std::int64_t width_to_beat_ns = kSecond;
+        int futile = 0;
         for (int alarms = 1;; ++alarms) {
             const std::optional<Window> seen = kind_ == AlarmKind::kStrobe ? watch_strobe() : watch_cycle();
             if (!seen) {
                 return known;
             }
             known = known ? combine(*known, *seen) : *seen;
+            if (known->width_ns() < width_to_beat_ns) {
+                width_to_beat_ns = known->width_ns() * 3 / 4;
+                futile = 0;
+            }
+            const bool settled =
+                ++futile > kFutileAlarms && known->width_ns() <= std::min(kLargestDueError, cycle_ns_ / 2);
             const std::int64_t spent_ns = clock_.raw_ns() - began_ns;
             const bool quick = alarms < kQuickAlarms && spent_ns < kQuickBudget;
-            const bool loose = known->width_ns() > loose_width_ns() && spent_ns < kLooseBudget;
-            if (!quick && !loose) {
+            const bool loose = known->width_ns() > std::min(kLooseWidth, cycle_ns_ / 2) && spent_ns < kLooseBudget;
+            if (settled || (!quick && !loose)) {
                 return known;
             }
         }
@@ -138,13 +139,8 @@ private:
     /// Polls for an alarm that had not come at `quiet_ns`.
     std::optional<Window> follow(std::int64_t quiet_ns, std::int64_t origin_ns, std::int64_t within_ns) {
         const std::int64_t deadline_ns = clock_.raw_ns() + within_ns + kCheckPatience;
-        std::optional<std::int64_t> earlier_raw_ns;
         while (true) {
             const Reading now = reader_.require();
-            if (earlier_raw_ns) {
-                quickest_round_ns_ = std::min(quickest_round_ns_, now.raw_before_ns - *earlier_raw_ns);
-            }
-            earlier_raw_ns = now.raw_before_ns;
             if (card_.transport().pending(source_)) {
                 return Window{quiet_ns, reader_.require().unix_ns + kCardTick}.from(origin_ns);
             }
@@ -192,7 +188,6 @@ private:
     AlarmKind kind_;
     std::uint32_t source_;
     std::int64_t cycle_ns_;
-    std::int64_t quickest_round_ns_ = kSecond;
     std::vector<std::int64_t> edges_ns_{0};  ///< Where in a cycle the alarm may be: the rising edge, then the falling.
 };
 

@@ -179,7 +179,7 @@ TEST(DueCheck, DoesNotWaitForMoreThanASlowBusCanShow) {
     Machine machine;
     machine.before_write = [&](Register /*which*/) { machine.elapsed_ns += 100 * kMicrosecond; };
     Measurement run(machine, alarm_options("heartbeat", 10 * kMillisecond));
-    EXPECT_LT(machine.elapsed_ns, 200 * kMillisecond);
+    EXPECT_LT(machine.elapsed_ns, 300 * kMillisecond);
     EXPECT_LT(run.source.conditions()["due_uncertainty_ns"].as_integer(), 450 * kMicrosecond);
 }
 
