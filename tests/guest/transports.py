@@ -28,4 +28,4 @@ def status_in_state(guest: Guest, state: str) -> Any:
 
 def await_more_samples(guest: Guest) -> None:
     before = status_in_state(guest, "measuring")["count"]
-    wait_for(lambda: guest.json("status")["count"] >= before + 5, "further samples", 60)
+    wait_for(lambda: bool(guest.json("status")["count"] >= before + 5), "further samples", 60)
