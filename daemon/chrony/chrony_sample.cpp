@@ -15,7 +15,8 @@ ChronySample chrony_sample(const ClockModel& model, const HostMoment& now) noexc
             .leap = time.leap < 0 ? 2 : time.leap};
 }
 
-std::optional<Withholding> why_withhold(const ClockModel& model, const HostMoment& now, bool allow_simulated) noexcept {
+std::optional<Withholding> why_withhold(const ClockModel& model, const HostMoment& now, bool allow_simulated,
+                                        bool scale_is_sure) noexcept {
     constexpr std::uint64_t kLargestError = 100 * kMicrosecond;
     const bc635_time time = model.at(now.raw_ns);
     if (time.source == BC635_SOURCE_HOST) {
@@ -29,6 +30,9 @@ std::optional<Withholding> why_withhold(const ClockModel& model, const HostMomen
     }
     if (time.status != BC635_STATUS_LOCKED) {
         return {{"unlocked", "the card is not locked to its reference; check its timing mode and its input"}};
+    }
+    if (!scale_is_sure) {
+        return {{"local_time", "the card's UTC may be an hour out; turn its daylight saving and local offset off"}};
     }
     if (years_apart(time.unix_ns, now.real_ns)) {
         return {{"wrong_year", "the card and the host are a year or more apart; set the date of whichever is wrong"}};

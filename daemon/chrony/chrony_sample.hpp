@@ -28,7 +28,8 @@ struct Withholding {
     const char* explanation;
 };
 
-/// Nothing if a sample may be sent now.
-std::optional<Withholding> why_withhold(const ClockModel& model, const HostMoment& now, bool allow_simulated) noexcept;
+/// Nothing if a sample may be sent now. `scale_is_sure` is false while the card's way to UTC rests on a guess.
+std::optional<Withholding> why_withhold(const ClockModel& model, const HostMoment& now, bool allow_simulated,
+                                        bool scale_is_sure) noexcept;
 
 }  // namespace bc635::daemon

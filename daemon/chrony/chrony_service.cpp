@@ -23,7 +23,8 @@ ChronyService::ChronyService(const Facilities& facilities, const ClockService& c
 
 void ChronyService::offer_sample() {
     const HostMoment now = HostMoment::read();
-    if (const std::optional<Withholding> why = why_withhold(clock_.model(), now, allow_simulated_)) {
+    if (const std::optional<Withholding> why =
+            why_withhold(clock_.model(), now, allow_simulated_, clock_.scale_is_sure())) {
         ++withheld_[why->key];
         note(why->explanation);
         return;

@@ -34,7 +34,8 @@ ClockService::ClockService(const Facilities& facilities, Measuring& measuring, c
 void ClockService::update_model() {
     if (card_) {
         card_->add(card_source_->health().reading.latest());
-        model_ = card_->model(card_source_->card().time_scale_doubts().empty(), now_ns(CLOCK_REALTIME));
+        scale_is_sure_ = card_source_->card().time_scale_doubts().empty();
+        model_ = card_->model(scale_is_sure_, now_ns(CLOCK_REALTIME));
     } else {
         model_ = host_->update();
     }

@@ -19,6 +19,8 @@ public:
     ClockService(const Facilities& facilities, Measuring& measuring, const ClockOptions& options);
 
     const ClockModel& model() const noexcept { return model_; }
+    /// False while the way from the card's registers to UTC rests on a guess.
+    bool scale_is_sure() const noexcept { return scale_is_sure_; }
 
     void add_status(Value& status) override;
     void stop() override;
@@ -35,6 +37,7 @@ private:
     std::optional<CardTracker> card_;
     std::optional<HostTracker> host_;
     ClockModel model_;
+    bool scale_is_sure_ = true;
     std::optional<PageWriter> page_;
     CounterKind counter_ = CounterKind::kPortable;
     std::optional<std::string> page_error_;

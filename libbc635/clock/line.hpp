@@ -63,6 +63,9 @@ struct ClockLine {
 /// Makes each line from the latest model. Where the last line has run ahead, the next goes slower until they meet.
 class LineMaker {
 public:
+    LineMaker() = default;
+    explicit LineMaker(std::uint32_t earlier_steps) : added_steps_(earlier_steps) {}
+
     /// `last` is what readers have now, if they have any.
     ClockLine make(const ClockModel& model, const CounterScale& scale, const ClockLine* last);
 

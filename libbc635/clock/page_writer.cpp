@@ -6,8 +6,16 @@
 #include <unistd.h>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/clock/page_reader.hpp"
 
 namespace bc635 {
+
+PageWriter::PageWriter(const Path& run_folder) : path_(run_folder / kClockPageName) {
+    PageReader earlier;
+    if (bc635_time time{}; earlier.open({run_folder}) == 0 && earlier.now<cpu_ticks>(time) == 0) {
+        maker_ = LineMaker(time.step_count + 1);
+    }
+}
 
 PageWriter::~PageWriter() {
     if (line_ && mapped_.page && lseek(file_.get(), 0, SEEK_END) >= static_cast<off_t>(kClockPageSize)) {

@@ -10,7 +10,8 @@ namespace bc635 {
 /// place, and readers move over when theirs goes stale.
 class PageWriter {
 public:
-    explicit PageWriter(const Path& run_folder) : path_(run_folder / kClockPageName) {}
+    /// The step count goes on from that of a page that is already there.
+    explicit PageWriter(const Path& run_folder);
     PageWriter(const PageWriter&) = delete;
     PageWriter& operator=(const PageWriter&) = delete;
     /// Leaves the page stale.

@@ -80,6 +80,7 @@ def test_samples_have_chronys_layout(daemon, listener):
     (SIM, "simulated"),
     ((*HOST, "--allow-simulated-time"), "no_card"),
     ((*SIM, "--allow-simulated-time", "--card", "mode=free-running"), "unlocked"),
+    ((*SIM, "--allow-simulated-time", "--card", "daylight-saving=on"), "local_time"),
 ])
 def test_withheld_samples_are_counted_and_explained(ctl, daemon, listener, flags, reason):
     running = daemon(*flags, "--chrony-sock", listener.getsockname())

@@ -27,13 +27,14 @@ TEST(Chrony, ASampleHasTheHostsTimeAndTheCardsLead) {
 }
 
 TEST(Chrony, EachReasonToWithholdIsNamed) {
-    const auto reason = [](void (*change)(ClockModel&)) {
+    const auto reason = [](void (*change)(ClockModel&), bool scale_is_sure = true) {
         ClockModel model = locked_card();
         change(model);
-        const std::optional<Withholding> why = why_withhold(model, kNow, false);
+        const std::optional<Withholding> why = why_withhold(model, kNow, false, scale_is_sure);
         return std::string(why ? why->key : "sent");
     };
     EXPECT_EQ(reason([](ClockModel&) {}), "sent");
+    EXPECT_EQ(reason([](ClockModel&) {}, false), "local_time");
     EXPECT_EQ(reason([](ClockModel& model) { model.source = BC635_SOURCE_HOST; }), "no_card");
     EXPECT_EQ(reason([](ClockModel& model) { model.source = BC635_SOURCE_SIMULATED; }), "simulated");
     EXPECT_EQ(reason([](ClockModel& model) { model.fresh_until_raw_ns = 0; }), "stale");

@@ -74,6 +74,7 @@ TEST_F(ClockPageTest, TimeNeverRunsBackwardsAcrossThreadsWhileTheModelJitters) {
         PageWriter writer(folder_);
         writer.publish(model_now(), counter);
         const Clock clock(folder_);
+        const std::uint32_t steps = clock.now().step_count;
         std::atomic<std::int64_t> latest_ns{0};
         std::atomic<int> backwards{0};
         std::atomic<int> compared{0};
@@ -81,7 +82,7 @@ TEST_F(ClockPageTest, TimeNeverRunsBackwardsAcrossThreadsWhileTheModelJitters) {
         const auto read = [&] {
             while (!done) {
                 const std::int64_t seen_ns = latest_ns;
-                if (const Time time = clock.now(); time.status != BC635_STATUS_STALE && time.step_count == 0) {
+                if (const Time time = clock.now(); time.status != BC635_STATUS_STALE && time.step_count == steps) {
                     backwards += time.unix_ns < seen_ns ? 1 : 0;
                     latest_ns = time.unix_ns;
                     ++compared;
@@ -161,6 +162,14 @@ TEST_F(ClockPageTest, AWriterThatDiesInMidUpdateLeavesAStaleTimeAndANewOneIsFoun
     EXPECT_EQ(clock.now().status, BC635_STATUS_LOCKED);
     EXPECT_EQ(clock.now().step_count, 1U);
     EXPECT_TRUE(holds_truth(clock));
+}
+
+TEST_F(ClockPageTest, ANewWriterIsAStepForAClockThatOpensLaterToo) {
+    for (const std::uint32_t writers_before : {0U, 1U, 2U}) {
+        PageWriter writer(folder_);
+        writer.publish(model_now(), trusted_counter());
+        EXPECT_EQ(Clock(folder_).now().step_count, writers_before);
+    }
 }
 
 TEST_F(ClockPageTest, AWriterThatEndsLeavesThePageStaleAtOnce) {
