@@ -70,9 +70,7 @@ Result Capture::arrivals() const {
 }
 
 bool Capture::take(const CapturedPacket& packet) {
-    const StampMap& map = converter_.map_for(packet.host_ns);
-    bc635_time time = map.time;
-    time.unix_ns = map.convert(packet.host_ns);
+    const bc635_time time = converter_.time_of(packet.host_ns);
     arrivals_.add(time.unix_ns, time.step_count);
     writer_.add(packet, time);
     return ++taken_ < plan_.most_packets;

@@ -13,6 +13,7 @@ constexpr std::int64_t kShortestStretch = 20 * kMillisecond;
 constexpr std::size_t kMostStretches = 4096;
 /// Packets from different CPUs may be out of order by this much.
 constexpr std::int64_t kStampDisorder = 10 * kMillisecond;
+constexpr std::int64_t kLargestStampLead = kMillisecond;
 
 }  // namespace
 
@@ -46,7 +47,7 @@ std::int64_t StampConverter::Stretch::monotonic_at(std::int64_t stamp_ns) const 
 StampConverter::StampConverter(ClockFeed& feed, ReadMoment read_moment) : feed_(feed), read_moment_(read_moment) {
     const ClockModel model = feed_.model();
     const HostMoment now = read_moment_();
-    append({.start = now, .end = now, .model = model});
+    append({.start = now, .end = now, .era = model.step_count, .model = model});
 }
 
 void StampConverter::refresh() {
@@ -55,6 +56,10 @@ void StampConverter::refresh() {
     const HostMoment now = read_moment_();
     const Stretch last = stretches_.back();
     Stretch next{.start = last.end, .end = now, .era = last.era, .model = model};
+    // A model from after a leap second has forgotten it, and would be a second out for the stamps before it.
+    if (last.model.at(last.end.raw_ns).step_count != last.model.at(now.raw_ns).step_count) {
+        next.model = last.model;
+    }
 
     const std::int64_t step_ns = (now.real_ns - now.monotonic_ns) - (last.end.real_ns - last.end.monotonic_ns);
     if (std::abs(step_ns) > 2 * (now.error_ns + last.end.error_ns)) {
@@ -83,6 +88,24 @@ void StampConverter::append(Stretch stretch) {
     if (stretches_.size() > kMostStretches) {
         stretches_.pop_front();
     }
+}
+
+bc635_time StampConverter::time_of(std::int64_t stamp_ns) {
+    const StampMap& map = map_for(stamp_ns);
+    bc635_time time = map.time;
+    time.unix_ns = map.convert(stamp_ns);
+    const std::int64_t since_ns = stamp_ns - latest_.stamp_ns;
+    const std::int64_t lead_ns = latest_.unix_ns + (since_ns - since_ns / 8) - time.unix_ns;
+    // A lead beyond the bounds comes from a step of either clock.
+    if (lead_ns > 0 && since_ns >= 0 && time.step_count == latest_.step_count && lead_ns <= kLargestStampLead &&
+        static_cast<std::uint64_t>(lead_ns) <= add_bounds(time.error_ns, latest_.error_ns)) {
+        time.unix_ns += lead_ns;
+        add_error(time, static_cast<double>(lead_ns));
+    }
+    if (since_ns >= 0 || since_ns < -kStampDisorder) {
+        latest_ = {stamp_ns, time.unix_ns, time.error_ns, time.step_count};
+    }
+    return time;
 }
 
 void StampConverter::find_map(std::int64_t stamp_ns) {
@@ -139,7 +162,8 @@ void StampConverter::map_by(const Stretch& stretch, std::int64_t first_ns, std::
     const bool uniform = first.step_count == last.step_count && first.status == last.status && first.leap == last.leap;
     map_ = {first_ns, uniform ? last_ns : first_ns, stretch.raw_rate() * (1 + model.gain) - 1, first};
     if (model.source == BC635_SOURCE_HOST) {
-        // The stamps are that very clock's.
+        // The stamps are that very clock's, and the model may not know of its latest step yet.
+        map_.time.step_count = static_cast<std::uint32_t>(stretch.era);
         map_.gain = 0;
         map_.time.unix_ns = first_ns;
         map_.time.error_ns = 0;

@@ -36,9 +36,8 @@ struct StampMap {
 /// For one stream of stamps, in about the order in which they were made, and for one thread. It remembers the last
 /// minute or more, so a stamp may be older than a step of either clock.
 ///
-///     converter.refresh();                                // before each batch, and every 100 ms or so when idle
-///     const StampMap& map = converter.map_for(stamp_ns);  // for each packet
-///     write(map.convert(stamp_ns), map.time.status, map.time.error_ns);
+///     converter.refresh();                 // before each batch, and every 100 ms or so when idle
+///     write(converter.time_of(stamp_ns));  // for each packet
 class StampConverter {
 public:
     using ReadMoment = HostMoment (*)();
@@ -48,6 +47,10 @@ public:
 
     /// Notes the clocks as they are now. `map_for` does so too, whenever it needs another map.
     void refresh();
+
+    /// Keeps the stamps' order. Where a newer model is behind the last, the times between stamps are shortened by an
+    /// eighth until it has caught up, and the bounds include the lead.
+    bc635_time time_of(std::int64_t stamp_ns);
 
     /// Valid until the next call. The bound of a stamp that fits both sides of a step of the host's clock covers both.
     const StampMap& map_for(std::int64_t stamp_ns) {
@@ -62,13 +65,20 @@ private:
     struct Stretch {
         HostMoment start;
         HostMoment end;
-        std::uint64_t era = 0;  ///< The number of steps before it.
+        std::uint64_t era = 0;  ///< Rises with each step of the host's clock.
         double error_ns = 0;    ///< Of the way from a stamp to the raw clock.
         ClockModel model;
 
         double raw_rate() const noexcept;
         std::int64_t raw_at(std::int64_t stamp_ns) const noexcept;
         std::int64_t monotonic_at(std::int64_t stamp_ns) const noexcept;
+    };
+
+    struct Converted {
+        std::int64_t stamp_ns = 0;
+        std::int64_t unix_ns = 0;
+        std::uint64_t error_ns = 0;
+        std::uint32_t step_count = 0;
     };
 
     void find_map(std::int64_t stamp_ns);
@@ -80,6 +90,7 @@ private:
     ReadMoment read_moment_;
     std::deque<Stretch> stretches_;
     StampMap map_;
+    Converted latest_;
     /// The stream has come at least this far.
     std::uint64_t reached_era_ = 0;
     std::int64_t reached_monotonic_ns_ = 0;

@@ -32,13 +32,14 @@ protected:
     Packet packet() const { return {host.real_ns, card_ns()}; }
     ClockModel model() override {
         return {.raw_ns = host.raw_ns,
-                .unix_ns = card_ns(),
+                .unix_ns = card_ns() + model_off_ns_,
                 .gain = 100e-6,
-                .error_ns = 10,
+                .error_ns = static_cast<double>(10 + std::abs(model_off_ns_)),
                 .fresh_until_raw_ns = host.raw_ns + kSecond,
+                .leap = leap_,
                 .step_count = jumped_ns_ != 0 ? 1U : 0U,
                 .status = BC635_STATUS_LOCKED,
-                .source = BC635_SOURCE_CARD};
+                .source = source_};
     }
 
     /// A packet every millisecond, and a refresh every hundred.
@@ -58,10 +59,10 @@ protected:
         std::vector<std::uint64_t> bounds;
         int outside = 0;
         for (const Packet& one : std::exchange(packets_, {})) {
-            const StampMap& map = converter.map_for(one.stamp_ns);
-            const std::uint64_t off_ns = std::abs(map.convert(one.stamp_ns) - one.card_ns);
-            outside += off_ns > map.time.error_ns ? 1 : 0;
-            bounds.push_back(map.time.error_ns);
+            const bc635_time time = converter.time_of(one.stamp_ns);
+            const std::uint64_t off_ns = std::abs(time.unix_ns - one.card_ns);
+            outside += off_ns > time.error_ns ? 1 : 0;
+            bounds.push_back(time.error_ns);
         }
         EXPECT_EQ(outside, 0);
         std::sort(bounds.begin(), bounds.end());
@@ -69,6 +70,9 @@ protected:
     }
 
     std::int64_t jumped_ns_ = 0;
+    std::int64_t model_off_ns_ = 0;
+    LeapSecond leap_;
+    std::uint8_t source_ = BC635_SOURCE_CARD;
     std::vector<Packet> packets_;
 };
 
@@ -105,6 +109,50 @@ TEST_F(HostClockTest, StampsFromBeforeAJumpOfTheCardKeepItsOldTime) {
     jumped_ns_ = -kMinute;
     receive(converter, 200);
     EXPECT_LT(convert_all(converter).back(), 200U);
+}
+
+TEST_F(HostClockTest, StampsHoldOnBothSidesOfALeapSecondThatOnlyTheCardMakes) {
+    for (const int sign : {1, -1}) {
+        jumped_ns_ = 0;
+        leap_ = {card_ns() + 250 * kMillisecond + (sign < 0 ? kSecond : 0), sign};
+        StampConverter converter(*this, moment);
+        receive(converter, 250);
+        jumped_ns_ = -sign * kSecond;
+        leap_ = {};
+        receive(converter, 250);
+        EXPECT_LT(convert_all(converter).back(), 200U) << sign;
+    }
+}
+
+TEST_F(HostClockTest, StampsKeepTheirOrderWhenTheModelIsCorrectedBackwards) {
+    model_off_ns_ = 1500;
+    StampConverter converter(*this, moment);
+    bc635_time last{};
+    for (int i = 0; i < 100; ++i) {
+        model_off_ns_ = i < 10 ? 1500 : -1500;
+        pass(800);
+        const bc635_time time = converter.time_of(host.real_ns);
+        ASSERT_GE(time.unix_ns - last.unix_ns, 700) << i;
+        ASSERT_LE(std::abs(time.unix_ns - card_ns()), time.error_ns) << i;
+        last = time;
+    }
+    EXPECT_NEAR(last.unix_ns - card_ns(), -1500, 10);
+}
+
+TEST_F(HostClockTest, WithNoCardAStepShowsOnTheFirstStampAfterItThoughTheModelIsLate) {
+    source_ = BC635_SOURCE_HOST;
+    for (const std::int64_t step_ns : {kHour, -kDay}) {
+        StampConverter converter(*this, moment);
+        receive(converter, 150);
+        host.real_ns += step_ns;
+        receive(converter, 150);
+        std::uint32_t index = 0;
+        for (const Packet& one : std::exchange(packets_, {})) {
+            const bc635_time time = converter.time_of(one.stamp_ns);
+            ASSERT_EQ(time.unix_ns, one.stamp_ns);
+            ASSERT_EQ(time.step_count, index++ / 150);
+        }
+    }
 }
 
 TEST_F(HostClockTest, AStampFromAnUnknownTimeIsStale) {
