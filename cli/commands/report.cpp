@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/gate_flags.hpp"
 #include "cli/common/output_file.hpp"
 #include "cli/common/result_argument.hpp"
 #include "libbc635/base/errors.hpp"
@@ -39,11 +40,6 @@ Setting report_output_setting(ReportArguments& arguments) {
 std::vector<Setting> report_settings(ReportArguments& arguments) {
     ReportOptions& options = arguments.options;
     const auto add_result = [&arguments](std::string_view text) { arguments.results.emplace_back(text); };
-    const auto add_series = [&options](std::string_view text) {
-        for (const std::string_view selector : split(text, ',')) {
-            options.comparing.series.emplace_back(trim(selector));
-        }
-    };
     const auto set_scale = [&options](std::string_view text) {
         const std::string name = parse_choice(text, {"auto", "linear", "log"});
         options.scale = name == "auto"  ? LatencyScale::kFitted
@@ -55,7 +51,7 @@ std::vector<Setting> report_settings(ReportArguments& arguments) {
             {"title", "TEXT", "The heading", [&options](std::string_view text) { options.title = text; }},
             {"label", "TEXT", "What to call a result; give it once for each",
              [&options](std::string_view text) { options.labels.emplace_back(text); }, Setting::Kind::kValues},
-            {"series", "NAME:STAGE:cpuN", "Only these series, as for compare", add_series, Setting::Kind::kValues},
+            series_setting("Only these series, as for compare", options.comparing.series),
             switch_setting("every-cpu", "Draw each CPU apart, also for several results", options.every_cpu),
             {"axis", "auto|linear|log", "The scale of latency; auto is linear unless the tail is long", set_scale},
             switch_setting("force", "Give a verdict although period, stage or simulation differs",
