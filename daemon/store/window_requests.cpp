@@ -1,5 +1,7 @@
 #include "daemon/store/window_requests.hpp"
 
+#include <sys/resource.h>
+
 #include "libbc635/base/errors.hpp"
 #include "libbc635/client/protocol.hpp"
 
@@ -19,7 +21,10 @@ std::int64_t window_of(const Request& request) {
 }  // namespace
 
 WindowRequests::WindowRequests(const Facilities& facilities, const LiveRun& live, const RecentPast& past)
-    : router_(facilities.router), live_(live), past_(past), worker_(facilities.loop) {}
+    : router_(facilities.router), live_(live), past_(past), worker_(facilities.loop) {
+    // Where it shares a CPU with the loop, the loop goes first. On Linux this affects only the calling thread.
+    worker_.submit({.work = [] { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }});
+}
 
 void WindowRequests::answer(const Request& request, const Respond& respond) {
     struct Job {

@@ -1,8 +1,9 @@
 """The daemon's plain histogram request, while another client asks for recent windows"""
 from __future__ import annotations
 
+import multiprocessing
+import os
 import statistics
-import threading
 import time
 from functools import partial
 
@@ -30,10 +31,12 @@ def window(daemon: Daemon) -> float:
 
 
 def plain(daemon: Daemon, with_windows: bool) -> Figures:
-    other = threading.Thread(target=partial(window, daemon) if with_windows else None)
+    # A process, since a thread would make this one wait for Python's lock.
+    other = multiprocessing.Process(target=partial(window, daemon) if with_windows else None)
     other.start()
     median = round_trips(daemon, b'{"cmd":"histogram"}', 0.001)
     other.join()
+    assert other.exitcode == 0
     return {"us": median}
 
 
@@ -41,8 +44,10 @@ def run(bench: Bench, ctl: Ctl) -> None:
     daemon = Daemon(ctl, "--source", "host", "--cpus", CPUS[-1], "--period", "1ms")
     try:
         daemon.wait_until_ready()
+        os.sched_setaffinity(0, CPUS[:1])  # The clients keep off the measured CPU.
         rounds = bench.alternate(partial(plain, daemon, True), partial(plain, daemon, False))
         bench.ratio("a plain histogram's round trip beside window requests, against none", rounds, "us", at_most=1.1)
         bench.figure("a window's round trip", window(daemon), "us")
     finally:
+        os.sched_setaffinity(0, CPUS)
         daemon.stop()
