@@ -34,6 +34,15 @@ def test_a_file_whose_p99_lies_in_its_overflows_does_not_pass(ctl):
     assert (report["verdict"], report["worst"]["value_ns"]) == ("fail", [100_000, None])
 
 
+def test_cyclictests_overflows_count_against_a_limit(ctl):
+    rows = "".join(f"{us:06} {980 if us == 5 else 0:06}\n" for us in range(10))
+    text = (f"# Histogram\n{rows}# Total: 000000980\n# Min Latencies: 00005\n# Avg Latencies: 00400\n"
+            "# Max Latencies: 25000\n# Histogram Overflows: 00020\n")
+    report = ctl.json("check", "-", "--limit", "p98=6us,p99=9us,p99=10ms,p99=26ms,missed=0", input=text, status=1)
+    assert [limit["verdict"] for limit in report["limits"]] == ["pass", "fail", "unproven", "pass", "unproven"]
+    ctl("check", "-", "--limit", "p99=10ms", input=text, status=1)
+
+
 def test_the_worst_offender_is_named_and_not_the_first(ctl):
     write_result(ctl.folder / "run.json", series(60), series(900, 10, cpu=5, max_at="2026-01-31T09:00:07Z"),
                  series(70, cpu=7), series(3, stage="irq"), label="\x1b[2J", simulated=True)
