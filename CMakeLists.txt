@@ -22,6 +22,7 @@ find_package(spdlog REQUIRED)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(pci REQUIRED IMPORTED_TARGET libpci)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
+pkg_check_modules(tracefs REQUIRED IMPORTED_TARGET libtracefs)
 
 add_subdirectory(libbc635)
 add_subdirectory(driver)

@@ -7,7 +7,7 @@ bc635_embed(bc635_core libbc635/report/assets.hpp bc635::plots
 target_include_directories(bc635_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(bc635_core PUBLIC BC635_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bc635_core PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11)
-target_link_libraries(bc635_core PRIVATE PkgConfig::pcap)
+target_link_libraries(bc635_core PRIVATE PkgConfig::pcap PkgConfig::tracefs)
 
 add_library(bc635 SHARED $<TARGET_OBJECTS:bc635_core>)
 target_include_directories(bc635 PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -25,6 +25,11 @@ struct Holdup {
 /// no events, so a microsecond or so around each is "unseen".
 std::vector<Cause> causes_of(std::span<const TraceEvent> events, const Holdup& holdup);
 
+/// The same, where the interrupt that wakes the thread is served on another CPU: that one answers for the time up to
+/// the waking.
+std::vector<Cause> causes_across(std::span<const TraceEvent> interrupt_cpu, std::span<const TraceEvent> thread_cpu,
+                                 const Holdup& holdup);
+
 /// Adds to the cause of the same kind, name and pid, and keeps the largest first.
 void add_cause(std::vector<Cause>& causes, Cause cause);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -7,6 +8,9 @@ namespace bc635 {
 
 /// The name of the CPU's own timer interrupt, in events and in causes.
 inline constexpr std::string_view kLocalTimerName = "local timer";
+
+/// How many events before a given time are searched for the handlers that were then running.
+inline constexpr std::ptrdiff_t kEventsLookedBack = 256;
 
 /// One thing that the kernel did on a CPU. The names belong to the Tracer that read it.
 struct TraceEvent {
@@ -30,6 +34,7 @@ struct TraceEvent {
     std::int64_t number = -1;
     std::string_view name;       ///< The handler, the softirq, or the task that a switch leaves.
     std::string_view next_name;  ///< The task that a switch goes to.
+    bool preempted = false;      ///< Whether the task that a switch leaves could have run on.
 };
 
 }  // namespace bc635
