@@ -1,0 +1,31 @@
+#pragma once
+
+#include <thread>
+
+#include "daemon/app/service.hpp"
+#include "daemon/control/listening_socket.hpp"
+#include "libbc635/timers/dispatcher.hpp"
+
+namespace bc635::daemon {
+
+/// Hosts the timer service on a thread of its own, so that no request on the control socket delays a wake-up.
+class TimerService final : public Service {
+public:
+    /// The priority is SCHED_FIFO's, or 0 for an ordinary thread.
+    TimerService(const Facilities& facilities, int priority, bool strict);
+    ~TimerService() override { end_thread(); }
+
+    void add_status(Value& status) override;
+    void stop() override { end_thread(); }
+
+private:
+    void end_thread();
+
+    ListeningSocket listener_;
+    timers::Dispatcher dispatcher_;
+    std::thread thread_;
+    int priority_ = 0;
+    std::string denial_;
+};
+
+}  // namespace bc635::daemon
