@@ -15,6 +15,7 @@
 #include "daemon/control/server.hpp"
 #include "daemon/measuring/measuring.hpp"
 #include "daemon/store/store.hpp"
+#include "daemon/timers/timer_service.hpp"
 #include "libbc635/client/protocol.hpp"
 #include "libbc635/system/cpus.hpp"
 
@@ -59,6 +60,7 @@ Daemon::Daemon(Options options)
     start<CardService>(measuring, options_.measure);
     start<ChronyService>(start<ClockService>(measuring, options_.clock), options_.clock);
     start<CaptureService>(options_.capture);
+    start<TimerService>(options_.timer_priority, options_.measure.strict);
     start<Server>();
 }
 

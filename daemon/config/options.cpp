@@ -24,6 +24,11 @@ Setting log_level_setting(LogLevel& level) {
             }};
 }
 
+Setting timer_priority_setting(int& priority) {
+    return {"timer-priority", "N", "The timer service's SCHED_FIFO priority; 0, the default, for an ordinary thread",
+            [&priority](std::string_view text) { priority = static_cast<int>(parse_integer(text, 0, 99)); }};
+}
+
 Setting config_setting(Path& config) {
     return {"config", "FILE", fmt::format("A TOML file of settings; the service reads {}", kServiceConfig),
             [&config](std::string_view text) {
@@ -103,6 +108,7 @@ std::vector<Setting> configurable_settings(Options& options) {
     append(settings, store_settings(options.store));
     append(settings, clock_settings(options.clock));
     append(settings, capture_settings(options.capture));
+    settings.push_back(timer_priority_setting(options.timer_priority));
     append(settings, folder_settings(options.folders));
     settings.push_back(log_level_setting(options.log_level));
     return settings;

@@ -19,6 +19,7 @@ struct Options {
     StoreOptions store;
     ClockOptions clock;
     CaptureOptions capture;
+    int timer_priority = 0;
     Folders folders;
     LogLevel log_level = LogLevel::kInfo;
 
