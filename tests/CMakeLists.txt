@@ -1,6 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_subdirectory(unit)
 add_subdirectory(bench)
+add_subdirectory(fuzz)
 if(NOT BC635_SANITIZE)
     add_subdirectory(guest)
 endif()

@@ -1,0 +1,75 @@
+// Any bytes are either refused, or give a result that can be shown, and that survives JSON and CSV.
+#include <bc635/error.hpp>
+
+#include <algorithm>
+
+#include "libbc635/base/time.hpp"
+#include "libbc635/formats/load.hpp"
+#include "libbc635/views/csv_writer.hpp"
+#include "libbc635/views/cyclictest_writer.hpp"
+#include "libbc635/views/result_text.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace bc635::fuzz {
+namespace {
+
+void require_harmless(std::string_view text) {
+    require(text.find_first_of("\x1b\r\a") == std::string_view::npos, "no output drives the terminal");
+}
+
+bool same_buckets(const Result& one, const Result& other) {
+    return std::ranges::equal(one.series, other.series, {}, &Series::histogram, &Series::histogram);
+}
+
+/// A single late sample makes a table of a million rows, which would slow the search to a crawl.
+bool has_few_rows(const Result& result) {
+    return std::ranges::all_of(result.series, [](const Series& series) {
+        return series.count() == 0 || series.histogram.buckets().back().low_ns < kMillisecond;
+    });
+}
+
+void check_writers(const Result& result) {
+    require(same_buckets(result, parse_result(to_json(to_value(result)))), "JSON keeps every bucket");
+    if (result.series.empty()) {
+        return;
+    }
+    const std::string csv = format_csv(result);
+    require_harmless(csv);
+    require(same_buckets(result, parse_result(csv)), "CSV keeps every bucket");
+    if (has_few_rows(result)) {
+        std::vector<std::string> caveats;
+        const std::string table = format_cyclictest(result, caveats);
+        require_harmless(table);
+        require(std::ranges::equal(result.series, parse_result(table).series, {}, &Series::count, &Series::count),
+                "cyclictest's table keeps every sample");
+    }
+}
+
+void read_and_show(std::string_view text, const ReadOptions& options) {
+    Result result;
+    try {
+        result = parse_result(text, options);
+        // Pooling refuses more than 2^63 samples.
+        require_harmless(format_result(result, {RowScale::kLog}));
+    } catch (const Error& error) {
+        require_harmless(error.what());
+        return;
+    }
+    check_writers(result);
+}
+
+}  // namespace
+}  // namespace bc635::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    // The length chooses the flags, so that every input is also a plain file for `bc635ctl show`.
+    bc635::ReadOptions options;
+    if (size % 2 == 0) {
+        options.unit_ns = size % 4 == 0 ? 1 : bc635::kSecond;
+    }
+    if (size % 7 == 0) {
+        options.run = 1 + size % 3;
+    }
+    bc635::fuzz::read_and_show({reinterpret_cast<const char*>(data), size}, options);
+    return 0;
+}
