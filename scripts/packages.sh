@@ -7,12 +7,13 @@ BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli1
 TEST_PACKAGES=(clang libclang-rt-dev python3 python3-pytest python3-pytest-xdist strace util-linux procps
     iproute2 tcpdump tshark)
 # What chrony links. The tests unpack chrony itself, since installing it would start a service that sets the clock.
+TEST_PACKAGES+=(rt-tests)
 TEST_PACKAGES+=(libcap2 libedit2 libgnutls30 libnettle8 libseccomp2)
 # The report is opened in a browser, with a font of known widths.
 TEST_PACKAGES+=(chromium fonts-liberation)
 GUEST_PACKAGES=(tshark python3 util-linux qemu-system-x86 busybox-static cpio zstd make libelf1 linuxptp)
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy)
-BENCH_PACKAGES=(python3 rt-tests strace util-linux iproute2 tcpdump tshark)
+BENCH_PACKAGES=(python3 mawk rt-tests strace util-linux iproute2 tcpdump tshark)
 
 install_packages() {
     local package missing=() as_root=()

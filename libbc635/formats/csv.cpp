@@ -189,6 +189,9 @@ Histogram sorted_histogram(std::vector<CsvSeries::Row>& rows) {
     return histogram;
 }
 
+/// The number of a series, or else its name, stage and CPU.
+using SeriesKey = std::tuple<std::int64_t, std::string, std::string, std::optional<std::int64_t>>;
+
 class CsvReader {
 public:
     CsvReader(CsvHeadings headings, std::optional<std::int64_t> unit_ns)
@@ -225,7 +228,7 @@ private:
     /// Whole or not. Prompts and notes do not start with a number, and have fewer separators.
     bool is_row(std::string_view line) const {
         const auto separators = static_cast<std::size_t>(std::ranges::count(line, headings_.separator));
-        return starts_with_number(line.substr(line.starts_with('"') ? 1 : 0)) ||
+        return starts_with_number(line.substr(line.starts_with('"') ? 1 : 0)) || is_failed_formula(line) ||
                (headings_.separator != ' ' && separators > 1 && !line.starts_with('#') && !is_empty_row(line));
     }
 
@@ -265,7 +268,8 @@ private:
         if (low_ns >= high_ns) {
             throw bad_input("the row's low edge must be below its high edge");
         }
-        for (const auto& [rows, samples] : {std::pair(&series.samples, *count), std::pair(&series.missed, missed)}) {
+        if (++rows_ > kMostFilledCells) { throw bad_input("it has more than the limit of {} rows", format_count(kMostFilledCells)); }
+for (const auto& [rows, samples] : {std::pair(&series.samples, *count), std::pair(&series.missed, missed)}) {
             if (samples > 0) {
                 rows->push_back({{low_ns.value_or(0), high_ns, static_cast<std::uint64_t>(samples)}, lines.number()});
             }
@@ -274,8 +278,9 @@ private:
 
     CsvSeries& series_of(const CsvRow& row) {
         const auto cpu = row.count("cpu");
-        const auto [entry, is_new] = places_.try_emplace(
-            {row.count("series").value_or(0), row.text("name"), row.text("stage"), cpu}, series_.size());
+        const auto number = row.count("series");
+const SeriesKey key = number ? SeriesKey{*number, "", "", 0} : SeriesKey{0, row.text("name"), row.text("stage"), cpu};
+const auto [entry, is_new] = places_.try_emplace(key, series_.size());
         if (!is_new) {
             return series_[entry->second];
         }
@@ -357,9 +362,10 @@ private:
     std::optional<std::int64_t> unit_ns_;
     Result result_;
     std::vector<CsvSeries> series_;
-    std::map<std::tuple<std::int64_t, std::string, std::string, std::optional<std::int64_t>>, std::size_t> places_;
+    std::map<SeriesKey, std::size_t> places_;
     std::int64_t stated_series_ = 0;
     std::size_t left_out_ = 0;
+ std::size_t rows_ = 0;
 };
 
 }  // namespace

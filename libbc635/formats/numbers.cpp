@@ -73,6 +73,11 @@ bool is_remark(std::string_view text) noexcept {
            (text.size() > 2 && text[1] == ' ' && has_text(",;-", text.substr(0, 1)) && !is_digit(text[2]));
 }
 
+bool is_failed_formula(std::string_view text) noexcept {
+    constexpr std::array<std::string_view, 6> kCodes{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"};
+    return std::ranges::any_of(kCodes, [&](std::string_view code) { return text.starts_with(code); });
+}
+
 void read_counts(std::string_view text, Counts& counts) {
     constexpr std::ptrdiff_t kMostDigits = 18;
     constexpr std::string_view kEmptyCell = "000000\t";

@@ -15,6 +15,9 @@ bool starts_with_number(std::string_view text) noexcept;
 /// Whether the text after a value is a person's remark, such as "<- the disk", and not more of the value.
 bool is_remark(std::string_view text) noexcept;
 
+/// Whether the text starts with what a spreadsheet shows for a failed formula, which looks like a comment.
+bool is_failed_formula(std::string_view text) noexcept;
+
 /// The whole numbers at the start of the text, up to its end or a remark. It reuses the vector, for speed.
 void read_counts(std::string_view text, Counts& counts);
 /// The same for numbers of any form, and for `-`.

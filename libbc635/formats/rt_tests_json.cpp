@@ -97,7 +97,7 @@ ThreadRecord read_thread(const Value& fields, std::int64_t key_ns, std::int64_t 
     for (const auto& [ns, count] : counts) {
         thread.keyed.add({ns - 1, ns, count});
     }
-    if (const Value& cpu = fields["cpu"]; cpu.is_integer() && cpu.as_integer() >= 0 && cpu.as_integer() <= 1 << 20) {
+    if (const Value& cpu = fields["cpu"]; cpu.is_number() && cpu.as_number() >= 0 && cpu.as_number() <= 1 << 20) {
         thread.series.cpu = static_cast<int>(cpu.as_integer());
     }
     if (thread.keyed.count() > 0 || fields["cycles"] != Value(0)) {
@@ -139,7 +139,7 @@ void add_cyclictest_thread(Result& result, ThreadRecord& thread, std::int64_t un
     for (const Bucket& row : thread.keyed.buckets()) {
         series.histogram.add({row.high_ns, row.high_ns + unit_ns, row.count});
     }
-    if (const Value& mean = (*thread.fields)["avg"]; mean.is_number()) {
+    if (const Value& mean = (*thread.fields)["avg"]; !mean.is_null()) {
         series.mean_ns = scaled_ns(mean.as_number(), unit_ns);
     }
     // The file has no count of overflows. They are the cycles that the rows lack, if the maximum lies beyond the rows.

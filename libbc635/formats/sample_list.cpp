@@ -102,7 +102,7 @@ std::string_view sample_heading(Lines above) {
     }
     const std::string_view heading = bare_cell(above.text());
     const std::string lower = lower_case(heading.substr(0, 8));
-    if (lower == "nan" || lower == "inf" || lower == "n/a" || lower == "null") {
+    if (lower == "nan" || lower == "inf" || lower == "n/a" || lower == "null" || is_failed_formula(heading)) {
         throw bad_input("line {}: {} is not a sample", above.number(), quote(heading));
     }
     if (has_text(heading, ",") && !has_text(heading, " ") && !above.text().starts_with('"')) {
@@ -164,8 +164,8 @@ Result read_sample_list(Lines& lines, const Surroundings& around) {
             continue;
         } else if (bare_cell(line) == heading || (!line.starts_with('#') && is_prompt(line))) {
             break;
-        } else if (!line.starts_with('#')) {
-            throw bad_input("{} is not a sample; remove it, or start it with #", quote(line));
+        } else if (!line.starts_with('#') || is_failed_formula(line)) {
+            throw bad_input("{} is not a sample; remove it, or put '# ' before it", quote(line));
         }
     }
     result.series.push_back(counter.series());

@@ -46,7 +46,7 @@ std::string csv_average(const std::optional<double>& ns) {
 std::string csv_run_cells(const Result& result) {
     const Value& period = result.conditions["period_ns"];
     const char* simulated = !result.simulated ? "" : *result.simulated ? "yes" : "no";
-    return fmt::format("{},{},{},{},{},{}", period.is_integer() ? to_json(period) : "", simulated,
+    return fmt::format("{},{},{},{},{},{}", period.is_number() ? csv_average(period.as_number()) : "", simulated,
                        csv_text(result.kind), csv_text(measuring_tool(result).value_or("")), csv_text(result.label),
                        result.series.size());
 }
