@@ -217,19 +217,25 @@ public:
     }
 
 private:
+    std::size_t cells_in(std::string_view line) const { return 1 + std::ranges::count(line, headings_.separator); }
+
+    /// A label can make a whole row look like the start of anything.
     bool ends_table(const Lines& lines) const {
-        return lines.done() || (is_row(lines.text()) ? !starts_with_number(lines.text()) && starts_csv(lines)
-                                                     : starts_headed_run(lines));
+        if (lines.done() || cells_in(lines.text()) >= headings_.size) {
+            return lines.done() || (!starts_with_number(lines.text()) && starts_csv(lines));
+        }
+        return starts_headed_run(lines) || starts_range_table(lines);
     }
+
     static bool is_empty_row(std::string_view line) {
         return line.find_first_not_of(",;|\t\" ") == std::string_view::npos;
     }
 
     /// Whole or not. Prompts and notes do not start with a number, and have fewer separators.
     bool is_row(std::string_view line) const {
-        const auto separators = static_cast<std::size_t>(std::ranges::count(line, headings_.separator));
+        const bool has_cells = cells_in(line) > std::max<std::size_t>(headings_.size / 2, 2);
         return starts_with_number(line.substr(line.starts_with('"') ? 1 : 0)) || is_failed_formula(line) ||
-               (headings_.separator != ' ' && separators > 1 && !line.starts_with('#') && !is_empty_row(line));
+               (headings_.separator != ' ' && has_cells && !line.starts_with('#') && !is_empty_row(line));
     }
 
     void learn_style(std::string_view line) {
@@ -268,8 +274,10 @@ private:
         if (low_ns >= high_ns) {
             throw bad_input("the row's low edge must be below its high edge");
         }
-        if (++rows_ > kMostFilledCells) { throw bad_input("it has more than the limit of {} rows", format_count(kMostFilledCells)); }
-for (const auto& [rows, samples] : {std::pair(&series.samples, *count), std::pair(&series.missed, missed)}) {
+        if (++rows_ > kMostFilledCells) {
+            throw bad_input("it has more than the limit of {} rows", format_count(kMostFilledCells));
+        }
+        for (const auto& [rows, samples] : {std::pair(&series.samples, *count), std::pair(&series.missed, missed)}) {
             if (samples > 0) {
                 rows->push_back({{low_ns.value_or(0), high_ns, static_cast<std::uint64_t>(samples)}, lines.number()});
             }
@@ -279,8 +287,9 @@ for (const auto& [rows, samples] : {std::pair(&series.samples, *count), std::pai
     CsvSeries& series_of(const CsvRow& row) {
         const auto cpu = row.count("cpu");
         const auto number = row.count("series");
-const SeriesKey key = number ? SeriesKey{*number, "", "", 0} : SeriesKey{0, row.text("name"), row.text("stage"), cpu};
-const auto [entry, is_new] = places_.try_emplace(key, series_.size());
+        const SeriesKey key =
+            number ? SeriesKey{*number, "", "", 0} : SeriesKey{0, row.text("name"), row.text("stage"), cpu};
+        const auto [entry, is_new] = places_.try_emplace(key, series_.size());
         if (!is_new) {
             return series_[entry->second];
         }
@@ -365,7 +374,7 @@ const auto [entry, is_new] = places_.try_emplace(key, series_.size());
     std::map<SeriesKey, std::size_t> places_;
     std::int64_t stated_series_ = 0;
     std::size_t left_out_ = 0;
- std::size_t rows_ = 0;
+    std::size_t rows_ = 0;
 };
 
 }  // namespace

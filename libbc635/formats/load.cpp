@@ -56,6 +56,7 @@ public:
     explicit RunFinder(const ReadOptions& options) : options_(options) {}
 
     bool found_any() const { return !listing_.empty(); }
+    bool has_result() const { return result_.has_value(); }
 
     void search(Lines lines, std::span<const Format> formats) {
         Lines above = lines;
@@ -127,7 +128,7 @@ private:
     std::string failure_;
 };
 
-/// Output of a known tool that holds no histogram. Its numbers must not be taken for a list of samples.
+/// Output of a known tool that holds no histogram gets a better message than a damaged list of samples would.
 void refuse_output_without_table(Lines lines) {
     for (; !lines.done(); lines.advance()) {
         const std::string_view line = lines.text();
@@ -171,8 +172,10 @@ Result parse_result(std::string_view text, const ReadOptions& options) {
         throw bad_input("line {}: this JSON is not a result of bc635, cyclictest or oslat", lines.number());
     }
     if (!finder.found_any()) {
-        refuse_output_without_table(lines);
         finder.search(lines, kLastResort);
+        if (!finder.has_result()) {
+            refuse_output_without_table(lines);
+        }
     }
     if (!finder.found_any()) {
         throw unknown_format(lines);

@@ -48,6 +48,7 @@ struct OslatTable {
     std::int64_t common_divisor_ns = 0;
     std::int64_t smallest_step_ns = 0;  ///< Between two rows that have no "..." between them.
     bool after_gap = true;
+    bool starts_with_gap = false;
     bool says_old_mhz = false;  ///< 2.7 changed "(Mhz)" to "(MHz)".
     std::size_t first_hole = 0;
     std::vector<std::int64_t> minima;
@@ -97,6 +98,7 @@ OslatTable read_oslat_table(Lines& lines, std::size_t cores) {
             break;
         }
         table.after_gap = table.after_gap || line == "...";
+        table.starts_with_gap = table.starts_with_gap || (line == "..." && table.rows.rows() == 0);
         table.says_old_mhz = table.says_old_mhz || has_text(line, "(Mhz)");
     }
     if (table.maxima.empty() || table.rows.rows() == 0) {
@@ -113,6 +115,21 @@ bool shows_rounded_rows(OslatTable& table) {
            first.front().high_ns == table.minima.front() + kMicrosecond;
 }
 
+/// oslat states no total, but it prints every row or marks the gap. 0.1.0, which has no minimum, marks no last row.
+void check_oslat_rows(Result& result, OslatTable& table) {
+    if (!table.scale.has_bias && !table.starts_with_gap && table.first_label_ns > table.scale.width_ns) {
+        add_warning(result, "the first rows are missing, unless oslat ran with -B");
+    }
+    if (table.first_hole != 0) {
+        add_warning(result, fmt::format("rows are missing near line {}, and oslat states no total", table.first_hole));
+    }
+    if (table.scale.open_label_ns == 0 && !table.minima.empty()) {
+        add_warning(result, "the last row, which holds the overflows, is missing");
+    } else {
+        table.scale.open_label_ns = table.rows.end_ns();
+    }
+}
+
 }  // namespace
 
 bool oslat_rounds_rows_up(std::string_view version) {
@@ -124,10 +141,9 @@ void add_oslat_core(Result& result, Series series, const Histogram& labelled, co
     for (const Bucket& row : labelled.buckets()) {
         std::int64_t high_ns = std::max(row.high_ns - shift_ns, scale.resolution_ns);
         std::int64_t low_ns = std::clamp<std::int64_t>(row.high_ns - shift_ns - scale.width_ns, 0, high_ns - 1);
-        // With -B, the first row also takes everything below it.
-        if (series.count() == 0 && series.min_ns && *series.min_ns + scale.width_ns >= low_ns &&
-            *series.min_ns < low_ns + (scale.rounds_extremes_up ? 1 : 0)) {
-            low_ns = std::max<std::int64_t>(*series.min_ns - (scale.rounds_extremes_up ? scale.resolution_ns : 0), 0);
+        if (scale.has_bias && series.count() == 0 && series.min_ns) {
+            const std::int64_t least_ns = *series.min_ns - (scale.rounds_extremes_up ? scale.resolution_ns : 0);
+            low_ns = std::clamp<std::int64_t>(least_ns, 0, low_ns);
         }
         if (row.high_ns == scale.open_label_ns) {
             high_ns = std::max(high_ns, series.max_ns.value_or(0) + scale.resolution_ns);
@@ -163,14 +179,8 @@ Result read_oslat(Lines& lines, const Surroundings& around) {
     table.scale.rows_too_high = version ? oslat_rounds_rows_up(*version) : shows_rounded_rows(table);
     table.scale.rounds_extremes_up = table.says_old_mhz || table.scale.rows_too_high;
     Result result = imported_result("oslat");
-    if (table.first_hole != 0) {
-        add_warning(result, fmt::format("rows are missing near line {}, and oslat states no total", table.first_hole));
-    }
-    if (table.scale.open_label_ns == 0 && !table.minima.empty()) {
-        add_warning(result, "the last row, which holds the overflows, is missing");
-    } else {
-        table.scale.open_label_ns = table.rows.end_ns();
-    }
+    table.scale.has_bias = around.above.last_after("bias set to").has_value();
+    check_oslat_rows(result, table);
     if (!table.durations.empty()) {
         result.duration_ns = std::ranges::max(table.durations);
     }

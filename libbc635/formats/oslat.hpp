@@ -12,6 +12,7 @@ struct OslatScale {
     std::int64_t resolution_ns = 0;   ///< A nanosecond if the labels have decimals, else a microsecond.
     std::int64_t open_label_ns = 0;   ///< The label of the row that also holds the overflows, or 0.
     bool rows_too_high = false;       ///< 2.5 and 2.6 round a sample up before they choose its row.
+    bool has_bias = false;            ///< With -B, the first row also takes everything below it.
     bool rounds_extremes_up = false;  ///< Before 2.7.
 };
 

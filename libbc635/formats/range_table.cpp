@@ -43,7 +43,7 @@ bool has_row_signs(std::string_view line) {
 }
 
 bool marks_a_gap(std::string_view line) {
-    return has_text(line, "snip") || has_text(line, "...") || has_text(line, "\u2026");
+    return has_text(line, "snip") || line.find_first_not_of("[]()<> .\u2026") == std::string_view::npos;
 }
 
 /// The next row, or where the search for one ended.

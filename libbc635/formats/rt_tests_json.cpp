@@ -177,6 +177,8 @@ Result read_oslat_json(const Value& file) {
     const std::string_view version = text_or_nothing(file["rt_test_version:"]);
     scale.rows_too_high = oslat_rounds_rows_up(version);
     scale.rounds_extremes_up = version < "2.7" && version != "2.10";
+    const std::string_view command = text_or_nothing(file["cmdline:"]);
+    scale.has_bias = has_text(command, " -B") || has_text(command, " --bias");
     scale.open_label_ns = highest_key_ns(threads);
     scale.width_ns = flag_value(file, {"-W", "--bucket-width"});
     // The width divides every label, which bounds it where the flag has a form that was not understood.
@@ -187,7 +189,7 @@ Result read_oslat_json(const Value& file) {
         }
     }
     if (scale.width_ns == 0) {
-        scale.width_ns = has_decimals || has_text(text_or_nothing(file["cmdline:"]), "W") ? divisor_ns : kMicrosecond;
+        scale.width_ns = has_decimals || has_text(command, "W") ? divisor_ns : kMicrosecond;
     }
     for (ThreadRecord& thread : threads) {
         add_oslat_core(result, std::move(thread.series), thread.keyed, scale);

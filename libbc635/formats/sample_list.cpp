@@ -112,6 +112,15 @@ std::string_view sample_heading(Lines above) {
     return heading;
 }
 
+/// A command, or a title such as "run of 60 s", only looks as if it gave the samples' unit.
+std::optional<std::int64_t> unit_above_samples(std::string_view heading) {
+    constexpr std::size_t kLongestHeading = 200;
+    if (heading.size() > kLongestHeading || (is_prompt(heading) && !heading.starts_with('#'))) {
+        return std::nullopt;
+    }
+    return std::ranges::any_of(words(heading), starts_with_number) ? std::nullopt : unit_of_heading(heading);
+}
+
 /// Lines such as "1,23" and "2,19" may be a running number and a sample.
 bool may_be_two_columns(Lines lines) {
     constexpr int kLinesTried = 100;
@@ -136,9 +145,7 @@ bool starts_sample_list(const Lines& lines) {
 
 Result read_sample_list(Lines& lines, const Surroundings& around) {
     const std::string_view heading = sample_heading(around.above);
-    const auto heading_unit_ns =
-        is_prompt(heading) && !heading.starts_with('#') ? std::nullopt : unit_of_heading(heading);
-    // A title such as "run of 60 s" can look like a heading with a unit, so the flag wins, but not silently.
+    const std::optional<std::int64_t> heading_unit_ns = unit_above_samples(heading);
     const std::optional<std::int64_t> unit_ns = around.unit_ns ? around.unit_ns : heading_unit_ns;
     Result result = imported_result("");
     if (heading_unit_ns && heading_unit_ns != unit_ns) {

@@ -97,6 +97,16 @@ SummaryLine read_summary_line(Lines& lines, std::string_view label, std::size_t 
     return values;
 }
 
+/// The last figure can lose digits and still be a number, but it then ends before the one above it.
+void refuse_cut_maximum(const Lines& mean) {
+    const Lines maximum = mean.next();
+    const std::string_view above = mean.text();
+    if (maximum.is_unfinished() && has_text(maximum.text(), "    ") && maximum.text().size() < above.size() &&
+        above.find_first_not_of("avg: -0123456789") == std::string_view::npos) {
+        throw bad_input("line {}: the file is cut short in its maxima; copy it again", maximum.number());
+    }
+}
+
 struct TimerlatSummary {
     SummaryLine over;
     SummaryLine count;
@@ -112,6 +122,7 @@ TimerlatSummary read_timerlat_summary(Lines& lines, std::size_t columns) {
     if (!lines.done() && (std::string_view("count:").starts_with(next.substr(0, 6)) || next.starts_with("min:"))) {
         summary.count = read_summary_line(lines, "count:", columns);
         summary.minimum = read_summary_line(lines, "min:", columns);
+        refuse_cut_maximum(lines);
         summary.mean = read_summary_line(lines, "avg:", columns);
         summary.maximum = read_summary_line(lines, "max:", columns);
     }

@@ -70,7 +70,8 @@ std::string as_utf16(const std::string& text, bool big_endian) {
 const std::vector<std::pair<const char*, Change>> kChanges{
     {"remarks", with_remarks},
     {"spaces for tabs", [](const std::string& text) { return replace_all(text, "\t", "    "); }},
-    {"prompt above", [](const std::string& text) { return "\x1b]0;lab\a\x1b[1mroot@lab:~#\x1b[0m cat run 2\n" + text; }},
+    {"prompt above",
+     [](const std::string& text) { return "\x1b]0;lab\a\x1b[1mroot@lab:~#\x1b[0m cat run 2\n" + text; }},
     {"live lines", [](const std::string& text) { return "T: 0 (9) P:80 I:1000 C: 5 Min: 2 Max: 3\n\x1b[1A\n" + text; }},
     {"prompt below", [](const std::string& text) { return text + "root@lab:~# \n"; }},
     {"blank lines", [](const std::string& text) { return replace_all(text, "\n", " \n\n"); }},
@@ -152,8 +153,8 @@ TEST(MessyFiles, RunsJoinedWithoutANewlineAreToldApart) {
 }
 
 TEST(MessyFiles, AFileCutAtAnyByteIsRefusedOrWarnedOfOrLosesNoSample) {
-    for (const char* name : {"cyclictest-2.4-histofall.txt", "cyclictest-2.8.txt", "cyclictest-2.4.json", "oslat-2.2.txt",
-                             "timerlat-user.txt", "bc635.txt", "bc635.csv"}) {
+    for (const char* name : {"cyclictest-2.4-histofall.txt", "cyclictest-2.8.txt", "cyclictest-2.4.json",
+                             "oslat-2.2.txt", "timerlat-user.txt", "bc635.txt", "bc635.csv"}) {
         const std::string whole = format_fixture(name);
         const Result expected = parse_result(whole);
         for (std::size_t size = 1; size < whole.size(); ++size) {
@@ -167,7 +168,7 @@ TEST(MessyFiles, AFileCutAtAnyByteIsRefusedOrWarnedOfOrLosesNoSample) {
     }
 }
 
-TEST(MessyFiles, NoRowWithSamplesGoesUnnoticedWhereATotalIsStated) {
+TEST(MessyFiles, NoLostRowGoesUnnoticedWhereTheFormatCanShowIt) {
     for (const char* name : {"cyclictest-2.4.txt", "timerlat-user.txt", "oslat-2.2.txt", "bc635.txt", "bc635.csv"}) {
         const std::string whole = format_fixture(name);
         const Result expected = parse_result(whole);
@@ -209,9 +210,11 @@ TEST(Writers, WhatTheyWriteIsReadBack) {
             result.series.back().missed = random() % 3;
         }
         std::vector<std::string> caveats;
-        for (const std::string& text : {format_result(result), format_csv(result), format_cyclictest(result, caveats)}) {
+        for (const std::string& text :
+             {format_result(result), format_csv(result), format_cyclictest(result, caveats)}) {
             const Result again = parse_result(text);
-            EXPECT_TRUE(again.label == result.label && again.simulated == true && again.warnings.empty()) << text.substr(0, 900);
+            EXPECT_TRUE(again.label == result.label && again.simulated == true && again.warnings.empty())
+                << text.substr(0, 900);
             EXPECT_TRUE(std::ranges::equal(again.series, result.series, [](const Series& one, const Series& other) {
                 return one.count() == other.count() && one.stage == other.stage && one.cpu == other.cpu &&
                        one.missed == other.missed;
