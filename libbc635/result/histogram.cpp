@@ -54,18 +54,28 @@ void Histogram::merge(const Histogram& other) {
     if (other.count_ == 0) {
         return;
     }
-    checked_total(count_, other.count_);
-    std::vector<Bucket> all(buckets_.size() + other.buckets_.size());
-    std::ranges::merge(buckets_, other.buckets_, all.begin(), {}, &Bucket::low_ns, &Bucket::low_ns);
-    buckets_.clear();
-    count_ += other.count_;
-    for (const Bucket& bucket : all) {
-        if (buckets_.empty() || buckets_.back().high_ns <= bucket.low_ns) {
-            buckets_.push_back(bucket);
+    if (&other == this) {
+        merge(Histogram(other));
+        return;
+    }
+    count_ = checked_total(count_, other.count_);
+    // In place, since pooling many CPUs would otherwise fault in fresh memory for each. Our own buckets move to the
+    // back, and the merged ones fill the front, which never overtakes them.
+    buckets_.insert(buckets_.begin(), other.buckets_.size(), Bucket{});
+    auto own = buckets_.begin() + std::ssize(other.buckets_);
+    auto theirs = other.buckets_.begin();
+    auto end = buckets_.begin();
+    while (own != buckets_.end() || theirs != other.buckets_.end()) {
+        const bool own_is_next =
+            theirs == other.buckets_.end() || (own != buckets_.end() && own->low_ns <= theirs->low_ns);
+        const Bucket bucket = own_is_next ? *own++ : *theirs++;
+        if (end == buckets_.begin() || (end - 1)->high_ns <= bucket.low_ns) {
+            *end++ = bucket;
         } else {
-            absorb(buckets_.back(), bucket);
+            absorb(*(end - 1), bucket);
         }
     }
+    buckets_.erase(end, buckets_.end());
 }
 
 Histogram Histogram::rebucket(std::span<const std::int64_t> edges_ns) const {
