@@ -81,6 +81,12 @@ void Histogram::merge(const Histogram& other) {
 Histogram Histogram::rebucket(std::span<const std::int64_t> edges_ns) const {
     Histogram coarse;
     for (Bucket bucket : buckets_) {
+        // Most buckets fall into the row of the one before, and need no search.
+        if (!coarse.buckets_.empty() && bucket.high_ns <= coarse.buckets_.back().high_ns) {
+            coarse.buckets_.back().count += bucket.count;
+            coarse.count_ += bucket.count;
+            continue;
+        }
         const auto above_low = std::ranges::upper_bound(edges_ns, bucket.low_ns);
         const auto from_high = std::ranges::lower_bound(edges_ns, bucket.high_ns);
         if (above_low != edges_ns.begin() && above_low != edges_ns.end()) {
