@@ -22,6 +22,7 @@ int run(const std::vector<std::string>& arguments) {
                         status_command(context),
                         histogram_command(context),
                         watch_command(context),
+                        spikes_command(context),
                         save_command(context),
                         reset_command(context),
                         list_command(context),

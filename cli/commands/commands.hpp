@@ -9,6 +9,7 @@ Command measure_command(const Context& context);
 Command status_command(const Context& context);
 Command histogram_command(const Context& context);
 Command watch_command(const Context& context);
+Command spikes_command(const Context& context);
 Command save_command(const Context& context);
 Command reset_command(const Context& context);
 Command list_command(const Context& context);

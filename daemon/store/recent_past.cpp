@@ -22,6 +22,7 @@ namespace {
 constexpr std::int64_t kShortestSliceNs = 250 * kMillisecond;
 constexpr std::int64_t kAgePerLength = 10;
 constexpr std::size_t kMostSlotsInSlice = 16;
+constexpr std::size_t kMostSpikesInSlice = 10;  ///< Of the worst, and as many of the latest.
 
 /// Seven bits a byte, lowest first.
 void pack_number(std::string& bytes, std::uint64_t number) {
@@ -82,6 +83,7 @@ std::shared_ptr<const PastSlice> pack_slice(Result result, std::int64_t begin_ns
         pack_histogram(buckets, std::exchange(series.missed_histogram, {}));
         shorten_timeline(series.timeline);
     }
+    result.spikes.thin_out(kMostSpikesInSlice);
     buckets.shrink_to_fit();
     return std::make_shared<const PastSlice>(PastSlice{begin_ns, end_ns, std::move(result), std::move(buckets)});
 }

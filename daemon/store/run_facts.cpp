@@ -23,7 +23,7 @@ Value identity(const Result& run) {
     Value facts = Value::Object{
         {"kind", run.kind}, {"source", run.source}, {"simulated", run.simulated}, {"cpus", measured_cpus(run)}};
     for (const char* key : {"kernel", "cpu_model", "clocksource", "governor", "period_ns", "phase_ns", "alarm", "slot",
-                            "policy", "priority", "memory_locked", "idle_limit_ns"}) {
+                            "policy", "priority", "memory_locked", "idle_limit_ns", "spike_threshold_ns", "tracing"}) {
         facts.set(key, run.conditions[key]);
     }
     return facts;

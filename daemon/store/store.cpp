@@ -7,6 +7,7 @@
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/client/protocol.hpp"
+#include "libbc635/result/spike_writer.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -57,6 +58,7 @@ void Store::add_routes(Router& router) {
     router.add_query("histogram", "result", [this](const Request&) { return live_value(); });
     router.divert("histogram", "last",
                   [this](const Request& request, auto respond) { windows_.answer(request, respond); });
+    router.add_query("spikes", "spikes", [this](const Request&) { return spike_report(live()); });
     router.add("save", Access::kChange, [this](const Request& request, auto respond) { save(request, respond); });
     router.add("reset", Access::kChange, [this](const Request&, auto respond) { reset(respond); });
     router.add("list", Access::kRead, [this](const Request&, auto respond) {

@@ -103,14 +103,14 @@ void CardStream::serve_records(const Arrival& arrival, Recorder& recorder) noexc
             recorder.spurious();
             continue;
         }
-        recorder.sample(0, served->latency_ns, served->passed);
+        recorder.sample(0, served->latency_ns, served->passed, {CLOCK_MONOTONIC_RAW, last_.raw_before_ns});
         if (batch.alarms == 0) {
             batch.first_latency_ns = served->latency_ns + (arrival.seen_raw_ns - last_.raw_before_ns);
         }
         batch.alarms += 1 + served->passed;
     }
     if (batch.alarms > 0 && transport_.info().delivery == Delivery::kKernelRecord) {
-        recorder.sample(1, batch.first_latency_ns, batch.alarms - 1);
+        recorder.sample(1, batch.first_latency_ns, batch.alarms - 1, {CLOCK_MONOTONIC_RAW, arrival.seen_raw_ns});
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <bc635/export.h>
 #include <bc635/histogram.hpp>
+#include <bc635/spikes.hpp>
 #include <bc635/value.hpp>
 
 #include <cstdint>
@@ -83,6 +84,7 @@ struct BC635_API Result {
     std::vector<Series> series;
     Value figures = Value::Object{};
     std::vector<Event> events;  ///< The latest 256.
+    SpikeLog spikes;
 
     /// Continues this run with a later part of it. Series join by name, stage and CPU; conditions are the later part's.
     void merge(const Result& later);

@@ -45,8 +45,7 @@ struct Culprit {
 
 /// The spikes of a run, in bounded space. Every spike is counted, also one that is no longer kept.
 struct BC635_API SpikeLog {
-    static constexpr std::size_t kWorstKept = 100;
-    static constexpr std::size_t kLatestKept = 100;
+    static constexpr std::size_t kKept = 100;  ///< Of the worst, and as many of the latest.
     static constexpr std::size_t kNamedCulprits = 64;
 
     std::vector<Spike> kept;        ///< The worst and the latest, in order of time.
@@ -58,6 +57,8 @@ struct BC635_API SpikeLog {
 
     void add(std::vector<Spike> spikes);
     void merge(const SpikeLog& later);
+    /// Keeps only this many of the worst and of the latest. The counts stay.
+    void thin_out(std::size_t each);
 
     bool operator==(const SpikeLog&) const = default;
 };

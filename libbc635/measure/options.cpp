@@ -60,6 +60,10 @@ std::vector<Setting> measure_settings(MeasureOptions& options) {
          [&](Text text) {
              options.idle_limit_ns = text == "off" ? std::nullopt : std::optional(parse_duration(text, 0, kSecond));
          }},
+        {"spike", "DURATION", "Log each sample above this, and trace the kernel to name its cause; 'off' by default",
+         [&](Text text) {
+             options.spike_ns = text == "off" ? std::nullopt : std::optional(parse_duration(text, kMicrosecond, kHour));
+         }},
         {"label", "TEXT", "A note that is kept with the result", [&](Text text) { options.label = parse_label(text); }},
         switch_setting("strict", "Fail when a condition is not granted", options.strict),
         {"sim-offset", "DURATION", "How far the simulated card is ahead of the host's clock",

@@ -20,6 +20,7 @@ struct MeasureOptions {
     int priority = 80;                      ///< SCHED_FIFO; 0 for an ordinary thread.
     /// The wake-up time that idle states may have; unset leaves them alone.
     std::optional<std::int64_t> idle_limit_ns;
+    std::optional<std::int64_t> spike_ns;  ///< Samples above it are logged and explained.
     std::string label;
     bool strict = false;
     bool skip_isolated_cpus = false;

@@ -39,7 +39,7 @@ std::uint64_t Recorder::admit(std::size_t stage, std::uint64_t alarms) noexcept 
     return admitted;
 }
 
-void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed) noexcept {
+void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed, Moment seen) noexcept {
     const std::uint64_t alarms = admit(stage, 1 + passed);
     if (alarms == 0) {
         return;
@@ -49,6 +49,14 @@ void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t 
     if (alarms > 1) {
         accounts->stages[stage].add_missed(latency_ns - period_ns_, period_ns_, alarms - 1);
     }
+    if (late_) {
+        late_->offer(stage, latency_ns, seen);
+    }
+}
+
+LateSamples& Recorder::keep_late_samples(std::int64_t threshold_ns) {
+    late_ = std::make_unique<LateSamples>(threshold_ns);
+    return *late_;
 }
 
 void Recorder::lose(Loss why, std::uint64_t alarms) noexcept {
@@ -97,7 +105,7 @@ Recorder::Collected Recorder::collect() {
 
 std::vector<std::span<const std::byte>> Recorder::memory() const {
     return {std::as_bytes(std::span(this, 1)), std::as_bytes(std::span(accounts_[0].stages)),
-            std::as_bytes(std::span(accounts_[1].stages))};
+            std::as_bytes(std::span(accounts_[1].stages)), std::as_bytes(std::span(late_.get(), late_ ? 1 : 0))};
 }
 
 }  // namespace bc635

@@ -6,9 +6,11 @@
 #include <atomic>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "libbc635/measure/late_samples.hpp"
 #include "libbc635/measure/tally.hpp"
 
 namespace bc635 {
@@ -38,8 +40,8 @@ public:
     Recorder(std::size_t stages, std::int64_t period_ns, std::uint64_t alarm_limit = kNoLimit);
 
     /// The stage saw the oldest unserved alarm `latency_ns` after it was due, and so passed over the `passed` alarms
-    /// after it. Those count as missed, each one period less late than the one before.
-    void sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed = 0) noexcept;
+    /// after it. Those count as missed, each one period less late than the one before. `seen` dates a spike.
+    void sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed = 0, Moment seen = {}) noexcept;
     /// Alarms of unknown latency, which every stage missed.
     void lose(Loss why, std::uint64_t alarms) noexcept;
     /// A wake-up without an alarm.
@@ -49,6 +51,9 @@ public:
 
     /// Whether every stage has reached the alarm limit. For the writer.
     bool full() const noexcept;
+
+    /// From now on, samples above the threshold are also put here. Call it before the writer starts.
+    LateSamples& keep_late_samples(std::int64_t threshold_ns);
 
     /// For the reader.
     Collected collect();
@@ -75,6 +80,7 @@ private:
     std::int64_t period_ns_;
     std::vector<std::uint64_t> alarms_left_;
     std::array<Accounts, 2> accounts_;
+    std::unique_ptr<LateSamples> late_;
     std::atomic<std::size_t> active_{0};
     std::atomic<std::uint64_t> writes_{0};  ///< Odd during a write.
 };

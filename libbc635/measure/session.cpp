@@ -4,6 +4,7 @@
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/measure/spike_watch.hpp"
 #include "libbc635/result/conditions.hpp"
 #include "libbc635/system/cpus.hpp"
 #include "libbc635/system/machine.hpp"
@@ -40,6 +41,9 @@ Session::Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, st
     for (const int cpu : cpus_) {
         samplers_.push_back(std::make_unique<Sampler>(*source_, cpu, options_.priority, alarm_limit));
     }
+    if (options_.spike_ns) {
+        watch_spikes();
+    }
     grant_conditions();
     refresh_conditions();
     if (options_.strict) {
@@ -59,6 +63,18 @@ Session::~Session() {
     stop();
 }
 
+void Session::watch_spikes() {
+    std::vector<SpikeWatch::Watched> watched;
+    for (std::size_t index = 0; index < samplers_.size(); ++index) {
+        Sampler& sampler = *samplers_[index];
+        watched.push_back({cpus_[index], sampler.thread().id(),
+                           &sampler.recorder().keep_late_samples(options_.spike_ns.value_or(kUnbounded))});
+    }
+    const Value irq = source_->conditions()["irq"]["number"];
+    spikes_ = std::make_unique<SpikeWatch>(std::move(watched), source_->info().stages,
+                                           irq.is_integer() ? std::optional<int>(irq.as_integer()) : std::nullopt);
+}
+
 void Session::grant_conditions() {
     std::vector<const RealtimeThread*> threads;
     std::vector<std::span<const std::byte>> memory;
@@ -70,6 +86,13 @@ void Session::grant_conditions() {
     fixed_conditions_ = Value::Object{
         {"period_ns", source_->info().period_ns}, {"phase_ns", options_.phase_ns}, {"cpus", format_cpu_list(cpus_)}};
     fixed_conditions_.update(grants_.conditions).update(machine_conditions(cpus_.front()));
+    if (spikes_) {
+        const std::optional<std::string>& denial = spikes_->denial();
+        fixed_conditions_.set("spike_threshold_ns", options_.spike_ns).set("tracing", !denial);
+        if (denial) {
+            grants_.denials.push_back(*denial);
+        }
+    }
 }
 
 void Session::refresh_conditions() {
@@ -111,6 +134,9 @@ Result Session::collect() {
             series.cpu = cpus_[index];
         }
         std::ranges::move(collected.events, std::back_inserter(part.events));
+    }
+    if (spikes_) {
+        part.spikes = spikes_->collect();
     }
     return part;
 }

@@ -18,6 +18,8 @@
 
 namespace bc635 {
 
+class SpikeWatch;
+
 /// A running measurement: a source, a sampler thread for each CPU, and the conditions that were granted.
 /// All calls come from one thread. Start the process's other threads first, so that their memory is locked too.
 class Session {
@@ -40,6 +42,7 @@ public:
     AlarmSource& source() noexcept { return *source_; }
 
 private:
+    void watch_spikes();
     void grant_conditions();
     void refresh_conditions();
 
@@ -47,6 +50,7 @@ private:
     std::unique_ptr<AlarmSource> source_;
     std::vector<int> cpus_;
     std::vector<std::unique_ptr<Sampler>> samplers_;
+    std::unique_ptr<SpikeWatch> spikes_;
     RealtimeGrants grants_;
     std::optional<RealtimeBudget> budget_ = RealtimeBudget::read();
     ClockSteps clock_steps_;

@@ -42,7 +42,7 @@ public:
             return;
         }
         const std::int64_t passed = latency_ns < period_ns_ ? 0 : latency_ns / period_ns_;
-        recorder.sample(0, latency_ns, passed);
+        recorder.sample(0, latency_ns, passed, {CLOCK_MONOTONIC, now});
         due_ns_ += (passed + 1) * period_ns_;
     }
 

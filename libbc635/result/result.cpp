@@ -33,6 +33,7 @@ void Result::merge(const Result& later) {
         add_other_interrupts(conditions, earlier_others);
     }
     figures.update(later.figures);
+    spikes.merge(later.spikes);
     for (const std::string& warning : later.warnings) {
         if (warnings.size() < kMostWarnings && std::ranges::find(warnings, warning) == warnings.end()) {
             warnings.push_back(warning);

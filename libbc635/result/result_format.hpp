@@ -12,9 +12,15 @@ inline constexpr std::int64_t kResultVersion = 1;
 /// The `tool` of an import that came from our own measurement, and so knows its missed alarms.
 inline constexpr std::string_view kOwnTool = "bc635";
 
+/// The culprit of a spike that has no causes, and the start of the warning that says why.
+inline constexpr const char* kUntracedKind = "untraced";
+inline constexpr const char* kUntracedName = "no trace";
+inline constexpr std::string_view kNoCausesWarning = "spikes are logged without their causes: ";
+
 /// The limits on a result in any format.
 inline constexpr std::size_t kLargestResultFile = 512U << 20;
 inline constexpr std::size_t kMostSeries = 4096;
+inline constexpr std::size_t kMostSpikesInFile = 10'000;  ///< And as many culprits.
 /// No latency or edge lies further from zero, so that sums and differences of two cannot overflow.
 inline constexpr std::int64_t kLargestValueNs = 4'000'000'000'000'000'000;
 

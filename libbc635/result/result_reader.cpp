@@ -152,6 +152,41 @@ std::vector<T> list_of(const Value& object, std::string_view key, T (*convert)(c
     return list;
 }
 
+Cause as_cause(const Value& value) {
+    const auto as_pid = [](const Value& pid) { return static_cast<int>(integer_within(pid, 0, 1 << 30)); };
+    return {required(value, "kind", as_text), nullable(value, "name", as_text).value_or(""),
+            nullable(value, "duration_ns", as_length).value_or(0), nullable(value, "pid", as_pid)};
+}
+
+Spike as_spike(const Value& value) {
+    return {required(value, "time", as_time), nullable(value, "cpu", as_cpu),
+            nullable(value, "stage", as_text).value_or("unknown"), required(value, "latency_ns", as_length),
+            list_of(value, "causes", as_cause)};
+}
+
+Culprit as_culprit(const Value& value) {
+    // Few enough that the sum of all cannot overflow.
+    const auto as_spikes = [](const Value& count) -> std::uint64_t {
+        return integer_within(count, 0, kLargestValueNs / kMostSpikesInFile);
+    };
+    return {required(value, "kind", as_text), nullable(value, "name", as_text).value_or(""),
+            required(value, "spikes", as_spikes), required(value, "total_ns", as_length),
+            required(value, "worst_ns", as_length)};
+}
+
+SpikeLog as_spike_log(const Value& result) {
+    SpikeLog log{list_of(result, "spikes", as_spike), list_of(result, "culprits", as_culprit)};
+    if (std::max(log.kept.size(), log.culprits.size()) > kMostSpikesInFile) {
+        throw bad_input("spikes, culprits: expected at most {} of each", kMostSpikesInFile);
+    }
+    if (log.culprits.empty()) {
+        log.add(std::exchange(log.kept, {}));
+    } else if (log.count() < log.kept.size()) {
+        throw bad_input("the culprits account for {} spikes, but {} are listed", log.count(), log.kept.size());
+    }
+    return log;
+}
+
 void check_format(const Value& value) {
     if (value["format"] != Value(kResultFormat)) {
         throw bad_input(R"(not a result: "format" is not "{}")", kResultFormat);
@@ -182,6 +217,7 @@ Result result_from_value(const Value& value) {
         .series = list_of(value, "series", as_series),
         .figures = required(value, "figures", as_object),
         .events = list_of(value, "events", as_event),
+        .spikes = as_spike_log(value),
     };
 }
 

@@ -4,6 +4,7 @@
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/quantiles.hpp"
 #include "libbc635/result/result_format.hpp"
+#include "libbc635/result/spike_writer.hpp"
 
 namespace bc635 {
 namespace {
@@ -116,8 +117,11 @@ Value to_value(const Result& result) {
     };
     value.set("series", std::move(series))
         .set("figures", result.figures)
-        .set("spikes", Value::Array{})
+        .set("spikes", spikes_value(result.spikes.kept))
         .set("events", events_value(result.events));
+    if (!result.spikes.culprits.empty()) {
+        value.set("culprits", culprits_value(result.spikes.culprits));
+    }
     return value;
 }
 

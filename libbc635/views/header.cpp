@@ -10,6 +10,7 @@
 #include "libbc635/result/conditions.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/views/figures.hpp"
+#include "libbc635/views/spike_text.hpp"
 #include "libbc635/views/text_table.hpp"
 
 namespace bc635 {
@@ -108,7 +109,7 @@ std::string format_header(const Result& result, std::size_t width) {
     for (const std::string& warning : result.warnings) {
         text += fmt::format("warning: {}\n", printable(warning));
     }
-    return text + format_events(result.events);
+    return text + format_events(result.events) + spike_headline(result);
 }
 
 }  // namespace bc635

@@ -1,0 +1,53 @@
+#include <memory>
+#include <optional>
+
+#include "cli/commands/commands.hpp"
+#include "cli/common/result_argument.hpp"
+#include "cli/common/window_flag.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/result/spike_writer.hpp"
+#include "libbc635/views/spike_text.hpp"
+
+namespace bc635::cli {
+namespace {
+
+struct SpikesArguments {
+    std::string result = "live";
+    std::optional<std::int64_t> last_ns;
+    std::size_t top = kSpikesListed;
+};
+
+int run_spikes(const Context& context, const SpikesArguments& arguments) {
+    if (arguments.last_ns && arguments.result != "live") {
+        throw bad_input("only the daemon keeps recent windows; give --last or a RESULT");
+    }
+    const Result result = arguments.last_ns
+                              ? Client(context.folders.run).recent(std::chrono::nanoseconds(*arguments.last_ns))
+                              : read_result_argument(context, arguments.result);
+    if (context.json) {
+        print_json(spike_report(result, arguments.top));
+    } else {
+        print(format_spikes(result, arguments.top));
+    }
+    return kExitDone;
+}
+
+}  // namespace
+
+Command spikes_command(const Context& context) {
+    const auto arguments = std::make_shared<SpikesArguments>();
+    Setting result = argument_setting("RESULT", std::string(kResultArgumentHelp) + " (the default)", arguments->result);
+    result.required = false;
+    const auto set_top = [arguments](std::string_view text) {
+        arguments->top = parse_integer(text, 1, SpikeLog::kKept);
+    };
+    return {.name = "spikes",
+            .help = "List the worst and the latest spikes, and rank their causes",
+            .settings = {result,
+                         {"top", "N", "How many of each to list; 10 by default", set_top},
+                         window_setting(arguments->last_ns)},
+            .run = [&context, arguments] { return run_spikes(context, *arguments); }};
+}
+
+}  // namespace bc635::cli

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <ctime>
+#include <vector>
+
+#include "libbc635/base/time.hpp"
+
+namespace bc635 {
+
+/// A reading of one of the host's clocks.
+struct Moment {
+    clockid_t clock = CLOCK_MONOTONIC;
+    std::int64_t ns = 0;
+};
+
+struct LateSample {
+    std::size_t stage = 0;
+    std::int64_t latency_ns = 0;
+    std::int64_t monotonic_ns = 0;  ///< When it was taken.
+    std::int64_t unix_ns = 0;
+};
+
+/// Carries the samples above a threshold from one sampler thread, which never waits, to one reader.
+class LateSamples {
+public:
+    static constexpr std::size_t kRoom = 4096;
+
+    struct Taken {
+        std::vector<LateSample> samples;
+        std::uint64_t dropped = 0;  ///< Those that found no room.
+    };
+
+    explicit LateSamples(std::int64_t threshold_ns) noexcept : threshold_ns_(threshold_ns) {}
+
+    void offer(std::size_t stage, std::int64_t latency_ns, Moment taken) noexcept {
+        if (latency_ns <= threshold_ns_) {
+            return;
+        }
+        const std::uint64_t head = head_.load(std::memory_order_relaxed);
+        if (head - tail_.load(std::memory_order_acquire) == kRoom) {
+            ++dropped_;
+            return;
+        }
+        ring_[head % kRoom] = {stage, latency_ns, on_clock(CLOCK_MONOTONIC, taken), on_clock(CLOCK_REALTIME, taken)};
+        head_.store(head + 1, std::memory_order_release);
+    }
+
+    Taken take() {
+        Taken taken{.dropped = dropped_.exchange(0)};
+        const std::uint64_t head = head_.load(std::memory_order_acquire);
+        for (std::uint64_t next = tail_.load(std::memory_order_relaxed); next != head; ++next) {
+            taken.samples.push_back(ring_[next % kRoom]);
+        }
+        tail_.store(head, std::memory_order_release);
+        return taken;
+    }
+
+private:
+    /// A delay between two readings only ever lowers the offset that they give, so the higher of two is the better.
+    static std::int64_t on_clock(clockid_t clock, Moment moment) noexcept {
+        const auto offset_ns = [&] {
+            const std::int64_t wanted_ns = now_ns(clock);
+            return wanted_ns - now_ns(moment.clock);
+        };
+        return moment.ns + (clock == moment.clock ? 0 : std::max(offset_ns(), offset_ns()));
+    }
+
+    std::int64_t threshold_ns_;
+    std::array<LateSample, kRoom> ring_{};
+    std::atomic<std::uint64_t> head_{0};
+    std::atomic<std::uint64_t> tail_{0};
+    std::atomic<std::uint64_t> dropped_{0};
+};
+
+}  // namespace bc635

@@ -1,0 +1,77 @@
+#include "libbc635/result/spike_writer.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "libbc635/base/time.hpp"
+#include "libbc635/result/result_format.hpp"
+
+namespace bc635 {
+
+Value spikes_value(const std::vector<Spike>& spikes) {
+    Value::Array list;
+    for (const Spike& spike : spikes) {
+        Value::Array causes;
+        for (const Cause& cause : spike.causes) {
+            causes.emplace_back(Value::Object{
+                {"kind", cause.kind}, {"name", cause.name}, {"duration_ns", cause.duration_ns}, {"pid", cause.pid}});
+        }
+        list.emplace_back(Value::Object{{"time", format_precise_time(spike.unix_ns)},
+                                        {"cpu", spike.cpu},
+                                        {"stage", spike.stage},
+                                        {"latency_ns", spike.latency_ns}})
+            .set("causes", std::move(causes));
+    }
+    return list;
+}
+
+Value culprits_value(const std::vector<Culprit>& culprits) {
+    Value::Array list;
+    for (const Culprit& culprit : culprits) {
+        list.emplace_back(Value::Object{{"kind", culprit.kind},
+                                        {"name", culprit.name.empty() ? Value() : Value(culprit.name)},
+                                        {"spikes", culprit.spikes},
+                                        {"total_ns", culprit.total_ns},
+                                        {"worst_ns", culprit.worst_ns}});
+    }
+    return list;
+}
+
+std::vector<Spike> worst_spikes(const SpikeLog& log, std::size_t most) {
+    std::vector<Spike> spikes = log.kept;
+    std::ranges::stable_sort(spikes, std::greater{}, &Spike::latency_ns);
+    spikes.resize(std::min(spikes.size(), most));
+    return spikes;
+}
+
+std::vector<Spike> latest_spikes(const SpikeLog& log, std::size_t most) {
+    return {log.kept.rbegin(), log.kept.rbegin() + static_cast<std::ptrdiff_t>(std::min(log.kept.size(), most))};
+}
+
+std::optional<std::string> no_causes_warning(const Result& result) {
+    const auto found = std::ranges::find_if(
+        result.warnings, [](const std::string& warning) { return warning.starts_with(kNoCausesWarning); });
+    return found == result.warnings.end() ? std::nullopt : std::optional(*found);
+}
+
+Value spike_report(const Result& result, std::size_t most_listed) {
+    Value by_kind = Value::Object{};
+    for (const auto& [kind, count] : result.spikes.count_by_kind()) {
+        by_kind.set(kind, count);
+    }
+    Value report = Value::Object{{"format", "bc635-spikes"},
+                                 {"version", 1},
+                                 {"simulated", result.simulated},
+                                 {"threshold_ns", result.conditions["spike_threshold_ns"]},
+                                 {"tracing", result.conditions["tracing"]},
+                                 {"warning", no_causes_warning(result)},
+                                 {"count", result.spikes.count()},
+                                 {"by_kind", by_kind}};
+    report.set("culprits", culprits_value(result.spikes.culprits))
+        .set("worst", spikes_value(worst_spikes(result.spikes, most_listed)))
+        .set("latest", spikes_value(latest_spikes(result.spikes, most_listed)))
+        .set("spikes", spikes_value(result.spikes.kept));
+    return report;
+}
+
+}  // namespace bc635
