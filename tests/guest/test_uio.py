@@ -149,6 +149,16 @@ def test_delay_in_a_neighbours_handler_shows_in_irq(guest):
     assert alone["min_ns"] < 15 * MILLISECOND <= delayed["percentiles_ns"]["p50"][0]
 
 
+def test_a_spike_on_a_shared_line_names_the_neighbours_handler(guest):
+    guest.slow_neighbour(15_000)
+    result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "500ms", "--spike", "14ms")
+    culprit = ("irq", "slow_neighbour")
+    for stage in ("irq", "user"):
+        assert any((cause["kind"], cause["name"]) == culprit and cause["duration_ns"] >= 10 * MILLISECOND
+                   for spike in result["spikes"] if spike["stage"] == stage for cause in spike["causes"]), result["spikes"]
+    assert "tracefs" not in guest.read("/proc/mounts")
+
+
 def test_stopping_the_daemon_shows_only_in_user_and_overruns_are_counted(guest):
     ring, lost = 4096, 100
     daemon = guest.daemon("--alarm", "heartbeat", "--period", "1ms")

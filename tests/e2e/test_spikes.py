@@ -1,0 +1,150 @@
+import calendar
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import hog
+import pytest
+from live import HOST, samples_in, wait_for_samples
+from programs import CPUS, UNPRIVILEGED, wait_for
+from results import series, write_result
+
+EVERY_SAMPLE = ("--spike", "1us")
+
+
+def mounting(kind):
+    """A prefix that runs a program with this on /sys/kernel/tracing, in a mount namespace of its own."""
+    return ["unshare", "--mount", "sh", "-c", f'mount -t {kind} none /sys/kernel/tracing && exec "$@"', "sh"]
+
+
+def in_tracefs(command):
+    return subprocess.run([*mounting("tracefs"), "sh", "-c", f"cd /sys/kernel/tracing && {command}"],
+                          capture_output=True, text=True)
+
+
+def instances_of(process):
+    return [name for name in in_tracefs("ls instances").stdout.split() if name.startswith(f"bc635-{process.pid}-")]
+
+
+@pytest.fixture
+def tracefs():
+    if (done := in_tracefs("test -w instances")).returncode != 0:
+        pytest.skip(f"tracefs cannot be mounted: {done.stderr.strip()}")
+
+
+def unix_ns(text):
+    return calendar.timegm(time.strptime(text[:19], "%Y-%m-%dT%H:%M:%S")) * 10**9 + int(text[20:29])
+
+
+def lies_mostly_in(spike, spans):
+    end = unix_ns(spike["time"])
+    return any(min(end, high) - max(end - spike["latency_ns"], low) > 0.8 * spike["latency_ns"] for low, high in spans)
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("source", ["host", "sim"])
+def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
+    if subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode != 0:
+        pytest.skip("no real-time priority is granted")
+    running = daemon("--source", source, "--period", "1ms", "--cpus", CPUS[-1], "--spike", "2ms")
+    wait_for_samples(running)
+    spans = json.loads(subprocess.check_output([sys.executable, hog.__file__, str(CPUS[-1]), "80"]))
+    result = ctl.json("histogram")
+
+    caused = [spike for spike in result["spikes"] if lies_mostly_in(spike, spans)]
+    named = [spike for spike in caused if (spike["causes"][0]["kind"], spike["causes"][0]["name"]) == ("task", hog.NAME)]
+    print(f"{len(named)} of {len(caused)}")
+    assert len(caused) >= 30 and len(named) >= 0.95 * len(caused), [spike for spike in caused if spike not in named]
+    assert {spike["cpu"] for spike in caused} == {CPUS[-1]}
+    assert result["conditions"]["tracing"] is True
+    assert f"task: {hog.NAME} [" in ctl("spikes").stdout
+
+
+@pytest.mark.threaded
+def test_every_late_sample_is_counted_and_the_log_stays_bounded(ctl):
+    result = ctl.json("measure", *HOST, "--duration", "400ms", *EVERY_SAMPLE, "--output", "run.json")
+    report = ctl.json("spikes", "run.json", "--top", 3)
+    late = sum(count for low, _, count in result["series"][0]["buckets"] if low >= 1000)
+    assert report["count"] == sum(report["by_kind"].values()) == late
+    assert min(late, 100) <= len(result["spikes"]) <= 200
+    assert report["worst"][0]["latency_ns"] == result["series"][0]["max_ns"]
+    assert report["latest"] == result["spikes"][:-4:-1]
+    assert f"spikes: {late} above 1us" in ctl("show", "run.json").stdout
+
+
+def test_without_tracefs_spikes_are_logged_with_the_reason(ctl):
+    hidden = mounting("tmpfs") if in_tracefs("true").returncode == 0 else []
+    run = ("measure", *HOST, "--duration", "50ms", *EVERY_SAMPLE)
+    result = ctl.json(*run, "--output", "run.json", prefix=[*hidden, *UNPRIVILEGED])
+    assert result["conditions"]["tracing"] is False
+    assert result["spikes"] and all(spike["causes"] == [] for spike in result["spikes"])
+    assert "without their causes" in ctl.json("spikes", "run.json")["warning"]
+    assert "Run as root" in ctl("spikes", "run.json").stdout
+    assert "without their causes" in ctl(*run, "--strict", prefix=[*hidden, *UNPRIVILEGED], status=3).stderr
+
+
+def test_spikes_last_through_a_restart_a_save_and_a_reset(ctl, daemon):
+    (ctl.folder / "a.toml").write_text('spike = "1us"\n')
+    first = daemon(*HOST, "--config", "a.toml")
+    wait_for_samples(first)
+    before = first.request("spikes")["spikes"]
+    first.stop()
+    second = daemon(*HOST, *EVERY_SAMPLE)
+    ctl("save", "kept")
+    kept = ctl.json("spikes", "kept")
+    assert kept["count"] >= before["count"] > 0
+    assert before["worst"][0] in kept["spikes"]
+    assert ctl.json("spikes", "--last", "1h")["count"] <= ctl.json("spikes")["count"] - before["count"]
+
+    old = ctl.json("show", second.request("reset")["saved_as"])
+    assert before["worst"][0] in old["spikes"] and before["worst"][0] not in ctl.json("spikes")["spikes"]
+    wait_for_samples(second)
+    second.stop()
+    daemon(*HOST)
+    assert "--spike 200us" in ctl("spikes").stdout
+    assert "tracing" not in ctl.json("histogram")["conditions"]
+
+
+def test_the_instance_goes_at_exit_and_nothing_else_is_touched(daemon, tracefs):
+    top_level = "cat tracing_on current_tracer trace_clock set_event buffer_size_kb tracing_cpumask trace_options"
+    before = in_tracefs(top_level).stdout, Path("/proc/self/mounts").read_text().count("tracefs")
+    running = daemon(*HOST, *EVERY_SAMPLE)
+    assert len(instances_of(running.process)) == 1
+    assert (in_tracefs(top_level).stdout, Path("/proc/self/mounts").read_text().count("tracefs")) == before
+    running.stop()
+    assert instances_of(running.process) == []
+
+
+def test_the_instance_goes_after_a_crash(daemon, tracefs):
+    running = daemon(*HOST, *EVERY_SAMPLE, prefix=mounting("tracefs"), start_new_session=True)
+    assert instances_of(running.process)
+    os.killpg(running.process.pid, signal.SIGKILL)
+    wait_for(lambda: not instances_of(running.process), "the instance to go")
+
+
+def test_the_next_run_removes_what_a_killed_janitor_left_and_spares_a_live_one(ctl, daemon, tracefs):
+    dead = daemon(*HOST, *EVERY_SAMPLE)
+    os.kill(int(subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(dead.process.pid)])), signal.SIGKILL)
+    name, = instances_of(dead.process)
+    dead.kill()
+    assert in_tracefs(f"cat instances/{name}/tracing_on").stdout != "1\n"
+
+    live = daemon(*HOST, *EVERY_SAMPLE)
+    assert instances_of(dead.process) == []
+    assert samples_in(ctl.json("measure", *HOST, "--duration", "20ms", *EVERY_SAMPLE)) > 0
+    assert instances_of(live.process)
+
+
+def test_names_stay_text_and_bad_usage_is_refused(ctl):
+    cause = {"kind": "task", "name": "\x1b[2Jevil\n", "duration_ns": 900_000}
+    spike = {"time": "2026-01-31T09:00:00.000000001Z", "cpu": 1, "latency_ns": 10**6, "causes": [cause]}
+    path = write_result(ctl.folder / "run.json", series(5), spikes=[spike])
+    for command in ("spikes", "show"):
+        assert r"task: \x1b[2Jevil\x0a" in ctl(command, path).stdout.lower().replace("2j", "2J")
+    assert "--last or a RESULT" in ctl("spikes", path, "--last", "5s", status=2).stderr
+    assert "--spike" in ctl("measure", "--spike", "200", status=2).stderr
+    ctl("spikes", status=3)
