@@ -43,8 +43,10 @@ Fd open_tracefs() {
     if (errno == ENODEV) {
         throw environment_error("this kernel has no tracefs; use one built with CONFIG_FTRACE");
     }
-    throw environment_error("tracefs is not mounted at {}, and this process may not mount it: {}. Run as root",
-                            kTracefsMountPoint, errno_text());
+    throw environment_error(
+        "tracefs is not mounted at {}, and this process may not mount it: {}. Run as root with CAP_SYS_ADMIN, or mount "
+        "it",
+        kTracefsMountPoint, errno_text());
 }
 
 std::string path_of(const Fd& folder) {

@@ -118,7 +118,7 @@ std::span<const TraceEvent> Tracer::read(int cpu) {
     auto& [pipe, events] = found->second;
     // A busy CPU may write as fast as this reads, so it stops at the present.
     const std::int64_t present_ns = now_ns(CLOCK_MONOTONIC);
-    while (events.back().time_ns < present_ns && ::read(pipe.get(), state_->page.data(), state_->page.size()) > 0) {
+    while (events.back().time_ns<present_ns&& ::read(pipe.get(), state_->page.data(), state_->page.size())> 0) {
         state_->decode_page(events);
     }
     drop_oldest(events, std::ssize(events) - kMostEventsKept);

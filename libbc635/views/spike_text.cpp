@@ -8,6 +8,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/spike_writer.hpp"
+#include "libbc635/views/figures.hpp"
 #include "libbc635/views/header.hpp"
 #include "libbc635/views/text_table.hpp"
 
@@ -27,18 +28,17 @@ std::string spike_length(std::int64_t ns) {
 std::string count_of_spikes(const Result& result) {
     const Value& threshold = result.conditions["spike_threshold_ns"];
     return format_count(result.spikes.count()) +
-           (threshold.is_integer() ? " above " + format_duration(threshold.as_integer()) : "");
+           (threshold.is_null() ? "" : " above " + condition_text("spike_threshold_ns", threshold));
 }
 
 std::string culprit_table(const SpikeLog& log, std::size_t most) {
     std::vector<TableRow> rows{{"spikes", "share", "own time", "worst", "largest cause"}};
     const auto all = static_cast<double>(std::max<std::uint64_t>(log.count(), 1));
     for (const Culprit& culprit : std::span(log.culprits).first(std::min(log.culprits.size(), most))) {
-        rows.push_back({format_count(culprit.spikes),
-                        format_decimal(100 * static_cast<double>(culprit.spikes) / all, 1) + "%",
-                        culprit.total_ns > 0 ? spike_length(culprit.total_ns) : "-",
-                        culprit.worst_ns > 0 ? spike_length(culprit.worst_ns) : "-",
-                        culprit_title(culprit.kind, culprit.name)});
+        rows.push_back(
+            {format_count(culprit.spikes), format_decimal(100 * static_cast<double>(culprit.spikes) / all, 1) + "%",
+             culprit.total_ns > 0 ? spike_length(culprit.total_ns) : "-",
+             culprit.worst_ns > 0 ? spike_length(culprit.worst_ns) : "-", culprit_title(culprit.kind, culprit.name)});
     }
     return format_table(rows, "rrrrl");
 }
@@ -57,7 +57,8 @@ std::string spike_table(const std::vector<Spike>& spikes) {
                 rows.emplace_back(rows.front().size());
             }
             rows.back()[4] = spike_length(cause.duration_ns);
-            rows.back()[5] = culprit_title(cause.kind, cause.name) + (cause.pid ? fmt::format(" [{}]", *cause.pid) : "");
+            rows.back()[5] =
+                culprit_title(cause.kind, cause.name) + (cause.pid ? fmt::format(" [{}]", *cause.pid) : "");
         }
     }
     return format_table(rows, "lrlrrl", 2);

@@ -57,7 +57,6 @@ def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
 
     caused = [spike for spike in result["spikes"] if lies_mostly_in(spike, spans)]
     named = [spike for spike in caused if (spike["causes"][0]["kind"], spike["causes"][0]["name"]) == ("task", hog.NAME)]
-    print(f"{len(named)} of {len(caused)}")
     assert len(caused) >= 30 and len(named) >= 0.95 * len(caused), [spike for spike in caused if spike not in named]
     assert {spike["cpu"] for spike in caused} == {CPUS[-1]}
     assert result["conditions"]["tracing"] is True
@@ -144,7 +143,7 @@ def test_names_stay_text_and_bad_usage_is_refused(ctl):
     spike = {"time": "2026-01-31T09:00:00.000000001Z", "cpu": 1, "latency_ns": 10**6, "causes": [cause]}
     path = write_result(ctl.folder / "run.json", series(5), spikes=[spike])
     for command in ("spikes", "show"):
-        assert r"task: \x1b[2Jevil\x0a" in ctl(command, path).stdout.lower().replace("2j", "2J")
+        assert r"task: \x1b[2Jevil\x0a" in ctl(command, path).stdout
     assert "--last or a RESULT" in ctl("spikes", path, "--last", "5s", status=2).stderr
     assert "--spike" in ctl("measure", "--spike", "200", status=2).stderr
     ctl("spikes", status=3)

@@ -149,10 +149,12 @@ def test_delay_in_a_neighbours_handler_shows_in_irq(guest):
     assert alone["min_ns"] < 15 * MILLISECOND <= delayed["percentiles_ns"]["p50"][0]
 
 
+@on(STOCK, RT)
 def test_a_spike_on_a_shared_line_names_the_neighbours_handler(guest):
     guest.slow_neighbour(15_000)
     result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "500ms", "--spike", "14ms")
-    culprit = ("irq", "slow_neighbour")
+    # PREEMPT_RT runs each handler in a thread, whose name is cut short.
+    culprit = ("task", f"irq/{guest.irq}-slow_neighbour"[:15]) if guest.machine is RT else ("irq", "slow_neighbour")
     for stage in ("irq", "user"):
         assert any((cause["kind"], cause["name"]) == culprit and cause["duration_ns"] >= 10 * MILLISECOND
                    for spike in result["spikes"] if spike["stage"] == stage for cause in spike["causes"]), result["spikes"]

@@ -148,7 +148,8 @@ TEST(TraceDecoder, ReadsARecordByItsFormatAndStaysInsideAShortOne) {
         "\tfield:int irq;\toffset:8;\tsize:4;\tsigned:1;\n";
     EXPECT_FALSE(TraceDecoder().learn(tracepoint, head + "\n"));
     TraceDecoder decoder;
-    ASSERT_TRUE(decoder.learn(tracepoint, head + "\tfield:__data_loc char[] name;\toffset:12;\tsize:4;\tsigned:0;\n\n"));
+    ASSERT_TRUE(
+        decoder.learn(tracepoint, head + "\tfield:__data_loc char[] name;\toffset:12;\tsize:4;\tsigned:0;\n\n"));
     const std::vector<char> record{5, 0, 0, 0, 9, 0, 0, 0, 20, 0, 0, 0, 16, 0, 5, 0, 'e', 't', 'h', '1', 0};
     const TraceEvent event = decoder.decode(record, 1).value_or(TraceEvent{});
     EXPECT_EQ(std::tuple(event.pid, event.number, event.name), std::tuple(9, 20, "eth1"));
