@@ -19,4 +19,6 @@ struct Probe {
     std::function<Result(const ProbeOptions&, ProbeWatch&)> run;
 };
 
+Probe timers_probe();
+
 }  // namespace bc635::cli

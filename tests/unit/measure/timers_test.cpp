@@ -193,7 +193,8 @@ TEST_F(DispatcherTest, RandomOrdersEndOnlyTheirOwnConnection) {
         send(sockets_[client].get(), &hello, sizeof hello, MSG_NOSIGNAL);
         for (int i = 0; i < 20; ++i) {
             const auto edge = [&] { return edges[random() % (random() % 4 == 0 ? edges.size() : 2)]; };
-            const Order order{static_cast<Order::Kind>(i < 19 ? 1 + random() % 2 : 3), random() % 4,
+            const Order order{static_cast<Order::Kind>(i < 19 ? 1 + random() % 2 : 3),
+                              random() % 4,
                               {edge(), edge() % 2 == 0 ? edge() : kMs, edge()}};
             send(sockets_[client].get(), &order, sizeof order, MSG_NOSIGNAL);
         }
