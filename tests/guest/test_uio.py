@@ -152,8 +152,9 @@ def test_delay_in_a_neighbours_handler_shows_in_irq(guest):
 @on(STOCK, RT)
 def test_a_spike_on_a_shared_line_names_the_neighbours_handler(guest):
     guest.slow_neighbour(15_000)
-    result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "500ms", "--spike", "14ms")
-    # PREEMPT_RT runs each handler in a thread, whose name is cut short.
+    result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "500ms", "--spike", "14ms",
+                        "--priority", "10")
+    # PREEMPT_RT runs each handler in a thread, whose name is cut short. At the usual priority, ours would outrank it.
     culprit = ("task", f"irq/{guest.irq}-slow_neighbour"[:15]) if guest.machine is RT else ("irq", "slow_neighbour")
     for stage in ("irq", "user"):
         assert any((cause["kind"], cause["name"]) == culprit and cause["duration_ns"] >= 10 * MILLISECOND
