@@ -13,7 +13,8 @@ from programs import Ctl
 
 COLUMNS = 64
 ROWS = 50_000
-SUM_COLUMNS = "!/^#/ { for (i = 2; i <= NF; i++) sum[i] += $i } END { for (i in sum) all += sum[i]; printf \"%.0f\", all }"
+SUM_COLUMNS = """!/^#/ { for (i = 2; i <= NF; i++) sum[i] += $i }
+END { for (i in sum) all += sum[i]; printf "%.0f", all }"""
 
 
 def write_table(path: Path, rows: int, filled: float) -> int:

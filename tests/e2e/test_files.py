@@ -102,7 +102,7 @@ def test_each_shape_of_file(ctl, name):
 def test_overflows_count_in_the_percentiles_and_missed_alarms_are_unknown(ctl):
     first = ctl.json("show", "-", input=CYCLICTEST)["series"][0]
     assert (first["count"], first["percentiles_ns"]["p99.9"], first["missed"]) == (2000, [10_000, 140_000], None)
-    [entry] = ctl.json("compare", FORMATS / "cyclictest-2.4.txt", FORMATS / "bc635.txt", "--series", "user")["comparisons"]
+    [entry] = ctl.json("compare", "-", FORMATS / "bc635.txt", "--series", "user", input=CYCLICTEST)["comparisons"]
     assert (entry["baseline"]["missed"], entry["candidate"]["missed"]) == (None, 2)
 
 
