@@ -12,7 +12,7 @@ TEST_PACKAGES+=(libcap2 libedit2 libgnutls30 libnettle8 libseccomp2)
 TEST_PACKAGES+=(chromium fonts-liberation)
 GUEST_PACKAGES=(tshark python3 util-linux qemu-system-x86 busybox-static cpio zstd make libelf1 linuxptp)
 LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy)
-BENCH_PACKAGES=(python3 mawk rt-tests strace util-linux iproute2 tcpdump tshark)
+BENCH_PACKAGES=(python3 mawk rt-tests linux-perf strace util-linux iproute2 tcpdump tshark)
 
 install_packages() {
     local package missing=() as_root=()

@@ -69,7 +69,7 @@ Command command_for_probe(const Context& context, const Probe& probe) {
 
 Command probe_command(const Context& context) {
     // Each has a file of its own, probe_NAME.cpp.
-    const std::vector<Probe> probes{timers_probe()};
+    const std::vector<Probe> probes{noise_probe(), cache_probe(), switch_probe(), timers_probe()};
     Command command{.name = "probe", .help = "Run an experiment; Ctrl-C ends it and keeps the result"};
     for (const Probe& probe : probes) {
         command.subcommands.push_back(command_for_probe(context, probe));

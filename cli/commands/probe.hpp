@@ -19,6 +19,9 @@ struct Probe {
     std::function<Result(const ProbeOptions&, ProbeWatch&)> run;
 };
 
+Probe noise_probe();
+Probe cache_probe();
+Probe switch_probe();
 Probe timers_probe();
 
 }  // namespace bc635::cli

@@ -6,6 +6,13 @@
 
 namespace bc635 {
 
+std::vector<int> cpus_to_take_in_turn(const ProbeOptions& options) {
+    for (const int cpu : options.measure.cpus) {
+        const RealtimeThread trial("bc635/trial", cpu, 0, [](const std::atomic<bool>& /*stopping*/) {});
+    }
+    return options.measure.cpus.empty() ? choose_cpus(read_cpu_sets(), false, true) : options.measure.cpus;
+}
+
 Result begin_probe_result(std::string kind, const ProbeOptions& options, const std::vector<int>& cpus,
                           const RealtimeGrants& grants) {
     if (options.measure.strict) {

@@ -32,6 +32,10 @@ public:
     virtual void progress(std::string_view text) = 0;
 };
 
+/// For a probe that measures one CPU at a time: those that were named, or else the last that is allowed.
+/// Throws Error for one that cannot be used, before any has had its turn.
+std::vector<int> cpus_to_take_in_turn(const ProbeOptions& options);
+
 /// A result of this kind from the host, started now, with the machine's conditions and those granted.
 /// Throws Error if the options are strict and something was denied.
 Result begin_probe_result(std::string kind, const ProbeOptions& options, const std::vector<int>& cpus,

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/views/figures.hpp"
 #include "libbc635/views/header.hpp"
+#include "libbc635/views/result_figures.hpp"
 #include "libbc635/views/rows.hpp"
 #include "libbc635/views/text_table.hpp"
 
@@ -107,13 +109,19 @@ std::string shift_table(const Comparison& comparison) {
 std::string format_comparisons(const std::vector<Comparison>& comparisons, const TextLayout& layout) {
     std::vector<std::string> blocks;
     blocks.reserve(comparisons.size());
+    const NamedResult* last_run = nullptr;
     for (const Comparison& comparison : comparisons) {
         const auto& [baseline, candidate, differences, judgement] = comparison;
-        blocks.push_back(describe_side("baseline", baseline) + describe_side("candidate", candidate) +
-                         difference_table(differences) +
-                         histograms_side_by_side(baseline.series.histogram, candidate.series.histogram, layout) +
-                         shift_table(comparison) +
-                         fmt::format("\nverdict: {} ({})\n", name_of(judgement.verdict), judgement.reason));
+        // Figures belong to the runs, so two runs' first pair of series shows them.
+        const bool shows_figures =
+            candidate.run != baseline.run && std::exchange(last_run, candidate.run) != candidate.run;
+        blocks.push_back(
+            describe_side("baseline", baseline) + describe_side("candidate", candidate) +
+            difference_table(differences) +
+            (shows_figures ? format_figure_changes(baseline.run->result.figures, candidate.run->result.figures) : "") +
+            histograms_side_by_side(baseline.series.histogram, candidate.series.histogram, layout) +
+            shift_table(comparison) +
+            fmt::format("\nverdict: {} ({})\n", name_of(judgement.verdict), judgement.reason));
     }
     return join(blocks, fmt::format("\n{:-<72}\n\n", ""));
 }

@@ -104,8 +104,7 @@ std::vector<std::string> series_warnings(const Series& series) {
 }
 
 std::string format_header(const Result& result, std::size_t width) {
-    std::string text = describe_run(result) + '\n' + simulated_notice(result) +
-                       known_members(result.conditions, width) + known_members(result.figures, width);
+    std::string text = describe_run(result) + '\n' + simulated_notice(result) + known_members(result.conditions, width);
     for (const std::string& warning : result.warnings) {
         text += fmt::format("warning: {}\n", printable(warning));
     }

@@ -8,6 +8,7 @@
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/views/figures.hpp"
 #include "libbc635/views/header.hpp"
+#include "libbc635/views/result_figures.hpp"
 #include "libbc635/views/rows.hpp"
 #include "libbc635/views/summary.hpp"
 #include "libbc635/views/text_table.hpp"
@@ -47,6 +48,7 @@ std::string format_result(const Result& result, const TextLayout& layout) {
             text += fmt::format("warning: {}{}\n", subject, warning);
         }
     }
+    text += format_result_figures(result.figures);
     if (std::ranges::all_of(pools, [](const Pool& pool) { return pool.all.count() == 0; })) {
         return text + "\nNo samples.\n";
     }
