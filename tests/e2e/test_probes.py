@@ -1,0 +1,228 @@
+import json
+import os
+import pty
+import re
+import resource
+import signal
+import statistics
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from programs import CPUS, UNPRIVILEGED, wait_for
+
+CPU = CPUS[-1]
+# The lowest real-time priority, so that these loops do not hold up the samplers of other tests.
+GENTLY = ("--cpus", CPU, "--priority", 1)
+PROBES = {"noise": (), "cache": ("--source", "host", "--evict", "1M", "--period", "5ms"), "switch": ()}
+SERIES = {"noise": ["noise"], "cache": ["warm", "cold"], "switch": ["yield", "futex", "pipe"]}
+each_probe = pytest.mark.parametrize("probe", PROBES)
+needs_realtime = pytest.mark.skipif(subprocess.run(["chrt", "-f", "3", "true"], capture_output=True).returncode != 0,
+                                    reason="needs real-time priority")
+
+# It goes by its own CPU time, so the cost of waking is a part of its tenth.
+TAKE_A_TENTH = """
+import time
+with open("/proc/self/comm", "w") as name:
+    name.write("planted")
+print(flush=True)
+began, used = time.monotonic(), time.thread_time()
+while (elapsed := time.monotonic() - began) < 20:
+    while time.thread_time() - used < elapsed / 10:
+        pass
+    time.sleep(0.004)
+"""
+
+
+@contextmanager
+def planted_task():
+    command = ["taskset", "-c", str(CPU), "chrt", "-f", "3", sys.executable, "-S", "-c", TAKE_A_TENTH]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as task:
+        try:
+            assert task.stdout.readline() == b"\n"
+            yield
+        finally:
+            task.kill()
+
+
+@contextmanager
+def running(ctl, *arguments, **options):
+    with ctl.start("probe", *arguments, *GENTLY, "--duration", "1m", "--json", **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def children_of(process):
+    return [int(pid) for pid in subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split()]
+
+
+def has_ended(pid):
+    try:
+        return "(zombie)" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
+def no_realtime():
+    resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0))
+
+
+@pytest.mark.threaded
+@each_probe
+def test_every_view_reads_a_probes_result(ctl, probe):
+    result = ctl.json("probe", probe, *PROBES[probe], *GENTLY, "--duration", "300ms", "--label", "<x>",
+                      "--output", "run.json")
+    assert result == json.loads((ctl.folder / "run.json").read_text())
+    assert (result["kind"], result["label"], result["conditions"]["cpus"]) == (probe, "<x>", str(CPU))
+    assert [(series["name"], series["cpu"]) for series in result["series"]] == [(name, CPU) for name in SERIES[probe]]
+    line = {"noise": r"^lost +[\d.]+%", "cache": r"^mean cycles\b", "switch": r"^bare calls\b.* [\d.]+[nu]s"}[probe]
+    assert re.search(line, ctl("show", "run.json").stdout, re.M)
+    assert re.search(line, ctl("compare", "run.json", "run.json").stdout, re.M)
+    ctl("check", "run.json", "--limit", "max=1m")
+    ctl("check", "run.json", "--limit", "max=1ns", status=1)
+    ctl("report", "run.json", "--output", "run.html")
+    assert {"noise": "gaps per second", "cache": "mean cycles, cold", "switch": "bare calls, pipe"}[probe] in (
+        ctl.folder / "run.html").read_text()
+
+
+@each_probe
+def test_a_probe_shows_progress_and_keeps_its_result_on_ctrl_c(ctl, probe):
+    terminal, line = pty.openpty()
+    flags = ["--processes"] * (probe == "switch")
+    with running(ctl, probe, *PROBES[probe], *flags, stderr=line, start_new_session=True) as process:
+        os.close(line)
+        shown = b""
+        while not re.search(rb"\x1b\[K\d+s: [^\r]*[1-9]", shown):
+            shown += os.read(terminal, 4096)
+        os.killpg(process.pid, signal.SIGINT)
+        result = json.loads(process.communicate(timeout=30)[0])
+    os.close(terminal)
+    assert process.returncode == 0 and result["duration_ns"] < 60e9
+    assert sum(series["count"] for series in result["series"]) > 0
+
+
+@pytest.mark.optimised
+@each_probe
+def test_without_privileges_a_probe_runs_and_says_so(ctl, probe):
+    arguments = ("probe", probe, *PROBES[probe], "--duration", "200ms")
+    result = ctl.json(*arguments, prefix=UNPRIVILEGED, preexec_fn=no_realtime)
+    assert result["conditions"]["policy"] == "other" and "CAP_SYS_NICE" in "".join(result["warnings"])
+    assert ctl(*arguments, "--strict", status=3, prefix=UNPRIVILEGED, preexec_fn=no_realtime).stdout == ""
+
+
+@pytest.mark.optimised
+@needs_realtime
+def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
+    def figures():
+        return ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "300ms", "--no-trace")["figures"]
+
+    rises = []
+    for _ in range(7):
+        before = figures()["lost_percent"]
+        with planted_task():
+            rises.append(figures()["lost_percent"] - before)
+    assert statistics.median(rises) == pytest.approx(10, abs=2)
+
+
+@needs_realtime
+def test_the_trace_names_the_planted_task_and_accounts_for_all_the_loss(ctl):
+    with planted_task():
+        result = ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "600ms")
+    if not result["conditions"]["traced"]:
+        pytest.skip(result["warnings"][-1])
+    shares = {(one["kind"], one["name"]): one["lost_percent"] for one in result["figures"]["sources"]}
+    assert shares["task", "planted"] == pytest.approx(10, abs=3)
+    assert sum(shares.values()) == pytest.approx(result["figures"]["lost_percent"], rel=0.001)
+
+
+def test_noise_rests_and_its_figures_agree_with_its_histograms(ctl):
+    result = ctl.json("probe", "noise", "--priority", 1, "--duration", "400ms", "--no-trace", "--threshold", "2us",
+                      "--project-hz", 10000)
+    assert [one["cpu"] for one in result["figures"]["cpus"]] == CPUS and not result["conditions"]["traced"]
+    for series, figures in zip(result["series"], result["figures"]["cpus"]):
+        lost_ns = series["count"] * (series["mean_ns"] or 0)
+        assert figures["lost_percent"] == pytest.approx(100 * lost_ns / figures["observed_ns"])
+        assert figures["observed_ns"] - lost_ns < 0.85 * result["duration_ns"]
+        assert series["stage"] == "gap" and series["min_ns"] >= 1990 and series["max_ns"] == figures["max_gap_ns"]
+        if figures["tick_cost_ns"] is None:
+            assert "no projection" in result["warnings"][-1]
+        else:
+            assert figures["projected_lost_percent"] > figures["lost_percent"]
+    assert result["figures"]["sources"][0]["count"] > 0
+
+
+@pytest.mark.parametrize("source", [("host",), ("sim", "--alarm", "heartbeat"), ("sim", "--alarm", "strobe")])
+def test_warm_and_cold_alarms_take_turns_on_any_source(ctl, source):
+    result = ctl.json("probe", "cache", "--source", *source, *GENTLY, "--evict", "1M", "--period", "10ms",
+                      "--duration", "400ms")
+    warm, cold = result["series"]
+    assert (result["source"], result["simulated"]) == (source[0], source[0] == "sim")
+    assert warm["count"] > 0 and cold["count"] - warm["count"] in (0, 1)
+    if hz := result["figures"]["counter_hz"]:
+        assert result["figures"]["mean_cycles"]["cold"] == pytest.approx(cold["mean_ns"] * hz / 1e9, rel=0.01)
+
+
+@pytest.mark.parametrize("probe", ["cache", "switch"])
+def test_named_cpus_take_turns(ctl, probe):
+    result = ctl.json("probe", probe, *PROBES[probe], "--priority", 1, "--cpus", ",".join(map(str, CPUS[:2])),
+                      "--duration", "300ms")
+    assert [(one["cpu"], one["name"]) for one in result["series"]] == [
+        (cpu, name) for cpu in CPUS[:2] for name in SERIES[probe]]
+
+
+@needs_realtime
+@pytest.mark.threaded
+@pytest.mark.parametrize("flags", [("--tasks", 5), ("--tasks", 3, "--processes")])
+def test_each_sample_is_one_switch_by_the_kernels_count(ctl, flags):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    # Above the loops of the other tests here, which would otherwise get a turn at each yield.
+    result = ctl.json("probe", "switch", *flags, "--cpus", CPU, "--priority", 4, "--duration", "300ms")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    switches = after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw
+    samples = sum(series["count"] for series in result["series"])
+    assert 0 < samples <= switches < samples * 1.1 + 2000
+    assert result["figures"]["alternated_percent"] == {"yield": 100, "futex": 100, "pipe": 100}
+    assert all(ns > 0 for ns in result["figures"]["bare_calls_ns"].values())
+
+
+@pytest.mark.optimised
+def test_the_working_set_is_a_part_of_each_switch(ctl):
+    def quickest_ns(size):
+        result = ctl.json("probe", "switch", *GENTLY, "--duration", "100ms", "--working-set", size)
+        return min(series["min_ns"] for series in result["series"] if series["count"])
+
+    # No CPU writes to 65,536 cache lines in 10 us.
+    assert quickest_ns("4M") > quickest_ns("0") + 10_000
+
+
+@pytest.mark.parametrize("victim", ["the probe", "one task"])
+def test_no_process_is_left_when_one_is_killed(ctl, victim):
+    with running(ctl, "switch", "--processes", "--tasks", 4) as process:
+        assert "4 processes" in process.stderr.readline()
+        tasks = children_of(process)
+        assert len(tasks) == 3
+        os.kill(process.pid if victim == "the probe" else tasks[0], signal.SIGKILL)
+        errors = process.communicate(timeout=30)[1]
+    wait_for(lambda: all(map(has_ended, tasks)), "the tasks to end")
+    assert victim == "the probe" or (process.returncode == 3 and f"process {tasks[0]} " in errors)
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ([], "noise, cache, switch"),
+    (["noise", "--duration", "10"], "10s"),
+    (["noise", "--cpus", "8000"], "CPU 8000"),
+    (["noise", "--output", "missing/run.json"], "missing"),
+    (["noise", "--project-hz", "1kHz"], "100000"),
+    (["cache", "--source", "host", "--period", "10us", "--evict", "16M"], "smaller --evict"),
+    (["cache", "--source", "host", "--period", "1s", "--evict", "1M", "--duration", "2s"], "4s or more"),
+    (["cache", "--cpus", f"{CPU},8000"], "CPU 8000"),
+    (["switch", "--tasks", "1"], "256"),
+    (["switch", "--tasks", "200", "--working-set", "64M"], "1G in all"),
+])
+def test_bad_usage_of_a_probe_is_refused_at_once(ctl, arguments, message):
+    done = ctl("probe", *arguments, status=2)
+    assert message in done.stderr and len(done.stderr.splitlines()) == 1
