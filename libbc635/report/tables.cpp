@@ -12,6 +12,7 @@
 #include "libbc635/result/quantiles.hpp"
 #include "libbc635/views/figures.hpp"
 #include "libbc635/views/header.hpp"
+#include "libbc635/views/result_figures.hpp"
 
 namespace bc635::plots {
 namespace {
@@ -125,8 +126,8 @@ Table difference_table(const Subject& subject) {
 Table figure_table(const Subject& subject) {
     Table table{.id = "figures", .title = "Figures", .headings = {"result", "figure", "value"}, .text_columns = 2};
     for (const NamedResult* run : subject.runs) {
-        for (const auto& [key, value] : flatten(run->result.figures)) {
-            table.rows.push_back({{{run->name}, {condition_name(key)}, {condition_text(key, value)}}});
+        for (const auto& [name, text] : list_result_figures(run->result.figures)) {
+            table.rows.push_back({{{run->name}, {name}, {text}}});
         }
     }
     return table;
