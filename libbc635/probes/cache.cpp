@@ -6,6 +6,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/capture/options.hpp"
 #include "libbc635/measure/session.hpp"
+#include "libbc635/measure/timer_stream.hpp"
 #include "libbc635/probes/arithmetic.hpp"
 #include "libbc635/probes/cache_evictor.hpp"
 #include "libbc635/probes/cache_stream.hpp"
@@ -15,19 +16,19 @@
 namespace bc635 {
 namespace {
 
-struct EvictingCpu {
+struct EvictingCpu : SystemClocks {
     const CacheEvictor* evictor;
 
-    std::int64_t now_ns() const noexcept { return bc635::now_ns(CLOCK_MONOTONIC); }
     void evict() const noexcept { evictor->evict(); }
 };
 
 /// Another source, for one CPU. The session's own recorder gets the alarms that were skipped.
 class WarmAndColdSource final : public AlarmSource {
 public:
-    WarmAndColdSource(std::unique_ptr<AlarmSource> source, const CacheEvictor& evictor)
+    WarmAndColdSource(std::unique_ptr<AlarmSource> source, const CacheEvictor& evictor, std::int64_t eviction_ns)
         : source_(std::move(source)),
           evictor_(evictor),
+          timing_(CacheTiming::of(source_->info().period_ns, eviction_ns)),
           warm_(source_->info().stages.size(), source_->info().period_ns),
           cold_(source_->info().stages.size(), source_->info().period_ns) {}
 
@@ -36,8 +37,8 @@ public:
     std::vector<std::string> warnings() override { return source_->warnings(); }
 
     std::unique_ptr<AlarmStream> open_stream(int cpu) override {
-        return std::make_unique<WarmAndColdStream<EvictingCpu>>(EvictingCpu{&evictor_}, source_->open_stream(cpu),
-                                                                info().period_ns, warm_, cold_);
+        return std::make_unique<WarmAndColdStream<EvictingCpu>>(EvictingCpu{{}, &evictor_}, source_->open_stream(cpu),
+                                                                timing_, warm_, cold_);
     }
 
     /// Puts the warm and the cold series in place of the session's, and returns how many alarms those had.
@@ -60,6 +61,7 @@ public:
 private:
     std::unique_ptr<AlarmSource> source_;
     const CacheEvictor& evictor_;
+    CacheTiming timing_;
     Recorder warm_;
     Recorder cold_;
 };
@@ -107,7 +109,7 @@ private:
     std::int64_t turn_ns() const { return options_.duration_ns / std::ssize(cpus_); }
 
     void require_room(std::int64_t period_ns) const {
-        if (eviction_ns_ > period_ns / 4 * 3) {
+        if (eviction_ns_ > period_ns / 3 * 2) {
             throw bad_input("evicting {} takes {}, too long for a period of {}; give --period {}, or a smaller --evict",
                             format_size(bytes_), format_duration(eviction_ns_), format_duration(period_ns),
                             format_duration(period_for_eviction(bytes_, eviction_ns_)));
@@ -122,7 +124,7 @@ private:
 
     /// False if the user ended the run.
     bool take_turn(const MeasureOptions& measure) {
-        auto owned = std::make_unique<WarmAndColdSource>(cache_.open_source(measure), evictor_);
+        auto owned = std::make_unique<WarmAndColdSource>(cache_.open_source(measure), evictor_, eviction_ns_);
         WarmAndColdSource& source = *owned;
         Session session(std::move(owned), measure);
         const std::int64_t end_ns = now_ns(CLOCK_MONOTONIC) + turn_ns();

@@ -1,27 +1,46 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <utility>
 
+#include "libbc635/base/time.hpp"
 #include "libbc635/measure/source.hpp"
 
 namespace bc635 {
 
-/// Serves any source's alarms in turn with cold caches and with warm. An alarm that is neither, because the time before
-/// it was too short to prepare in, goes to the caller's recorder. `Cpu` has `now_ns()` and `evict()`.
+/// When to prepare for an alarm, counted back from its due time.
+struct CacheTiming {
+    std::int64_t period_ns;
+    /// A CPU that sleeps for long wakes slowly and loses its caches, so the last sleep is short, and always the same.
+    /// It allows for a card's clock that drifts against the host's.
+    std::int64_t last_sleep_ns;
+    std::int64_t preparation_ns;
+
+    static CacheTiming of(std::int64_t period_ns, std::int64_t eviction_ns) {
+        const std::int64_t last_sleep_ns = std::min(100 * kMicrosecond + period_ns / 500, period_ns / 8);
+        const std::int64_t wanted_ns = eviction_ns * 3 / 2 + last_sleep_ns + 300 * kMicrosecond;
+        return {period_ns, last_sleep_ns, std::min(wanted_ns, period_ns / 8 * 7)};
+    }
+};
+
+/// Serves any source's alarms in turn with cold caches and with warm. An alarm that is neither, because there was no
+/// time to prepare for it, goes to the caller's recorder. `Cpu` is like SystemClocks, and has `evict()`.
 template <typename Cpu>
 class WarmAndColdStream final : public AlarmStream {
 public:
-    WarmAndColdStream(Cpu cpu, std::unique_ptr<AlarmStream> alarms, std::int64_t period_ns, Recorder& warm,
-                      Recorder& cold)
-        : cpu_(cpu), alarms_(std::move(alarms)), period_ns_(period_ns), warm_(warm), cold_(cold) {}
+    WarmAndColdStream(Cpu cpu, std::unique_ptr<AlarmStream> alarms, CacheTiming timing, Recorder& warm, Recorder& cold)
+        : cpu_(cpu), alarms_(std::move(alarms)), timing_(timing), warm_(warm), cold_(cold) {}
 
     void start(Recorder& skipped) noexcept override { alarms_->start(skipped); }
     void stop() noexcept override { alarms_->stop(); }
 
     void serve_next(Recorder& skipped) noexcept override {
+        if (due_ns_ && !cpu_.sleep_until(*due_ns_ - timing_.preparation_ns)) {
+            return;
+        }
         const std::optional<std::int64_t> due_ns = std::exchange(due_ns_, std::nullopt);
         const bool prepared = due_ns && prepare(*due_ns);
         Recorder& recorder = !prepared ? skipped : cold_is_next_ ? cold_ : warm_;
@@ -29,32 +48,38 @@ public:
         const std::optional<std::int64_t> latency_ns = recorder.take_last_latency();
         // After running late it sits one alarm out, or it might never sleep.
         if (latency_ns && (prepared || !due_ns)) {
-            due_ns_ = cpu_.now_ns() - *latency_ns % period_ns_ + period_ns_;
+            expect_next(*latency_ns, prepared);
             cold_is_next_ = cold_is_next_ != prepared;
         }
     }
 
 private:
-    /// Latency grows with the length of the sleep before it, so a warm alarm gets as short a sleep as a cold one.
     bool prepare(std::int64_t due_ns) noexcept {
         if (cold_is_next_) {
             cpu_.evict();
-            sleep_ns_ = due_ns - cpu_.now_ns();
         }
         std::int64_t left_ns = 0;
         do {
-            left_ns = due_ns - cpu_.now_ns();
-        } while (left_ns > sleep_ns_);
-        return left_ns > period_ns_ / 16;
+            left_ns = due_ns - cpu_.now(CLOCK_MONOTONIC);
+        } while (left_ns > timing_.last_sleep_ns);
+        return left_ns > timing_.last_sleep_ns / 2;
+    }
+
+    /// A delay since the sample makes this estimate late, and never early. So the earlier of two is the better.
+    void expect_next(std::int64_t latency_ns, bool follows_the_last) noexcept {
+        const std::int64_t step_ns = (latency_ns / timing_.period_ns + 1) * timing_.period_ns;
+        const std::int64_t by_last_ns = estimate_ns_ + step_ns;
+        estimate_ns_ = cpu_.now(CLOCK_MONOTONIC) - latency_ns + step_ns;
+        due_ns_ = follows_the_last ? std::min(estimate_ns_, by_last_ns) : estimate_ns_;
     }
 
     Cpu cpu_;
     std::unique_ptr<AlarmStream> alarms_;
-    std::int64_t period_ns_;
+    CacheTiming timing_;
     Recorder& warm_;
     Recorder& cold_;
     std::optional<std::int64_t> due_ns_;
-    std::int64_t sleep_ns_ = 0;
+    std::int64_t estimate_ns_ = 0;
     bool cold_is_next_ = true;
 };
 

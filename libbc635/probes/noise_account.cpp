@@ -110,7 +110,7 @@ Value noise_figures(std::span<const NoiseAccount> accounts, std::optional<int> p
         cpus.push_back(row.update(pooled_noise_figures(std::span(&account, 1), project_hz)));
     }
     if (project_hz) {
-        figures.set("projected_hz", project_hz);
+        figures.set("projected_tick_hz", project_hz);
     }
     return figures.set("cpus", cpus);
 }

@@ -57,7 +57,8 @@ std::string format_events(const std::vector<Event>& events) {
 
 std::string describe_run(const Result& result) {
     std::string text = result.label.empty() ? "" : printable(result.label) + ": ";
-    text += fmt::format("{} from {}", printable(result.kind), describe_source(result.source));
+    const bool has_no_alarms = result.source == "host" && (result.kind == "noise" || result.kind == "switch");
+    text += printable(result.kind) + (has_no_alarms ? " probe on the host" : " from " + describe_source(result.source));
     if (result.started_unix_ns) {
         text += ", " + format_time(*result.started_unix_ns);
     }

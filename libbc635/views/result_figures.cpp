@@ -122,7 +122,8 @@ std::string format_result_figures(const Value& figures) {
     std::string lists;
     for (const auto& [key, value] : figures.members()) {
         if (is_figure_list(value)) {
-            lists += value.items().empty() ? "" : figure_list_table(key, value.items());
+            // The row of an only CPU would repeat the single figures.
+            lists += value.items().size() <= (key == "cpus" ? 1U : 0U) ? "" : figure_list_table(key, value.items());
         } else if (is_figure_row(value)) {
             add_figure_row(tables, key, value);
         } else {

@@ -137,8 +137,7 @@ struct CachedMachine {
 struct CachedCpu {
     CachedMachine* machine;
 
-    std::int64_t now(clockid_t /*clock*/) const { return machine->now_ns; }
-    std::int64_t now_ns() const { return machine->now_ns += 100; }
+    std::int64_t now(clockid_t /*clock*/) const { return machine->now_ns += 10; }
     void evict() const {
         machine->now_ns += (machine->evictions++ == machine->stalled_eviction ? 2500 : 400) * kMicrosecond;
         machine->cold = true;
@@ -162,7 +161,7 @@ WarmAndCold serve_warm_and_cold(CachedMachine& machine, int alarms) {
     Recorder skipped(1, kMillisecond);
     const CachedCpu cpu{&machine};
     WarmAndColdStream<CachedCpu> stream(cpu, std::make_unique<TimerStream<CachedCpu>>(cpu, kMillisecond, std::nullopt),
-                                        kMillisecond, warm, cold);
+                                        CacheTiming::of(kMillisecond, 400 * kMicrosecond), warm, cold);
     stream.start(skipped);
     for (int alarm = 0; alarm < alarms; ++alarm) {
         stream.serve_next(skipped);
@@ -175,16 +174,18 @@ TEST(WarmAndColdStream, AlternatesAfterSleepsOfOneLength) {
     const WarmAndCold found = serve_warm_and_cold(machine, 21);
     EXPECT_EQ(found.warm.count(), 10U);
     EXPECT_EQ(found.cold.count(), 10U);
-    EXPECT_EQ(found.warm.max_ns, 2000);
-    EXPECT_EQ(found.cold.min_ns, 9000);
-    EXPECT_NEAR(machine.sleeps_ns[19], machine.sleeps_ns[20], 500);
+    EXPECT_NEAR(*found.warm.max_ns, 2000, 50);
+    EXPECT_NEAR(*found.cold.min_ns, 9000, 50);
+    // After the first, each alarm has a rest and then a last sleep.
+    EXPECT_NEAR(machine.sleeps_ns.at(38), 102'000, 500);
+    EXPECT_NEAR(machine.sleeps_ns.at(40), 102'000, 500);
 }
 
 TEST(WarmAndColdStream, NeverCountsItsOwnEvictionAsLatency) {
     CachedMachine machine{.stalled_eviction = 3};
     const WarmAndCold found = serve_warm_and_cold(machine, 21);
-    EXPECT_EQ(found.cold.max_ns, 9000);
-    EXPECT_EQ(found.warm.max_ns, 2000);
+    EXPECT_NEAR(*found.cold.max_ns, 9000, 50);
+    EXPECT_NEAR(*found.warm.max_ns, 2000, 50);
     const std::uint64_t due = machine.now_ns / kMillisecond;
     EXPECT_EQ(found.warm.count() + found.cold.count() + found.skipped.count() + found.skipped.missed, due);
 }
