@@ -40,7 +40,7 @@ std::uint64_t Recorder::admit(std::size_t stage, std::uint64_t alarms) noexcept 
 }
 
 void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed, Moment seen) noexcept {
-    last_latency_ns_ = latency_ns;
+    next_due_ = {seen.clock, seen.ns - latency_ns + static_cast<std::int64_t>(passed + 1) * period_ns_};
     const std::uint64_t alarms = admit(stage, 1 + passed);
     if (alarms == 0) {
         return;

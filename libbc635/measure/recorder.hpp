@@ -52,8 +52,8 @@ public:
 
     /// Whether every stage has reached the alarm limit. For the writer.
     bool full() const noexcept;
-    /// That of the latest sample, if there has been one since the last call. For the writer.
-    std::optional<std::int64_t> take_last_latency() noexcept { return std::exchange(last_latency_ns_, std::nullopt); }
+    /// When the next alarm is due, if there has been a sample since the last call. For the writer.
+    std::optional<Moment> take_next_due() noexcept { return std::exchange(next_due_, std::nullopt); }
 
     /// From now on, samples above the threshold are also put here. Call it before the writer starts.
     LateSamples& keep_late_samples(std::int64_t threshold_ns);
@@ -82,7 +82,7 @@ private:
 
     std::int64_t period_ns_;
     std::vector<std::uint64_t> alarms_left_;
-    std::optional<std::int64_t> last_latency_ns_;
+    std::optional<Moment> next_due_;
     std::array<Accounts, 2> accounts_;
     std::unique_ptr<LateSamples> late_;
     std::atomic<std::size_t> active_{0};

@@ -109,7 +109,7 @@ private:
     std::int64_t turn_ns() const { return options_.duration_ns / std::ssize(cpus_); }
 
     void require_room(std::int64_t period_ns) const {
-        if (eviction_ns_ > period_ns / 3 * 2) {
+        if (eviction_ns_ > period_ns / 2) {
             throw bad_input("evicting {} takes {}, too long for a period of {}; give --period {}, or a smaller --evict",
                             format_size(bytes_), format_duration(eviction_ns_), format_duration(period_ns),
                             format_duration(period_for_eviction(bytes_, eviction_ns_)));

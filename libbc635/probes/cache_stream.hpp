@@ -21,7 +21,7 @@ struct CacheTiming {
 
     static CacheTiming of(std::int64_t period_ns, std::int64_t eviction_ns) {
         const std::int64_t last_sleep_ns = std::min(100 * kMicrosecond + period_ns / 500, period_ns / 8);
-        const std::int64_t wanted_ns = eviction_ns * 3 / 2 + last_sleep_ns + 300 * kMicrosecond;
+        const std::int64_t wanted_ns = eviction_ns * 3 / 2 + 3 * last_sleep_ns + 300 * kMicrosecond;
         return {period_ns, last_sleep_ns, std::min(wanted_ns, period_ns / 8 * 7)};
     }
 };
@@ -45,32 +45,41 @@ public:
         const bool prepared = due_ns && prepare(*due_ns);
         Recorder& recorder = !prepared ? skipped : cold_is_next_ ? cold_ : warm_;
         alarms_->serve_next(recorder);
-        const std::optional<std::int64_t> latency_ns = recorder.take_last_latency();
+        const std::optional<Moment> next = recorder.take_next_due();
         // After running late it sits one alarm out, or it might never sleep.
-        if (latency_ns && (prepared || !due_ns)) {
-            expect_next(*latency_ns, prepared);
+        if (next && (prepared || !due_ns)) {
+            due_ns_ = on_monotonic_clock(*next);
             cold_is_next_ = cold_is_next_ != prepared;
         }
     }
 
 private:
+    /// Caches cool within milliseconds even under a spin, so a short sleep first warms the way of a wake-up. A cold
+    /// alarm gets that sleep too, before the eviction, since it also sways how the CPU will idle next.
     bool prepare(std::int64_t due_ns) noexcept {
+        if (!cold_is_next_) {
+            spin_until(due_ns - 3 * timing_.last_sleep_ns);
+        }
+        cpu_.sleep_until(cpu_.now(CLOCK_MONOTONIC) + timing_.last_sleep_ns / 2);
         if (cold_is_next_) {
             cpu_.evict();
         }
-        std::int64_t left_ns = 0;
-        do {
-            left_ns = due_ns - cpu_.now(CLOCK_MONOTONIC);
-        } while (left_ns > timing_.last_sleep_ns);
-        return left_ns > timing_.last_sleep_ns / 2;
+        return spin_until(due_ns - timing_.last_sleep_ns) < due_ns - timing_.last_sleep_ns / 2;
     }
 
-    /// A delay since the sample makes this estimate late, and never early. So the earlier of two is the better.
-    void expect_next(std::int64_t latency_ns, bool follows_the_last) noexcept {
-        const std::int64_t step_ns = (latency_ns / timing_.period_ns + 1) * timing_.period_ns;
-        const std::int64_t by_last_ns = estimate_ns_ + step_ns;
-        estimate_ns_ = cpu_.now(CLOCK_MONOTONIC) - latency_ns + step_ns;
-        due_ns_ = follows_the_last ? std::min(estimate_ns_, by_last_ns) : estimate_ns_;
+    /// Returns the time.
+    std::int64_t spin_until(std::int64_t end_ns) noexcept {
+        std::int64_t time_ns = 0;
+        do {
+            time_ns = cpu_.now(CLOCK_MONOTONIC);
+        } while (time_ns < end_ns);
+        return time_ns;
+    }
+
+    /// A delay between the two readings makes it early, so that the spin never runs into the alarm.
+    std::int64_t on_monotonic_clock(Moment moment) noexcept {
+        const std::int64_t monotonic_ns = cpu_.now(CLOCK_MONOTONIC);
+        return moment.ns + monotonic_ns - cpu_.now(moment.clock);
     }
 
     Cpu cpu_;
@@ -79,7 +88,6 @@ private:
     Recorder& warm_;
     Recorder& cold_;
     std::optional<std::int64_t> due_ns_;
-    std::int64_t estimate_ns_ = 0;
     bool cold_is_next_ = true;
 };
 

@@ -106,7 +106,7 @@ private:
     void describe_conditions(Result& result) const {
         result.conditions.set("threshold_ns", threshold_ns_)
             .set("tick_hz", std::llround(static_cast<double>(kSecond) / tick_period_ns_))
-            .set("traced", tracer_.has_value());
+            .set("tracing", tracer_.has_value());
         if (threshold_ns_ != noise_.threshold_ns) {
             result.warnings.push_back(fmt::format("reading the clock takes {}, so the threshold was raised to {}",
                                                   format_duration(pass_ns_), format_duration(threshold_ns_)));

@@ -203,7 +203,7 @@ bool SwitchRing::play_round(int task, std::uint32_t round) const noexcept {
         futex(shared_.started, FUTEX_WAKE, INT_MAX);
     }
     const int next = (task + 1) % tasks_;
-    const std::uint64_t switches_before = switches_of_this_thread();
+    std::optional<std::uint64_t> switches_before;
     for (bool holds = leads, leaves = false; !leaves; holds = false) {
         if (!holds && !await_baton(task)) {
             return false;
@@ -211,14 +211,17 @@ bool SwitchRing::play_round(int task, std::uint32_t round) const noexcept {
         if (!shared_.time_is_up) {
             take_turn(task);
         }
+        if (!switches_before) {
+            switches_before = switches_of_this_thread();
+        }
         leaves = shared_.time_is_up;
         if (!leaves || ++shared_.leaving < tasks_) {
-            ++shared_.counts.all_handovers;
+            shared_.counts.all_handovers += leaves ? 0 : 1;
             shared_.passed_at = counter_.now();
             pass_baton(next);
         }
     }
-    shared_.kernel_switches += switches_of_this_thread() - switches_before;
+    shared_.kernel_switches += switches_of_this_thread() - *switches_before;
     ++shared_.finished;
     return true;
 }

@@ -19,7 +19,7 @@ inline constexpr int kMostSwitchTasks = 256;
 /// What some rounds counted, beside their samples.
 struct SwitchCounts {
     std::uint64_t handovers = 0;        ///< Those that were timed, whether or not another task then ran.
-    std::uint64_t all_handovers = 0;    ///< With those that warm up and wind down.
+    std::uint64_t all_handovers = 0;    ///< With those that warm up.
     std::uint64_t kernel_switches = 0;  ///< The kernel's own count, over `all_handovers`.
     std::uint64_t bare_calls = 0;
     std::int64_t bare_ns = 0;

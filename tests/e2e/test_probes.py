@@ -132,7 +132,7 @@ def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
 def test_the_trace_names_the_planted_task_and_accounts_for_all_the_loss(ctl):
     with planted_task():
         result = ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "600ms")
-    if not result["conditions"]["traced"]:
+    if not result["conditions"]["tracing"]:
         pytest.skip(result["warnings"][-1])
     shares = {(one["kind"], one["name"]): one["lost_percent"] for one in result["figures"]["sources"]}
     assert shares["task", "planted"] == pytest.approx(10, abs=3)
@@ -142,7 +142,7 @@ def test_the_trace_names_the_planted_task_and_accounts_for_all_the_loss(ctl):
 def test_noise_rests_and_its_figures_agree_with_its_histograms(ctl):
     result = ctl.json("probe", "noise", "--priority", 1, "--duration", "400ms", "--no-trace", "--threshold", "2us",
                       "--project-hz", 10000)
-    assert [one["cpu"] for one in result["figures"]["cpus"]] == CPUS and not result["conditions"]["traced"]
+    assert [one["cpu"] for one in result["figures"]["cpus"]] == CPUS and not result["conditions"]["tracing"]
     for series, figures in zip(result["series"], result["figures"]["cpus"]):
         lost_ns = series["count"] * (series["mean_ns"] or 0)
         assert figures["lost_percent"] == pytest.approx(100 * lost_ns / figures["observed_ns"])

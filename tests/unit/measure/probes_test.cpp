@@ -176,9 +176,9 @@ TEST(WarmAndColdStream, AlternatesAfterSleepsOfOneLength) {
     EXPECT_EQ(found.cold.count(), 10U);
     EXPECT_NEAR(*found.warm.max_ns, 2000, 50);
     EXPECT_NEAR(*found.cold.min_ns, 9000, 50);
-    // After the first, each alarm has a rest and then a last sleep.
-    EXPECT_NEAR(machine.sleeps_ns.at(38), 102'000, 500);
-    EXPECT_NEAR(machine.sleeps_ns.at(40), 102'000, 500);
+    // After the first, each alarm has a rest, a sleep that warms, and a last sleep.
+    EXPECT_NEAR(machine.sleeps_ns.at(57), 102'000, 500);
+    EXPECT_NEAR(machine.sleeps_ns.at(60), 102'000, 500);
 }
 
 TEST(WarmAndColdStream, NeverCountsItsOwnEvictionAsLatency) {

@@ -1,0 +1,25 @@
+"""What the probes need a real kernel for: the card's two stages, and real-time throttling."""
+
+
+def test_the_cache_probe_gives_both_stages_of_the_card(boot):
+    guest = boot()
+    guest.bind("uio_bc635")
+    # A long period, which also lengthens the last sleep: an emulated CPU is slow to get there.
+    result = guest.json("probe", "cache", "--source", "uio", "--evict", "64K", "--period", "500ms", "--duration", "4s")
+    counts = {(series["name"], series["stage"]): series["count"] for series in result["series"]}
+    assert list(counts) == [("warm", "irq"), ("warm", "user"), ("cold", "irq"), ("cold", "user")]
+    assert counts["cold", "irq"] == counts["cold", "user"] > 0
+    assert result["figures"]["stage"] == "irq"
+
+
+def test_the_noise_loop_stays_within_a_small_realtime_budget(boot):
+    guest = boot()
+    budget = "/proc/sys/kernel/sched_rt_runtime_us"
+    guest.run(f"echo 400000 > {budget}")
+    try:
+        result = guest.json("probe", "noise", "--cpus", 0, "--duration", "2s")
+    finally:
+        guest.run(f"echo 950000 > {budget}")
+    assert result["conditions"]["policy"] == "fifo" and result["conditions"]["tracing"]
+    assert result["figures"]["observed_ns"] > 0
+    assert "RT throttling activated" not in guest.kernel_log()
