@@ -39,7 +39,8 @@ class Ctl:
         self.folder = folder
         self.run_dir = folder / "run"
         self.state_dir = folder / "state"
-        self.env: dict[str, str] = {**os.environ, "BC635_RUN_DIR": str(self.run_dir), "BC635_STATE_DIR": str(self.state_dir)}
+        self.env: dict[str, str] = {**os.environ, "BC635_RUN_DIR": str(self.run_dir),
+                                    "BC635_STATE_DIR": str(self.state_dir)}
 
     def __call__(self, *arguments: object, status: int | None = 0, prefix: Sequence[str] = (),
                  **options: Any) -> subprocess.CompletedProcess[str]:
