@@ -3,7 +3,7 @@
 # The Debian 12 packages that each ./dev command needs, and their installation.
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli11-dev libfmt-dev libspdlog-dev
-    libtomlplusplus-dev nlohmann-json3-dev libpcap-dev libpci-dev libtracefs-dev libgtest-dev)
+    libtomlplusplus-dev nlohmann-json3-dev libpcap-dev libpci-dev libtracefs-dev libtraceevent-dev libgtest-dev)
 TEST_PACKAGES=(clang libclang-rt-dev python3 python3-pytest python3-pytest-xdist strace util-linux procps
     iproute2 rt-tests tcpdump tshark)
 # What chrony links. The tests unpack chrony itself, since installing it would start a service that sets the clock.
