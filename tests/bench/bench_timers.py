@@ -20,7 +20,8 @@ def describe(runs: list[Any], case: str) -> str:
 
     urgent = [series for run in runs for series in run["series"] if series["name"] == case]
     p99_us = statistics.median(series["percentiles_with_missed_ns"]["p99"][1] for series in urgent) / 1000
-    return (f"  {case}: {figure('interrupts_per_s')} interrupts/s, {figure('interrupt_spacing_mean_ns', 1e3)} us apart, "
+    return (f"  {case}: {figure('interrupts_per_s')} interrupts/s, "
+            f"{figure('interrupt_spacing_mean_ns', 1e3)} us apart, "
             f"{figure('interrupt_duration_mean_ns', 1e3)} us long; urgent task median "
             f"{statistics.median(map(median_us, urgent)):.1f} us, p99 {p99_us:.1f} us; "
             f"sleepers {figure('sleeper_lateness_mean_ns', 1e3)} us late")

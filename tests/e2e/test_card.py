@@ -41,7 +41,8 @@ def test_a_wrong_year_is_told_and_the_configuration_cures_it(ctl, daemon):
 
 
 def test_set_takes_both_forms_and_negative_values(ctl):
-    changes = ctl.json("card", "set", "local-offset", "-5h", "copy-to-rtc", "propagation-delay=-2.5us", "mode", "time-code", *SIM)
+    changes = ctl.json("card", "set", "local-offset", "-5h", "copy-to-rtc", "propagation-delay=-2.5us",
+                       "mode", "time-code", *SIM)
     assert [(change["value"], change["outcome"]) for change in changes["changes"]] == [
         ("-5h", "changed"), (None, "sent"), ("-2.5us", "changed"), ("time-code", "unchanged")]
 
@@ -64,7 +65,8 @@ def test_the_daemon_keeps_a_change_and_refuses_to_be_disturbed(ctl, daemon):
     assert "measuring on the heartbeat" in ctl("card", "set", "heartbeat=1ms", status=3).stderr
     assert "time jump" in ctl("card", "set", "jam-sync=off", "mode=rtc", status=3).stderr
     assert "stop bc635d" in ctl("card", "selftest", status=3).stderr
-    assert values(ctl, "modulation", "jam-sync", "mode") == {"modulation": "dcls", "jam-sync": "on", "mode": "time-code"}
+    assert values(ctl, "modulation", "jam-sync", "mode") == {
+        "modulation": "dcls", "jam-sync": "on", "mode": "time-code"}
     assert ctl.json("card", "info")["serial_number"] == "635001"
     assert running.request("card_get", names="mode")["error"]["code"] == "bad_request"
     assert running.request("card_set")["error"]["code"] == "bad_request"
@@ -78,7 +80,8 @@ def test_a_daemon_without_a_card_says_so(ctl, daemon):
 
 
 def test_a_flag_overrides_one_entry_of_the_table(ctl, daemon):
-    (ctl.folder / "a.toml").write_text('source = "sim"\nperiod = "10ms"\n[card]\nmode = "pps"\njam_sync = false\ngain = -3\n')
+    (ctl.folder / "a.toml").write_text(
+        'source = "sim"\nperiod = "10ms"\n[card]\nmode = "pps"\njam_sync = false\ngain = -3\n')
     daemon("--config", "a.toml", "--card", "mode=rtc")
     assert values(ctl, "mode", "jam-sync", "gain") == {"mode": "rtc", "jam-sync": "off", "gain": "-3"}
 

@@ -118,7 +118,8 @@ def test_without_privileges_a_probe_runs_and_says_so(ctl, probe):
 @needs_realtime
 def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
     def figures():
-        return ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "300ms", "--no-trace")["figures"]
+        result = ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "300ms", "--no-trace")
+        return result["figures"]
 
     rises = []
     for _ in range(7):

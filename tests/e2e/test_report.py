@@ -150,7 +150,8 @@ def test_a_probe_has_named_series_nanoseconds_and_figures(svg, html, tmp_path):
                          figures={"loop_ns": 25, "interrupts_per_s": {"baseline": 250}})
     root = svg(probe)
     assert curves(root) == ["futex", "yield"] and "500 ns" in texts(plot(root, "overlay"))
-    assert table(html(probe), "figures") == [["switch", "loop", "25ns"], ["switch", "interrupts per second, baseline", "250"]]
+    assert table(html(probe), "figures") == [["switch", "loop", "25ns"],
+                                             ["switch", "interrupts per second, baseline", "250"]]
     assert "Verdict: worse" in texts(svg(probe, "--series", "yield,futex"))
     unpaired = svg(probe, SHARED)
     assert "No verdict" in texts(unpaired) and len(curves(unpaired)) == 3

@@ -56,7 +56,8 @@ def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
     result = ctl.json("histogram")
 
     caused = [spike for spike in result["spikes"] if lies_mostly_in(spike, spans)]
-    named = [spike for spike in caused if (spike["causes"][0]["kind"], spike["causes"][0]["name"]) == ("task", hog.NAME)]
+    named = [spike for spike in caused
+             if (spike["causes"][0]["kind"], spike["causes"][0]["name"]) == ("task", hog.NAME)]
     assert len(caused) >= 30 and len(named) >= 0.95 * len(caused), [spike for spike in caused if spike not in named]
     assert {spike["cpu"] for spike in caused} == {CPUS[-1]}
     assert result["conditions"]["tracing"] is True

@@ -158,7 +158,8 @@ def test_a_spike_on_a_shared_line_names_the_neighbours_handler(guest):
     culprit = ("task", f"irq/{guest.irq}-slow_neighbour"[:15]) if guest.machine is RT else ("irq", "slow_neighbour")
     for stage in ("irq", "user"):
         assert any((cause["kind"], cause["name"]) == culprit and cause["duration_ns"] >= 10 * MILLISECOND
-                   for spike in result["spikes"] if spike["stage"] == stage for cause in spike["causes"]), result["spikes"]
+                   for spike in result["spikes"] if spike["stage"] == stage
+                   for cause in spike["causes"]), result["spikes"]
     assert "tracefs" not in guest.read("/proc/mounts")
 
 
