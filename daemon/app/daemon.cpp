@@ -14,6 +14,7 @@
 #include "daemon/clock/clock_service.hpp"
 #include "daemon/control/server.hpp"
 #include "daemon/measuring/measuring.hpp"
+#include "daemon/metrics/metrics_service.hpp"
 #include "daemon/store/store.hpp"
 #include "daemon/timers/timer_service.hpp"
 #include "libbc635/client/protocol.hpp"
@@ -56,6 +57,8 @@ Daemon::Daemon(Options options)
     avoid_cpus(measuring.cpus());
     worker_.submit({.work = [cpus = measuring.cpus()] { avoid_cpus(cpus); }});
 
+    const auto whole_status = [this] { return status(); };
+    start<MetricsService>(options_.metrics, measuring, whole_status);
     start<Store>(options_.store, measuring);
     start<CardService>(measuring, options_.measure);
     start<ChronyService>(start<ClockService>(measuring, options_.clock), options_.clock);

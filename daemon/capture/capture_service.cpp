@@ -52,6 +52,11 @@ void CaptureService::reconfigure(const CaptureOptions& options) {
     finish(ending);
     for (auto& [spec, its_plan] : starting) {
         running_.push_back({spec, std::make_unique<Capture>(std::move(its_plan), *feed_)});
+        for (const Running& ended : ending) {
+            if (ended.spec.name == spec.name) {
+                running_.back().before_reload = packets_so_far(ended);
+            }
+        }
         log(LogLevel::kInfo, "capture {}: {} to {}", spec.name, spec.tap.interface, folder.native());
     }
 }
@@ -83,15 +88,29 @@ void CaptureService::finish(std::list<Running>& captures) {
     }
 }
 
+CaptureTotals CaptureService::packets_so_far(const Running& one) {
+    const CaptureTotals own = one.capture->progress().totals;
+    const CaptureTotals before = one.before_reload.value_or(CaptureTotals{});
+    return {.written = before.written + own.written,
+            .dropped_by_kernel = before.dropped_by_kernel + own.dropped_by_kernel,
+            .unwritten = before.unwritten + own.unwritten};
+}
+
 void CaptureService::stop() {
     finish(running_);
 }
 
 void CaptureService::add_status(Value& status) {
     Value captures;
-    for (const auto& [spec, capture] : running_) {
+    for (const auto& [spec, capture, before] : running_) {
         const CaptureProgress progress = capture->progress();
-        captures.set(spec.name, progress_to_value(spec.tap, progress));
+        Value counters = progress_to_value(spec.tap, progress);
+        if (before) {
+            counters.set("before_reload", Value::Object{{"written", before->written},
+                                                        {"dropped_by_kernel", before->dropped_by_kernel},
+                                                        {"unwritten", before->unwritten}});
+        }
+        captures.set(spec.name, std::move(counters));
         for (const std::string& fault : {progress.link_fault, progress.write_fault}) {
             if (!fault.empty()) {
                 add_warning(status, fmt::format("capture {}: {}", spec.name, fault));

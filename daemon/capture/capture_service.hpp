@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <optional>
 
 #include "daemon/app/service.hpp"
 #include "daemon/capture/capture_options.hpp"
@@ -27,10 +28,12 @@ private:
     struct Running {
         CaptureSpec spec;
         std::unique_ptr<Capture> capture;
+        std::optional<CaptureTotals> before_reload;  ///< Of the captures of this name that it follows.
     };
 
     static CapturePlan plan(const CaptureSpec& spec, const Path& folder);
     static void finish(std::list<Running>& captures);
+    static CaptureTotals packets_so_far(const Running& one);
     const Capture& find(const std::string& name) const;
 
     const Folders& folders_;

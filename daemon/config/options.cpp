@@ -108,6 +108,7 @@ std::vector<Setting> configurable_settings(Options& options) {
     append(settings, store_settings(options.store));
     append(settings, clock_settings(options.clock));
     append(settings, capture_settings(options.capture));
+    append(settings, metrics_settings(options.metrics));
     settings.push_back(timer_priority_setting(options.timer_priority));
     append(settings, folder_settings(options.folders));
     settings.push_back(log_level_setting(options.log_level));

@@ -7,6 +7,7 @@
 #include "daemon/capture/capture_options.hpp"
 #include "daemon/clock/clock_options.hpp"
 #include "daemon/log/log.hpp"
+#include "daemon/metrics/metrics_options.hpp"
 #include "daemon/store/store_options.hpp"
 #include "libbc635/measure/options.hpp"
 #include "libbc635/system/folders.hpp"
@@ -19,6 +20,7 @@ struct Options {
     StoreOptions store;
     ClockOptions clock;
     CaptureOptions capture;
+    MetricsOptions metrics;
     int timer_priority = 0;
     Folders folders;
     LogLevel log_level = LogLevel::kInfo;

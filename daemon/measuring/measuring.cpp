@@ -39,6 +39,7 @@ void Measuring::add_status(Value& status) {
         .set("state", "measuring")
         .set("period_ns", info.period_ns)
         .set("cpus", Value::Array(cpus().begin(), cpus().end()))
+        .set("denied", session_.denied())
         .update(source().status());
     for (const std::string& warning : warnings_) {
         add_warning(status, warning);

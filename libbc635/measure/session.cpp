@@ -91,6 +91,7 @@ void Session::grant_conditions() {
         fixed_conditions_.set("spike_threshold_ns", options_.spike_ns).set("tracing", !denial);
         if (denial) {
             grants_.denials.push_back(*denial);
+            grants_.denied.emplace_back("tracing");
         }
     }
 }

@@ -39,6 +39,8 @@ public:
     void stop() noexcept;
 
     const std::vector<int>& cpus() const noexcept { return cpus_; }
+    /// The conditions that were asked for and not granted: priority, memory_lock, idle_limit or tracing.
+    const std::vector<std::string>& denied() const noexcept { return grants_.denied; }
     AlarmSource& source() noexcept { return *source_; }
 
 private:

@@ -20,15 +20,18 @@ RealtimeGrants grant_realtime(const std::vector<const RealtimeThread*>& threads,
     }
     if (priority < wanted_priority) {
         grants.denials.push_back(explain_priority_denial(wanted_priority, priority, privileges));
+        grants.denied.emplace_back("priority");
     }
     const MemoryLock lock = lock_memory(memory);
     if (lock != MemoryLock::kAll) {
         grants.denials.push_back(explain_lock_denial(lock, privileges));
+        grants.denied.emplace_back("memory_lock");
     }
     if (idle_limit_ns) {
         grants.idle_limit = limit_idle_states(*idle_limit_ns);
         if (!grants.idle_limit) {
             grants.denials.push_back(explain_idle_denial(errno));
+            grants.denied.emplace_back("idle_limit");
         }
     }
     grants.conditions = Value::Object{{"policy", priority > 0 ? "fifo" : "other"},

@@ -16,7 +16,8 @@ namespace bc635 {
 /// What a set of measuring threads was really granted. The idle-state limit holds while this lives.
 struct RealtimeGrants {
     Value conditions = Value::Object{};
-    std::vector<std::string> denials;
+    std::vector<std::string> denied;   ///< Of priority, memory_lock and idle_limit.
+    std::vector<std::string> denials;  ///< Why, and how to grant each.
     Fd idle_limit;
 };
 

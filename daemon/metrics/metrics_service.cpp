@@ -1,0 +1,51 @@
+#include "daemon/metrics/metrics_service.hpp"
+
+#include "daemon/log/log.hpp"
+#include "daemon/measuring/measuring.hpp"
+#include "daemon/metrics/metrics_text.hpp"
+
+namespace bc635::daemon {
+
+MetricsService::MetricsService(const Facilities& facilities, const MetricsOptions& options, Measuring& measuring,
+                               std::function<Value()> status)
+    : measuring_(measuring), status_(std::move(status)), server_(facilities.loop, [this] { return page(); }, {}) {
+    reconfigure(options);
+    measuring.listen([this](const Result& part) { totals_.add(part, now_ns(CLOCK_MONOTONIC)); });
+}
+
+void MetricsService::reconfigure(const MetricsOptions& options) {
+    if (options == options_) {
+        return;
+    }
+    server_.listen(options.address);
+    options_ = options;
+    if (const auto address = server_.address()) {
+        log(LogLevel::kInfo, "serving metrics at http://{}/metrics", address->text());
+    } else {
+        log(LogLevel::kInfo, "metrics are off");
+    }
+}
+
+/// Scrapes share a page for a moment, as queries share a reply: making pages takes a fifth of the loop at most.
+HttpServer::Page MetricsService::page() {
+    if (now_ns(CLOCK_MONOTONIC) >= fresh_until_ns_) {
+        const std::int64_t before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+        measuring_.collect();
+        page_ = std::make_shared<const std::string>(metrics_text(totals_, status_(), now_ns(CLOCK_MONOTONIC)));
+        const std::int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+        fresh_until_ns_ = now_ns(CLOCK_MONOTONIC) + Router::kFreshNs + 5 * cost_ns;
+    }
+    return page_;
+}
+
+void MetricsService::add_status(Value& status) {
+    if (const auto address = server_.address()) {
+        const HttpServer::Counts& counts = server_.counts();
+        status.set("metrics", Value::Object{{"address", address->text()},
+                                            {"served", counts.served},
+                                            {"refused", counts.refused},
+                                            {"dropped", counts.dropped}});
+    }
+}
+
+}  // namespace bc635::daemon

@@ -1,0 +1,234 @@
+#include "daemon/metrics/metrics_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+#include <vector>
+
+#include "libbc635/base/text.hpp"
+
+namespace bc635::daemon {
+namespace {
+
+/// `name="value"`, as valid UTF-8 on one line whatever the value holds.
+std::string label(std::string_view name, std::string_view value) {
+    std::string text = fmt::format("{}=\"", name);
+    for (const char c : printable(value)) {
+        if (c == '\\' || c == '"') {
+            text += '\\';
+        }
+        text += c;
+    }
+    return text + '"';
+}
+
+std::string label(std::string_view labels, std::string_view name, std::string_view value) {
+    return fmt::format("{},{}", labels, label(name, value));
+}
+
+std::string simulated_label(bool simulated) {
+    return label("simulated", simulated ? "true" : "false");
+}
+
+std::string_view text_in(const Value& value) {
+    return value.is_string() ? std::string_view(value.as_string()) : std::string_view();
+}
+
+std::int64_t count_in(const Value& value) {
+    return value.is_integer() ? value.as_integer() : 0;
+}
+
+template <typename Number>
+double in_seconds(Number ns) {
+    return static_cast<double>(ns) / kSecond;
+}
+
+/// A bound that is not known is infinite, so that an alert on its size fires.
+std::string bound_in_seconds(const Value& ns) {
+    return ns.is_number() ? fmt::format("{}", in_seconds(ns.as_number())) : "+Inf";
+}
+
+/// Writes families one after another. One without samples leaves nothing.
+class MetricsPage {
+public:
+    void counter(std::string_view name, std::string_view help) { family("counter", name, help); }
+    void gauge(std::string_view name, std::string_view help) { family("gauge", name, help); }
+    void family(std::string_view type, std::string_view name, std::string_view help) {
+        name_ = fmt::format("bc635_{}", name);
+        heading_ = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+    }
+
+    template <typename Number>
+    void sample(std::string_view labels, const Number& value, std::string_view suffix = {}) {
+        text_ += std::exchange(heading_, {});
+        fmt::format_to(std::back_inserter(text_), "{}{}{}{}{} {}\n", name_, suffix, labels.empty() ? "" : "{", labels,
+                       labels.empty() ? "" : "}", value);
+    }
+    void flag(std::string_view labels, bool value) { sample(labels, value ? 1 : 0); }
+
+    std::string take() { return std::move(text_); }
+
+private:
+    std::string text_;
+    std::string name_;
+    std::string heading_;
+};
+
+using LabelledSeries = std::vector<std::pair<std::string, const SeriesTotals*>>;
+
+LabelledSeries labelled_series(const MetricTotals& totals) {
+    LabelledSeries all;
+    for (const auto& [key, series] : totals.series) {
+        const auto& [source, simulated, stage, cpu] = key;
+        all.emplace_back(join({label("source", source), simulated_label(simulated), label("stage", stage),
+                               label("cpu", std::to_string(cpu))},
+                              ","),
+                         &series);
+    }
+    return all;
+}
+
+void write_latencies(MetricsPage& page, const LabelledSeries& all, std::int64_t time_ns) {
+    page.family("histogram", "latency_seconds",
+                "Every alarm that was due. A missed one counts at its own lateness, or in +Inf if that is unknown.");
+    for (const auto& [labels, series] : all) {
+        std::uint64_t below = 0;
+        for (std::size_t i = 0; i < kMetricEdgesNs.size(); ++i) {
+            // Our buckets leave out their high edge and `le` includes it; samples are whole nanoseconds.
+            below += series->between_edges[i];
+            page.sample(fmt::format("{},le=\"{}\"", labels, in_seconds(kMetricEdgesNs[i] - 1)), below, "_bucket");
+        }
+        page.sample(label(labels, "le", "+Inf"), series->samples + series->missed, "_bucket");
+        page.sample(labels, in_seconds(series->sum_ns), "_sum");
+        page.sample(labels, series->samples + series->missed, "_count");
+    }
+    page.gauge("latency_max_seconds", "The worst sample since the daemon started.");
+    for (const auto& [labels, series] : all) {
+        if (const auto max_ns = series->max_ns) {
+            page.sample(labels, in_seconds(*max_ns));
+        }
+    }
+    page.gauge("latency_recent_max_seconds", "The worst sample of the last two minutes.");
+    for (const auto& [labels, series] : all) {
+        if (const auto max_ns = series->recent_max.at(time_ns)) {
+            page.sample(labels, in_seconds(*max_ns));
+        }
+    }
+}
+
+void write_alarm_counts(MetricsPage& page, const LabelledSeries& all) {
+    const auto count = [&](std::string_view name, std::string_view help, std::uint64_t SeriesTotals::*member) {
+        page.counter(name, help);
+        for (const auto& [labels, series] : all) {
+            page.sample(labels, series->*member);
+        }
+    };
+    count("samples_total", "Alarms that were served.", &SeriesTotals::samples);
+    count("early_samples_total", "Samples that came before their due time.", &SeriesTotals::early);
+    count("spurious_wakeups_total", "Wake-ups without an alarm.", &SeriesTotals::spurious);
+    page.counter("missed_alarms_total", "Alarms that gave no sample.");
+    for (const auto& [labels, series] : all) {
+        page.sample(label(labels, "reason", "stall"), series->stalled);
+        page.sample(label(labels, "reason", "unarmed"), series->unarmed);
+        page.sample(label(labels, "reason", "overrun"), series->overruns);
+        page.sample(label(labels, "reason", "fault"),
+                    series->missed - series->stalled - series->unarmed - series->overruns);
+    }
+}
+
+void write_spikes(MetricsPage& page, const MetricTotals& totals) {
+    const auto labels = [](const auto& key) { return label(simulated_label(key.first), "kind", key.second); };
+    page.counter("spikes_total", "Samples above the spike threshold, by the kind of their largest cause.");
+    for (const auto& [key, counts] : totals.spikes) {
+        page.sample(labels(key), counts.all);
+    }
+    page.counter("culprit_spikes_total", "The same spikes, by the name of that cause.");
+    for (const auto& [key, counts] : totals.spikes) {
+        for (const auto& [name, spikes] : counts.by_name) {
+            page.sample(label(labels(key), "name", name), spikes);
+        }
+    }
+}
+
+void write_daemon(MetricsPage& page, const Value& status, const std::string& simulated) {
+    page.gauge("info", "Always 1. The labels say what is running.");
+    page.sample(join({label("version", text_in(status["version"])), label("source", text_in(status["source"])),
+                      simulated, label("label", text_in(status["label"]))},
+                     ","),
+                1);
+    page.gauge("uptime_seconds", "The time since the daemon started.");
+    page.sample("", in_seconds(count_in(status["uptime_ns"])));
+    page.gauge("period_seconds", "The time between alarms.");
+    page.sample("", in_seconds(count_in(status["period_ns"])));
+    page.gauge("measuring", "0 while the card is gone or silent.");
+    page.flag("", text_in(status["state"]) == "measuring");
+    page.gauge("condition_denied", "1 if the samplers asked for this condition and did not get it.");
+    const Value::Array& denied = status["denied"].items();
+    for (const char* condition : {"priority", "memory_lock", "idle_limit", "tracing"}) {
+        page.flag(label("condition", condition), std::ranges::find(denied, Value(condition)) != denied.end());
+    }
+    page.gauge("warnings", "How many warnings bc635ctl status shows.");
+    page.sample("", status["warnings"].items().size());
+    page.gauge("checkpoint_failing", "1 while the live result cannot be written to disk.");
+    page.flag("", !status["checkpoint"]["error"].is_null());
+}
+
+void write_time(MetricsPage& page, const Value& status, const std::string& simulated) {
+    if (const Value& card = status["card"]; card.is_object()) {
+        page.gauge("card_locked", "1 while the card is locked to its reference.");
+        page.flag(simulated, card["locked"] == Value(true));
+        page.counter("card_faults_total", "Times that the card was gone or silent.");
+        page.sample(simulated, count_in(card["faults"]));
+    }
+    if (const Value& clock = status["clock"]; clock.is_object()) {
+        const std::string labels = label(simulated, "clock", text_in(clock["source"]));
+        page.gauge("clock_status", "1 for the status of the time that applications get.");
+        for (const char* name : {"locked", "holdover", "unsynchronised", "stale"}) {
+            page.flag(label(labels, "status", name), text_in(clock["status"]) == name);
+        }
+        page.gauge("clock_error_seconds", "That time's error bound, against its source's own clock.");
+        page.sample(labels, bound_in_seconds(clock["error_ns"]));
+        page.gauge("clock_utc_error_seconds", "That time's error bound against UTC; +Inf if it is unknown.");
+        page.sample(labels, bound_in_seconds(clock["utc_error_ns"]));
+        page.counter("clock_steps_total", "Times that it has jumped.");
+        page.sample(labels, count_in(clock["step_count"]));
+    }
+}
+
+void write_captures(MetricsPage& page, const Value::Object& captures) {
+    const auto total = [](const Value& capture, std::string_view key) {
+        return count_in(capture[key]) + count_in(capture["before_reload"][key]);
+    };
+    page.gauge("capture_running", "0 while the interface is down or the file cannot be written.");
+    for (const auto& [name, capture] : captures) {
+        page.flag(label("capture", name), text_in(capture["state"]) == "capturing");
+    }
+    page.counter("capture_written_packets_total", "Packets that reached a file.");
+    for (const auto& [name, capture] : captures) {
+        page.sample(label("capture", name), total(capture, "written"));
+    }
+    page.counter("capture_dropped_packets_total", "Packets that passed the filter and reached no file.");
+    for (const auto& [name, capture] : captures) {
+        page.sample(label(label("capture", name), "reason", "kernel"), total(capture, "dropped_by_kernel"));
+        page.sample(label(label("capture", name), "reason", "disk"), total(capture, "unwritten"));
+    }
+}
+
+}  // namespace
+
+std::string metrics_text(const MetricTotals& totals, const Value& status, std::int64_t time_ns) {
+    MetricsPage page;
+    const std::string simulated = simulated_label(status["simulated"] == Value(true));
+    const LabelledSeries series = labelled_series(totals);
+    write_daemon(page, status, simulated);
+    write_latencies(page, series, time_ns);
+    write_alarm_counts(page, series);
+    write_spikes(page, totals);
+    write_time(page, status, simulated);
+    write_captures(page, status["captures"].members());
+    return page.take();
+}
+
+}  // namespace bc635::daemon

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <bc635/value.hpp>
+
+#include <cstdint>
+#include <string>
+
+#include "daemon/metrics/metric_totals.hpp"
+
+namespace bc635::daemon {
+
+/// Prometheus's text format 0.0.4, from the totals and the daemon's `status`. The time is on the totals' clock.
+std::string metrics_text(const MetricTotals& totals, const Value& status, std::int64_t time_ns);
+
+}  // namespace bc635::daemon
