@@ -6,6 +6,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/report/markup.hpp"
 #include "libbc635/report/plot.hpp"
+#include "libbc635/result/pooling.hpp"
 
 namespace bc635::plots {
 namespace {
@@ -61,8 +62,8 @@ std::vector<TailStep> tail_steps(const Series& series) {
     for (const Bucket& bucket : series.histogram.buckets()) {
         beyond -= bucket.count;
         const double nines = std::log10(static_cast<double>(series.count()) / std::max<double>(beyond, 0.5));
-        const std::int64_t low_ns = std::clamp(series.min_ns.value_or(-kUnbounded), bucket.low_ns, bucket.high_ns);
-        const Interval latency{low_ns, std::clamp(series.max_ns.value_or(kUnbounded), low_ns, bucket.high_ns)};
+        const Interval latency = within_extremes({bucket.low_ns, bucket.high_ns}, series.min_ns.value_or(-kUnbounded),
+                                                 series.max_ns.value_or(kUnbounded));
         const double from = std::exchange(reached, std::min<double>(nines, kMostNines));
         if (!steps.empty() && reached - steps.back().from_nines < kShortestStep && latency.high_ns != kUnbounded) {
             steps.back().to_nines = reached;

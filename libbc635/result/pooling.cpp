@@ -37,6 +37,12 @@ std::optional<Interval> maximum_of(const Series& series) {
     return series.max_ns ? Interval{*series.max_ns, *series.max_ns} : series.histogram.at_rank(series.count());
 }
 
+Interval within_extremes(Interval bucket, std::int64_t min_ns, std::int64_t max_ns) {
+    // No sample of a bucket reaches its high edge, so a minimum there was rounded up, as by oslat, and bounds nothing.
+    const std::int64_t low_ns = min_ns < bucket.high_ns ? std::max(min_ns, bucket.low_ns) : bucket.low_ns;
+    return {low_ns, std::clamp(max_ns, low_ns, bucket.high_ns)};
+}
+
 std::uint64_t lost_alarms(const Series& series) {
     return series.missed - std::min(series.missed, series.missed_histogram.count());
 }

@@ -24,6 +24,8 @@ std::vector<Pool> pool_cpus(std::span<const Series> series);
 /// The smallest and the largest sample: exact where the series states them, else their buckets.
 std::optional<Interval> minimum_of(const Series& series);
 std::optional<Interval> maximum_of(const Series& series);
+/// Where a bucket's samples can lie. An import's stated extremes may contradict the bucket, so they only narrow it.
+Interval within_extremes(Interval bucket, std::int64_t min_ns, std::int64_t max_ns);
 
 /// The missed alarms whose lateness is not known, and which therefore count in no percentile.
 std::uint64_t lost_alarms(const Series& series);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/result/pooling.hpp"
 #include "libbc635/result/timeline.hpp"
 
 namespace bc635 {
@@ -11,14 +12,8 @@ namespace {
 
 std::optional<Interval> clamped_percentile(const Histogram& histogram, Quantile quantile, std::int64_t min_ns,
                                            std::int64_t max_ns) {
-    auto interval = histogram.at_rank(rank_of(quantile, histogram.count()));
-    if (interval) {
-        // An import's stated extremes may contradict its buckets, so they only ever narrow the bucket.
-        const Interval bucket = *interval;
-        interval->low_ns = std::clamp(min_ns, bucket.low_ns, bucket.high_ns);
-        interval->high_ns = std::clamp(max_ns, interval->low_ns, bucket.high_ns);
-    }
-    return interval;
+    const auto bucket = histogram.at_rank(rank_of(quantile, histogram.count()));
+    return bucket ? std::optional(within_extremes(*bucket, min_ns, max_ns)) : std::nullopt;
 }
 
 /// Joins two means and deviations without sums of squares, which lose precision on long runs.

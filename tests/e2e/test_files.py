@@ -106,6 +106,13 @@ def test_overflows_count_in_the_percentiles_and_missed_alarms_are_unknown(ctl):
     assert (entry["baseline"]["missed"], entry["candidate"]["missed"]) == (None, 2)
 
 
+@pytest.mark.parametrize("name", ["oslat-2.2.txt", "oslat-2.4.json", "oslat-2.6.txt"])
+def test_a_minimum_that_was_rounded_up_does_not_raise_a_percentile(ctl, name):
+    first = ctl.json("show", FORMATS / name)["series"][0]
+    assert (first["min_ns"], first["percentiles_ns"]["p50"]) == (1000, [0, 1000])
+    assert ctl.json("check", FORMATS / name, "--limit", "p50=500ns", status=1)["verdict"] == "unproven"
+
+
 def test_cyclictests_json_gives_the_conditions(ctl):
     result = ctl.json("show", FORMATS / "cyclictest-2.4.json")
     assert (result["started"], result["duration_ns"]) == ("2026-01-12T11:52:32Z", 2 * 10**9)
