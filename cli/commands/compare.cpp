@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <memory>
 
 #include "cli/commands/commands.hpp"
@@ -20,12 +19,7 @@ struct CompareArguments {
 };
 
 int run_compare(const Context& context, const CompareArguments& arguments) {
-    std::vector<NamedResult> runs;
-    for (const std::string& name : arguments.results) {
-        // Standard input can be read only once, and the live result moves on between two readings.
-        const auto earlier = std::ranges::find(runs, name, &NamedResult::name);
-        runs.push_back({name, earlier == runs.end() ? read_result_argument(context, name) : earlier->result});
-    }
+    const std::vector<NamedResult> runs = read_result_arguments(context, arguments.results);
     const std::vector<Comparison> comparisons = compare(runs, arguments.options);
     std::optional<Gate> gate;
     if (!arguments.limits.empty()) {
@@ -43,12 +37,11 @@ int run_compare(const Context& context, const CompareArguments& arguments) {
 
 Command compare_command(const Context& context) {
     const auto arguments = std::make_shared<CompareArguments>();
-    const auto add_result = [arguments](std::string_view text) { arguments->results.emplace_back(text); };
     return {
         .name = "compare",
         .help = "Compare results with the first, which is the baseline",
         .settings =
-            {{"RESULT", "", kResultArgumentHelp, add_result, Setting::Kind::kArguments, true},
+            {results_setting(arguments->results),
              series_setting(
                  "Only these series; any part may be left out. Give it twice to compare one series with another",
                  arguments->options.series),

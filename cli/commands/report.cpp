@@ -39,14 +39,13 @@ Setting report_output_setting(ReportArguments& arguments) {
 
 std::vector<Setting> report_settings(ReportArguments& arguments) {
     ReportOptions& options = arguments.options;
-    const auto add_result = [&arguments](std::string_view text) { arguments.results.emplace_back(text); };
     const auto set_scale = [&options](std::string_view text) {
         const std::string name = parse_choice(text, {"auto", "linear", "log"});
         options.scale = name == "auto"  ? LatencyScale::kFitted
                         : name == "log" ? LatencyScale::kLog
                                         : LatencyScale::kLinear;
     };
-    return {{"RESULT", "", kResultArgumentHelp, add_result, Setting::Kind::kArguments, true},
+    return {results_setting(arguments.results),
             report_output_setting(arguments),
             {"title", "TEXT", "The heading", [&options](std::string_view text) { options.title = text; }},
             {"label", "TEXT", "What to call a result; give it once for each",
@@ -59,11 +58,7 @@ std::vector<Setting> report_settings(ReportArguments& arguments) {
 }
 
 int run_report(const Context& context, const ReportArguments& arguments) {
-    std::vector<NamedResult> runs;
-    for (const std::string& name : arguments.results) {
-        const auto earlier = std::ranges::find(runs, name, &NamedResult::name);
-        runs.push_back({name, earlier == runs.end() ? read_result_argument(context, name) : earlier->result});
-    }
+    std::vector<NamedResult> runs = read_result_arguments(context, arguments.results);
     const auto write = arguments.format == "svg" ? svg_report : html_report;
     write_output_file(arguments.output, write(std::move(runs), arguments.options));
     if (context.json) {

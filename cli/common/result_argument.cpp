@@ -115,4 +115,19 @@ Result read_result_argument(const Context& context, const std::string& argument)
     return is_path ? read_result_file(argument) : read_saved_run(context, argument);
 }
 
+Setting results_setting(std::vector<std::string>& arguments) {
+    const auto add = [&arguments](std::string_view text) { arguments.emplace_back(text); };
+    return {"RESULT", "", kResultArgumentHelp, add, Setting::Kind::kArguments, true};
+}
+
+std::vector<NamedResult> read_result_arguments(const Context& context, const std::vector<std::string>& arguments) {
+    std::vector<NamedResult> runs;
+    for (const std::string& name : arguments) {
+        // Standard input can be read only once, and the live result moves on between two readings.
+        const auto earlier = std::ranges::find(runs, name, &NamedResult::name);
+        runs.push_back({name, earlier == runs.end() ? read_result_argument(context, name) : earlier->result});
+    }
+    return runs;
+}
+
 }  // namespace bc635::cli

@@ -3,8 +3,10 @@
 #include <bc635/result.hpp>
 
 #include <string>
+#include <vector>
 
 #include "cli/common/context.hpp"
+#include "libbc635/judge/comparison.hpp"
 
 namespace bc635::cli {
 
@@ -16,5 +18,10 @@ void add_reading_flags(Command& program, ReadOptions& options);
 /// Reads a RESULT argument. `-` and `live` come first, then a file, then a saved run, which is read from the state
 /// folder if no daemon answers. `FILE@2` and `FILE@ns` choose a run and a unit for that file alone. Throws Error.
 Result read_result_argument(const Context& context, const std::string& argument);
+
+/// One RESULT argument or more.
+Setting results_setting(std::vector<std::string>& arguments);
+/// An argument that is given twice is read once.
+std::vector<NamedResult> read_result_arguments(const Context& context, const std::vector<std::string>& arguments);
 
 }  // namespace bc635::cli

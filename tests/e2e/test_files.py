@@ -170,6 +170,12 @@ def test_several_runs_are_listed_and_chosen(ctl):
     assert (entry["baseline"]["count"], entry["candidate_result"]["label"]) == (4000, "log@2")
 
 
+def test_standard_input_may_be_named_twice(ctl):
+    assert ctl.json("compare", "-", "-", input=CYCLICTEST)["comparisons"][0]["candidate"]["count"] == 4000
+    ctl("report", "-", "-", "--output", "twice.svg", input=CYCLICTEST)
+    assert "standard input (2)" in (ctl.folder / "twice.svg").read_text()
+
+
 def test_every_command_that_takes_a_result_takes_unit_and_run(ctl):
     commands = re.findall(r"^  ([a-z]+)  ", ctl("--help").stdout, re.M)
     helps = [text for command in commands if "RESULT" in (text := ctl(command, "--help").stdout)]
