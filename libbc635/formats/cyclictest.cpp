@@ -248,6 +248,22 @@ bool may_be_nanoseconds(const Result& result, const Lines& above) {
                                [](const Series& one) { return one.min_ns.value_or(0) >= kAbsurdMinimumNs; });
 }
 
+/// --unit reaches every file of a command, and may be meant for a list of samples beside this table.
+std::string doubt_about_unit(const Result& result, const Surroundings& around) {
+    constexpr std::int64_t kFastestWakeUpNs = 50;
+    const auto is_too_fast = [](const Series& one) { return one.mean_ns && *one.mean_ns < kFastestWakeUpNs; };
+    if (around.unit_ns == 1 && std::ranges::any_of(result.series, is_too_fast)) {
+        return "the figures are too small for nanoseconds; if --unit ns is meant for another file, write FILE@ns";
+    }
+    if (around.unit_ns > kMicrosecond) {
+        return "cyclictest counts in us or ns, so --unit was not applied and the figures were read as microseconds";
+    }
+    if (!around.unit_ns && may_be_nanoseconds(result, around.above)) {
+        return "the figures were read as microseconds; if cyclictest ran with -N, give --unit ns";
+    }
+    return "";
+}
+
 }  // namespace
 
 bool starts_cyclictest(const Lines& lines) {
@@ -269,7 +285,7 @@ bool starts_cyclictest_rows(const Lines& lines) {
 
 Result read_cyclictest(Lines& lines, const Surroundings& around) {
     const bool is_own = around.above.last_after(kRunNote).has_value();
-    const std::int64_t unit_ns = is_own ? kMicrosecond : around.unit_ns.value_or(kMicrosecond);
+    const std::int64_t unit_ns = !is_own && around.unit_ns == 1 ? 1 : kMicrosecond;
     if (find_heading(lines.text()) != std::string_view::npos) {
         lines.advance();
     }
@@ -293,8 +309,8 @@ Result read_cyclictest(Lines& lines, const Surroundings& around) {
     }
     if (is_own) {
         apply_notes(result, around.above);
-    } else if (!around.unit_ns && may_be_nanoseconds(result, around.above)) {
-        add_warning(result, "the figures were read as microseconds; if cyclictest ran with -N, give --unit ns");
+    } else if (std::string doubt = doubt_about_unit(result, around); !doubt.empty()) {
+        add_warning(result, std::move(doubt));
     }
     return result;
 }

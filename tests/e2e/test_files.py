@@ -192,6 +192,14 @@ def test_the_unit_is_for_files_that_state_none(ctl):
     assert columns(ctl.json("show", FORMATS / "timerlat-user.txt", "--unit", "ns")) == TIMERLAT
 
 
+def test_a_unit_meant_for_another_file_does_not_scale_cyclictest_silently(ctl):
+    result = ctl.json("show", "-", "--unit", "ms", input=CYCLICTEST)
+    assert columns(result) == DENSE and "--unit was not applied" in result["warnings"][0]
+    assert "FILE@ns" in ctl.json("show", "-", "--unit", "ns", input=CYCLICTEST)["warnings"][0]
+    real = "# Histogram\n002500 000001\n# Avg Latencies: 02500\n# Max Latencies: 02500\n# Histogram Overflows: 00000\n"
+    assert ctl.json("show", "-", "--unit", "ns", input=real)["warnings"] == []
+
+
 @pytest.mark.parametrize("text", [
     "6,25\n2,5\n1234,5\n", '"Latency (µs)";\n"6,25";\n2,5;\n1.234,5;\n', "6.25\n# note\n.25e1\n1,234.5  # disk\n",
     "6250 ns\n2.5us\n1.2345 ms\n"])
