@@ -73,6 +73,15 @@ std::vector<Series> gated_series(const Result& result, const std::vector<std::st
     return picked.empty() ? std::vector<Series>(1) : picked;
 }
 
+/// Only its place tells one thread of cyclictest's text from another. `series` is an element of `all`.
+std::optional<std::size_t> column_among(const std::vector<Series>& all, const Series& series) {
+    const auto is_alike = [&](const Series& other) { return other.name == series.name && other.stage == series.stage; };
+    if (series.cpu || std::ranges::count_if(all, is_alike) == 1) {
+        return std::nullopt;
+    }
+    return 1 + std::count_if(all.data(), &series, is_alike);
+}
+
 Interval allowed_above(const Interval& before, const GateLimit& limit, const Comparison& comparison) {
     if (limit.figure == GateLimit::Figure::kMissed && limit.is_share) {
         const std::int64_t due = alarms_due(comparison.candidate.series);
@@ -117,6 +126,7 @@ Value entry_value(const GateLimit& limit, const GateEntry& entry) {
         {"name", entry.name},
         {"stage", entry.stage},
         {"cpu", entry.cpu},
+        {"column", entry.column},
         {"max_ns", entry.max_ns},
         {"max_at", entry.max_at_unix_ns ? Value(format_precise_time(*entry.max_at_unix_ns)) : Value()},
     };
@@ -143,9 +153,12 @@ const CheckedLimit& Gate::worst() const {
 Gate check_limits(const NamedResult& run, const std::vector<std::string>& selectors,
                   const std::vector<GateLimit>& limits) {
     const bool missed_is_known = knows_missed(run.result);
-    return check_each(limits, gated_series(run.result, selectors), [&](const GateLimit& limit, const Series& series) {
+    const std::vector<Series> gated = gated_series(run.result, selectors);
+    return check_each(limits, gated, [&](const GateLimit& limit, const Series& series) {
         const std::int64_t most = limit.allowance(alarms_due(series));
-        return hold_against(run, series, figure_of(limit, series, missed_is_known), Interval{most, most});
+        GateEntry entry = hold_against(run, series, figure_of(limit, series, missed_is_known), Interval{most, most});
+        entry.column = column_among(gated, series);
+        return entry;
     });
 }
 

@@ -19,6 +19,7 @@ struct GateEntry {
     std::string name;
     std::string stage;
     std::optional<int> cpu;
+    std::optional<std::size_t> column;  ///< From 1, where a file has several that name no CPU.
     std::optional<std::int64_t> max_ns;
     std::optional<std::int64_t> max_at_unix_ns;
 

@@ -22,7 +22,8 @@ std::string gate_figure(const GateLimit& limit, const std::optional<Interval>& r
 
 std::string gate_subject(const GateEntry& entry) {
     return printable(series_title({.name = entry.name, .stage = entry.stage})) +
-           (entry.cpu ? fmt::format(" on CPU {}", *entry.cpu) : "");
+           (entry.cpu ? fmt::format(" on CPU {}", *entry.cpu) : "") +
+           (entry.column ? fmt::format(", column {}", *entry.column) : "");
 }
 
 TableRow gate_row(const CheckedLimit& checked) {

@@ -58,6 +58,15 @@ def test_the_worst_offender_is_named_and_not_the_first(ctl):
     assert [one["cpu"] for one in some["limits"][1]["series"]] == [7, 0, 0]
 
 
+def test_the_worst_thread_of_a_file_without_cpus_is_named_by_its_column(ctl):
+    text = ("# Histogram\n000005 000009 000009 000009\n# Min Latencies: 00005 00005 00005\n"
+            "# Max Latencies: 00070 00340 00005\n# Histogram Overflows: 00001 00001 00000\n")
+    flags = ("check", "-", "--limit", "max=50us")
+    assert "max is 340us for latency:user, column 2 in" in ctl(*flags, input=text, status=1).stdout
+    assert [one["column"] for one in ctl.json(*flags, input=text, status=1)["limits"][0]["series"]] == [2, 1, 3]
+    assert ctl.json("check", SHARED, "--limit", "max=50us", status=1)["worst"]["column"] is None
+
+
 @pytest.mark.parametrize("flags, words", [
     ((), "give a limit"), (("--limit", "p99"), "p99=50us"), (("--limit", "p99=50"), "unit"),
     (("--limit", "p999=1ms"), "p99.9"), (("--limit", "p99=10%"), "--max-regression"),
