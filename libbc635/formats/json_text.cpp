@@ -84,7 +84,9 @@ bool starts_json(const Lines& lines) {
     const std::string_view line = lines.text();
     // A log may have a whole object on each line, and those are no runs.
     const bool is_other = line.ends_with('}') && !has_text(line, "\"format\"") && !has_text(line, "\"file_version\"");
-    return line.starts_with('{') && !is_other;
+    // A shell's "{ command; }" has no key after its brace.
+    const auto rest = after_label(line, "{");
+    return rest && (rest->empty() || rest->starts_with('"') || is_remark(*rest)) && !is_other;
 }
 
 Result read_json(Lines& lines, const Surroundings& /*around*/) {

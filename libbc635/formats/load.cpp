@@ -168,7 +168,7 @@ Result parse_result(std::string_view text, const ReadOptions& options) {
     }
     RunFinder finder(options);
     finder.search(lines, kFormats);
-    if (!finder.found_any() && lines.text().starts_with('{')) {
+    if (!finder.found_any() && lines.text().starts_with('{') && lines.text().ends_with('}')) {
         throw bad_input("line {}: this JSON is not a result of bc635, cyclictest or oslat", lines.number());
     }
     if (!finder.found_any()) {

@@ -227,6 +227,10 @@ double NumberStyle::fraction(std::string_view text) const {
 
 std::int64_t NumberStyle::count(std::string_view text) const {
     constexpr std::size_t kLongestNumber = 64;
+    if (!is_settled() && text.size() <= std::strlen("999,999") && is_grouped(text, usual_mark_)) {
+        throw bad_input("the '{}' in {} may be a decimal mark or stand between thousands; write only digits",
+                        usual_mark_, quote(text));
+    }
     const std::string digits = text.size() > kLongestNumber ? "" : plain(text, true);
     if (const std::int64_t whole = to_integer(digits).value_or(-1); whole >= 0) {
         return whole;

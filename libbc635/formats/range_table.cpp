@@ -48,9 +48,12 @@ bool marks_a_gap(std::string_view line) {
 
 /// The next row, or where the search for one ended.
 Lines find_range_row(Lines lines) {
-    while (!lines.done() && !is_range_row(lines.text()) && !starts_headed_run(lines) &&
-           !starts_cyclictest_rows(lines)) {
-        lines.advance();
+    // A number alone is a row that was cut only if it comes next. Further down it is part of a mail's signature.
+    for (const Lines next = lines; !lines.done(); lines.advance()) {
+        const bool is_row = is_range_row(lines.text()) && (lines.is_at(next) || has_text(lines.text(), "<"));
+        if (is_row || starts_headed_run(lines) || starts_cyclictest_rows(lines)) {
+            break;
+        }
     }
     return lines;
 }

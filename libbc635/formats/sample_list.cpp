@@ -39,6 +39,20 @@ bool is_prompt(std::string_view line) {
            has_text(line, "$ ") || has_text(line, "# ") || line.starts_with("```") || line.starts_with("PS ");
 }
 
+/// What a script or a spreadsheet writes where it has no number.
+bool is_missing_value(std::string_view cell) {
+    const std::string lower = lower_case(cell.substr(0, 8));
+    return lower == "nan" || lower == "inf" || lower == "n/a" || lower == "null" || is_failed_formula(cell);
+}
+
+/// Whether these lines are prose below the list, as in a mail: no sample follows, and none is missing.
+bool is_text_below(Lines lines) {
+    while (!lines.done() && !is_sample_line(lines.text()) && !is_missing_value(bare_cell(lines.text()))) {
+        lines.advance();
+    }
+    return lines.done();
+}
+
 /// Keeps a counter for every bucket, since samples come in no order.
 class SampleCounter {
 public:
@@ -101,8 +115,7 @@ std::string_view sample_heading(Lines above) {
         above.advance();
     }
     const std::string_view heading = bare_cell(above.text());
-    const std::string lower = lower_case(heading.substr(0, 8));
-    if (lower == "nan" || lower == "inf" || lower == "n/a" || lower == "null" || is_failed_formula(heading)) {
+    if (is_missing_value(heading)) {
         throw bad_input("line {}: {} is not a sample", above.number(), quote(heading));
     }
     if (has_text(heading, ",") && !has_text(heading, " ") && !above.text().starts_with('"')) {
@@ -163,8 +176,9 @@ Result read_sample_list(Lines& lines, const Surroundings& around) {
         }
     }
     SampleCounter counter;
-    for (; !lines.done(); lines.advance()) {
+    for (std::size_t before = 0; !lines.done(); before = lines.number(), lines.advance()) {
         const std::string_view line = lines.text();
+        const bool follows_blank_line = lines.number() > before + 1;
         if (is_sample_line(line)) {
             counter.add(parse_sample(line, style, unit_ns));
         } else if (bare_cell(line).empty()) {
@@ -172,6 +186,9 @@ Result read_sample_list(Lines& lines, const Surroundings& around) {
         } else if (bare_cell(line) == heading || (!line.starts_with('#') && is_prompt(line))) {
             break;
         } else if (!line.starts_with('#') || is_failed_formula(line)) {
+            if (follows_blank_line && is_text_below(lines)) {
+                break;
+            }
             throw bad_input("{} is not a sample; remove it, or put '# ' before it", quote(line));
         }
     }

@@ -78,6 +78,13 @@ TimerlatRows read_timerlat_rows(Lines& lines, std::size_t columns, std::int64_t 
 
 using SummaryLine = std::vector<std::optional<std::int64_t>>;
 
+/// On a console, the kernel's messages fall between any two lines.
+void skip_kernel_messages(Lines& lines) {
+    while (lines.text().starts_with('[') && !starts_headed_run(lines)) {
+        lines.advance();
+    }
+}
+
 /// A column without samples has `-`.
 SummaryLine read_summary_line(Lines& lines, std::string_view label, std::size_t columns) {
     const auto text = after_label(lines.text(), label);
@@ -94,6 +101,7 @@ SummaryLine read_summary_line(Lines& lines, std::string_view label, std::size_t 
         values.push_back(cell == "-" ? std::nullopt : std::optional(parse_integer(cell, 0, kUnbounded)));
     }
     lines.advance();
+    skip_kernel_messages(lines);
     return values;
 }
 

@@ -159,6 +159,20 @@ def test_a_wrapped_list_of_overflows_is_not_taken_for_rows(ctl):
     assert columns(ctl.json("show", "-", input=CYCLICTEST.replace("00018 ", "00018\n"))) == DENSE
 
 
+@pytest.mark.parametrize("name, end", [("examples/mamakos-2001-shared.txt", "\nThanks\n-- \n2.39.1\n"),
+                                       ("tests/fixtures/formats/samples.txt", "\nIs that normal?\n-- \nA. Person\n")])
+def test_the_end_of_a_mail_changes_nothing(ctl, name, end):
+    text = (ROOT / name).read_text()
+    assert ctl.json("show", "-", input=text + end) == ctl.json("show", "-", input=text)
+
+
+@pytest.mark.parametrize("label", ["count:", "max:"])
+def test_a_kernel_message_does_not_cost_timerlat_its_summary(ctl, label):
+    text = (FORMATS / "timerlat-user.txt").read_text()
+    result = ctl.json("show", "-", input=text.replace(label, f"[  812.123456] sched: RT throttling\n{label}"))
+    assert (columns(result), result["warnings"]) == (TIMERLAT, [])
+
+
 def test_several_runs_are_listed_and_chosen(ctl):
     (ctl.folder / "log").write_text(CYCLICTEST + (FORMATS / "oslat-2.2.txt").read_text() + CYCLICTEST[:60])
     listing = ctl("show", "log", status=2).stderr
@@ -229,6 +243,10 @@ def test_csv_from_a_european_spreadsheet(ctl):
     ("cycle,latency\n1,23\n", "line 1: 'cycle,latency' heads several columns"),
     ("1\n2 3\n", "line 2: '2 3' is in no known format"),
     ("1\n#N/A\n", "line 2: '#N/A' is not a sample"),
+    ("1\n\nNaN\n", "line 3: 'NaN' is not a sample"),
+    ("1\ntimeout\n", "line 2: 'timeout' is not a sample"),
+    ("1\n\ntimeout\n2\n", "line 3: 'timeout' is not a sample"),
+    ("low_us;high_us;count\n1;2;5\n2;3;1,000\n", "line 3: count: the ',' in '1,000' may be a decimal mark"),
     ("1\n1e300\n", "line 2: 1e+300 x 1us is beyond the limit"),
     ("low_us,high_us,count\n1,2,5,7\n", "line 2: the row has 4 cells"),
     ("low_us,high_us,count\n1,2,5\n1,2,5\n", "line 3: the row overlaps"),

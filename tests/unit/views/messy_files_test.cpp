@@ -73,6 +73,7 @@ const std::vector<std::pair<const char*, Change>> kChanges{
     {"prompt above",
      [](const std::string& text) { return "\x1b]0;lab\a\x1b[1mroot@lab:~#\x1b[0m cat run 2\n" + text; }},
     {"live lines", [](const std::string& text) { return "T: 0 (9) P:80 I:1000 C: 5 Min: 2 Max: 3\n\x1b[1A\n" + text; }},
+    {"braces above", [](const std::string& text) { return "{ uname -a; cat run; } | tee log\n" + text; }},
     {"prompt below", [](const std::string& text) { return text + "root@lab:~# \n"; }},
     {"blank lines", [](const std::string& text) { return replace_all(text, "\n", " \n\n"); }},
     {"indentation", before_each_line(" \t ")},
