@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 # What each part may include besides itself. The first part that holds a file decides.
-MAY_INCLUDE = {
+MAY_INCLUDE: dict[str, list[str]] = {
     "include/": [],
     "libbc635/": ["include/"],
     # The model shares nothing with the driver, so that one mistake cannot hide in both.
