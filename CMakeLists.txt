@@ -28,6 +28,7 @@ add_subdirectory(libbc635)
 add_subdirectory(driver)
 add_subdirectory(daemon)
 add_subdirectory(cli)
+include(cmake/Install.cmake)
 
 if(BC635_TESTS)
     enable_testing()

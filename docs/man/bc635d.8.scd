@@ -1,0 +1,103 @@
+bc635d(8)
+
+# NAME
+
+bc635d - measure interrupt latency continuously, and serve card time
+
+# SYNOPSIS
+
+*bc635d* [_FLAG_...]
+
+# DESCRIPTION
+
+*bc635d* measures interrupt latency with a Datum bc635PCI timer card, or with
+the machine's own timer if there is no card. It keeps the result across
+restarts, and answers *bc635ctl*(1) on a Unix socket. It also gives applications
+the card's time and shared timers, and can capture packets and feed chrony.
+
+It stays in the foreground and logs to standard error. By default it disturbs
+the machine least: it measures on the card's 1PPS or every 10ms on the host's
+timer, leaves idle states alone, and skips isolated CPUs.
+
+When a condition such as the kernel, the period or the IRQ's sharers changes,
+the old run is saved and a new one starts. The daemon never deletes a saved run.
+
+# OPTIONS
+
+*--config* _FILE_
+	The file of settings. Without it, a daemon on the service's folders reads
+	the one under /etc, and any other reads nothing.
+
+*--check-config*
+	Check the settings and exit. It opens no card and no folder.
+
+*-h*, *--help*
+	List the flags.
+
+*--version*
+	Print the version.
+
+Each flag below overrides the key of the same name, which *bc635d.toml*(5)
+explains.
+
+What to measure
+	*--source* _SOURCE_, *--device* _BDF_, *--alarm* _ALARM_,
+	*--period* _DURATION_, *--phase* _DURATION_, *--cpus* _LIST_,
+	*--priority* _N_, *--idle-limit* _DURATION_, *--spike* _DURATION_,
+	*--strict*, *--label* _TEXT_, *--sim-offset* _DURATION_,
+	*--sim-drift-ppm* _N_
+
+The card and its time
+	*--card* _NAME_=_VALUE_, *--chrony-sock* _PATH_, *--allow-simulated-time*,
+	*--portable-clock*. Each *--card* overrides one entry of the file's table.
+
+The store
+	*--checkpoint* _DURATION_, *--settle* _DURATION_
+
+Packets
+	*--capture* _IFACE_,_KEY_=_VALUE_,..., *--capture-dir* _DIR_. Give
+	*--capture* once for each; they replace the file's list.
+
+The process
+	*--timer-priority* _N_, *--run-dir* _DIR_, *--state-dir* _DIR_,
+	*--log-level* _LEVEL_
+
+# SIGNALS
+
+*SIGTERM*, *SIGINT*
+	Write a last checkpoint, and stop.
+
+# EXIT STATUS
+
+*0*
+	A clean stop.
+
+*2*
+	A bad setting.
+
+*3*
+	It could not start, or could not write its last checkpoint.
+
+# ENVIRONMENT
+
+*BC635_RUN_DIR*, *BC635_STATE_DIR*
+	The defaults of *--run-dir* and *--state-dir*. Without them, root has the
+	folders below, and other users have bc635 in *XDG_RUNTIME_DIR* and in
+	*XDG_STATE_HOME*.
+
+# FILES
+
+/etc/bc635/bc635d.toml
+	The service's settings.
+
+/run/bc635
+	The sockets control.sock and timers.sock, and the clock page.
+
+/var/lib/bc635
+	The checkpoint live.json, the saved runs in runs, and the captures.
+
+# SEE ALSO
+
+*bc635ctl*(1), *bc635d.toml*(5)
+
+The full manual is in /usr/share/doc/bc635.

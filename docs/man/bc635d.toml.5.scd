@@ -1,0 +1,158 @@
+bc635d.toml(5)
+
+# NAME
+
+bc635d.toml - settings for bc635d
+
+# SYNOPSIS
+
+/etc/bc635/bc635d.toml
+
+# DESCRIPTION
+
+The file is TOML, of up to 64 KiB. Each key is also a flag of *bc635d*(8), with
+hyphens for underscores, and a flag wins. An unknown key is an error.
+
+A duration is text with a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*. A size
+is text that may end in *K*, *M* or *G*.
+
+Check a change before the service reads it:
+
+```
+bc635d --config /etc/bc635/bc635d.toml --check-config
+```
+
+# WHAT TO MEASURE
+
+*source* = "auto"
+	Where alarms come from: auto, uio, vfio, uio-generic, poll, host or sim.
+	Auto is the card, or the machine's own timer if there is none.
+
+*device*
+	The card's PCI address, if there are several.
+
+*alarm* = "auto"
+	The card's alarm: auto, heartbeat, strobe or pps. The heartbeat and the
+	strobe drive the card's output pins.
+
+*period*
+	The time between alarms, from 10us to 1h. Without it, a card gives its 1PPS
+	and the host's timer runs at 10ms.
+
+*phase*
+	How far into each period the alarm is due.
+
+*cpus*
+	The CPUs to measure, as "0,2-3" or as an array. Without it, isolated and
+	nohz_full CPUs are skipped.
+
+*priority* = 80
+	The samplers' SCHED_FIFO priority; 0 for ordinary threads.
+
+*idle_limit* = "off"
+	Keep every CPU out of idle states that take longer than this to leave.
+
+*spike* = "off"
+	Log each sample above this duration, and trace the kernel to name its cause.
+
+*strict* = false
+	Refuse to start if the priority or any other condition is not granted.
+
+*label*
+	A note that is kept with the result.
+
+*sim_offset* = "0s", *sim_drift_ppm* = 0
+	The simulated card's clock against the host's.
+
+# THE CARD AND ITS TIME
+
+*card*
+	A table of settings, applied in order at the start and when the card returns
+	from a fault. *bc635ctl card get* lists them.
+
+*chrony_sock*
+	The socket that chronyd makes for "refclock SOCK". It gets a sample a second
+	while the card is locked.
+
+*allow_simulated_time* = false
+	Send chrony the simulated card's time too. Only for tests.
+
+*portable_clock* = false
+	Have readers of the clock page use *clock_gettime*(2), not the CPU's counter.
+
+# THE STORE
+
+*checkpoint* = "1m"
+	How often the live result is written to disk. A crash loses the samples since
+	then.
+
+*settle* = "10s"
+	How long a change in who shares the card's IRQ must last to start a new run.
+
+# PACKETS
+
+*capture_dir*
+	The folder of the files; captures in the state folder by default.
+
+*capture*
+	An array of up to 64 tables, each with the keys below.
+
+*interface*
+	Its name, or "any".
+
+*name*
+	Starts the files' names; the interface's by default.
+
+*filter*
+	As in *pcap-filter*(7); every packet by default.
+
+*snaplen*
+	The bytes to keep of each packet; all by default.
+
+*buffer* = "16M"
+	The kernel's buffer.
+
+*promiscuous* = false
+	Take packets for other hosts too, as on a mirror port.
+
+*rotate_size*
+	A file's largest size. By default an eighth of *disk_cap*, and 128M at most.
+
+*rotate_age* = "1h"
+	A file's greatest age.
+
+*disk_cap* = "1G"
+	What the files may take in all. The oldest are deleted.
+
+# THE PROCESS
+
+*timer_priority* = 0
+	The timer service's SCHED_FIFO priority; 0 for an ordinary thread. Keep it
+	below the samplers'.
+
+*run_dir*, *state_dir*
+	The folders of the sockets and of the results. The service has /run/bc635 and
+	/var/lib/bc635.
+
+*log_level* = "info"
+	One of debug, info, warning and error.
+
+# EXAMPLE
+
+```
+period = "1ms"
+cpus = [3]
+spike = "200us"
+
+[card]
+mode = "time-code"
+input_code = "irig-b"
+
+[[capture]]
+interface = "eth0"
+filter = "udp port 319"
+```
+
+# SEE ALSO
+
+*bc635d*(8), *bc635ctl*(1)
