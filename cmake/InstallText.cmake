@@ -21,10 +21,10 @@ endif()
 
 # Units and udev rules each give other characters a meaning.
 set(bc635_plain_paths TRUE)
-if("${bc635_bin}${bc635_sbin}${bc635_share}${bc635_etc}" MATCHES "[] \t\n\"'\\$%*?;[]")
+if("${bc635_bin}${bc635_sbin}${bc635_share}${bc635_etc}" MATCHES "[] \t\n\"'$%*?;[]")
     set(bc635_plain_paths FALSE)
     message(WARNING "The service's files are left out, because '${bc635_prefix}' has a space, a quote or one of "
-                    "\\ $ % * ? ; [ ]. To have them, choose another prefix.")
+                    "$ % * ? ; [ ]. To have them, choose another prefix.")
 endif()
 
 function(bc635_install_text source destination)
@@ -40,8 +40,6 @@ function(bc635_install_text source destination)
     bc635_full_path(destination "${destination}")
     set(staged "$ENV{DESTDIR}${destination}")
     message(STATUS "Installing: ${staged}")
-    cmake_path(GET destination PARENT_PATH folder)
-    file(INSTALL DESTINATION "${folder}" TYPE DIRECTORY MESSAGE_NEVER FILES "")
     file(WRITE "${staged}" "${text}")
     file(CHMOD "${staged}" PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
     list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${destination}")

@@ -64,7 +64,8 @@ def test_the_library_exports_the_public_api_and_nothing_else(moved):
         assert set(re.findall(r"\w+", name)) <= public_words, symbol
 
     # The compiler gives what BC635_API marks the default visibility, in whichever folder it is defined.
-    marked = re.findall(r" FUNC +GLOBAL DEFAULT +\d+ (\S+)", output("readelf", "-sW", BUILD / "libbc635/libbc635_core.a"))
+    symbols = output("readelf", "-sW", BUILD / "libbc635/libbc635_core.a")
+    marked = re.findall(r" FUNC +GLOBAL DEFAULT +\d+ (\S+)", symbols)
     assert "bc635_clock_now" in marked
     assert set(marked) <= exported()
 

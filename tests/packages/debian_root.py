@@ -47,7 +47,7 @@ class DebianRoot:
         sources = apt_sources()
         output(*NAMESPACES, "--mount-proc", "debootstrap", "--variant=minbase", SUITE, self.folder, sources[SUITE],
                env=environment())
-        self.write("/etc/apt/sources.list", "".join(f"deb {mirror} {suite} main\n" for suite, mirror in sources.items()))
+        self.write("/etc/apt/sources.list", "".join(f"deb {uri} {suite} main\n" for suite, uri in sources.items()))
         self.write("/etc/apt/apt.conf.d/quick", 'APT::Install-Recommends "false";\nAcquire::Languages "none";\n'
                                                 'DPkg::Options:: "--force-unsafe-io";\nDpkg::Use-Pty "false";\n')
         self.write("/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n", mode=0o755)
