@@ -11,7 +11,7 @@ target_link_libraries(bc635_core PRIVATE PkgConfig::pcap PkgConfig::tracefs)
 
 # Only the folders that define the public API are linked whole. The rest come from the archive as far as they are used,
 # which keeps libpcap and libtracefs out of applications.
-set(api_objects "bc635_core[.]dir/(Unity/unity_)?(base|client|clock|formats|result|timers)[_/]")
+set(api_objects "bc635_core[.]dir/([.]/)?(Unity/unity_)?(base|client|clock|formats|result|timers)[_/]")
 add_library(bc635 SHARED "$<FILTER:$<TARGET_OBJECTS:bc635_core>,INCLUDE,${api_objects}>")
 add_library(bc635::bc635 ALIAS bc635)
 target_include_directories(bc635 PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
