@@ -59,8 +59,8 @@ Packets
 	*--capture* once for each; they replace the file's list.
 
 The process
-	*--timer-priority* _N_, *--run-dir* _DIR_, *--state-dir* _DIR_,
-	*--log-level* _LEVEL_
+	*--metrics* _ADDRESS_:_PORT_, *--timer-priority* _N_, *--run-dir* _DIR_,
+	*--state-dir* _DIR_, *--log-level* _LEVEL_
 
 # SIGNALS
 
@@ -95,6 +95,10 @@ The process
 
 /var/lib/bc635
 	The checkpoint live.json, the saved runs in runs, and the captures.
+
+/usr/share/bc635
+	Alert rules for Prometheus, and drop-ins that let the service trace the kernel
+	and feed chrony.
 
 # SEE ALSO
 

@@ -126,6 +126,10 @@ bc635d --config /etc/bc635/bc635d.toml --check-config
 
 # THE PROCESS
 
+*metrics* = "off"
+	Serve Prometheus at /metrics on this numeric address and port, such as
+	"127.0.0.1:9635". Anyone who can reach it can read the figures.
+
 *timer_priority* = 0
 	The timer service's SCHED_FIFO priority; 0 for an ordinary thread. Keep it
 	below the samplers'.
