@@ -16,7 +16,8 @@ cp -r CMakeLists.txt README.md cli cmake conf daemon debian docs driver examples
 cd "$work/source"
 
 # Hardening takes a compilation of its own. ccache makes the later ones quick, and so does leaving out debug symbols.
-export CCACHE_BASEDIR=$PWD CMAKE_CXX_COMPILER_LAUNCHER=ccache DEB_CXXFLAGS_STRIP=-g
+CCACHE_DIR=$(ccache --get-config cache_dir) # debhelper changes HOME.
+export CCACHE_DIR CCACHE_BASEDIR=$PWD CMAKE_CXX_COMPILER_LAUNCHER=ccache DEB_CXXFLAGS_STRIP=-g
 export DEB_BUILD_OPTIONS="noautodbgsym terse ${DEB_BUILD_OPTIONS:-}"
 dpkg-buildpackage --build=binary --no-sign --no-pre-clean >&2
 
