@@ -91,8 +91,9 @@ Tracer::Tracer(const std::vector<int>& cpus, Traced what) : state_(std::make_uni
     const TraceInstance& instance = state_->instance;
     instance.write("tracing_on", "0");
     instance.write("trace_clock", "mono");
-    // An instance inherits these from the top level. Noting each task's name would cost time at every switch.
-    for (const char* option : {"overwrite", "norecord-cmd", "norecord-tgid", "nostacktrace", "nouserstacktrace"}) {
+    // An instance inherits these from the top level. record-cmd and record-tgid stay as they are: the kernel applies a
+    // change to every instance, so other people's traces would lose their tasks' names.
+    for (const char* option : {"overwrite", "nostacktrace", "nouserstacktrace"}) {
         tracefs_instance_file_write(instance.get(), "trace_options", option);
     }
     size_buffers(instance, cpus);

@@ -1,4 +1,4 @@
-"""What the probes need a real kernel for: the card's two stages, and real-time throttling."""
+"""What the probes need a real kernel for: the card's two stages, real-time throttling, and tracing's shared state."""
 
 
 def test_the_cache_probe_gives_both_stages_of_the_card(boot):
@@ -23,3 +23,17 @@ def test_the_noise_loop_stays_within_a_small_realtime_budget(boot):
     assert result["conditions"]["policy"] == "fifo" and result["conditions"]["tracing"]
     assert result["figures"]["observed_ns"] > 0
     assert "RT throttling activated" not in guest.kernel_log()
+
+
+def test_another_trace_keeps_the_names_of_its_tasks(boot):
+    guest = boot()
+    tracing = "/sys/kernel/tracing"
+    guest.run(f"mount -t tracefs none {tracing} && echo 1 > {tracing}/events/sched/sched_switch/enable")
+    try:
+        assert guest.json("probe", "noise", "--cpus", 0, "--duration", "100ms")["conditions"]["tracing"]
+        guest.run("echo -n newcomer > /proc/$$/comm; sleep 0.05; sleep 0.05; true")
+        switches = guest.run(f"grep prev_comm=newcomer {tracing}/trace").stdout
+    finally:
+        guest.run(f"echo > {tracing}/set_event; umount {tracing}")
+    # The first column comes from the kernel's record of names, and is <...> without it.
+    assert " newcomer-" in switches
