@@ -103,11 +103,12 @@ std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector
     std::int64_t earliest_ns = std::numeric_limits<std::int64_t>::max();
     for (std::size_t index = 0; index < samples.size(); ++index) {
         const std::int64_t end_ns = samples[index].monotonic_ns;
-        const Holdup holdup{end_ns - samples[index].latency_ns, end_ns, sampler.thread, true};
+        const Holdup holdup{end_ns - samples[index].latency_ns, end_ns, sampler.thread, true,
+                            spikes[index].stage == "irq"};
         std::vector<Cause>& causes = spikes[index].causes;
-        causes = spikes[index].stage == "irq" ? causes_of(irq_events, holdup)
-                 : irq_cpu == sampler.cpu     ? causes_of(own_events, holdup)
-                                              : causes_across(irq_events, own_events, holdup);
+        causes = holdup.ends_in_handler   ? causes_of(irq_events, holdup)
+                 : irq_cpu == sampler.cpu ? causes_of(own_events, holdup)
+                                          : causes_across(irq_events, own_events, holdup);
         causes.resize(std::min(causes.size(), kMostCauses));
         earliest_ns = std::min(earliest_ns, holdup.start_ns);
     }

@@ -62,6 +62,25 @@ bool awake_at_start(EventSpan events, const Holdup& holdup) {
     return last != nullptr && (last->number == holdup.thread || last->preempted);
 }
 
+bool concerns_thread(const TraceEvent& event, int thread) {
+    const bool names_another = event.type == EventType::kSwitch || event.type == EventType::kWaking;
+    return event.type == EventType::kResume || event.pid == thread || (names_another && event.number == thread);
+}
+
+bool stops_thread(const TraceEvent& event, const Holdup& holdup) {
+    return event.stopped && event.pid == holdup.thread && !holdup.ends_in_handler;
+}
+
+/// However far back: the thread may have been stopped a whole period before its alarm.
+bool stopped_before(EventSpan events, EventIterator event, const Holdup& holdup) {
+    while (event != events.begin()) {
+        if (concerns_thread(*--event, holdup.thread)) {
+            return stops_thread(*event, holdup);
+        }
+    }
+    return false;
+}
+
 /// Until then the thread waited for its interrupt, and not for the task that had the CPU.
 std::int64_t end_of_wait_for_interrupt(EventSpan events, const Holdup& holdup) {
     if (!holdup.awaits_interrupt) {
@@ -92,9 +111,13 @@ public:
         const TraceEvent* known = latest_before(events_, holdup_.start_ns, ends_all_handlers);
         next_ = known != nullptr ? events_.begin() + (known - events_.data())
                                  : inside - std::min(inside - events_.begin(), kEventsLookedBack);
+        stopped_ = stopped_before(events_, next_, holdup_);
         charge_untraced(next_ == events_.end() ? holdup_.end_ns : next_->time_ns);
         for (; next_ != events_.end() && reached_ns_ < holdup_.end_ns; ++next_) {
             step(*next_);
+            if (concerns_thread(*next_, holdup_.thread)) {
+                stopped_ = stops_thread(*next_, holdup_);
+            }
         }
         charge_running(holdup_.end_ns);
         return std::move(causes_);
@@ -143,14 +166,16 @@ private:
         if (until_ns <= reached_ns_) {
             return;
         }
-        if (!handlers_.empty()) {
+        if (stopped_) {
+            charge("unseen", "measuring was stopped", advance(until_ns));
+        } else if (!handlers_.empty()) {
             const TraceEvent& handler = *handlers_.back();
             charge(handler.type == EventType::kIrqEntry ? "irq" : "softirq", handler.name, advance(until_ns));
         } else if (pid_ == kIdleTask) {
             const std::string state = idle_state_ ? " state " + std::to_string(*idle_state_) : "";
             charge("idle", "exit from idle" + state, advance(until_ns));
         } else if (pid_ == holdup_.thread || pid_ < 0) {
-            charge("unseen", "firmware or hypervisor", advance(until_ns));
+            charge("unseen", kUnseenName, advance(until_ns));
         } else {
             charge("unseen", "late interrupt under " + task_name(), advance(std::min(until_ns, interrupted_ns_)), pid_);
             charge("task", task_name(), advance(until_ns), pid_);
@@ -182,6 +207,7 @@ private:
     EventIterator next_;
     std::vector<Cause> causes_;
 
+    bool stopped_ = false;  ///< Whatever runs meanwhile is not to blame.
     int pid_ = -1;
     std::string_view name_on_arrival_;
     std::string name_;
@@ -211,7 +237,7 @@ std::vector<Cause> causes_of(EventSpan events, const Holdup& holdup) {
 
 std::vector<Cause> causes_across(EventSpan interrupt_cpu, EventSpan thread_cpu, const Holdup& holdup) {
     const std::optional<std::int64_t> woken_ns = waking_time(interrupt_cpu, holdup);
-    if (!woken_ns) {
+    if (!woken_ns || stopped_before(thread_cpu, first_at(thread_cpu, *woken_ns), holdup)) {
         return causes_of(thread_cpu, holdup);
     }
     std::vector<Cause> causes = causes_of(interrupt_cpu, {holdup.start_ns, *woken_ns, holdup.thread, true});

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "libbc635/trace/events.hpp"
@@ -12,6 +13,9 @@
 
 namespace bc635 {
 
+/// The name of the time in which the thread had the CPU, as far as the kernel knows.
+inline constexpr std::string_view kUnseenName = "firmware or hypervisor";
+
 /// A time [start, end) in which a thread wanted the CPU and made no progress.
 struct Holdup {
     std::int64_t start_ns = 0;
@@ -19,6 +23,7 @@ struct Holdup {
     int thread = -1;  ///< Its gettid(). Time in which it had the CPU itself is "unseen".
     /// Whether it began with an interrupt falling due. The wait for that is "unseen" too, whatever task was running.
     bool awaits_interrupt = false;
+    bool ends_in_handler = false;  ///< Then it does not matter whether the thread can run.
 };
 
 /// Who had the CPU, largest first. The durations sum to the holdup's. The kernel's way into and out of a handler has

@@ -14,6 +14,7 @@ namespace {
 /// Names are never dropped, and a machine can make up new ones without end.
 constexpr std::size_t kMostTraceNames = 50'000;
 constexpr std::int64_t kSleepingStates = 0xff;
+constexpr std::int64_t kStoppedStates = 0x0c;  // T and t
 
 template <typename Integer>
 std::int64_t integer_at(std::span<const char> record, std::size_t offset) {
@@ -123,13 +124,15 @@ std::optional<TraceEvent> TraceDecoder::decode(std::span<const char> record, std
         return std::nullopt;
     }
     const Layout& layout = found->second;
+    const std::int64_t state = integer_of(layout.state, record);
     TraceEvent event{.time_ns = time_ns,
                      .type = layout.type,
                      .pid = static_cast<int>(integer_of(layout.pid, record)),
                      .number = integer_of(layout.number, record),
                      .name = layout.name == nullptr ? layout.fixed_name : text_of(layout.name, record),
                      .next_name = text_of(layout.next_name, record),
-                     .preempted = (integer_of(layout.state, record) & kSleepingStates) == 0};
+                     .preempted = (state & kSleepingStates) == 0,
+                     .stopped = state > 0 && (state & kStoppedStates) != 0};
     if (event.type == TraceEvent::Type::kSoftirqEntry) {
         event.name = softirq_name(event.number);
     }

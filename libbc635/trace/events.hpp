@@ -35,6 +35,7 @@ struct TraceEvent {
     std::string_view name;       ///< The handler, the softirq, or the task that a switch leaves.
     std::string_view next_name;  ///< The task that a switch goes to.
     bool preempted = false;      ///< Whether the task that a switch leaves could have run on.
+    bool stopped = false;        ///< Whether it was stopped, by a signal or a debugger.
 };
 
 }  // namespace bc635

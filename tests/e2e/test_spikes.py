@@ -64,6 +64,18 @@ def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
     assert f"task: {hog.NAME} [" in ctl("spikes").stdout
 
 
+def test_no_task_is_blamed_for_a_stop(ctl, daemon, tracefs):
+    running = daemon(*HOST, "--spike", "100ms")
+    wait_for_samples(running)
+    running.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.2)
+    running.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: ctl.json("spikes")["count"], "the spike")
+    # On a CPU that other tests keep switching, the trace of the stop may have been overwritten.
+    assert {"measuring was stopped", "no trace"} & {cause["name"] for spike in ctl.json("spikes")["spikes"]
+                                                    for cause in spike["causes"]}
+
+
 @pytest.mark.threaded
 def test_every_late_sample_is_counted_and_the_log_stays_bounded(ctl):
     result = ctl.json("measure", *HOST, "--duration", "400ms", *EVERY_SAMPLE, "--output", "run.json")

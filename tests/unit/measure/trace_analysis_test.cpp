@@ -71,6 +71,19 @@ TEST(TraceAnalysis, APreemptedSamplerWaitsForNoInterrupt) {
     EXPECT_EQ(lateness(script, 100, 900), "task hog 800; ");
 }
 
+TEST(TraceAnalysis, NobodyIsBlamedWhileTheSamplerIsStopped) {
+    Script script;
+    script.run(10, kHog, "make").events.back().stopped = true;
+    script.run(20, 0, "swapper/1").run(30, kHog, "make").irq(200, 203, "uio_bc635");
+    script.at(800, Type::kWaking, {}, kOwn).run(900, kOwn, "sampler");
+    EXPECT_EQ(lateness(script, 100, 900), "unseen measuring was stopped 700; task make 100; ");
+    EXPECT_EQ(told(causes_of(script.events, {200, 202, kOwn, true, true})), "irq uio_bc635 2; ");
+
+    Script other{.pid = kHog};
+    other.at(700, Type::kWaking, {}, kOwn);
+    EXPECT_EQ(causes_across(other.events, script.events, {100, 900, kOwn, true}).front().name, "measuring was stopped");
+}
+
 TEST(TraceAnalysis, IdleIsNamedWithItsState) {
     Script script;
     script.run(10, 0, "swapper/1").at(12, Type::kIdle, {}, 3).waking_irq(400, 405).run(410, kOwn, "sampler");
