@@ -181,6 +181,9 @@ private:
         for (const auto& [key, figure] : figures.members()) {
             result_.figures.set(key, Value(result_.figures[key]).set(one.name, figure));
         }
+        if (one.accounts.elapsed_ns == 0) {
+            warn(fmt::format("{}: the run was ended before this case", one.name));
+        }
         if (one.accounts.sleepers.overruns > 0) {
             warn(fmt::format("{}: the sleepers fell behind and passed over {} periods, so the load was less than asked",
                              one.name, format_count(one.accounts.sleepers.overruns)));

@@ -45,7 +45,9 @@ def test_ctrl_c_keeps_the_result(ctl):
         process.send_signal(signal.SIGINT)
         output, _ = process.communicate(timeout=30)
     assert process.returncode == 0
-    assert json.loads(output)["figures"]["interrupts_per_s"]["served"] is None
+    result = json.loads(output)
+    assert result["figures"]["interrupts_per_s"]["served"] is None
+    assert "served: the run was ended before this case" in result["warnings"]
 
 
 def test_what_cannot_work_is_refused(ctl):
