@@ -6,6 +6,7 @@
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/judge/noise.hpp"
 #include "libbc635/judge/selection.hpp"
 #include "libbc635/result/conditions.hpp"
 #include "libbc635/result/pooling.hpp"
@@ -162,6 +163,7 @@ std::vector<Comparison> compare(const std::vector<NamedResult>& runs, const Comp
             Comparison comparison{.baseline = {baseline.run, *before},
                                   .candidate = {candidate.run, *after},
                                   .judgement = judge(*before, *after)};
+            judge_by_time_lost(comparison);
             comparison.differences = differences_between(comparison.baseline, comparison.candidate);
             if (!options.force) {
                 require_like_for_like(comparison);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "libbc635/base/time.hpp"
+#include "libbc635/judge/noise.hpp"
 #include "libbc635/judge/selection.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/result_format.hpp"
@@ -15,6 +16,13 @@ namespace {
 
 std::int64_t alarms_due(const Series& series) {
     return static_cast<std::int64_t>(std::min<std::uint64_t>(series.count() + series.missed, kLargestValueNs));
+}
+
+KnownFigure figure_in(const Result& result, const Series& series, const GateLimit& limit) {
+    const std::optional<Interval> unnoticed = unnoticed_gaps(result, series);
+    return unnoticed && limit.figure != GateLimit::Figure::kMissed
+               ? KnownFigure{unnoticed, "gaps below the probe's --threshold were not looked for"}
+               : figure_of(limit, series, knows_missed(result));
 }
 
 GateEntry hold_against(const NamedResult& run, const Series& series, const KnownFigure& figure,
@@ -96,7 +104,7 @@ Interval allowed_above(const Interval& before, const GateLimit& limit, const Com
 }
 
 GateEntry check_rise(const GateLimit& limit, const Comparison& comparison) {
-    const auto figure = [&](const Side& side) { return figure_of(limit, side.series, knows_missed(side.run->result)); };
+    const auto figure = [&](const Side& side) { return figure_in(side.run->result, side.series, limit); };
     const KnownFigure before = figure(comparison.baseline);
     const KnownFigure after = figure(comparison.candidate);
     const auto allowed = before.range ? std::optional(allowed_above(*before.range, limit, comparison)) : std::nullopt;
@@ -152,11 +160,10 @@ const CheckedLimit& Gate::worst() const {
 
 Gate check_limits(const NamedResult& run, const std::vector<std::string>& selectors,
                   const std::vector<GateLimit>& limits) {
-    const bool missed_is_known = knows_missed(run.result);
     const std::vector<Series> gated = gated_series(run.result, selectors);
     return check_each(limits, gated, [&](const GateLimit& limit, const Series& series) {
         const std::int64_t most = limit.allowance(alarms_due(series));
-        GateEntry entry = hold_against(run, series, figure_of(limit, series, missed_is_known), Interval{most, most});
+        GateEntry entry = hold_against(run, series, figure_in(run.result, series, limit), Interval{most, most});
         entry.column = column_among(gated, series);
         return entry;
     });

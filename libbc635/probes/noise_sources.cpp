@@ -5,6 +5,7 @@
 
 #include "libbc635/base/text.hpp"
 #include "libbc635/probes/arithmetic.hpp"
+#include "libbc635/trace/analysis.hpp"
 
 namespace bc635 {
 namespace {
@@ -12,6 +13,15 @@ namespace {
 constexpr std::size_t kMostSourcesKept = 4096;
 constexpr std::size_t kMostSourcesNamed = 16;
 constexpr const char* kOtherSources = "(others)";
+/// Enough for a virtual machine, where the hypervisor has a hand in every interrupt.
+constexpr std::int64_t kLongestWayThroughKernelNs = 20'000;
+
+/// Every interrupt has a little time around its events, which would make firmware the chief source on any machine.
+std::string source_name(const Cause& cause, bool alone_in_gap) {
+    const bool on_the_way = !alone_in_gap && cause.kind == "unseen" && cause.name == kUnseenName &&
+                            cause.duration_ns <= kLongestWayThroughKernelNs;
+    return on_the_way ? "entering and leaving the kernel" : cause.name;
+}
 
 std::uint64_t interrupts_on_cpu(const InterruptTable& table, const std::string& line_name, int cpu) {
     const auto line = std::ranges::find(table.lines, line_name, &InterruptLine::name);
@@ -32,8 +42,9 @@ void NoiseSources::Share::add(const Share& more) {
 
 void NoiseSources::add(const std::vector<Cause>& causes) {
     for (const Cause& cause : causes) {
-        const bool has_room = shares_.size() < kMostSourcesKept || shares_.contains({cause.kind, cause.name});
-        shares_[{cause.kind, has_room ? cause.name : kOtherSources}].add({1, cause.duration_ns, cause.duration_ns});
+        const std::string name = source_name(cause, causes.size() == 1);
+        const bool has_room = shares_.size() < kMostSourcesKept || shares_.contains({cause.kind, name});
+        shares_[{cause.kind, has_room ? name : kOtherSources}].add({1, cause.duration_ns, cause.duration_ns});
     }
 }
 

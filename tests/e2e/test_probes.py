@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 from programs import CPUS, UNPRIVILEGED, wait_for
+from results import series as same_samples
+from results import write_result
 
 CPU = CPUS[-1]
 # The lowest real-time priority, so that these loops do not hold up the samplers of other tests.
@@ -154,6 +156,41 @@ def test_noise_rests_and_its_figures_agree_with_its_histograms(ctl):
         else:
             assert figures["projected_lost_percent"] > figures["lost_percent"]
     assert result["figures"]["sources"][0]["count"] > 0
+
+
+def noise_result(path, *gaps_of_cpus, observed_ns=10**9):
+    """Each CPU has this many gaps of that many microseconds."""
+    all_series = [same_samples(us, count, name="noise", stage="gap", cpu=cpu) if count else
+                  {"name": "noise", "stage": "gap", "cpu": cpu, "count": 0, "buckets": []}
+                  for cpu, (count, us) in enumerate(gaps_of_cpus)]
+    cpus = [{"cpu": cpu, "observed_ns": observed_ns} for cpu in range(len(all_series))]
+    return write_result(path, *all_series, kind="noise", conditions={"threshold_ns": 500},
+                        figures={"observed_ns": observed_ns * len(cpus), "cpus": cpus})
+
+
+@pytest.mark.parametrize("before, after, verdict, reason", [
+    ((2000, 15), (20_000, 6), "worse", "rose from 3% to 12%"),
+    ((2000, 15), (8000, 15), "worse", "rose from 3% to 12%"),
+    ((2000, 15), (0, 0), "better", "fell from 3% to 0%"),
+    ((20_000, 6), (2000, 15), "mixed", "fell from 12% to 3%; the gaps are higher at p50"),
+    ((2000, 15), (2100, 15), "same", "no shift"),
+    ((200, 15), (225, 15), "inconclusive", "may be chance"),
+])
+def test_the_verdict_on_noise_goes_by_the_time_lost(ctl, before, after, verdict, reason):
+    two_runs = noise_result(ctl.folder / "a.json", before, before), noise_result(ctl.folder / "b.json", after, after)
+    two_cpus = noise_result(ctl.folder / "c.json", before, after), "--series", "cpu0", "--series", "cpu1"
+    for arguments in (two_runs, two_cpus):
+        comparison, = ctl.json("compare", *arguments)["comparisons"]
+        assert comparison["verdict"] == verdict and reason in comparison["reason"]
+
+
+def test_a_cpu_without_a_gap_passes_any_limit_from_the_threshold_up(ctl):
+    quiet = noise_result(ctl.folder / "quiet.json", (0, 0))
+    ctl("check", quiet, "--limit", "max=500ns,p99=1us")
+    ctl("compare", noise_result(ctl.folder / "noisy.json", (2000, 15)), quiet, "--max-regression", "max=10%")
+    assert "--threshold" in ctl("check", quiet, "--limit", "max=400ns", status=1).stdout
+    unwatched = noise_result(ctl.folder / "unwatched.json", (0, 0), observed_ns=0)
+    assert "no samples" in ctl("check", unwatched, "--limit", "max=1s", status=1).stdout
 
 
 @pytest.mark.parametrize("source", [("host",), ("sim", "--alarm", "heartbeat"), ("sim", "--alarm", "strobe")])

@@ -103,6 +103,19 @@ TEST(NoiseSources, AddUpHoweverManyThereAre) {
     EXPECT_NEAR(percent, 2, 1e-9);
 }
 
+TEST(NoiseSources, TheWayToAHandlerIsNotBlamedOnFirmware) {
+    NoiseSources sources;
+    sources.add({{"unseen", "firmware or hypervisor", 900'000}, {"irq", "local timer", 5000}});
+    sources.add({{"unseen", "firmware or hypervisor", 2000}});
+    sources.add({{"irq", "local timer", 5000}, {"unseen", "firmware or hypervisor", 3000}});
+    const Value ranked = sources.ranked(kSecond);
+    ASSERT_EQ(ranked.items().size(), 3U);
+    EXPECT_EQ(ranked.items()[0]["name"], Value("firmware or hypervisor"));
+    EXPECT_EQ(ranked.items()[0]["count"], Value(2));
+    EXPECT_EQ(ranked.items()[2]["name"], Value("entering and leaving the kernel"));
+    EXPECT_EQ(ranked.items()[2]["max_ns"], Value(3000));
+}
+
 TEST(NoiseSources, CountOnlyTheMeasuredCpus) {
     const auto table = [](const char* eth0, const char* timer) {
         return parse_interrupts(std::string(" CPU0 CPU2\n 20: ") + eth0 + " IO-APIC 20-fasteoi eth0\nLOC: " + timer +
