@@ -195,8 +195,9 @@ def test_a_cpu_without_a_gap_passes_any_limit_from_the_threshold_up(ctl):
 
 @pytest.mark.parametrize("source", [("host",), ("sim", "--alarm", "heartbeat"), ("sim", "--alarm", "strobe")])
 def test_warm_and_cold_alarms_take_turns_on_any_source(ctl, source):
-    result = ctl.json("probe", "cache", "--source", *source, *GENTLY, "--evict", "1M", "--period", "10ms",
-                      "--duration", "400ms")
+    # Away from the loops of the other tests, or above them: under one, no alarm can be prepared for.
+    result = ctl.json("probe", "cache", "--source", *source, "--cpus", CPUS[0], "--priority", 2, "--evict", "1M",
+                      "--period", "10ms", "--duration", "400ms")
     warm, cold = result["series"]
     assert (result["source"], result["simulated"]) == (source[0], source[0] == "sim")
     assert warm["count"] > 0 and cold["count"] - warm["count"] in (0, 1)
