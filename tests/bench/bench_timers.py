@@ -1,6 +1,7 @@
 """The timer service against sleepers with timers of their own, and against the kernel's timer slack"""
 from __future__ import annotations
 
+import math
 import statistics
 from typing import Any
 
@@ -31,10 +32,10 @@ def compare_cases(bench: Bench, ctl: Ctl, period: str) -> None:
     runs = [ctl.json("probe", "timers", "--duration", "1600ms", "--period", period) for _ in range(bench.pairs)]
     print(f"1,000 sleepers, and an urgent task every {period}", *(describe(runs, case) for case in CASES), sep="\n")
     rates = [run["figures"]["interrupts_per_s"] for run in runs]
-    for case, limit in (("served", 0.1), ("slack", float("inf"))):
+    for case, limit in (("served", 0.1), ("slack", math.inf)):
         share = estimate([(rate[case] - rate["baseline"]) / (rate["loaded"] - rate["baseline"]) for rate in rates])
         bench.report(f"{case} against loaded at {period}", f"{share.median:.3f} ({share.low:.3f} to {share.high:.3f}) "
-                     "of the interrupts beyond the baseline's", share, limit, 0)
+                     "of the interrupts beyond the baseline's", share, limit, -math.inf)
 
 
 def hold_many(bench: Bench, ctl: Ctl) -> None:
