@@ -1,8 +1,12 @@
 #include <unistd.h>
 
+#include <bc635/client.hpp>
+
+#include <cstdlib>
 #include <exception>
 
 #include "daemon/app/daemon.hpp"
+#include "daemon/app/lending.hpp"
 #include "daemon/config/options.hpp"
 #include "daemon/log/log.hpp"
 #include "libbc635/base/errors.hpp"
@@ -10,6 +14,19 @@
 
 namespace bc635::daemon {
 namespace {
+
+void ask_for_reload(const Path& run_folder) {
+    const Value reply = Client(run_folder).request(Value::Object{{"cmd", "reload"}});
+    for (const Value& key : reply["reload"]["needs_restart"].items()) {
+        log(LogLevel::kWarning, "a change of {} needs a restart", key.as_string());
+    }
+}
+
+/// From what systemd tells a step that runs after the service.
+bool daemon_was_killed() {
+    const char* how = secure_getenv("EXIT_CODE");
+    return how != nullptr && std::string_view(how) != "exited";
+}
 
 void run(const std::vector<std::string>& arguments) {
     const std::optional<Options> options = read_options(arguments);
@@ -23,13 +40,21 @@ void run(const std::vector<std::string>& arguments) {
         return;
     }
     log_to_standard_error(options->log_level);
-    prepare_process();
-    Daemon(*options).run();
+    if (options->reload) {
+        ask_for_reload(options->folders.run);
+    } else if (options->take_back) {
+        take_back_files(daemon_was_killed());
+    } else if (!options->lend_to.empty()) {
+        lend_files(options->measure, options->lend_to);
+    } else {
+        prepare_process();
+        Daemon(*options).run();
+    }
 }
 
 int fail(const std::exception& error, Error::Kind kind) {
     for (const std::string_view line : split(error.what(), '\n')) {
-        write_all(STDERR_FILENO, fmt::format("bc635d: {}\n", printable(line)));
+        write_all(STDERR_FILENO, fmt::format("{}bc635d: {}\n", journal_prefix(LogLevel::kError), printable(line)));
     }
     return static_cast<int>(kind);
 }

@@ -4,11 +4,13 @@
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli11-dev libfmt-dev libspdlog-dev
     libtomlplusplus-dev nlohmann-json3-dev libpcap-dev libpci-dev libtracefs-dev libtraceevent-dev libgtest-dev)
-BUILD_PACKAGES+=(scdoc)
+BUILD_PACKAGES+=(libsystemd-dev scdoc)
 TEST_PACKAGES=(clang libclang-rt-dev python3 python3-pytest python3-pytest-xdist strace util-linux procps
     iproute2 rt-tests tcpdump tshark)
 # What chrony links. The tests unpack chrony itself, since installing it would start a service that sets the clock.
 TEST_PACKAGES+=(libcap2 libedit2 libgnutls30 libnettle8 libseccomp2)
+# For systemd-analyze, and as the guest's init.
+TEST_PACKAGES+=(systemd)
 # The report is opened in a browser, with a font of known widths.
 TEST_PACKAGES+=(chromium fonts-liberation)
 # The installed man pages and completion are tried.

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "daemon/app/folder_lock.hpp"
+#include "daemon/app/reloader.hpp"
 #include "daemon/capture/capture_service.hpp"
 #include "daemon/card/card_service.hpp"
 #include "daemon/chrony/chrony_service.hpp"
@@ -18,7 +19,6 @@
 #include "daemon/store/store.hpp"
 #include "daemon/timers/timer_service.hpp"
 #include "libbc635/client/protocol.hpp"
-#include "libbc635/system/cpus.hpp"
 
 namespace bc635::daemon {
 
@@ -54,16 +54,27 @@ Daemon::Daemon(Options options)
     router_.add_query("status", "status", [this](const Request&) { return status(); });
 
     auto& measuring = start<Measuring>(options_.measure);
-    avoid_cpus(measuring.cpus());
-    worker_.submit({.work = [cpus = measuring.cpus()] { avoid_cpus(cpus); }});
-
+    measuring_ = &measuring;
     const auto whole_status = [this] { return status(); };
-    start<MetricsService>(options_.metrics, measuring, whole_status);
-    start<Store>(options_.store, measuring);
-    start<CardService>(measuring, options_.measure);
-    start<ChronyService>(start<ClockService>(measuring, options_.clock), options_.clock);
-    start<CaptureService>(options_.capture);
-    start<TimerService>(options_.timer_priority, options_.measure.strict);
+    auto& metrics = start<MetricsService>(options_.metrics, measuring, whole_status);
+    store_ = &start<Store>(options_.store, measuring);
+    start<CardService>(measuring);
+    auto& clock = start<ClockService>(measuring, options_.clock);
+    auto& chrony = start<ChronyService>(clock, options_.clock);
+    auto& capture = start<CaptureService>(options_.capture);
+    auto& timers = start<TimerService>(options_.timer_priority, options_.measure.strict);
+
+    std::vector<Reloader::Step> reload_steps{
+        [&](const Options& next) { timers.reconfigure(next.timer_priority, next.measure.strict); },
+        [&](const Options& next) { metrics.reconfigure(next.metrics); },
+        [&](const Options& next) { capture.reconfigure(next.capture); },
+        [&](const Options& next) { measuring.reconfigure(next.measure); },
+        [&](const Options& next) { store_->reconfigure(next.store); },
+        [&](const Options& next) { clock.reconfigure(next.clock); },
+        [&](const Options& next) { chrony.reconfigure(next.clock); },
+        [&](const Options& next) { set_log_level(next.log_level); },
+    };
+    reloader_ = &start<Reloader>(options_, measuring, notifier_.emplace(loop_, measuring), reload_steps);
     start<Server>();
 }
 
@@ -78,7 +89,15 @@ void Daemon::run() {
             first_failure = first_failure ? first_failure : std::current_exception();
         }
     };
-    carry_out([this] { loop_.run(); });
+    carry_out([this] {
+        notifier_->ready();
+        loop_.run();
+    });
+    notifier_->stopping();
+    if (measuring_->stalled()) {
+        // Stopping waits for the sampler, and this process may be killed before that ends.
+        carry_out([this] { store_->checkpoint_now(); });
+    }
     for (const auto& service : services_) {
         carry_out([&] { service->stop(); });
     }
@@ -91,7 +110,8 @@ void Daemon::run() {
 
 void Daemon::on_signal(int number) {
     if (number == SIGHUP) {
-        log(LogLevel::kInfo, "ignoring SIGHUP; restart bc635d to change its settings");
+        log(LogLevel::kInfo, "reloading on SIGHUP");
+        reloader_->reload();
         return;
     }
     log(LogLevel::kInfo, "stopping on SIG{}", sigabbrev_np(number));

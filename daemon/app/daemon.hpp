@@ -2,13 +2,18 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "daemon/app/notifier.hpp"
 #include "daemon/app/service.hpp"
 #include "daemon/config/options.hpp"
 #include "daemon/loop/signals.hpp"
 
 namespace bc635::daemon {
+
+class Reloader;
+class Store;
 
 /// Sets the limits and the signal dispositions that the daemon needs. Call it before any thread starts.
 void prepare_process();
@@ -19,7 +24,8 @@ public:
     /// Starts every service. Throws Error.
     explicit Daemon(Options options);
 
-    /// Serves until SIGTERM or SIGINT, then stops the services. Throws Error if one of them lost something.
+    /// Serves until SIGTERM or SIGINT, then stops the services. SIGHUP reloads. Throws Error if one of them lost
+    /// something.
     void run();
 
 private:
@@ -46,6 +52,10 @@ private:
     Worker worker_;
     Router router_;
     Services services_;
+    Measuring* measuring_ = nullptr;
+    Store* store_ = nullptr;
+    Reloader* reloader_ = nullptr;
+    std::optional<Notifier> notifier_;
 };
 
 }  // namespace bc635::daemon

@@ -33,15 +33,10 @@ Value log_changes(Value outcome) {
 
 }  // namespace
 
-CardService::CardService(const Facilities& facilities, Measuring& measuring, const MeasureOptions& options)
-    : source_(dynamic_cast<CardSource*>(&measuring.source())),
-      settings_unused_(source_ == nullptr && !options.card_settings.empty()),
-      polling_(facilities.loop),
-      lease_(facilities.loop) {
-    if (source_ != nullptr) {
-        slot_ = source_->card().transport().conditions()["slot"];
-        worker_ = std::make_unique<Worker>(facilities.loop);
-    }
+CardService::CardService(const Facilities& facilities, Measuring& measuring)
+    : measuring_(measuring), polling_(facilities.loop), lease_(facilities.loop) {
+    measuring.use_source({.take_up = [this, &loop = facilities.loop](AlarmSource& source) { take_up(source, loop); },
+                          .let_go = [this] { stop(); }});
     using enum Router::Access;
     Router& router = facilities.router;
     router.add("card_time", kRead,
@@ -66,6 +61,18 @@ CardService::CardService(const Facilities& facilities, Measuring& measuring, con
     router.add("card_events", kChange, [this](const Request& request, const Respond& respond) {
         respond(success_line("card", collect_events(request)));
     });
+}
+
+void CardService::take_up(AlarmSource& source, EventLoop& loop) {
+    stopping_ = false;
+    source_ = dynamic_cast<CardSource*>(&source);
+    if (source_ == nullptr) {
+        return;
+    }
+    slot_ = source_->card().transport().conditions()["slot"];
+    if (!worker_) {
+        worker_ = std::make_unique<Worker>(loop);
+    }
 }
 
 CardSource& CardService::source() {
@@ -95,7 +102,7 @@ void CardService::in_turn(std::function<Value()> work, const Respond& respond, s
     worker_->submit({.prepare =
                          [this] {
                              if (stopping_) {
-                                 throw environment_error("bc635d is stopping");
+                                 throw environment_error("bc635d is stopping, or opening the card anew");
                              }
                          },
                      .work = [outcome, work = std::move(work)] { *outcome = work(); },
@@ -162,7 +169,7 @@ void CardService::end_watch() {
 }
 
 void CardService::add_status(Value& status) {
-    if (settings_unused_) {
+    if (source_ == nullptr && !measuring_.options().card_settings.empty()) {
         add_warning(status, "the card settings were not applied, since no card is in use");
     }
     if (source_ == nullptr) {

@@ -15,12 +15,13 @@ namespace bc635::daemon {
 /// Answers the card's requests. The firmware can take seconds, so it has a thread of its own.
 class CardService final : public Service {
 public:
-    CardService(const Facilities& facilities, Measuring& measuring, const MeasureOptions& options);
+    CardService(const Facilities& facilities, Measuring& measuring);
 
     void add_status(Value& status) override;
     void stop() override;
 
 private:
+    void take_up(AlarmSource& source, EventLoop& loop);
     CardSource& source();
     CardController controller();
     Value time();
@@ -32,8 +33,8 @@ private:
     void renew_lease();
     void end_watch();
 
-    CardSource* source_;
-    bool settings_unused_;
+    const Measuring& measuring_;
+    CardSource* source_ = nullptr;
     Value slot_;
     std::unique_ptr<EventWatch> watch_;
     std::int64_t watch_number_ = 0;
@@ -42,7 +43,7 @@ private:
     Timer lease_;
     int waiting_ = 0;
     bool stopping_ = false;
-    std::unique_ptr<Worker> worker_;  ///< Only with a card.
+    std::unique_ptr<Worker> worker_;  ///< Only once there has been a card.
 };
 
 }  // namespace bc635::daemon

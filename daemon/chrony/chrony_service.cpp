@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <cmath>
+#include <utility>
 
 #include "daemon/log/log.hpp"
 #include "libbc635/base/errors.hpp"
@@ -11,10 +12,16 @@
 namespace bc635::daemon {
 
 ChronyService::ChronyService(const Facilities& facilities, const ClockService& clock, const ClockOptions& options)
-    : clock_(clock),
-      socket_path_(options.chrony_sock),
-      allow_simulated_(options.allow_simulated_time),
-      sending_(facilities.loop) {
+    : clock_(clock), sending_(facilities.loop) {
+    reconfigure(options);
+}
+
+void ChronyService::reconfigure(const ClockOptions& options) {
+    allow_simulated_ = options.allow_simulated_time;
+    if (std::exchange(socket_path_, options.chrony_sock) == options.chrony_sock) {
+        return;
+    }
+    sending_.cancel();
     if (!socket_path_.empty()) {
         // Not at once: by the first, the card's firmware has said whether it has a reference.
         sending_.every(kSecond, [this] { offer_sample(); });

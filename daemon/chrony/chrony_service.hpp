@@ -15,6 +15,8 @@ class ChronyService final : public Service {
 public:
     ChronyService(const Facilities& facilities, const ClockService& clock, const ClockOptions& options);
 
+    void reconfigure(const ClockOptions& options);
+
     void add_status(Value& status) override;
 
 private:
@@ -24,7 +26,7 @@ private:
 
     const ClockService& clock_;
     Path socket_path_;
-    bool allow_simulated_;
+    bool allow_simulated_ = false;
     std::uint64_t sent_ = 0;
     std::uint64_t failed_ = 0;
     std::map<std::string, std::uint64_t> withheld_;

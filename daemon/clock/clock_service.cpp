@@ -17,18 +17,40 @@ constexpr std::int64_t kPublishInterval = 100 * kMillisecond;
 
 ClockService::ClockService(const Facilities& facilities, Measuring& measuring, const ClockOptions& options)
     : worker_(facilities.worker),
-      card_source_(dynamic_cast<CardSource*>(&measuring.source())),
+      run_folder_(facilities.folders.run),
       portable_(options.portable_clock),
-      page_(std::in_place, facilities.folders.run),
       ticking_(facilities.loop) {
-    if (card_source_ != nullptr) {
-        card_.emplace(card_source_->card().transport().info());
-    } else {
-        host_.emplace();
+    measuring.use_source(
+        {.take_up = [this](AlarmSource& source) { follow(source); }, .let_go = [this] { worker_.drain(); }});
+    ticking_.every(kPublishInterval, [this] { tick(); });
+}
+
+/// The same clock keeps its estimate and its page. Another one gets a new page, and so its readers count a step.
+void ClockService::follow(AlarmSource& source) {
+    card_source_ = dynamic_cast<CardSource*>(&source);
+    const Value slot = card_source_ != nullptr ? card_source_->card().transport().conditions()["slot"] : Value();
+    if (Value clock = Value::Array{source.info().name, slot}; clock != followed_) {
+        followed_ = std::move(clock);
+        card_.reset();
+        host_.reset();
+        if (card_source_ != nullptr) {
+            card_.emplace(card_source_->card().transport().info());
+        } else {
+            host_.emplace();
+        }
+        scale_is_sure_ = true;
+        page_.emplace(run_folder_);
     }
+    next_facts_raw_ns_ = 0;
     update_model();
     publish();
-    ticking_.every(kPublishInterval, [this] { tick(); });
+}
+
+void ClockService::reconfigure(const ClockOptions& options) {
+    portable_ = options.portable_clock;
+    if (portable_) {
+        counter_ = CounterKind::kPortable;
+    }
 }
 
 void ClockService::update_model() {

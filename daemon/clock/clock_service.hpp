@@ -22,17 +22,22 @@ public:
     /// False while the way from the card's registers to UTC rests on a guess.
     bool scale_is_sure() const noexcept { return scale_is_sure_; }
 
+    void reconfigure(const ClockOptions& options);
+
     void add_status(Value& status) override;
     void stop() override;
 
 private:
+    void follow(AlarmSource& source);
     void update_model();
     void publish();
     void tick();
     void ask_firmware();
 
     Worker& worker_;
-    CardSource* card_source_;
+    const Path& run_folder_;
+    CardSource* card_source_ = nullptr;
+    Value followed_;  ///< What tells one clock from another.
     bool portable_;
     std::optional<CardTracker> card_;
     std::optional<HostTracker> host_;

@@ -39,6 +39,18 @@ Setting config_setting(Path& config) {
             }};
 }
 
+std::vector<Setting> service_step_settings(Options& options) {
+    return {switch_setting("reload", "Have the running daemon read its settings again, and exit", options.reload),
+            {"lend-to", "USER", "For the service, as root: give this user the files that the settings need, and exit",
+             [&options](std::string_view text) {
+                 if (text.empty()) {
+                     throw bad_input("the user's name is empty");
+                 }
+                 options.lend_to = text;
+             }},
+            switch_setting("take-back", "For the service, as root: undo --lend-to, and exit", options.take_back)};
+}
+
 /// Returns the names of the flags that were given; nothing if they only asked for the help or the version.
 std::optional<std::vector<std::string>> apply_flags(const std::vector<std::string>& arguments, Options& options) {
     Command program{.name = "bc635d",
@@ -47,6 +59,7 @@ std::optional<std::vector<std::string>> apply_flags(const std::vector<std::strin
                     .run = [] { return 0; }};
     program.settings.push_back(config_setting(options.config));
     program.settings.push_back(switch_setting("check-config", "Check the settings and exit", options.check_config));
+    append(program.settings, service_step_settings(options));
     std::vector<std::string> given;
     for (Setting& setting : program.settings) {
         setting.apply = [&given, name = setting.name, apply = setting.apply](std::string_view text) {
@@ -116,10 +129,13 @@ std::vector<Setting> configurable_settings(Options& options) {
 }
 
 std::optional<Options> read_options(const std::vector<std::string>& arguments) {
-    Options options;
+    Options options{.arguments = arguments};
     const auto flags = apply_flags(arguments, options);
     if (!flags) {
         return std::nullopt;
+    }
+    if (options.reload || options.take_back) {
+        return options;  // They must work while the file is bad.
     }
     if (options.config.empty()) {
         options.config = default_config(options.folders);

@@ -25,8 +25,14 @@ struct Options {
     Folders folders;
     LogLevel log_level = LogLevel::kInfo;
 
-    Path config;  ///< The file that was read, if any.
+    Path config;                         ///< The file that was read, if any.
+    std::vector<std::string> arguments;  ///< What all this was read from.
+
+    // Each of these is done instead of running the daemon.
     bool check_config = false;
+    bool reload = false;
+    std::string lend_to;
+    bool take_back = false;
 };
 
 /// The settings that are both flags and keys. They write to `options`.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -9,8 +10,12 @@ namespace bc635::daemon {
 
 enum class LogLevel { kDebug, kInfo, kWarning, kError };
 
-/// Until this is called, messages go nowhere.
+/// Until this is called, messages go nowhere. Call it before any thread starts.
 void log_to_standard_error(LogLevel least);
+void set_log_level(LogLevel least);
+
+/// What a line on standard error must start with to have this priority: nothing, unless it goes to the journal.
+std::string journal_prefix(LogLevel level);
 
 /// One line, made printable. Any thread but a sampler may call it.
 void log_line(LogLevel level, std::string_view message);

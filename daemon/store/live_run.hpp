@@ -35,6 +35,7 @@ public:
     LiveRun(std::optional<Checkpoint> restored, std::int64_t settle_ns);
 
     void add(Result part);
+    void set_settle(std::int64_t settle_ns) noexcept { settle_ns_ = settle_ns; }
 
     /// Ends the run and starts an empty one. Returns whether it had anything to keep, which is the last ended run.
     bool reset();

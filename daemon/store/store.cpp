@@ -43,14 +43,17 @@ Store::Store(const Facilities& facilities, const StoreOptions& options, Measurin
     remove_unfinished_files(facilities.folders.state);
     measuring.listen([this](const Result& part) { add_part(part); });
     add_routes(facilities.router);
-    checkpoint_timer_.every(options.checkpoint_ns, [this] {
-        measuring_.collect();
-        checkpoint_soon();
-    });
+    schedule_checkpoints();
     // Before the first client is let in, a run that cannot continue is saved, and a disk that is full is known.
     measuring.collect();
-    checkpoint_soon();
-    worker_.drain();
+    checkpoint_now();
+}
+
+void Store::reconfigure(const StoreOptions& options) {
+    live_.set_settle(options.settle_ns);
+    if (std::exchange(options_, options).checkpoint_ns != options.checkpoint_ns) {
+        schedule_checkpoints();
+    }
 }
 
 void Store::add_routes(Router& router) {
@@ -168,6 +171,18 @@ void Store::answer_from_disk(std::string_view key, const std::function<Value()>&
                     .finish = [reply, respond](auto error) { respond(error ? refusal_line(error) : *reply); }});
 }
 
+void Store::schedule_checkpoints() {
+    checkpoint_timer_.every(options_.checkpoint_ns, [this] {
+        measuring_.collect();
+        checkpoint_soon();
+    });
+}
+
+void Store::checkpoint_now() {
+    checkpoint_soon();
+    worker_.drain();
+}
+
 void Store::checkpoint_soon() {
     if (std::exchange(checkpoint_waiting_, true)) {
         return;
@@ -221,8 +236,7 @@ void Store::record(const Flush& flush, const std::exception_ptr& error) {
 
 void Store::stop() {
     windows_.drain();
-    checkpoint_soon();
-    worker_.drain();
+    checkpoint_now();
     if (write_error_) {
         throw environment_error("{}; the samples since the last checkpoint are lost", *write_error_);
     }

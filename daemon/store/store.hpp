@@ -23,6 +23,10 @@ public:
 
     const Result& live() const noexcept { return live_.state().run; }
 
+    void reconfigure(const StoreOptions& options);
+    /// Returns when what has been collected is on disk, or has failed to get there.
+    void checkpoint_now();
+
     void add_status(Value& status) override;
     void stop() override;
 
@@ -47,6 +51,7 @@ private:
     void reset(const Respond& respond);
     void answer_from_disk(std::string_view key, const std::function<Value()>& read, const Respond& respond);
 
+    void schedule_checkpoints();
     void checkpoint_soon();
     Flush prepare_flush() const;
     void write(Flush& flush);

@@ -36,19 +36,30 @@ TimerService::TimerService(const Facilities& facilities, int priority, bool stri
           }
       }) {
     pthread_setname_np(thread_.native_handle(), "bc635/timers");
+    try {
+        reconfigure(priority, strict);
+    } catch (const Error&) {
+        end_thread();
+        throw;
+    }
+}
+
+void TimerService::reconfigure(int priority, bool strict) {
     const sched_param wanted{.sched_priority = priority};
-    if (priority == 0 || pthread_setschedparam(thread_.native_handle(), SCHED_FIFO, &wanted) == 0) {
+    if (priority == priority_ ||
+        pthread_setschedparam(thread_.native_handle(), priority > 0 ? SCHED_FIFO : SCHED_OTHER, &wanted) == 0) {
         priority_ = priority;
+        denial_.clear();
         return;
     }
-    denial_ = fmt::format(
+    const std::string denial = fmt::format(
         "real-time priority {0} was denied to the timer service, so any task can delay its wake-ups. Run as root, or "
         "raise the rtprio limit to {0}",
         priority);
     if (strict) {
-        end_thread();
-        require_all_granted({denial_});
+        require_all_granted({denial});
     }
+    denial_ = denial;
     log_line(LogLevel::kWarning, denial_);
 }
 

@@ -15,6 +15,9 @@ public:
     TimerService(const Facilities& facilities, int priority, bool strict);
     ~TimerService() override { end_thread(); }
 
+    /// Throws Error, having changed nothing, if it is strict and the priority is denied.
+    void reconfigure(int priority, bool strict);
+
     void add_status(Value& status) override;
     void stop() override { end_thread(); }
 

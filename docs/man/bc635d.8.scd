@@ -31,6 +31,14 @@ the old run is saved and a new one starts. The daemon never deletes a saved run.
 *--check-config*
 	Check the settings and exit. It opens no card and no folder.
 
+*--reload*
+	Have the running daemon read its file again, and exit. The status is 3 if the
+	old settings stay.
+
+*--lend-to* _USER_, *--take-back*
+	The service's steps as root. The first makes the user the owner of the files
+	that the settings need, such as the card's; the second undoes that.
+
 *-h*, *--help*
 	List the flags.
 
@@ -66,6 +74,10 @@ The process
 
 *SIGTERM*, *SIGINT*
 	Write a last checkpoint, and stop.
+
+*SIGHUP*
+	Read the file again. Flags still win, and a bad file changes nothing. A new
+	run or state folder needs a restart.
 
 # EXIT STATUS
 

@@ -47,6 +47,8 @@ std::optional<Obstacle> find_driver_obstacle(const PciCard& card, std::string_vi
     return Obstacle{cause, fmt::format("hand it to {}", driver_for_source(source)), bind_command(card, source, roots)};
 }
 
+}  // namespace
+
 std::vector<Path> files_to_open(const PciCard& card, std::string_view source, const SystemRoots& roots) {
     if (source == "vfio") {
         const std::optional<IommuGroup> group = iommu_group(card, roots);
@@ -66,8 +68,6 @@ std::vector<Path> files_to_open(const PciCard& card, std::string_view source, co
     }
     return files;
 }
-
-}  // namespace
 
 std::string_view driver_for_source(std::string_view source) noexcept {
     const auto* found = std::ranges::find(kCardAccesses, source, &CardAccess::source);

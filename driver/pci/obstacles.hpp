@@ -37,6 +37,9 @@ struct Obstacle {
     std::string text() const;
 };
 
+/// What the source opens, for reading and writing.
+std::vector<Path> files_to_open(const PciCard& card, std::string_view source, const SystemRoots& roots = {});
+
 /// The first thing that keeps this user from using the source on the card now, its owner apart: see `card_owner`.
 std::optional<Obstacle> find_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots = {});
 /// Only what binding the card to the source's driver would not cure.

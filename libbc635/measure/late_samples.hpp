@@ -36,8 +36,10 @@ public:
 
     explicit LateSamples(std::int64_t threshold_ns) noexcept : threshold_ns_(threshold_ns) {}
 
+    void set_threshold(std::int64_t threshold_ns) noexcept { threshold_ns_ = threshold_ns; }
+
     void offer(std::size_t stage, std::int64_t latency_ns, Moment taken) noexcept {
-        if (latency_ns <= threshold_ns_) {
+        if (latency_ns <= threshold_ns_.load(std::memory_order_relaxed)) {
             return;
         }
         const std::uint64_t head = head_.load(std::memory_order_relaxed);
@@ -69,7 +71,7 @@ private:
         return moment.ns + (clock == moment.clock ? 0 : std::max(offset_ns(), offset_ns()));
     }
 
-    std::int64_t threshold_ns_;
+    std::atomic<std::int64_t> threshold_ns_;
     std::array<LateSample, kRoom> ring_{};
     std::atomic<std::uint64_t> head_{0};
     std::atomic<std::uint64_t> tail_{0};

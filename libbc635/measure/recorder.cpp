@@ -50,13 +50,17 @@ void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t 
     if (alarms > 1) {
         accounts->stages[stage].add_missed(latency_ns - period_ns_, period_ns_, alarms - 1);
     }
-    if (late_) {
-        late_->offer(stage, latency_ns, seen);
+    if (LateSamples* late = writers_late_.load(std::memory_order_acquire)) {
+        late->offer(stage, latency_ns, seen);
     }
 }
 
 LateSamples& Recorder::keep_late_samples(std::int64_t threshold_ns) {
-    late_ = std::make_unique<LateSamples>(threshold_ns);
+    if (!late_) {
+        late_ = std::make_unique<LateSamples>(threshold_ns);
+        writers_late_ = late_.get();
+    }
+    late_->set_threshold(threshold_ns);
     return *late_;
 }
 

@@ -55,7 +55,7 @@ public:
     /// When the next alarm is due, if there has been a sample since the last call. For the writer.
     std::optional<Moment> take_next_due() noexcept { return std::exchange(next_due_, std::nullopt); }
 
-    /// From now on, samples above the threshold are also put here. Call it before the writer starts.
+    /// From now on, samples above the threshold are also put here. For the reader; each call gives the same one.
     LateSamples& keep_late_samples(std::int64_t threshold_ns);
 
     /// For the reader.
@@ -85,6 +85,7 @@ private:
     std::optional<Moment> next_due_;
     std::array<Accounts, 2> accounts_;
     std::unique_ptr<LateSamples> late_;
+    std::atomic<LateSamples*> writers_late_{nullptr};
     std::atomic<std::size_t> active_{0};
     std::atomic<std::uint64_t> writes_{0};  ///< Odd during a write.
 };

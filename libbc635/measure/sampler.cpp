@@ -14,6 +14,7 @@ void Sampler::serve(const std::atomic<bool>& stopping) noexcept {
     stream_->start(recorder_);
     while (!stopping.load(std::memory_order_relaxed) && !recorder_.full()) {
         stream_->serve_next(recorder_);
+        rounds_.store(rounds() + 1, std::memory_order_relaxed);
     }
     stream_->stop();
 }

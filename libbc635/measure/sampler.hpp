@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -16,10 +17,13 @@ public:
 
     Recorder& recorder() noexcept { return recorder_; }
     RealtimeThread& thread() noexcept { return thread_; }
+    /// How many waits have ended, with or without an alarm.
+    std::uint64_t rounds() const noexcept { return rounds_.load(std::memory_order_relaxed); }
 
 private:
     void serve(const std::atomic<bool>& stopping) noexcept;
 
+    std::atomic<std::uint64_t> rounds_{0};
     Recorder recorder_;
     std::unique_ptr<AlarmStream> stream_;
     RealtimeThread thread_;

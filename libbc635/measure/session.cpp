@@ -42,7 +42,8 @@ Session::Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, st
         samplers_.push_back(std::make_unique<Sampler>(*source_, cpu, options_.priority, alarm_limit));
     }
     if (options_.spike_ns) {
-        watch_spikes();
+        spikes_ = watch_spikes();
+        set_spike_threshold();
     }
     grant_conditions();
     refresh_conditions();
@@ -63,16 +64,62 @@ Session::~Session() {
     stop();
 }
 
-void Session::watch_spikes() {
+std::unique_ptr<SpikeWatch> Session::watch_spikes() {
     std::vector<SpikeWatch::Watched> watched;
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         Sampler& sampler = *samplers_[index];
-        watched.push_back({cpus_[index], sampler.thread().id(),
-                           &sampler.recorder().keep_late_samples(options_.spike_ns.value_or(kUnbounded))});
+        LateSamples& late = sampler.recorder().keep_late_samples(kUnbounded);
+        late.take();  // What an earlier watch left.
+        watched.push_back({cpus_[index], sampler.thread().id(), &late});
     }
     const Value irq = source_->conditions()["irq"]["number"];
-    spikes_ = std::make_unique<SpikeWatch>(std::move(watched), source_->info().stages,
-                                           irq.is_integer() ? std::optional<int>(irq.as_integer()) : std::nullopt);
+    return std::make_unique<SpikeWatch>(std::move(watched), source_->info().stages,
+                                        irq.is_integer() ? std::optional<int>(irq.as_integer()) : std::nullopt);
+}
+
+void Session::set_spike_threshold() {
+    for (const auto& sampler : samplers_) {
+        sampler->recorder().keep_late_samples(options_.spike_ns.value_or(kUnbounded));
+    }
+}
+
+std::vector<std::string> Session::denials(const SpikeWatch* spikes) const {
+    std::vector<std::string> all = grants_.denials;
+    if (spikes != nullptr && spikes->denial()) {
+        all.push_back(*spikes->denial());
+    }
+    return all;
+}
+
+std::vector<std::string> Session::denied() const {
+    std::vector<std::string> all = grants_.denied;
+    if (spikes_ && spikes_->denial()) {
+        all.emplace_back("tracing");
+    }
+    return all;
+}
+
+void Session::adjust(const MeasureOptions& options) {
+    std::unique_ptr<SpikeWatch> started = options.spike_ns && !spikes_ ? watch_spikes() : nullptr;
+    if (options.strict) {
+        require_all_granted(denials(options.spike_ns && spikes_ ? spikes_.get() : started.get()));
+    }
+    if (started) {
+        for (const auto& sampler : samplers_) {
+            lock_memory(sampler->recorder().memory());
+        }
+        spikes_ = std::move(started);
+    }
+    options_.label = options.label;
+    options_.strict = options.strict;
+    options_.spike_ns = options.spike_ns;
+    if (spikes_) {
+        set_spike_threshold();
+    }
+    if (!options_.spike_ns) {
+        spikes_.reset();
+    }
+    refresh_conditions();
 }
 
 void Session::grant_conditions() {
@@ -86,20 +133,15 @@ void Session::grant_conditions() {
     fixed_conditions_ = Value::Object{
         {"period_ns", source_->info().period_ns}, {"phase_ns", options_.phase_ns}, {"cpus", format_cpu_list(cpus_)}};
     fixed_conditions_.update(grants_.conditions).update(machine_conditions(cpus_.front()));
-    if (spikes_) {
-        const std::optional<std::string>& denial = spikes_->denial();
-        fixed_conditions_.set("spike_threshold_ns", options_.spike_ns).set("tracing", !denial);
-        if (denial) {
-            grants_.denials.push_back(*denial);
-            grants_.denied.emplace_back("tracing");
-        }
-    }
 }
 
 void Session::refresh_conditions() {
     conditions_ = fixed_conditions_;
+    if (spikes_) {
+        conditions_.set("spike_threshold_ns", options_.spike_ns).set("tracing", !spikes_->denial());
+    }
     conditions_.update(source_->conditions());
-    warnings_ = grants_.denials;
+    warnings_ = denials(spikes_.get());
     std::ranges::copy(source_->warnings(), std::back_inserter(warnings_));
     refreshed_ns_ = now_ns(CLOCK_MONOTONIC);
     std::int64_t busiest_ns = 0;

@@ -33,6 +33,10 @@ public:
     /// are read afresh at most once a second. The samplers never wait for it.
     Result collect();
 
+    /// Takes the label, the spike threshold and `strict` from these options, while the samplers run. Collect first.
+    /// Throws Error, having changed nothing, if they are strict and a condition is not granted.
+    void adjust(const MeasureOptions& options);
+
     /// Whether all the alarms of the duration have been accounted for.
     bool finished() const noexcept;
     /// Ends the sampler threads. One more `collect` gets their last samples.
@@ -40,11 +44,15 @@ public:
 
     const std::vector<int>& cpus() const noexcept { return cpus_; }
     /// The conditions that were asked for and not granted: priority, memory_lock, idle_limit or tracing.
-    const std::vector<std::string>& denied() const noexcept { return grants_.denied; }
+    std::vector<std::string> denied() const;
     AlarmSource& source() noexcept { return *source_; }
+    /// In the order of `cpus`.
+    const std::vector<std::unique_ptr<Sampler>>& samplers() const noexcept { return samplers_; }
 
 private:
-    void watch_spikes();
+    std::unique_ptr<SpikeWatch> watch_spikes();
+    void set_spike_threshold();
+    std::vector<std::string> denials(const SpikeWatch* spikes) const;
     void grant_conditions();
     void refresh_conditions();
 

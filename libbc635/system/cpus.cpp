@@ -95,12 +95,12 @@ std::vector<int> choose_cpus(const CpuSets& sets, bool skip_isolated, bool only_
     return only_one ? std::vector<int>{cpus.back()} : cpus;
 }
 
-bool pin_this_thread(std::span<const int> cpus) noexcept {
+bool pin_thread(pid_t thread, std::span<const int> cpus) noexcept {
     CpuMask mask{};
     for (const int cpu : cpus) {
         CPU_SET_S(cpu, sizeof mask, mask.data());
     }
-    return sched_setaffinity(0, sizeof mask, mask.data()) == 0;
+    return sched_setaffinity(thread, sizeof mask, mask.data()) == 0;
 }
 
 void avoid_cpus(const std::vector<int>& cpus) {

@@ -27,8 +27,11 @@ CpuSets read_cpu_sets(const Path& sysfs = "/sys");
 /// carries most of a machine's housekeeping.
 std::vector<int> choose_cpus(const CpuSets& sets, bool skip_isolated, bool only_one);
 
-/// Confines the calling thread. False, with errno set, if the kernel refuses.
-bool pin_this_thread(std::span<const int> cpus) noexcept;
+/// Confines a thread. False, with errno set, if the kernel refuses.
+bool pin_thread(pid_t thread, std::span<const int> cpus) noexcept;
+inline bool pin_this_thread(std::span<const int> cpus) noexcept {
+    return pin_thread(0, cpus);
+}
 /// Moves the calling thread off these CPUs, if that leaves it any.
 void avoid_cpus(const std::vector<int>& cpus);
 

@@ -8,7 +8,7 @@ import time
 import pytest
 from live import HOST, status_of
 from programs import wait_for
-from rig.kernels import cached, run_tool, unpack_packages
+from rig.kernels import unpacked
 
 SIM = ("--source", "sim", "--period", "10ms")
 
@@ -16,8 +16,7 @@ SIM = ("--source", "sim", "--period", "10ms")
 @pytest.fixture
 def chronyd(ctl):
     """Starts Debian's chronyd, and returns its `chronyc sources`. With -x it sets no clock, and it has no port."""
-    root = cached("chrony", lambda folder: unpack_packages(
-        folder, lambda *options: run_tool("apt-get", *options, "download", "chrony", cwd=folder)))
+    root = unpacked("chrony")
     commands = ctl.folder / "chronyd.sock"
     started = []
 

@@ -8,7 +8,7 @@ from rig.initramfs import build_driver
 
 # Workers take the groups in order, and so end together if the long ones come first.
 LONGEST_GROUPS = ("test_uio.py", "test_vfio_generic.py 6.1-rt", "test_vfio_generic_faults.py", "test_vfio_generic.py",
-                  "test_uio.py 6.1-rt", "test_uio.py 6.12", "test_rig.py", "test_bind_poll.py")
+                  "test_service_guest.py", "test_uio.py 6.1-rt", "test_uio.py 6.12", "test_rig.py", "test_bind_poll.py")
 
 
 def group_of(test_id):

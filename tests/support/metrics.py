@@ -5,14 +5,12 @@ import http.client
 import re
 from pathlib import Path
 
-from rig.kernels import cached, run_tool, unpack_packages
+from rig.kernels import unpacked
 
 
 def prometheus_program(name: str) -> Path:
     """The package is unpacked, since installing it would start a service."""
-    root = cached("prometheus", lambda folder: unpack_packages(
-        folder, lambda *options: run_tool("apt-get", *options, "download", "prometheus", cwd=folder)))
-    return root / "usr/bin" / name
+    return unpacked("prometheus") / "usr/bin" / name
 
 
 def fetch(address: str, path: str = "/metrics") -> str:

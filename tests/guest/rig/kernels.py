@@ -101,6 +101,12 @@ def unpack_packages(folder: Path, download: Callable[..., object]) -> None:
         package.unlink()
 
 
+def unpacked(package: str) -> Path:
+    """The files of a Debian package that would start a service if it were installed."""
+    return cached(package, lambda folder: unpack_packages(
+        folder, lambda *options: run_tool("apt-get", *options, "download", package, cwd=folder)))
+
+
 def unpack(package: Path, folder: Path) -> None:
     with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", package], stdout=subprocess.PIPE) as archive:
         tar = subprocess.run(["tar", "-x", "--no-same-owner", *(f"--exclude={one}" for one in UNUSED_FILES)],

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "daemon/app/service.hpp"
+#include "daemon/measuring/measuring.hpp"
+
+namespace bc635::daemon {
+
+/// Tells the service manager how the daemon is, and feeds its watchdog for as long as the event loop turns and no
+/// sampler hangs. It does nothing without NOTIFY_SOCKET.
+class Notifier {
+public:
+    Notifier(EventLoop& loop, Measuring& measuring);
+
+    /// After the start, and after each reload. The note follows the status line until the next call.
+    void ready(std::string note = {});
+    void reloading() const;
+    void stopping() const;
+
+private:
+    void tick();
+    void send(const std::string& message) const;
+    std::string status_line();
+
+    Measuring& measuring_;
+    bool wanted_;
+    bool watched_ = false;
+    std::string note_;
+    std::string last_status_;
+    Timer ticking_;
+};
+
+}  // namespace bc635::daemon

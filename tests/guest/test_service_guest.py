@@ -1,0 +1,211 @@
+"""The shipped unit, drop-ins, user and udev rule, under Debian's systemd, journald, udevd and chronyd. One boot."""
+import json
+import re
+from pathlib import Path
+
+import pytest
+from packets import OURS
+from programs import ROOT
+from rig import Card, Machine, wait_for
+from rig.kernels import unpacked
+
+CONF = ROOT / "conf"
+HOST_UNITS = Path("/lib/systemd/system")
+UNITS = "/usr/lib/systemd/system"
+DROP_INS = "/etc/systemd/system/bc635d.service.d"
+HEARTBEAT = 'alarm = "heartbeat"\nperiod = "50ms"\n'
+MILLISECOND = 10**6
+
+
+def machine():
+    """PREEMPT_RT gives the IRQ a thread to raise, and a second CPU gives it somewhere to be steered."""
+    udev, chrony = unpacked("udev"), unpacked("chrony")
+    units = [CONF / "bc635d.service", *(udev / "lib/systemd/system").glob("systemd-udevd*"),
+             *(HOST_UNITS / name for name in ("sysinit.target", "modprobe@.service", "sys-kernel-tracing.mount",
+                                              "systemd-journald.service", "systemd-journald.socket"))]
+    return Machine(
+        "6.1-rt", Card("v2"), hot_plug=True, cpus=2, systemd=True, modules=("dummy",),
+        programs=("setpriv", "journalctl", "systemd-sysusers", "/lib/systemd/systemd-journald", udev / "bin/udevadm",
+                  chrony / "usr/sbin/chronyd"),
+        files=(*((f"{UNITS}/{unit.name}", unit) for unit in units),
+               ("/usr/lib/sysusers.d/bc635.conf", CONF / "bc635.sysusers"),
+               ("/usr/lib/udev/rules.d/60-bc635.rules", CONF / "60-bc635.rules"),
+               ("/usr/share/bc635/drop-ins", CONF / "drop-ins")))
+
+
+class Service:
+    def __init__(self, guest):
+        self.guest = guest
+
+    def install(self):
+        self.guest.run(f"""set -e
+            mkdir -p /etc/bc635 /var/tmp {DROP_INS}
+            ln -s /usr/bin/systemd-journald /usr/lib/systemd/
+            ln -s /usr/bin/udevadm /usr/lib/systemd/systemd-udevd
+            systemd-sysusers
+            systemctl start systemd-journald systemd-udevd""")
+
+    def configure(self, settings):
+        self.guest.write("/etc/bc635/bc635d.toml", settings)
+
+    def start(self, settings, drop_in=None):
+        self.configure(settings)
+        if drop_in:
+            self.guest.run(f"cp /usr/share/bc635/drop-ins/{drop_in} {DROP_INS} && systemctl daemon-reload")
+        assert self.guest.run("systemctl start bc635d", status=None, timeout=120).returncode == 0, self.journal()
+
+    def property(self, name):
+        return self.guest.run(f"systemctl show --value -p {name} bc635d").stdout.strip()
+
+    def journal(self, *options):
+        return self.guest.run(f"journalctl -b -o cat -u bc635d {' '.join(options)}").stdout
+
+    def status(self):
+        return self.guest.json("status")
+
+    def warnings(self):
+        """An emulated bus is too slow to check the due time closely, whatever the privileges."""
+        return [warning for warning in self.status()["warnings"] if "due time could be checked only" not in warning]
+
+    def await_samples(self, more=10):
+        enough = self.status()["count"] + more
+        wait_for(lambda: self.status()["count"] >= enough, "samples", 60)
+        return enough
+
+
+@pytest.fixture
+def service(boot):
+    service = Service(boot(machine()))
+    if not service.guest.exists("/etc/bc635"):
+        service.install()
+    yield service
+    print(service.journal("-n 40"))
+    service.guest.run(f"systemctl stop bc635d && rm -f {DROP_INS}/*")
+
+
+def test_the_unit_measures_on_the_card_as_its_own_user_with_every_condition(service):
+    guest = service.guest
+    settings = f'{HEARTBEAT}idle_limit = "0us"\n'
+    service.start(settings)
+
+    def check_conditions():
+        conditions = guest.json("histogram")["conditions"]
+        assert (conditions["priority"], conditions["memory_locked"], conditions["idle_limit_ns"]) == (80, True, 0)
+        assert (conditions["irq"]["affinity"], conditions["irq"]["thread_priority"]) == ("1", 81)
+
+    service.await_samples()
+    status = service.status()
+    assert (status["source"], status["state"], service.warnings()) == ("uio", "measuring", [])
+    check_conditions()
+    process = dict(line.split(":\t", 1) for line in guest.read(f"/proc/{status['pid']}/status").splitlines())
+    assert process["Uid"].split() == guest.run("id -u bc635").stdout.split() * 4
+    assert int(process["CapEff"], 16) == 1 << 23 | 1 << 13  # CAP_SYS_NICE and CAP_NET_RAW
+    assert service.property("StatusText").startswith("measuring on uio")
+
+    # Who may do what.
+    member, outsider = (f"/usr/bin/setpriv --reuid 65534 --regid 65534 {groups} bc635ctl"
+                        for groups in ("--groups $(id -g bc635)", "--clear-groups"))
+    assert json.loads(guest.run(f"{member} status --json").stdout)["pid"] == status["pid"]
+    assert "root" in guest.run(f"{member} reset", status=3).stderr
+    assert "no permission to connect" in guest.run(f"{outsider} status", status=3).stderr
+    guest.run(f"{outsider} time")
+
+    # A bad file fails the reload; a good one starts a capture, under the same process.
+    service.configure(settings + "perod = 1\n")
+    guest.run("systemctl reload bc635d", status=1)
+    assert "unknown key 'perod'" in service.warnings()[0]
+    errors = service.journal("-p err")
+    assert "unknown key 'perod'" in errors and "measuring on uio" not in errors
+    guest.run("modprobe dummy && ip link set dummy0 up")
+    service.configure(f'{settings}capture = [{{interface = "dummy0", filter = "{OURS}", buffer = "4M"}}]\n'
+                      'metrics = "127.0.0.1:9635"\n')
+    guest.run("systemctl reload bc635d")
+    flood = guest.start("exec guest_agent flood dummy0")
+    wait_for(lambda: service.status()["captures"]["dummy0"]["written"], "packets", 60)
+    flood.kill()
+    page = guest.run("ip link set lo up && wget -q -O - http://127.0.0.1:9635/metrics").stdout
+    assert re.findall(r"^bc635_condition_denied.* (.*)", page, re.M) == ["0"] * 4
+    assert (service.status()["pid"], service.status()["started"]) == (status["pid"], status["started"])
+
+    # Another period takes the card anew.
+    service.configure(settings.replace("50ms", "40ms"))
+    guest.run("systemctl reload bc635d")
+    service.await_samples()
+    assert [run["period_ns"] for run in guest.json("list")] == [50 * MILLISECOND]
+    check_conditions()
+
+    # A card that comes back has new files, which the udev rule has lent.
+    guest.unplug()
+    wait_for(lambda: service.status()["state"] == "card_gone", "the card to be missed", 60)
+    guest.plug()
+    wait_for(lambda: service.status()["state"] == "measuring", "the card to be taken up", 60)
+    wait_for(lambda: not any("lost" in warning for warning in service.warnings()), "new conditions", 60)
+    check_conditions()
+
+    guest.run("systemctl stop bc635d")
+    affinity = f"/proc/irq/{guest.irq}/smp_affinity_list"
+    assert guest.run(f"stat -c %U /dev/uio0 /dev/cpu_dma_latency {affinity}").stdout.split() == ["root"] * 3
+    assert guest.read(affinity) == "0-1\n" and service.property("Result") == "success"
+
+
+def test_the_watchdog_spares_a_dead_card_and_restarts_a_frozen_daemon(service):
+    guest = service.guest
+    guest.write(f"{DROP_INS}/quick.conf", "[Service]\nWatchdogSec=4s\nRestartSec=0\n")
+    guest.run("systemctl daemon-reload")
+    service.start(HEARTBEAT)
+    service.await_samples()
+    before = service.status()
+
+    guest.card.behave(all_ones=True)
+    gone_us = int(service.property("WatchdogTimestampMonotonic"))
+    wait_for(lambda: int(service.property("WatchdogTimestampMonotonic")) > gone_us + 5_000_000, "the watchdog's food", 60)
+    assert (service.status()["state"], service.status()["pid"]) == ("card_gone", before["pid"])
+    guest.card.behave(all_ones=False)
+    kept = service.await_samples()
+
+    guest.run(f"kill -STOP {before['pid']}")
+    wait_for(lambda: service.property("NRestarts") == "1" and service.property("SubState") == "running", "a restart", 90)
+    after = service.status()
+    assert after["pid"] != before["pid"] and after["started"] == before["started"]
+    assert after["checkpoint"]["count"] >= kept
+    assert "Watchdog timeout" in service.journal()
+
+    # A daemon that is killed puts nothing back itself.
+    guest.run(f"kill -KILL {after['pid']}")
+    wait_for(lambda: service.property("NRestarts") == "2" and service.property("SubState") == "running", "a restart", 90)
+    guest.run("systemctl stop bc635d")
+    assert guest.read(f"/proc/irq/{guest.irq}/smp_affinity_list") == "0-1\n"
+
+
+def test_with_its_drop_in_a_spike_is_explained(service):
+    guest = service.guest
+    guest.slow_neighbour(15_000)
+    service.start(f'{HEARTBEAT}spike = "14ms"\npriority = 10\n', "tracing.conf")
+    culprit = f"irq/{guest.irq}-slow_neighbour"[:15]
+    wait_for(lambda: any(cause["name"] == culprit for spike in guest.json("histogram")["spikes"]
+                         for cause in spike["causes"]), "the neighbour to be named", 60)
+    guest.run("systemctl stop bc635d")
+    assert guest.run("ls /sys/kernel/tracing/instances").stdout == ""
+
+
+def test_with_its_drop_in_chrony_gets_samples(service):
+    guest = service.guest
+    # As Debian's unit makes the folder. With -x it sets no clock.
+    guest.run("mkdir -p -m 700 /run/chrony && chown nobody:nogroup /run/chrony")
+    guest.start("exec chronyd -x -d -u nobody 'port 0' 'cmdport 0' 'refclock SOCK /run/chrony/bc635.sock noselect'")
+    wait_for(lambda: guest.exists("/run/chrony/bc635.sock"), "chronyd's socket", 60)
+    service.start(f'{HEARTBEAT}chrony_sock = "/run/chrony/bc635.sock"\nallow_simulated_time = true\n', "chrony.conf")
+    wait_for(lambda: service.status()["chrony"]["sent"], "a sample", 60)
+    assert service.status()["chrony"]["failed"] == 0
+
+
+@pytest.mark.parametrize("source, driver", [("uio-generic", "uio_pci_generic"), ("vfio", "vfio-pci")])
+def test_the_other_drivers_work_under_the_unit(service, source, driver):
+    service.guest.run(f"modprobe -a {driver} vfio_iommu_type1 && bc635ctl bind {source}")
+    try:
+        service.start(HEARTBEAT)
+        service.await_samples(3)
+        assert (service.status()["source"], service.status()["denied"], service.warnings()) == (source, [], [])
+    finally:
+        service.guest.run("systemctl stop bc635d")
+        service.guest.run("modprobe uio_bc635 && bc635ctl bind uio")
