@@ -40,8 +40,9 @@ class Rounds:
 class Bench:
     """Runs the rounds, prints the findings, and remembers the limits that were missed."""
 
-    def __init__(self, pairs: int) -> None:
+    def __init__(self, pairs: int, soak_minutes: int) -> None:
         self.pairs = pairs
+        self.soak_minutes = soak_minutes
         self.missed: list[str] = []
 
     def alternate(self, ours: Callable[[], Figures], peer: Callable[[], Figures]) -> Rounds:
