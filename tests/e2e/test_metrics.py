@@ -97,6 +97,27 @@ def test_promtool_accepts_a_full_page_which_has_all_that_the_rules_and_the_manua
     assert set(re.findall(r"`(bc635_\w+)`", (ROOT / "docs/metrics.md").read_text())) == families
 
 
+def test_counters_outlast_a_reload_that_moves_the_address_and_restarts_a_capture(ctl, daemon, network):
+    def configure(host, snaplen):
+        (ctl.folder / "a.toml").write_text(
+            f'metrics = "{host}:0"\ncapture = [{{interface = "rx", snaplen = {snaplen}}}]')
+
+    def page_after(packets):
+        network.send(packets)
+        wait_for(lambda: status_of(running)["captures"]["rx"]["written"] == packets, "the packets")
+        return Scrape(fetch_in(network, address_of(running)))
+
+    configure("127.0.0.1", 100)
+    running = daemon(*HOST, "--config", "a.toml", prefix=network.prefix)
+    before = page_after(7)
+    configure("127.0.0.2", 200)
+    running.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: address_of(running).startswith("127.0.0.2:"), "the new address")
+    after = page_after(5)
+    assert after.fallen_since(before) == []
+    assert after.total("capture_written_packets_total") == 12
+
+
 def fetch_in(network, address):
     code = "import sys, metrics; sys.stdout.buffer.write(metrics.fetch(sys.argv[1]).encode())"
     return subprocess.check_output([*network.prefix, "/usr/bin/python3", "-c", code, address], encoding="utf-8",
