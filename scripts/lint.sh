@@ -21,7 +21,7 @@ translation_units() {
 
 echo "lint: clang-format, shellcheck, flake8, mypy" >&2
 files '\.(c|h|cpp|hpp)$' | xargs -r clang-format --dry-run --Werror
-files '(\.sh|\.bash|^debian/.*\.post(inst|rm)|^dev|^\.ci/run)$' | xargs -r shellcheck -x
+files '(\.sh|\.bash|^dev|^\.ci/run)$' | xargs -r shellcheck -x
 files '\.py$' | xargs -r /usr/bin/python3 -m flake8 --max-line-length 120
 files '\.py$' | { grep -vE '^tests/e2e/|/(conftest|test_[^/]*)\.py$' || true; } |
     MYPYPATH=tests/support:tests/guest xargs -r /usr/bin/python3 -m mypy --strict

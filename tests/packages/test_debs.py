@@ -28,6 +28,15 @@ def test_the_programs_and_the_library_are_hardened(packages, tmp_path):
         assert "RUNPATH" not in facts
 
 
+def test_the_root_is_shut_off_from_this_machine(clean_root):
+    assert clean_root.run("""for file in /sys/class/mem/null/uevent /proc/sys/kernel/hostname; do
+            test -e $file; test ! -w $file
+        done
+        find /run -type s -o -name systemd""") == ""
+    capabilities = clean_root.run("setpriv --dump | grep '^Capability bounding set'")
+    assert "chown" in capabilities and not re.search("sys_(module|admin|time)", capabilities)
+
+
 def test_the_program_measures_with_only_what_it_depends_on(root):
     root.run("apt-get install -y /packages/bc635_*.deb")
     result = json.loads(root.run("bc635ctl measure --source host --priority 0 --duration 200ms --json"))
