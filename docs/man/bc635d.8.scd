@@ -70,6 +70,13 @@ The process
 	*--metrics* _ADDRESS_:_PORT_, *--timer-priority* _N_, *--run-dir* _DIR_,
 	*--state-dir* _DIR_, *--log-level* _LEVEL_
 
+# THE SERVICE
+
+bc635d.service runs it as the user bc635, whose group may query it. It loads
+uio_bc635 if no driver holds the card. systemd restarts it if it fails, or if it
+or a sampler hangs for 30 seconds. After editing the settings, run
+*systemctl reload bc635d*.
+
 # SIGNALS
 
 *SIGTERM*, *SIGINT*

@@ -16,10 +16,11 @@ hyphens for underscores, and a flag wins. An unknown key is an error.
 A duration is text with a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*. A size
 is text that may end in *K*, *M* or *G*.
 
-Check a change before the service reads it:
+To check a change, and have the service take it:
 
 ```
 bc635d --config /etc/bc635/bc635d.toml --check-config
+sudo systemctl reload bc635d
 ```
 
 # WHAT TO MEASURE
@@ -136,7 +137,7 @@ bc635d --config /etc/bc635/bc635d.toml --check-config
 
 *run_dir*, *state_dir*
 	The folders of the sockets and of the results. The service has /run/bc635 and
-	/var/lib/bc635.
+	/var/lib/bc635. A change takes a restart.
 
 *log_level* = "info"
 	One of debug, info, warning and error.
