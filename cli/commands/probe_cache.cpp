@@ -3,7 +3,7 @@
 #include "cli/commands/probe.hpp"
 #include "driver/sources/open_source.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/capture/options.hpp"
+#include "libbc635/base/size.hpp"
 #include "libbc635/probes/cache.hpp"
 #include "libbc635/probes/cache_evictor.hpp"
 
