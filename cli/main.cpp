@@ -1,11 +1,8 @@
-#include <unistd.h>
-
 #include <exception>
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/result_argument.hpp"
 #include "libbc635/base/errors.hpp"
-#include "libbc635/base/text.hpp"
 
 namespace {
 
@@ -31,23 +28,12 @@ int run(const std::vector<std::string>& arguments) {
     return command == nullptr ? kExitDone : command->run();
 }
 
-int fail(const std::exception& error, Error::Kind kind) {
-    std::string message = "bc635ctl: ";
-    for (const std::string_view line : split(error.what(), '\n')) {
-        message += printable(line) + '\n';
-    }
-    write_all(STDERR_FILENO, message);
-    return static_cast<int>(kind);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
     try {
         return run({argv + 1, argv + argc});
-    } catch (const Error& error) {
-        return fail(error, error.kind());
-    } catch (const std::exception& error) {
-        return fail(error, Error::Kind::kEnvironment);
+    } catch (const std::exception& failure) {
+        return report_failure("bc635ctl: ", failure);
     }
 }

@@ -52,13 +52,6 @@ void run(const std::vector<std::string>& arguments) {
     }
 }
 
-int fail(const std::exception& error, Error::Kind kind) {
-    for (const std::string_view line : split(error.what(), '\n')) {
-        write_all(STDERR_FILENO, fmt::format("{}bc635d: {}\n", journal_prefix(LogLevel::kError), printable(line)));
-    }
-    return static_cast<int>(kind);
-}
-
 }  // namespace
 }  // namespace bc635::daemon
 
@@ -66,9 +59,8 @@ int main(int argc, char** argv) {
     try {
         bc635::daemon::run({argv + 1, argv + argc});
         return 0;
-    } catch (const bc635::Error& error) {
-        return bc635::daemon::fail(error, error.kind());
-    } catch (const std::exception& error) {
-        return bc635::daemon::fail(error, bc635::Error::Kind::kEnvironment);
+    } catch (const std::exception& failure) {
+        using namespace bc635::daemon;
+        return bc635::report_failure(journal_prefix(LogLevel::kError) + "bc635d: ", failure);
     }
 }

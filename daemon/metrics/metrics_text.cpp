@@ -162,7 +162,7 @@ void write_daemon(MetricsPage& page, const Value& status, const std::string& sim
     page.sample("", in_seconds(count_in(status["uptime_ns"])));
     page.gauge("period_seconds", "The time between alarms.");
     page.sample("", in_seconds(count_in(status["period_ns"])));
-    page.gauge("measuring", "0 while the card is gone or silent.");
+    page.gauge("measuring", "0 while the card is gone or silent, or a sampler is stalled.");
     page.flag("", text_in(status["state"]) == "measuring");
     page.gauge("condition_denied", "1 if the samplers asked for this condition and did not get it.");
     const Value::Array& denied = status["denied"].items();

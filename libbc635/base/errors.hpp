@@ -23,6 +23,9 @@ Error environment_error(fmt::format_string<Args...> format, Args&&... args) {
 /// The system's text for an error number.
 std::string errno_text(int number = errno);
 
+/// For a `main`: writes each line of the message to standard error after `prefix`, and returns the exit status.
+int report_failure(std::string_view prefix, const std::exception& failure);
+
 /// The same error with "context: " before its message.
 inline Error in_context(std::string_view context, const Error& error) {
     return {error.kind(), fmt::format("{}: {}", context, error.what())};

@@ -294,7 +294,7 @@ private:
             return series_[entry->second];
         }
         check_column_count(places_.size());
-        if (cpu > 1 << 20) {
+        if (cpu > kLargestCpuInFile) {
             throw bad_input("cpu: {} is not the number of a CPU", quote(row.text("cpu")));
         }
         if (series_.empty()) {

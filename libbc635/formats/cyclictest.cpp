@@ -192,7 +192,7 @@ void apply_column_note(Series& series, const Value& note) {
     series.name = note["name"].as_string();
     series.stage = note["stage"].as_string();
     if (!note["cpu"].is_null()) {
-        series.cpu = static_cast<int>(parse_integer(to_json(note["cpu"]), 0, 1 << 20));
+        series.cpu = static_cast<int>(parse_integer(to_json(note["cpu"]), 0, kLargestCpuInFile));
     }
     if (!note["missed"].is_null()) {
         series.missed +=

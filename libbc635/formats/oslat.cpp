@@ -9,6 +9,7 @@
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/readers.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
@@ -170,7 +171,7 @@ Result read_oslat(Lines& lines, const Surroundings& around) {
     Counts cores;
     read_counts(after_either(lines.text(), "Core:", "core_i:").value_or(""), cores);
     check_column_count(cores.size());
-    if (std::ranges::max(cores) > 1 << 20) {
+    if (std::ranges::max(cores) > kLargestCpuInFile) {
         throw bad_input("{} is not the number of a CPU", std::ranges::max(cores));
     }
     lines.advance();

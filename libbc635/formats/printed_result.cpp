@@ -203,7 +203,7 @@ private:
         for (const std::string_view line : worst_lines_) {
             if (!is_pooled && (line.starts_with("worst: ") || line.starts_with(own_start))) {
                 std::string_view cpu = line.substr(line.rfind(" on CPU ") + 8);
-                series.cpu = static_cast<int>(parse_integer(take_word(cpu), 0, 1 << 20));
+                series.cpu = static_cast<int>(parse_integer(take_word(cpu), 0, kLargestCpuInFile));
             }
         }
     }

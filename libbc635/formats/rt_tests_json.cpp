@@ -10,6 +10,7 @@
 #include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/oslat.hpp"
 #include "libbc635/formats/readers.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
@@ -97,7 +98,7 @@ ThreadRecord read_thread(const Value& fields, std::int64_t key_ns, std::int64_t 
     for (const auto& [ns, count] : counts) {
         thread.keyed.add({ns - 1, ns, count});
     }
-    if (const Value& cpu = fields["cpu"]; cpu.is_number() && cpu.as_number() >= 0 && cpu.as_number() <= 1 << 20) {
+    if (const Value& cpu = fields["cpu"]; cpu.is_number() && cpu.as_number() >= 0 && cpu.as_number() <= kLargestCpuInFile) {
         thread.series.cpu = static_cast<int>(cpu.as_integer());
     }
     if (thread.keyed.count() > 0 || fields["cycles"] != Value(0)) {

@@ -8,6 +8,7 @@
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/readers.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
@@ -18,7 +19,7 @@ std::optional<Series> timerlat_column(std::string_view heading) {
         {{"IRQ-", "irq"}, {"Thr-", "thread"}, {"Usr-", "user"}}};
     for (const auto& [prefix, stage] : kStages) {
         const std::int64_t cpu = heading.starts_with(prefix) ? to_integer(heading.substr(4)).value_or(-1) : -1;
-        if (cpu >= 0 && cpu <= 1 << 20) {
+        if (cpu >= 0 && cpu <= kLargestCpuInFile) {
             return Series{.stage = stage, .cpu = static_cast<int>(cpu)};
         }
     }

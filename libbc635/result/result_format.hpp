@@ -20,6 +20,7 @@ inline constexpr std::string_view kNoCausesWarning = "spikes are logged without 
 /// The limits on a result in any format.
 inline constexpr std::size_t kLargestResultFile = 512U << 20;
 inline constexpr std::size_t kMostSeries = 4096;
+inline constexpr int kLargestCpuInFile = 1 << 20;
 inline constexpr std::size_t kMostSpikesInFile = 10'000;  ///< And as many culprits.
 /// No latency or edge lies further from zero, so that sums and differences of two cannot overflow.
 inline constexpr std::int64_t kLargestValueNs = 4'000'000'000'000'000'000;

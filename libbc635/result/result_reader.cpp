@@ -54,7 +54,7 @@ std::uint64_t as_count(const Value& value) {
     return integer_within(value, 0, kUnbounded);
 }
 int as_cpu(const Value& value) {
-    return static_cast<int>(integer_within(value, 0, 1 << 20));
+    return static_cast<int>(integer_within(value, 0, kLargestCpuInFile));
 }
 Value as_object(const Value& value) {
     return value.members();
