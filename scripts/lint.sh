@@ -19,6 +19,9 @@ translation_units() {
     done
 }
 
+echo "lint: dependencies" >&2
+/usr/bin/python3 scripts/dependencies.py
+
 echo "lint: clang-format, shellcheck, flake8, mypy" >&2
 files '\.(c|h|cpp|hpp)$' | xargs -r clang-format --dry-run --Werror
 files '(\.sh|\.bash|^dev|^\.ci/run)$' | xargs -r shellcheck -x

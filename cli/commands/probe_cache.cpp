@@ -2,8 +2,8 @@
 
 #include "cli/commands/probe.hpp"
 #include "driver/sources/open_source.hpp"
-#include "libbc635/base/time.hpp"
 #include "libbc635/base/size.hpp"
+#include "libbc635/base/time.hpp"
 #include "libbc635/probes/cache.hpp"
 #include "libbc635/probes/cache_evictor.hpp"
 

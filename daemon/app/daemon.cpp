@@ -7,7 +7,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "daemon/app/folder_lock.hpp"
 #include "daemon/app/reloader.hpp"
 #include "daemon/capture/capture_service.hpp"
 #include "daemon/card/card_service.hpp"
@@ -16,6 +15,7 @@
 #include "daemon/control/server.hpp"
 #include "daemon/measuring/measuring.hpp"
 #include "daemon/metrics/metrics_service.hpp"
+#include "daemon/service/folder_lock.hpp"
 #include "daemon/store/store.hpp"
 #include "daemon/timers/timer_service.hpp"
 #include "libbc635/client/protocol.hpp"

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "daemon/app/notifier.hpp"
-#include "daemon/app/service.hpp"
 #include "daemon/config/options.hpp"
 #include "daemon/loop/signals.hpp"
+#include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
 

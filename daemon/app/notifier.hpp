@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "daemon/app/service.hpp"
 #include "daemon/measuring/measuring.hpp"
+#include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "daemon/app/notifier.hpp"
-#include "daemon/app/service.hpp"
 #include "daemon/config/options.hpp"
+#include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
 

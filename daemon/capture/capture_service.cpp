@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "daemon/app/folder_lock.hpp"
 #include "daemon/capture/rotating_files.hpp"
 #include "daemon/log/log.hpp"
+#include "daemon/service/folder_lock.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/client/protocol.hpp"

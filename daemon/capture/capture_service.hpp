@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "daemon/app/service.hpp"
 #include "daemon/capture/capture_options.hpp"
+#include "daemon/service/service.hpp"
 #include "libbc635/capture/capture.hpp"
 
 namespace bc635::daemon {

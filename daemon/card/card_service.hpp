@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "daemon/app/service.hpp"
 #include "daemon/measuring/measuring.hpp"
+#include "daemon/service/service.hpp"
 #include "driver/control/controller.hpp"
 #include "driver/control/event_watch.hpp"
 #include "driver/sources/card_source.hpp"

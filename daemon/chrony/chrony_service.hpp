@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "daemon/app/service.hpp"
 #include "daemon/chrony/chrony_sample.hpp"
 #include "daemon/clock/clock_service.hpp"
+#include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
 

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "daemon/app/service.hpp"
 #include "daemon/clock/clock_options.hpp"
 #include "daemon/measuring/measuring.hpp"
+#include "daemon/service/service.hpp"
 #include "driver/clock/card_tracker.hpp"
 #include "driver/sources/card_source.hpp"
 #include "libbc635/clock/host_tracker.hpp"

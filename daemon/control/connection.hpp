@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "daemon/control/line_buffer.hpp"
-#include "daemon/control/router.hpp"
 #include "daemon/loop/event_loop.hpp"
+#include "daemon/service/router.hpp"
 #include "libbc635/base/file.hpp"
 
 namespace bc635::daemon {

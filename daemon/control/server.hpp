@@ -4,9 +4,9 @@
 #include <map>
 #include <memory>
 
-#include "daemon/app/service.hpp"
 #include "daemon/control/connection.hpp"
 #include "daemon/control/listening_socket.hpp"
+#include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
 

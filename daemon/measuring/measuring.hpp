@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/app/service.hpp"
 #include "daemon/measuring/stall_watch.hpp"
+#include "daemon/service/service.hpp"
 #include "libbc635/measure/session.hpp"
 
 namespace bc635::daemon {

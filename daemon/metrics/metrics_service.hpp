@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "daemon/app/service.hpp"
 #include "daemon/metrics/http_server.hpp"
 #include "daemon/metrics/metric_totals.hpp"
 #include "daemon/metrics/metrics_options.hpp"
+#include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "daemon/control/reply.hpp"
+#include "daemon/service/reply.hpp"
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/errors.hpp"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "daemon/app/service.hpp"
+#include "daemon/service/service.hpp"
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/live_run.hpp"
 #include "daemon/store/saved_runs.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/app/service.hpp"
+#include "daemon/service/service.hpp"
 #include "daemon/store/live_run.hpp"
 #include "daemon/store/recent_past.hpp"
 

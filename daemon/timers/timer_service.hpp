@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "daemon/app/service.hpp"
 #include "daemon/control/listening_socket.hpp"
+#include "daemon/service/service.hpp"
 #include "libbc635/timers/dispatcher.hpp"
 
 namespace bc635::daemon {

@@ -8,7 +8,7 @@
 
 #include "driver/card/mailbox.hpp"
 #include "driver/card/time_format.hpp"
-#include "driver/transport/transport.hpp"
+#include "driver/card/transport.hpp"
 
 namespace bc635 {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "driver/transport/transport.hpp"
+#include "driver/card/transport.hpp"
 
 namespace bc635 {
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "driver/transport/host_clock.hpp"
+#include "driver/card/host_clock.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635 {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "driver/transport/transport.hpp"
+#include "driver/card/transport.hpp"
 #include "libbc635/base/file.hpp"
 
 namespace bc635 {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/transport/transport.hpp"
+#include "driver/card/transport.hpp"
 
 namespace bc635 {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/transport/transport.hpp"
+#include "driver/card/transport.hpp"
 
 namespace bc635 {
 

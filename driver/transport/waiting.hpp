@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "driver/transport/transport.hpp"
+#include "driver/card/transport.hpp"
 
 namespace bc635 {
 

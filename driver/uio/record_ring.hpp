@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "driver/card/transport.hpp"
 #include "driver/kernel/abi.h"
-#include "driver/transport/transport.hpp"
 
 namespace bc635 {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "driver/card/transport.hpp"
 #include "driver/pci/discovery.hpp"
-#include "driver/transport/transport.hpp"
 
 namespace bc635 {
 

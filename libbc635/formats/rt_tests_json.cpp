@@ -98,7 +98,8 @@ ThreadRecord read_thread(const Value& fields, std::int64_t key_ns, std::int64_t 
     for (const auto& [ns, count] : counts) {
         thread.keyed.add({ns - 1, ns, count});
     }
-    if (const Value& cpu = fields["cpu"]; cpu.is_number() && cpu.as_number() >= 0 && cpu.as_number() <= kLargestCpuInFile) {
+    if (const Value& cpu = fields["cpu"];
+        cpu.is_number() && cpu.as_number() >= 0 && cpu.as_number() <= kLargestCpuInFile) {
         thread.series.cpu = static_cast<int>(cpu.as_integer());
     }
     if (thread.keyed.count() > 0 || fields["cycles"] != Value(0)) {

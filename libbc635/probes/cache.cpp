@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "libbc635/base/errors.hpp"
-#include "libbc635/base/text.hpp"
 #include "libbc635/base/size.hpp"
+#include "libbc635/base/text.hpp"
 #include "libbc635/measure/session.hpp"
 #include "libbc635/measure/timer_stream.hpp"
 #include "libbc635/probes/arithmetic.hpp"

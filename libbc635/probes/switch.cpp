@@ -6,8 +6,8 @@
 #include <functional>
 
 #include "libbc635/base/errors.hpp"
-#include "libbc635/base/text.hpp"
 #include "libbc635/base/size.hpp"
+#include "libbc635/base/text.hpp"
 #include "libbc635/probes/arithmetic.hpp"
 #include "libbc635/probes/switch_tasks.hpp"
 #include "libbc635/system/clock_steps.hpp"

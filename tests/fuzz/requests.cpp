@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "daemon/control/line_buffer.hpp"
-#include "daemon/control/router.hpp"
+#include "daemon/service/router.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace bc635::fuzz {

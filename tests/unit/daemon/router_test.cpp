@@ -1,4 +1,4 @@
-#include "daemon/control/router.hpp"
+#include "daemon/service/router.hpp"
 
 #include <random>
 

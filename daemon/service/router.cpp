@@ -1,4 +1,4 @@
-#include "daemon/control/router.hpp"
+#include "daemon/service/router.hpp"
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"

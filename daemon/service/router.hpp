@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/control/reply.hpp"
+#include "daemon/service/reply.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::daemon {

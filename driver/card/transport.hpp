@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "driver/card/host_clock.hpp"
 #include "driver/card/registers.hpp"
 #include "driver/card/time_format.hpp"
-#include "driver/transport/host_clock.hpp"
 
 namespace bc635 {
 

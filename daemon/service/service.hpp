@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "daemon/control/router.hpp"
 #include "daemon/loop/event_loop.hpp"
 #include "daemon/loop/worker.hpp"
+#include "daemon/service/router.hpp"
 #include "libbc635/system/folders.hpp"
 
 namespace bc635::daemon {

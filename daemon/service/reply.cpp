@@ -1,4 +1,4 @@
-#include "daemon/control/reply.hpp"
+#include "daemon/service/reply.hpp"
 
 #include <fmt/core.h>
 

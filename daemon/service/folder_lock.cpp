@@ -1,4 +1,4 @@
-#include "daemon/app/folder_lock.hpp"
+#include "daemon/service/folder_lock.hpp"
 
 #include <fcntl.h>
 

@@ -1,4 +1,4 @@
-#include "driver/transport/host_clock.hpp"
+#include "driver/card/host_clock.hpp"
 
 #include "libbc635/base/time.hpp"
 
