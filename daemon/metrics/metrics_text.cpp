@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -63,8 +62,8 @@ public:
     template <typename Number>
     void sample(std::string_view labels, const Number& value, std::string_view suffix = {}) {
         text_ += std::exchange(heading_, {});
-        fmt::format_to(std::back_inserter(text_), "{}{}{}{}{} {}\n", name_, suffix, labels.empty() ? "" : "{", labels,
-                       labels.empty() ? "" : "}", value);
+        text_ += fmt::format("{}{}{}{}{} {}\n", name_, suffix, labels.empty() ? "" : "{", labels,
+                             labels.empty() ? "" : "}", value);
     }
     void flag(std::string_view labels, bool value) { sample(labels, value ? 1 : 0); }
 
