@@ -197,7 +197,7 @@ def account_for_alarms(bench: Bench, soak: Soak, first: tuple[int, int]) -> None
                  max(before - scraped, scraped - soak.alarms(), 0), "alarms", at_most=0)
     bench.figure("counters that fell between scrapes", len(soak.fallen), "series", at_most=0)
     culprits = soak.daemon.request("spikes")["spikes"]["culprits"]
-    bench.figure(f"planted spikes put down to their task, of {soak.done['planted spikes']:,}",
+    bench.figure(f"spikes put down to the task that planted {soak.done['planted spikes']:,}",
                  sum(one["spikes"] for one in culprits if one["name"] == hog.NAME), "spikes",
                  at_least=0.9 * soak.done["planted spikes"])
 
