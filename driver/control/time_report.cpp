@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "driver/control/codec.hpp"
+#include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635 {
@@ -36,8 +37,9 @@ std::optional<std::string> time_of_day_fault(std::int64_t card_ns, std::int64_t 
             card_year, host_year);
     }
     if (std::abs(behind_ns) > kSecond) {
-        return fmt::format("the card is {} {} the host; check its reference, or: bc635ctl card set time host",
-                           format_duration(std::abs(behind_ns)), behind_ns > 0 ? "behind" : "ahead of");
+        return fmt::format("the card is {}s {} the host; check its reference, or: bc635ctl card set time host",
+                           format_decimal(static_cast<double>(std::abs(behind_ns)) / kSecond, 3),
+                           behind_ns > 0 ? "behind" : "ahead of");
     }
     return std::nullopt;
 }

@@ -38,7 +38,8 @@ def start(ctl, daemon):
 
 def samplers(running):
     """The thread of each measured CPU."""
-    names = {int(task.name): (task / "comm").read_text() for task in Path(f"/proc/{running.process.pid}/task").iterdir()}
+    names = {int(task.name): (task / "comm").read_text()
+             for task in Path(f"/proc/{running.process.pid}/task").iterdir()}
     return {int(name[6:]): thread for thread, name in names.items() if name.startswith("bc635/") and name[6].isdigit()}
 
 

@@ -158,13 +158,15 @@ def test_the_watchdog_spares_a_dead_card_and_restarts_a_frozen_daemon(service):
 
     guest.card.behave(all_ones=True)
     gone_us = int(service.property("WatchdogTimestampMonotonic"))
-    wait_for(lambda: int(service.property("WatchdogTimestampMonotonic")) > gone_us + 5_000_000, "the watchdog's food", 60)
+    wait_for(lambda: int(service.property("WatchdogTimestampMonotonic")) > gone_us + 5_000_000,
+             "the watchdog's food", 60)
     assert (service.status()["state"], service.status()["pid"]) == ("card_gone", before["pid"])
     guest.card.behave(all_ones=False)
     kept = service.await_samples()
 
     guest.run(f"kill -STOP {before['pid']}")
-    wait_for(lambda: service.property("NRestarts") == "1" and service.property("SubState") == "running", "a restart", 90)
+    wait_for(lambda: service.property("NRestarts") == "1" and service.property("SubState") == "running",
+             "a restart", 90)
     after = service.status()
     assert after["pid"] != before["pid"] and after["started"] == before["started"]
     assert after["checkpoint"]["count"] >= kept
@@ -172,7 +174,8 @@ def test_the_watchdog_spares_a_dead_card_and_restarts_a_frozen_daemon(service):
 
     # A daemon that is killed puts nothing back itself.
     guest.run(f"kill -KILL {after['pid']}")
-    wait_for(lambda: service.property("NRestarts") == "2" and service.property("SubState") == "running", "a restart", 90)
+    wait_for(lambda: service.property("NRestarts") == "2" and service.property("SubState") == "running",
+             "a restart", 90)
     guest.run("systemctl stop bc635d")
     assert guest.read(f"/proc/irq/{guest.irq}/smp_affinity_list") == "0-1\n"
 

@@ -252,6 +252,8 @@ TEST(Control, TimeIsUtcWithItsBoundsAndWarnings) {
     EXPECT_NE(to_json(Desk({.year = 1998}).time()["warnings"]).find("year is 1998"), std::string::npos);
     EXPECT_EQ(time_of_day_fault(parse_time("2024-12-31T23:59:59.9Z"), parse_time("2025-01-01T00:00:00Z")),
               std::nullopt);
+    const auto ahead = time_of_day_fault(parse_time("2024-10-15T13:16:40Z"), parse_time("2024-10-15T13:00:00Z"));
+    EXPECT_NE(ahead.value_or("").find("is 1000s ahead of the host"), std::string::npos);
 }
 
 TEST(Events, CaptureTheChosenEdgeOnEveryBoardAndInput) {
