@@ -138,8 +138,9 @@ def test_the_installed_cyclictest_agrees_with_its_own_totals(ctl):
 
 
 def test_the_installed_oslat_agrees_with_its_own_totals(ctl):
-    text = subprocess.run(["oslat", "-D1", f"-c{CPUS[-1]}", f"-C{CPUS[0]}", "--json=run.json"], cwd=ctl.folder,
-                          capture_output=True, text=True, timeout=60, check=True).stdout
+    # oslat locks its thread's stack, and one of the usual size is beyond an ordinary user's limit.
+    command = ["prlimit", "--stack=524288", "oslat", "-D1", f"-c{CPUS[-1]}", f"-C{CPUS[0]}", "--json=run.json"]
+    text = subprocess.run(command, cwd=ctl.folder, capture_output=True, text=True, timeout=60, check=True).stdout
     total = sum(int(count) for count in re.findall(r"\(us\):\s+(\d+)", text))
     for result in (ctl.json("show", "-", input=text), ctl.json("show", "run.json")):
         [one] = result["series"]
