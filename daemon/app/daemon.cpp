@@ -61,14 +61,18 @@ Daemon::Daemon(Options options)
     start<CardService>(measuring);
     auto& clock = start<ClockService>(measuring, options_.clock);
     auto& chrony = start<ChronyService>(clock, options_.clock);
-    auto& capture = start<CaptureService>(options_.capture);
+    // At boot, an interface may be made or named later, and a refusal would end the service for good.
+    const auto if_missing = has_service_manager() ? CaptureService::IfMissing::kWait : CaptureService::IfMissing::kFail;
+    auto& capture = start<CaptureService>(options_.capture, if_missing);
     auto& timers = start<TimerService>(options_.timer_priority, options_.measure.strict);
 
     std::vector<Reloader::Step> reload_steps{
+        [&](const Options& next) { capture.check(next.capture); },
         [&](const Options& next) { timers.reconfigure(next.timer_priority, next.measure.strict); },
         [&](const Options& next) { metrics.reconfigure(next.metrics); },
-        [&](const Options& next) { capture.reconfigure(next.capture); },
         [&](const Options& next) { measuring.reconfigure(next.measure); },
+        // After all else that can fail: stopping a capture cannot be undone.
+        [&](const Options& next) { capture.reconfigure(next.capture); },
         [&](const Options& next) { store_->reconfigure(next.store); },
         [&](const Options& next) { clock.reconfigure(next.clock); },
         [&](const Options& next) { chrony.reconfigure(next.clock); },
@@ -76,6 +80,8 @@ Daemon::Daemon(Options options)
     };
     reloader_ = &start<Reloader>(options_, measuring, notifier_.emplace(loop_, measuring), reload_steps);
     start<Server>();
+    // Last, so that a start that fails, perhaps every few seconds, leaves the stored run alone.
+    store_->take_up_run();
 }
 
 void Daemon::run() {

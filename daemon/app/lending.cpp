@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,11 +54,19 @@ std::optional<uid_t> owner_of(const Path& path) {
 }
 
 void load_card_module() {
-    const std::array<const char*, 4> arguments{"modprobe", "-bq", "uio_bc635", nullptr};
+    const std::array<const char*, 4> arguments{"modprobe", "-b", "uio_bc635", nullptr};
     pid_t child = 0;
-    if (posix_spawn(&child, "/sbin/modprobe", nullptr, nullptr, const_cast<char* const*>(arguments.data()), environ) ==
-        0) {
-        waitpid(child, nullptr, 0);
+    int outcome = 0;
+    if (const int error = posix_spawn(&child, "/sbin/modprobe", nullptr, nullptr,
+                                      const_cast<char* const*>(arguments.data()), environ)) {
+        log(LogLevel::kError, "cannot run /sbin/modprobe to load uio_bc635: {}; install kmod", errno_text(error));
+    } else if (waitpid(child, &outcome, 0) == child && outcome != 0) {
+        utsname kernel{};
+        uname(&kernel);
+        log(LogLevel::kError,
+            "cannot load uio_bc635; if it is not built, install bc635-dkms and linux-headers-{}. Under Secure Boot, "
+            "enrol DKMS's key with mokutil",
+            kernel.release);
     }
 }
 

@@ -11,8 +11,12 @@
 
 namespace bc635::daemon {
 
+bool has_service_manager() {
+    return secure_getenv("NOTIFY_SOCKET") != nullptr;
+}
+
 Notifier::Notifier(EventLoop& loop, Measuring& measuring)
-    : measuring_(measuring), wanted_(secure_getenv("NOTIFY_SOCKET") != nullptr), ticking_(loop) {
+    : measuring_(measuring), wanted_(has_service_manager()), ticking_(loop) {
     if (!wanted_) {
         return;
     }

@@ -7,6 +7,9 @@
 
 namespace bc635::daemon {
 
+/// Whether one has started this process, and listens to it.
+bool has_service_manager();
+
 /// Tells the service manager how the daemon is, and feeds its watchdog for as long as the event loop turns and no
 /// sampler hangs. It does nothing without NOTIFY_SOCKET.
 class Notifier {

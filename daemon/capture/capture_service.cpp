@@ -11,7 +11,8 @@
 
 namespace bc635::daemon {
 
-CaptureService::CaptureService(const Facilities& facilities, const CaptureOptions& options, OpenFeed open_feed)
+CaptureService::CaptureService(const Facilities& facilities, const CaptureOptions& options, IfMissing if_missing,
+                               OpenFeed open_feed)
     : folders_(facilities.folders), open_feed_(std::move(open_feed)) {
     facilities.router.divert("histogram", "interface", [this](const Request& request, const Respond& respond) {
         if (!request.body["last"].is_null()) {
@@ -19,26 +20,36 @@ CaptureService::CaptureService(const Facilities& facilities, const CaptureOption
         }
         respond(success_line("result", to_value(find(request.text("interface")).arrivals())));
     });
-    reconfigure(options);
+    reconfigure(options, if_missing);
 }
 
-void CaptureService::reconfigure(const CaptureOptions& options) {
-    const Path folder = options.folder.empty() ? folders_.state / "captures" : options.folder;
+CaptureService::Change CaptureService::prepare(const CaptureOptions& options, IfMissing if_missing) const {
+    Change change{.folder = options.folder.empty() ? folders_.state / "captures" : options.folder};
     std::error_code ignored;
-    const bool moved = folder != folder_ && !std::filesystem::equivalent(folder, folder_, ignored);
-
-    std::vector<std::pair<CaptureSpec, CapturePlan>> starting;
+    change.moved = change.folder != folder_ && !std::filesystem::equivalent(change.folder, folder_, ignored);
     for (const CaptureSpec& spec : options.captures) {
-        if (moved || std::ranges::find(running_, spec, &Running::spec) == running_.end()) {
-            starting.emplace_back(spec, plan(spec, folder));
+        if (change.moved || std::ranges::find(running_, spec, &Running::spec) == running_.end()) {
+            change.starting.emplace_back(spec, plan(spec, change.folder, if_missing));
         }
     }
+    if (!change.starting.empty() && change.moved) {
+        // Two daemons in one folder would delete each other's files.
+        change.folder_lock = lock_folder(change.folder, "capture", 0750);
+    }
+    return change;
+}
+
+void CaptureService::check(const CaptureOptions& options) const {
+    prepare(options, IfMissing::kFail);
+}
+
+void CaptureService::reconfigure(const CaptureOptions& options, IfMissing if_missing) {
+    auto [folder, moved, folder_lock, starting] = prepare(options, if_missing);
     if (!starting.empty() && !feed_) {
         feed_ = open_feed_(folders_.run);
     }
-    if (!starting.empty() && moved) {
-        // Two daemons in one folder would delete each other's files.
-        folder_lock_ = lock_folder(folder, "capture", 0750);
+    if (folder_lock) {
+        folder_lock_ = std::move(folder_lock);
         folder_ = folder;
     }
 
@@ -61,7 +72,7 @@ void CaptureService::reconfigure(const CaptureOptions& options) {
     }
 }
 
-CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder) {
+CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder, IfMissing if_missing) {
     CapturePlan plan{.options = spec.tap,
                      .destination = std::make_unique<RotatingFiles>(folder, spec),
                      .report = [name = spec.name](const std::string& message) {
@@ -73,7 +84,10 @@ CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder) {
         // At boot, the daemon may start before the network.
         return plan;
     } catch (const Error& error) {
-        throw in_context("capture " + spec.name, error);
+        if (if_missing == IfMissing::kFail || interface_exists(spec.tap.interface)) {
+            throw in_context("capture " + spec.name, error);
+        }
+        plan.report(error.what());
     }
     return plan;
 }
@@ -111,7 +125,12 @@ void CaptureService::add_status(Value& status) {
                                                         {"unwritten", before->unwritten}});
         }
         captures.set(spec.name, std::move(counters));
-        for (const std::string& fault : {progress.link_fault, progress.write_fault}) {
+        const bool awaited = !progress.link_fault.empty() && progress.outages == 0;
+        const std::string link_fault =
+            awaited && !interface_exists(spec.tap.interface)
+                ? fmt::format("there is no interface {}; waiting for it", quote(spec.tap.interface))
+                : progress.link_fault;
+        for (const std::string& fault : {link_fault, progress.write_fault}) {
             if (!fault.empty()) {
                 add_warning(status, fmt::format("capture {}: {}", spec.name, fault));
             }

@@ -3,6 +3,8 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "daemon/capture/capture_options.hpp"
 #include "daemon/service/service.hpp"
@@ -15,11 +17,17 @@ class CaptureService final : public Service {
 public:
     using OpenFeed = std::function<std::unique_ptr<ClockFeed>(const Path& run_folder)>;
 
-    CaptureService(const Facilities& facilities, const CaptureOptions& options, OpenFeed open_feed = open_page_feed);
+    /// What an interface that does not exist leads to.
+    enum class IfMissing { kFail, kWait };
 
+    CaptureService(const Facilities& facilities, const CaptureOptions& options, IfMissing if_missing,
+                   OpenFeed open_feed = open_page_feed);
+
+    /// Throws what `reconfigure` would, and leaves the captures alone.
+    void check(const CaptureOptions& options) const;
     /// Starts the captures that are new or changed, stops those that are no longer there, and leaves the rest running.
     /// Throws Error, having changed nothing, for a bad interface, filter or folder.
-    void reconfigure(const CaptureOptions& options);
+    void reconfigure(const CaptureOptions& options, IfMissing if_missing = IfMissing::kFail);
 
     void add_status(Value& status) override;
     void stop() override;
@@ -31,7 +39,16 @@ private:
         std::optional<CaptureTotals> before_reload;  ///< Of the captures of this name that it follows.
     };
 
-    static CapturePlan plan(const CaptureSpec& spec, const Path& folder);
+    /// All of a change that can fail. Its taps take no packet yet.
+    struct Change {
+        Path folder;
+        bool moved = false;
+        Fd folder_lock;  ///< Only if it is new.
+        std::vector<std::pair<CaptureSpec, CapturePlan>> starting;
+    };
+
+    Change prepare(const CaptureOptions& options, IfMissing if_missing) const;
+    static CapturePlan plan(const CaptureSpec& spec, const Path& folder, IfMissing if_missing);
     static void finish(std::list<Running>& captures);
     static CaptureTotals packets_so_far(const Running& one);
     const Capture& find(const std::string& name) const;

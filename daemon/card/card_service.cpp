@@ -36,7 +36,7 @@ Value log_changes(Value outcome) {
 CardService::CardService(const Facilities& facilities, Measuring& measuring)
     : measuring_(measuring), polling_(facilities.loop), lease_(facilities.loop) {
     measuring.use_source({.take_up = [this, &loop = facilities.loop](AlarmSource& source) { take_up(source, loop); },
-                          .let_go = [this] { stop(); }});
+                          .let_go = [this] { let_go(); }});
     using enum Router::Access;
     Router& router = facilities.router;
     router.add("card_time", kRead,
@@ -73,6 +73,11 @@ void CardService::take_up(AlarmSource& source, EventLoop& loop) {
     if (!worker_) {
         worker_ = std::make_unique<Worker>(loop);
     }
+}
+
+void CardService::let_go() {
+    stop();
+    earlier_faults_ += source_ != nullptr ? source_->health().faults.load() : 0;
 }
 
 CardSource& CardService::source() {
@@ -175,7 +180,8 @@ void CardService::add_status(Value& status) {
     if (source_ == nullptr) {
         return;
     }
-    status.set("card", Value(status["card"]).set("slot", slot_));
+    const std::uint64_t faults = earlier_faults_ + source_->health().faults;
+    status.set("card", Value(status["card"]).set("slot", slot_).set("faults", faults));
     if (source_->health().state != CardState::kGone) {
         const std::int64_t card_ns =
             source_->health().reading.latest().card_time_at(source_->card().transport().clock().raw_ns());

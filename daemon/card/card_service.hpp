@@ -22,6 +22,7 @@ public:
 
 private:
     void take_up(AlarmSource& source, EventLoop& loop);
+    void let_go();
     CardSource& source();
     CardController controller();
     Value time();
@@ -36,6 +37,7 @@ private:
     const Measuring& measuring_;
     CardSource* source_ = nullptr;
     Value slot_;
+    std::uint64_t earlier_faults_ = 0;  ///< Of the sources that reloads have replaced.
     std::unique_ptr<EventWatch> watch_;
     std::int64_t watch_number_ = 0;
     bool watch_starting_ = false;

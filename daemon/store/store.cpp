@@ -44,8 +44,10 @@ Store::Store(const Facilities& facilities, const StoreOptions& options, Measurin
     measuring.listen([this](const Result& part) { add_part(part); });
     add_routes(facilities.router);
     schedule_checkpoints();
-    // Before the first client is let in, a run that cannot continue is saved, and a disk that is full is known.
-    measuring.collect();
+}
+
+void Store::take_up_run() {
+    measuring_.collect();
     checkpoint_now();
 }
 

@@ -23,6 +23,8 @@ public:
 
     const Result& live() const noexcept { return live_.state().run; }
 
+    /// Call it before the first client is served. It saves a run that cannot continue, and finds a disk that is full.
+    void take_up_run();
     void reconfigure(const StoreOptions& options);
     /// Returns when what has been collected is on disk, or has failed to get there.
     void checkpoint_now();

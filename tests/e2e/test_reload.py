@@ -197,3 +197,12 @@ def test_a_capture_starts_at_a_reload_and_loses_nothing_to_the_next(ctl, start, 
     wait_for(lambda: status_of(running)["captures"]["rx"]["written"] == 20, "all the packets")
     reload(ctl, source='"sim"')
     assert "captures" not in status_of(running)
+
+
+def test_a_failed_reload_does_not_interrupt_a_capture_that_it_would_have_removed(ctl, start, network):
+    running = start(prefix=network.prefix, capture=f'[{{interface = "rx", filter = "{OURS}"}}]')
+    network.send(10)
+    assert "no PCI address" in reload(ctl, status=3, source='"sim"', device='"03:01.0"')
+    network.send(10)
+    wait_for(lambda: status_of(running)["captures"]["rx"]["written"] == 20, "all the packets")
+    assert status_of(running)["captures"]["rx"]["files"] == len(list(ctl.state_dir.glob("captures/*.pcapng"))) == 1

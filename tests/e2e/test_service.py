@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from live import HOST, samples_in, status_of, wait_for_samples
+from live import HOST, refused_start, samples_in, status_of, wait_for_samples
 from programs import BC635D, CPUS, ROOT, wait_for
 
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
@@ -93,19 +93,46 @@ def test_a_hung_sampler_starves_the_watchdog_and_its_samples_are_kept(ctl, daemo
     assert running.process.wait(30) == 0
 
 
+def test_an_interface_that_is_not_there_at_boot_is_waited_for(daemon, manager, network):
+    network.ip("link delete dev tx")
+    running = daemon(*HOST, "--capture", "rx", env=manager.env, prefix=network.prefix)
+    manager.expect("READY")
+    assert "capture rx: there is no interface 'rx'; waiting for it" in status_of(running)["warnings"]
+    assert running.request("reload")["ok"]
+    network.add_pair()
+    wait_for(lambda: status_of(running)["captures"]["rx"]["state"] == "capturing", "the capture to begin")
+    network.send(5)
+    wait_for(lambda: status_of(running)["captures"]["rx"]["written"] == 5, "the packets")
+
+
+def test_starts_that_fail_leave_the_stored_run_alone(ctl, daemon):
+    running = daemon(*HOST)
+    wait_for_samples(running)
+    running.stop()
+    before = (ctl.state_dir / "live.json").read_bytes()
+    (ctl.run_dir / "control.sock").touch()
+    for flags in (HOST, ("--source", "sim", "--period", "2ms")):
+        assert "not a socket" in refused_start(ctl, *flags, status=3)
+    assert (ctl.state_dir / "live.json").read_bytes() == before and not list(ctl.state_dir.glob("runs/*"))
+
+
 def test_lines_carry_their_priority_only_to_the_journal(ctl):
-    def log_of(journal, *flags):
-        with (ctl.folder / "log").open("w+") as log:
+    def log_of(journal):
+        path = ctl.folder / f"{journal}.log"
+        with path.open("a") as log:
             file = os.fstat(log.fileno())
             env = {**ctl.env, "JOURNAL_STREAM": f"{file.st_dev}:{file.st_ino + (0 if journal else 1)}"}
-            # The file in the way of its socket ends it, after it has begun to measure.
-            assert subprocess.run([BC635D, *map(str, HOST), *flags], env=env, stderr=log, timeout=60).returncode == 3
-            log.seek(0)
-            return log.read()
+            command = [BC635D, *map(str, HOST), "--log-level", "debug"]
+            with subprocess.Popen(command, env=env, stderr=log) as first:
+                try:
+                    wait_for(lambda: "answers on" in path.read_text(), "the start")
+                    # A second one finds the folders taken.
+                    assert subprocess.run(command, env=env, stderr=log, timeout=60).returncode == 3
+                finally:
+                    first.terminate()
+        return path.read_text()
 
-    ctl.run_dir.mkdir()
-    (ctl.run_dir / "control.sock").touch()
-    log = log_of(True, "--log-level", "debug")
+    log = log_of(True)
     for line in ("<6>measuring on host", "<7>wrote a checkpoint", "<3>bc635d: "):
         assert re.search(f"^{line}", log, re.M), log
     log = log_of(False)

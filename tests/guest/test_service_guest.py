@@ -142,10 +142,31 @@ def test_the_unit_measures_on_the_card_as_its_own_user_with_every_condition(serv
     wait_for(lambda: not any("lost" in warning for warning in service.warnings()), "new conditions", 60)
     check_conditions()
 
+    # The count of faults is a Prometheus counter, so it outlasts a reload that opens the card anew.
+    faults = service.status()["card"]["faults"]
+    service.configure(settings)
+    guest.run("systemctl reload bc635d")
+    assert service.status()["card"]["faults"] >= faults > 0
+
     guest.run("systemctl stop bc635d")
     affinity = f"/proc/irq/{guest.irq}/smp_affinity_list"
     assert guest.run(f"stat -c %U /dev/uio0 /dev/cpu_dma_latency {affinity}").stdout.split() == ["root"] * 3
     assert guest.read(affinity) == "0-1\n" and service.property("Result") == "success"
+
+
+def test_without_its_module_the_service_names_the_headers_and_starts_once_it_is_built(service):
+    guest = service.guest
+    release = guest.run("uname -r").stdout.strip()
+    module = f"/usr/lib/modules/{release}/uio_bc635.ko"
+    service.configure(HEARTBEAT)
+    guest.run(f"rmmod uio_bc635; mv {module} /tmp")
+    try:
+        guest.run("systemctl start bc635d", status=1, timeout=120)
+        wait_for(lambda: f"linux-headers-{release}" in service.journal("-p err"), "the advice", 60)
+    finally:
+        guest.run(f"mv /tmp/uio_bc635.ko {module}")
+    wait_for(lambda: service.property("SubState") == "running", "the next try", 90)
+    assert service.status()["source"] == "uio"
 
 
 def test_the_watchdog_spares_a_dead_card_and_restarts_a_frozen_daemon(service):

@@ -39,7 +39,7 @@ TEST_F(CaptureReload, LeavesUnchangedCapturesRunning) {
     };
     CaptureService service({loop, router, worker, folders},
                            options({"lo,name=kept", "lo,name=gone", "lo,name=changed"}),
-                           [](const Path&) { return open_host_feed(); });
+                           CaptureService::IfMissing::kFail, [](const Path&) { return open_host_feed(); });
     // Each start of a capture makes a file with the next number.
     const auto files = [&] {
         Value status;
