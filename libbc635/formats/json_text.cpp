@@ -1,5 +1,6 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/readers.hpp"
 
 namespace bc635 {
