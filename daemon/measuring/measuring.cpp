@@ -86,9 +86,7 @@ void Measuring::check(const MeasureOptions& options) {
     if (card && state() == "card_gone" && source().conditions()["slot"] == Value(card->address)) {
         throw environment_error("the card at {} does not answer; reload when it is back", card->address);
     }
-    for (const int cpu : options.cpus) {
-        const RealtimeThread trial("bc635-trial", cpu, 0, {});
-    }
+    require_usable_cpus(options.cpus);
 }
 
 void Measuring::reconfigure(const MeasureOptions& options) {

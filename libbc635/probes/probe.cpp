@@ -7,9 +7,7 @@
 namespace bc635 {
 
 std::vector<int> cpus_to_take_in_turn(const ProbeOptions& options) {
-    for (const int cpu : options.measure.cpus) {
-        const RealtimeThread trial("bc635/trial", cpu, 0, [](const std::atomic<bool>& /*stopping*/) {});
-    }
+    require_usable_cpus(options.measure.cpus);
     return options.measure.cpus.empty() ? choose_cpus(read_cpu_sets(), false, true) : options.measure.cpus;
 }
 

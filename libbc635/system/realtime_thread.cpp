@@ -124,4 +124,10 @@ void RealtimeThread::stop() noexcept {
     }
 }
 
+void require_usable_cpus(std::span<const int> cpus) {
+    for (const int cpu : cpus) {
+        const RealtimeThread trial("bc635/trial", cpu, 0, [](const std::atomic<bool>& /*stopping*/) {});
+    }
+}
+
 }  // namespace bc635

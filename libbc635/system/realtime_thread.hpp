@@ -55,4 +55,7 @@ private:
     std::atomic<bool> stopping_{false};
 };
 
+/// Throws Error, as a RealtimeThread would, unless a thread can run on each of these CPUs.
+void require_usable_cpus(std::span<const int> cpus);
+
 }  // namespace bc635
