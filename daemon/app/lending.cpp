@@ -97,7 +97,7 @@ std::vector<Path> card_files(const MeasureOptions& options) {
     if (!card || (card->driver.empty() && options.source != "poll")) {
         return {};
     }
-    const std::string_view source = options.source == "auto" ? source_for_driver(card->driver) : options.source;
+    const std::string_view source = source_to_use(options, *card);
     if (source.empty() || find_obstacle(*card, source, {})) {
         return {};
     }

@@ -6,6 +6,7 @@
 #include "driver/alarm/plan.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/sources/open_source.hpp"
+#include "driver/sources/open_transport.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/measure/host_source.hpp"
@@ -22,7 +23,7 @@ bool needs_new_session(const MeasureOptions& running, MeasureOptions wanted) {
 }
 
 void check_card(const PciCard& card, const MeasureOptions& options) {
-    const std::string_view source = options.source == "auto" ? source_for_driver(card.driver) : options.source;
+    const std::string_view source = source_to_use(options, card);
     if (options.source == "auto" && (card.driver.empty() || source.empty())) {
         throw unbound_error(card, {});
     }

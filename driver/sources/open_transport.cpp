@@ -40,6 +40,10 @@ std::unique_ptr<Attachment> hold_again(const PciCard& lost, const std::string& s
 
 }  // namespace
 
+std::string_view source_to_use(const MeasureOptions& options, const PciCard& card) noexcept {
+    return options.source == "auto" ? source_for_driver(card.driver) : options.source;
+}
+
 std::unique_ptr<Transport> open_card_transport(const MeasureOptions& options, const SystemRoots& roots) {
     if (options.source == "sim") {
         return open_simulated_card(options);
@@ -48,7 +52,7 @@ std::unique_ptr<Transport> open_card_transport(const MeasureOptions& options, co
         throw bad_input("--source host has no card; leave it out, or use --source sim");
     }
     const PciCard card = choose_card(find_cards(roots), options.device);
-    const std::string source(options.source == "auto" ? source_for_driver(card.driver) : options.source);
+    const std::string source(source_to_use(options, card));
     if (source.empty()) {
         throw unbound_error(card, roots);
     }
