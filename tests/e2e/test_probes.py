@@ -118,6 +118,7 @@ def test_without_privileges_a_probe_runs_and_says_so(ctl, probe):
 
 @pytest.mark.optimised
 @needs_realtime
+@pytest.mark.alone
 def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
     def figures():
         result = ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "300ms", "--no-trace")
@@ -132,6 +133,7 @@ def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
 
 
 @needs_realtime
+@pytest.mark.alone
 def test_the_trace_names_the_planted_task_and_accounts_for_all_the_loss(ctl):
     with planted_task():
         result = ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "600ms")

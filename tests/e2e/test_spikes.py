@@ -54,6 +54,7 @@ def lies_mostly_in(spike, spans):
 
 @pytest.mark.optimised
 @pytest.mark.parametrize("source", ["host", "sim"])
+@pytest.mark.alone
 def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
     if subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode != 0:
         pytest.skip("no real-time priority is granted")
