@@ -10,8 +10,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <chrono>
-#include <thread>
 
 #include "daemon/log/log.hpp"
 #include "driver/pci/obstacles.hpp"
@@ -79,14 +77,11 @@ std::optional<Path> affinity_file(const PciCard& card, const MeasureOptions& opt
         const Path file = now && now->irq ? Path("/proc/irq") / std::to_string(*now->irq) / kAffinityName : Path();
         return is_present(file) && now->irq_is_final ? std::optional(file) : std::nullopt;
     };
-    // A card that has just returned may not open at once: its driver may still be starting, or the daemon trying it.
-    for (int tries_left = 10; tries_left > 0 && !existing(); --tries_left) {
+    if (!existing()) {
         try {
             open_card_transport(options);
-            break;
         } catch (const Error& error) {
             log(LogLevel::kDebug, "{}", error.what());
-            std::this_thread::sleep_for(std::chrono::milliseconds(100));
         }
     }
     return existing();

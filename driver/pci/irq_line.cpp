@@ -44,14 +44,7 @@ IrqLine::~IrqLine() {
 
 void IrqLine::serve_on(int cpu, int sampler_priority) {
     wanted_cpu_ = cpu;
-    const std::optional<std::string> affinity = read_cpus(kAffinityFile);
-    if (affinity != std::to_string(cpu)) {
-        if (write_attribute(folder_ / kAffinityFile, std::to_string(cpu))) {
-            earlier_affinity_ = earlier_affinity_ ? earlier_affinity_ : affinity;
-        } else {
-            affinity_refusal_ = errno_text();
-        }
-    }
+    steer_to(cpu);
     wanted_priority_ = std::min(sampler_priority + 1, kHighestPriority);
     const sched_param raised{wanted_priority_};
     for (const pid_t thread : threads_) {
@@ -60,6 +53,25 @@ void IrqLine::serve_on(int cpu, int sampler_priority) {
             sched_setscheduler(thread, SCHED_FIFO, &raised) == 0) {
             earlier_scheduling_.insert(earlier_scheduling_.begin(), earlier);
         }
+    }
+}
+
+void IrqLine::retry_steering() {
+    if (wanted_cpu_ && !affinity_refusal_.empty()) {
+        steer_to(*wanted_cpu_);
+    }
+}
+
+void IrqLine::steer_to(int cpu) {
+    affinity_refusal_.clear();
+    const std::optional<std::string> affinity = read_cpus(kAffinityFile);
+    if (affinity == std::to_string(cpu)) {
+        return;
+    }
+    if (write_attribute(folder_ / kAffinityFile, std::to_string(cpu))) {
+        earlier_affinity_ = earlier_affinity_ ? earlier_affinity_ : affinity;
+    } else {
+        affinity_refusal_ = errno_text();
     }
 }
 

@@ -26,6 +26,8 @@ public:
 
     /// Steers the line to the sampler's CPU, and raises its threads above the sampler's priority.
     void serve_on(int cpu, int sampler_priority);
+    /// Steers again if that was refused, since the permission may come after the card is open.
+    void retry_steering();
 
     /// A result's `irq`, read afresh.
     Value conditions();
@@ -39,6 +41,7 @@ private:
         sched_param parameters{};
     };
 
+    void steer_to(int cpu);
     std::optional<std::string> read_cpus(const char* file) const;
     bool on_wanted_cpu() const;
     std::optional<int> lowest_thread_priority() const;

@@ -75,6 +75,12 @@ void HeldCard::measure_on(int cpu, int priority) {
     }
 }
 
+void HeldCard::maintain() {
+    if (line_) {
+        line_->retry_steering();
+    }
+}
+
 std::optional<std::string> HeldCard::loss() {
     if (identify_file(card_.folder) != folder_identity_) {
         return "it was removed from the bus";

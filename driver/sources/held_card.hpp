@@ -23,6 +23,7 @@ public:
     Value conditions() override;
     std::vector<std::string> warnings() override;
     void measure_on(int cpu, int priority) override;
+    void maintain() override;
     std::optional<std::string> loss() override;
 
 private:

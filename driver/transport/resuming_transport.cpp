@@ -84,9 +84,11 @@ public:
         if (!loss_) {
             loss_ = attachment_->loss();
         }
-        if (loss_ && attachment_) {
+        if (!loss_) {
+            attachment_->maintain();
+        } else if (attachment_) {
             let_go();
-        } else if (loss_) {
+        } else {
             try_again();
         }
     }

@@ -19,6 +19,7 @@ public:
     virtual Value conditions() = 0;
     virtual std::vector<std::string> warnings() = 0;
     virtual void measure_on(int cpu, int priority) = 0;
+    virtual void maintain() = 0;
     virtual std::optional<std::string> loss() = 0;
 };
 

@@ -154,6 +154,22 @@ def test_the_unit_measures_on_the_card_as_its_own_user_with_every_condition(serv
     assert guest.read(affinity) == "0-1\n" and service.property("Result") == "success"
 
 
+def test_the_irq_is_steered_although_the_daemon_opens_a_returned_card_before_it_is_lent(service):
+    guest = service.guest
+    service.start(HEARTBEAT)
+    guest.unplug()
+    wait_for(lambda: any("lost" in warning for warning in service.warnings()), "the card to be missed", 60)
+    guest.run("udevadm control --stop-exec-queue")
+    try:
+        guest.plug()
+        guest.run("chmod a+rw /dev/uio0")
+        wait_for(lambda: any("alone (Permission denied)" in warning for warning in service.warnings()), "a refusal", 60)
+    finally:
+        guest.run("udevadm control --start-exec-queue")
+    wait_for(lambda: guest.read(f"/proc/irq/{guest.irq}/smp_affinity_list") == "1\n", "the IRQ to be steered", 30)
+    assert not any("alone" in warning for warning in service.warnings())
+
+
 def test_without_its_module_the_service_names_the_headers_and_starts_once_it_is_built(service):
     guest = service.guest
     release = guest.run("uname -r").stdout.strip()

@@ -126,5 +126,17 @@ TEST_F(Line, ARefusalIsNoWarningIfTheLineIsAlreadyThere) {
     EXPECT_NE(line.warnings().at(0).find("echo 3 > /proc/irq/20/smp_affinity_list"), std::string::npos);
 }
 
+TEST_F(Line, OnlyARefusedSteeringIsTriedAgain) {
+    IrqLine line = open_line();
+    line.serve_on(2, 80);
+    put(affinity(), "0-3\n");
+    line.retry_steering();
+    EXPECT_EQ(read_attribute(affinity()), "2");
+
+    put(affinity(), "1\n");
+    line.retry_steering();
+    EXPECT_EQ(read_attribute(affinity()), "1");
+}
+
 }  // namespace
 }  // namespace bc635
