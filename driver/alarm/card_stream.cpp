@@ -12,6 +12,8 @@ constexpr std::int64_t kSilence = 250 * kMillisecond;
 constexpr std::int64_t kArmingTime = 3 * kMicrosecond;
 /// With less than this to spare by the host's reckoning, the card is asked whether its strobe was armed in time.
 constexpr std::int64_t kArmingDoubt = 20 * kMicrosecond;
+/// Bounded, because a slow bus may leave no room between alarms.
+constexpr int kStartingTries = 8;
 
 void lose_any(Recorder& recorder, Loss why, std::uint64_t alarms) noexcept {
     if (alarms > 0) {
@@ -37,7 +39,7 @@ void CardStream::start(Recorder& recorder) noexcept {
     transport_.enter_sampler();
     health_.state = state_;
     card_.enable_interrupt(source_);
-    if (const std::optional<Reading> reading = reader_.read()) {
+    if (const std::optional<Reading> reading = read_between_alarms()) {
         remember(*reading, recorder);
         schedule_.start_after(reading->unix_ns);
     } else {
@@ -45,6 +47,17 @@ void CardStream::start(Recorder& recorder) noexcept {
         enter(CardState::kGone, recorder);
     }
     arm_strobe(recorder);
+}
+
+/// An alarm that comes around the first reading may be on either side of it. If it came before, and were left pending,
+/// it could pass for the next one.
+std::optional<Reading> CardStream::read_between_alarms() noexcept {
+    std::optional<Reading> reading = reader_.read();
+    for (int tries = 1; tries < kStartingTries && reading && transport_.pending(source_); ++tries) {
+        transport_.discard(source_);
+        reading = reader_.read();
+    }
+    return reading;
 }
 
 void CardStream::stop() noexcept {

@@ -43,6 +43,7 @@ private:
         std::uint64_t alarms = 0;
     };
 
+    std::optional<Reading> read_between_alarms() noexcept;
     void serve_records(const Arrival& arrival, Recorder& recorder) noexcept;
     std::optional<Schedule::Served> serve(std::int64_t time_ns) noexcept;
     void look_at_card(Recorder& recorder) noexcept;

@@ -25,9 +25,9 @@ private:
 
     Wake wait(std::uint32_t source, std::int64_t deadline_raw_ns) noexcept override {
         const std::int64_t started_ns = clock().raw_ns();
-        const std::int64_t rest_ns =
-            std::max({(due_raw_ns_ - started_ns) / 4, due_raw_ns_ - started_ns - kSpinMargin, kShortestRest});
-        std::int64_t next_look_ns = started_ns + rest_ns;
+        // A bit left by an alarm that has been counted must be found long before the next is due. Found later, it would
+        // pass for that alarm, whose own bit would then pass for the one after, and so on.
+        std::int64_t next_look_ns = started_ns + std::max((due_raw_ns_ - started_ns) / 4, kShortestRest);
         while (true) {
             if (next_look_ns > 0 && wait_until(std::min(next_look_ns, deadline_raw_ns)) == Wake::kSignal) {
                 return Wake::kSignal;
@@ -43,8 +43,16 @@ private:
             if (now >= deadline_raw_ns) {
                 return Wake::kDeadline;
             }
-            next_look_ns = now > due_raw_ns_ + kSpinMargin ? now + kOverdueRest : 0;
+            next_look_ns = look_after(now);
         }
+    }
+
+    /// 0 for at once.
+    std::int64_t look_after(std::int64_t now_ns) const noexcept {
+        if (now_ns < due_raw_ns_ - kSpinMargin) {
+            return due_raw_ns_ - kSpinMargin;
+        }
+        return now_ns > due_raw_ns_ + kSpinMargin ? now_ns + kOverdueRest : 0;
     }
 
     std::int64_t due_raw_ns_ = 0;

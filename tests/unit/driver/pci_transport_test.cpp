@@ -4,6 +4,7 @@
 #include <atomic>
 #include <thread>
 
+#include "driver/alarm/schedule.hpp"
 #include "driver/pci/ownership.hpp"
 #include "driver/sources/open_transport.hpp"
 #include "driver/transport/mapped_memory.hpp"
@@ -41,6 +42,17 @@ TEST_F(FileCard, ASmallBarIsFoundInsideItsPage) {
     transport->write_dpram(0x800, 0xCD);
     EXPECT_EQ(read_file(device() / "resource3", 4096).substr(0x7FF, 2), std::string("\xAB\0", 2));
     EXPECT_EQ(transport->read_dpram(0x800), 0xFF);
+}
+
+TEST_F(FileCard, APollerFindsALeftoverAlarmTooEarlyToTakeItForTheNext) {
+    const std::unique_ptr<Transport> transport = open_card_transport({}, roots());
+    transport->write(Register::kIntStat, interrupt_bit::kPps);
+    Schedule schedule(2 * kSecond, now_ns(CLOCK_MONOTONIC_RAW));
+    schedule.start_after(now_ns(CLOCK_MONOTONIC_RAW));
+    transport->expect(schedule.next_due_ns());
+    const Arrival arrival = transport->take(interrupt_bit::kPps, schedule.next_due_ns() + kSecond);
+    ASSERT_EQ(arrival.records.size(), 1U);
+    EXPECT_EQ(schedule.serve_one(arrival.records[0].latch.raw_before_ns), std::nullopt);
 }
 
 TEST_F(FileCard, MemoryThatIsOffIsTurnedOn) {

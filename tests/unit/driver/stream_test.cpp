@@ -60,6 +60,26 @@ TEST_P(Stream, AStallAtAnyAccessLosesNoAlarmAndIsNoFault) {
     EXPECT_EQ(run_.events, Kinds{});
 }
 
+TEST_P(Stream, AnAlarmDuringTheStartIsNotTakenForTheFirst) {
+    for (int stalled_write = 0; stalled_write < 5; ++stalled_write) {
+        run_.stream->stop();
+        run_.stream = run_.source.open_stream(0);
+        machine_.before_write = [&, writes = 0](Register) mutable {
+            machine_.elapsed_ns += writes++ == stalled_write ? kMillisecond : 0;
+        };
+        run_.stream->start(run_.recorder);
+        machine_.before_write = nullptr;
+        // Long enough for an alarm left pending to be seen shortly before the next is due.
+        machine_.stall_ns = 850 * kMicrosecond;
+        run_.serve(3);
+    }
+    EXPECT_EQ(run_.stages[0].early, 0U);
+    EXPECT_EQ(run_.stages[0].spurious, 0U);
+    // One of the stalls falls on the arming of a strobe.
+    EXPECT_EQ(run_.stages[0].count(), strobe() ? 24U : 25U);
+    EXPECT_EQ(run_.stages[0].unarmed > 0, strobe());
+}
+
 TEST_P(Stream, AStallBetweenLatchAndAcknowledgementShowsAtItsLength) {
     machine_.before_write = [&](Register which) {
         machine_.elapsed_ns += which == Register::kIntStat ? std::exchange(stall_ns_, 0) : 0;
