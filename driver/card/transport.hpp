@@ -71,8 +71,8 @@ public:
 
     /// The sampler will run on this CPU at this priority, so the interrupt should be served there, and sooner.
     virtual void measure_on(int /*cpu*/, int /*priority*/) {}
-    /// For the owner's thread, every second or so: lets go of a card that the kernel has taken or wants back, and
-    /// takes up one that has returned.
+    /// For the owner's thread, every second or so: lets go of a card that the kernel has taken or wants back, takes
+    /// up one that has returned, and steers its IRQ again if that was refused.
     virtual void maintain() {}
     /// For the owner's thread: why the card cannot be reached until it is opened again, if that is so.
     virtual std::optional<std::string> loss() { return std::nullopt; }

@@ -55,6 +55,15 @@ TEST_F(FileCard, APollerFindsALeftoverAlarmTooEarlyToTakeItForTheNext) {
     EXPECT_EQ(schedule.serve_one(arrival.records[0].latch.raw_before_ns), std::nullopt);
 }
 
+TEST_F(FileCard, APollerSleepsThroughMostOfALongWait) {
+    const std::unique_ptr<Transport> transport = open_card_transport({}, roots());
+    const std::int64_t due_ns = now_ns(CLOCK_MONOTONIC_RAW) + kSecond;
+    const std::int64_t cpu_before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    transport->expect(due_ns);
+    EXPECT_EQ(transport->take(interrupt_bit::kPps, due_ns).wake, Wake::kDeadline);
+    EXPECT_LT(now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns, kSecond / 3);
+}
+
 TEST_F(FileCard, MemoryThatIsOffIsTurnedOn) {
     put_config(0x04, std::string(1, '\0'));
     EXPECT_TRUE(fails_with([&] { open_card_transport({}, roots()); }, "its memory is turned off"));
