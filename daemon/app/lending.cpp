@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
+#include <thread>
 
 #include "daemon/log/log.hpp"
 #include "driver/pci/obstacles.hpp"
@@ -77,11 +79,14 @@ std::optional<Path> affinity_file(const PciCard& card, const MeasureOptions& opt
         const Path file = now && now->irq ? Path("/proc/irq") / std::to_string(*now->irq) / kAffinityName : Path();
         return is_present(file) && now->irq_is_final ? std::optional(file) : std::nullopt;
     };
-    if (!existing()) {
+    // Another process may hold the card for a moment: the daemon that waits for it, or `bc635ctl bind`.
+    for (int tries_left = 30; tries_left > 0 && !existing(); --tries_left) {
         try {
             open_card_transport(options);
+            break;
         } catch (const Error& error) {
             log(LogLevel::kDebug, "{}", error.what());
+            std::this_thread::sleep_for(std::chrono::milliseconds(100));
         }
     }
     return existing();

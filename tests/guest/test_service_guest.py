@@ -1,6 +1,7 @@
 """The shipped unit, drop-ins, user and udev rule, under Debian's systemd, journald, udevd and chronyd. One boot."""
 import json
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,8 @@ def machine():
                                               "systemd-journald.service", "systemd-journald.socket"))]
     return Machine(
         "6.1-rt", Card("v2"), hot_plug=True, cpus=2, systemd=True, modules=("dummy",),
-        programs=("setpriv", "journalctl", "systemd-sysusers", "/lib/systemd/systemd-journald", udev / "bin/udevadm",
-                  chrony / "usr/sbin/chronyd"),
+        programs=("flock", "setpriv", "journalctl", "systemd-sysusers", "/lib/systemd/systemd-journald",
+                  udev / "bin/udevadm", chrony / "usr/sbin/chronyd"),
         files=(*((f"{UNITS}/{unit.name}", unit) for unit in units),
                ("/usr/lib/sysusers.d/bc635.conf", CONF / "bc635.sysusers"),
                ("/usr/lib/udev/rules.d/60-bc635.rules", CONF / "60-bc635.rules"),
@@ -66,6 +67,21 @@ class Service:
     def warnings(self):
         """An emulated bus is too slow to check the due time closely, whatever the privileges."""
         return [warning for warning in self.status()["warnings"] if "due time could be checked only" not in warning]
+
+    def warns(self, text):
+        return any(text in warning for warning in self.warnings())
+
+    @contextmanager
+    def replugged_ahead_of_udev(self):
+        """The card is back, and udev's rule runs only when the block ends."""
+        self.guest.unplug()
+        wait_for(lambda: self.warns("lost"), "the card to be missed", 60)
+        self.guest.run("udevadm control --stop-exec-queue")
+        try:
+            self.guest.plug()
+            yield
+        finally:
+            self.guest.run("udevadm control --start-exec-queue && udevadm settle")
 
     def await_samples(self, more=10):
         enough = self.status()["count"] + more
@@ -139,7 +155,7 @@ def test_the_unit_measures_on_the_card_as_its_own_user_with_every_condition(serv
     wait_for(lambda: service.status()["state"] == "card_gone", "the card to be missed", 60)
     guest.plug()
     wait_for(lambda: service.status()["state"] == "measuring", "the card to be taken up", 60)
-    wait_for(lambda: not any("lost" in warning for warning in service.warnings()), "new conditions", 60)
+    wait_for(lambda: not service.warns("lost"), "new conditions", 60)
     check_conditions()
 
     # The count of faults is a Prometheus counter, so it outlasts a reload that opens the card anew.
@@ -157,17 +173,24 @@ def test_the_unit_measures_on_the_card_as_its_own_user_with_every_condition(serv
 def test_the_irq_is_steered_although_the_daemon_opens_a_returned_card_before_it_is_lent(service):
     guest = service.guest
     service.start(HEARTBEAT)
-    guest.unplug()
-    wait_for(lambda: any("lost" in warning for warning in service.warnings()), "the card to be missed", 60)
-    guest.run("udevadm control --stop-exec-queue")
-    try:
-        guest.plug()
+    with service.replugged_ahead_of_udev():
+        affinity = f"/proc/irq/{guest.irq}/smp_affinity_list"
         guest.run("chmod a+rw /dev/uio0")
-        wait_for(lambda: any("alone (Permission denied)" in warning for warning in service.warnings()), "a refusal", 60)
-    finally:
-        guest.run("udevadm control --start-exec-queue")
-    wait_for(lambda: guest.read(f"/proc/irq/{guest.irq}/smp_affinity_list") == "1\n", "the IRQ to be steered", 30)
-    assert not any("alone" in warning for warning in service.warnings())
+        wait_for(lambda: not service.warns("lost"), "the card to be taken up", 60)
+        assert guest.read(affinity) == "0-1\n"
+    wait_for(lambda: guest.read(affinity) == "1\n", "the IRQ to be steered", 30)
+    wait_for(lambda: not service.warns("alone"), "the warning to go", 30)
+
+
+def test_the_affinity_is_lent_although_another_process_holds_the_returned_card_for_a_moment(service):
+    guest = service.guest
+    service.start(HEARTBEAT)
+    with service.replugged_ahead_of_udev():
+        log = guest.run(f"""exec 9<{guest.sysfs} && flock 9 && : >/tmp/lending.log
+            bc635d --config /etc/bc635/bc635d.toml --lend-to bc635 --log-level debug 9<&- >>/tmp/lending.log 2>&1 &
+            until grep -q -e 'in use by' -e /dev/uio0 /tmp/lending.log; do sleep 0.05; done
+            exec 9<&-; wait; cat /tmp/lending.log""").stdout
+        assert "in use by" in log and f"lent /proc/irq/{guest.irq}/smp_affinity_list" in log
 
 
 def test_without_its_module_the_service_names_the_headers_and_starts_once_it_is_built(service):
