@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from live import HOST
-from programs import wait_for
+from programs import hold_up, wait_for
 from results import NON_SHARED, SHARED, series, write_result
 
 
@@ -14,9 +14,7 @@ def test_a_3_s_run_that_was_stopped_for_1_s_fails(ctl):
     process = ctl.start("measure", *HOST, "--duration", "3s", "--output", "run.json")
     assert "measuring host" in process.stderr.readline()
     time.sleep(0.2)
-    process.send_signal(signal.SIGSTOP)
-    time.sleep(1)
-    process.send_signal(signal.SIGCONT)
+    hold_up(process, 1)
     process.communicate()
     report = ctl.json("check", "run.json", "--limit", "p99=10ms", status=1)
     assert report["verdict"] == "fail"

@@ -5,14 +5,13 @@ import select
 import signal
 import socket
 import subprocess
-import time
 from collections import Counter
 from urllib.parse import quote
 
 import pytest
 from live import HOST, refused_start, status_of, wait_for_samples
 from metrics import Scrape, fetch, prometheus_program
-from programs import CPUS, ROOT, UNPRIVILEGED, Ctl, Daemon, wait_for
+from programs import CPUS, ROOT, UNPRIVILEGED, Ctl, Daemon, hold_up, wait_for
 
 ANY_PORT = ("--metrics", "127.0.0.1:0")
 RULES = ROOT / "conf/bc635-alerts.yml"
@@ -173,9 +172,7 @@ def alarms_of(daemon):
 def test_prometheus_computes_the_joint_quantiles_of_two_daemons(fleet):
     daemons, query = fleet
     wait_for(lambda: len(query("bc635_info")) == 2, "both to be scraped", timeout=60)
-    daemons[0].process.send_signal(signal.SIGSTOP)
-    time.sleep(0.6)
-    daemons[0].process.send_signal(signal.SIGCONT)
+    hold_up(daemons[0].process, 0.6)
 
     # The daemons never stand still, so what Prometheus holds is matched with their histograms of the same count.
     joint = "sum by (le) (bc635_latency_seconds_bucket)"

@@ -10,17 +10,10 @@ from pathlib import Path
 import hog
 import pytest
 from live import HOST, samples_in, wait_for_samples
-from programs import CPUS, UNPRIVILEGED, wait_for
+from programs import CPUS, UNPRIVILEGED, hold_up, wait_for
 from results import series, write_result
 
 EVERY_SAMPLE = ("--spike", "1us")
-
-
-def hold_up(running):
-    """Gives the daemon a spike of about 200 ms."""
-    running.process.send_signal(signal.SIGSTOP)
-    time.sleep(0.2)
-    running.process.send_signal(signal.SIGCONT)
 
 
 def mounting(kind):
@@ -75,7 +68,7 @@ def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
 def test_no_task_is_blamed_for_a_stop(ctl, daemon, tracefs):
     running = daemon(*HOST, "--spike", "100ms")
     wait_for_samples(running)
-    hold_up(running)
+    hold_up(running.process, 0.2)
     wait_for(lambda: ctl.json("spikes")["count"], "the spike")
     # On a CPU that other tests keep switching, the trace of the stop may have been overwritten.
     assert {"measuring was stopped", "no trace"} & {cause["name"] for spike in ctl.json("spikes")["spikes"]
@@ -110,7 +103,7 @@ def test_spikes_last_through_a_restart_a_save_and_a_reset(ctl, daemon):
     first = daemon(*HOST, "--config", "a.toml")
     wait_for_samples(first)
     # Only the 100 worst are kept, and later samples could displace an ordinary one.
-    hold_up(first)
+    hold_up(first.process, 0.2)
     wait_for(lambda: first.request("spikes")["spikes"]["worst"][0]["latency_ns"] > 100_000_000, "the planted spike")
     before = first.request("spikes")["spikes"]
     first.stop()

@@ -32,6 +32,13 @@ def wait_for(condition: Callable[[], T], what: str, timeout: float = 30) -> T:
     return outcome
 
 
+def hold_up(process: subprocess.Popen[Any], seconds: float) -> None:
+    """Stops the process for that long, which a sampler in it sees as one spike."""
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(seconds)
+    process.send_signal(signal.SIGCONT)
+
+
 class Ctl:
     """bc635ctl, with folders of its own so that it never meets a daemon that the test did not start."""
 
