@@ -77,6 +77,7 @@ struct BC635_API Result {
     std::string label;
     std::string source;
     std::optional<bool> simulated;
+    bool complete = true;  ///< False if less was measured than was asked for.
     std::optional<std::int64_t> started_unix_ns;
     std::optional<std::int64_t> duration_ns;
     Value conditions = Value::Object{};  ///< What was really granted.

@@ -210,6 +210,7 @@ Result result_from_value(const Value& value) {
         .label = nullable(value, "label", as_text).value_or(""),
         .source = nullable(value, "source", as_text).value_or(""),
         .simulated = nullable(value, "simulated", as_flag),
+        .complete = nullable(value, "complete", as_flag).value_or(true),
         .started_unix_ns = nullable(value, "started", as_time),
         .duration_ns = nullable(value, "duration_ns", as_length),
         .conditions = required(value, "conditions", as_object),

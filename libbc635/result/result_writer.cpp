@@ -110,6 +110,7 @@ Value to_value(const Result& result) {
         {"label", result.label},
         {"source", result.source},
         {"simulated", result.simulated},
+        {"complete", result.complete},
         {"started", result.started_unix_ns ? Value(format_time(*result.started_unix_ns)) : Value()},
         {"duration_ns", result.duration_ns},
         {"conditions", result.conditions},

@@ -1,0 +1,93 @@
+#include "cli/common/measuring_run.hpp"
+
+#include <algorithm>
+
+#include "cli/common/load.hpp"
+#include "driver/sources/open_source.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/measure/session.hpp"
+#include "libbc635/system/cpus.hpp"
+
+namespace bc635::cli {
+namespace {
+
+void note_early_end(std::optional<BackgroundLoad>& load, Result& result) {
+    if (load && load->early_end() && !load_ended_early(result)) {
+        result.conditions.set("load_ended_after_ns", load->early_end()->after_ns);
+        result.warnings.push_back(describe_early_end(*load->early_end()));
+    }
+}
+
+}  // namespace
+
+Setting shell_command_setting(std::string name, std::string help, std::string& command) {
+    const auto apply = [&command](std::string_view text) {
+        constexpr std::size_t kLongestCommand = 16U << 10;
+        if (trim(text).empty() || text.size() > kLongestCommand) {
+            throw bad_input("give a shell command of up to 16 KiB, such as 'stress-ng --cpu 4'");
+        }
+        if (!command.empty()) {
+            throw bad_input("give it once; join several commands as in 'first & second'");
+        }
+        command = text;
+    };
+    return {std::move(name), "COMMAND", std::move(help), apply};
+}
+
+std::vector<Setting> run_plan_settings(RunPlan& plan, std::string duration_help) {
+    std::vector<Setting> settings{
+        {"duration", "DURATION", std::move(duration_help),
+         [&plan](std::string_view text) { plan.duration_ns = parse_duration(text, kMicrosecond, 3650 * kDay); }},
+        shell_command_setting("load", "A shell command to run beside the measurement, and to end with it", plan.load)};
+    append(settings, measure_settings(plan.options));
+    return settings;
+}
+
+Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver& observer) {
+    MeasureOptions options = plan.options;
+    if (!options.period_ns && options.alarm != "pps") {
+        options.period_ns = kMillisecond;
+    }
+    std::optional<BackgroundLoad> load;
+    if (!plan.load.empty()) {
+        load.emplace(plan.load);
+    }
+    auto source = open_source(options);
+    if (load) {
+        load->start();
+    }
+    stop.wait(plan.settle_ns);
+    const std::vector<int> own_cpus = read_cpu_sets().allowed;
+    Session session(std::move(source), options, plan.duration_ns);
+    avoid_cpus(session.cpus());
+    Result result = session.collect();
+    if (load) {
+        result.conditions.set("load", plan.load);
+    }
+    if (observer.started) {
+        observer.started(result);
+    }
+    const auto next_wait_ns = [&] {
+        const std::int64_t left_ns = plan.duration_ns.value_or(kUnbounded) - result.duration_ns.value_or(0);
+        return std::clamp(left_ns, 5 * kMillisecond, observer.tick_ns);
+    };
+    while (observer.progressed(result) && !stop.wait(next_wait_ns()) && !session.finished()) {
+        result.merge(session.collect());
+        note_early_end(load, result);
+    }
+    session.stop();
+    result.merge(session.collect());
+    note_early_end(load, result);
+    if (load && !load->stop()) {
+        result.warnings.emplace_back("some of the load could not be ended, and may still run");
+    }
+    pin_this_thread(own_cpus);
+    return result;
+}
+
+bool load_ended_early(const Result& result) {
+    return !result.conditions["load_ended_after_ns"].is_null();
+}
+
+}  // namespace bc635::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <bc635/result.hpp>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/common/run_watch.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/measure/options.hpp"
+
+namespace bc635::cli {
+
+/// One run without a daemon: all of `measure`, or one round of `experiment`.
+struct RunPlan {
+    MeasureOptions options{.idle_limit_ns = 0};
+    std::optional<std::int64_t> duration_ns;
+    std::string load;
+    std::int64_t settle_ns = 0;  ///< From the load's start to the first alarm.
+};
+
+/// --duration, --load and the measuring flags. They write to `plan`, which must outlive them.
+std::vector<Setting> run_plan_settings(RunPlan& plan, std::string duration_help);
+
+/// A flag that takes one shell command.
+Setting shell_command_setting(std::string name, std::string help, std::string& command);
+
+struct RunObserver {
+    std::function<void(const Result& start)> started;      ///< May be empty.
+    std::function<bool(const Result& so_far)> progressed;  ///< At the start, and each tick. False ends the run.
+    std::int64_t tick_ns = kSecond;
+};
+
+/// Call it while the process has one thread. It leaves the card, the idle states and this thread's CPUs as they were,
+/// and the load ended. Throws Error.
+Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver& observer);
+
+/// Whether the load ended by itself. One of the result's warnings then says how.
+bool load_ended_early(const Result& result);
+
+}  // namespace bc635::cli
