@@ -42,7 +42,7 @@ void announce_run(const Result& start, std::optional<std::int64_t> duration_ns) 
 }
 
 /// The progress line is erased before the result is printed.
-Result measure_on_terminal(const RunPlan& plan) {
+Result measure_on_terminal(const RunPlan& plan, RunOutput& output) {
     StopRequest stop;
     const ProgressLine progress;
     std::size_t warned = 0;
@@ -50,6 +50,10 @@ Result measure_on_terminal(const RunPlan& plan) {
         for (; warned < so_far.warnings.size(); ++warned) {
             progress.show("");
             warn(so_far.warnings[warned]);
+        }
+        if (const auto warning = output.keep_current([&] { return so_far; })) {
+            progress.show("");
+            warn(*warning);
         }
         progress.show(describe_progress(so_far));
         return true;
@@ -70,8 +74,9 @@ Command measure_command(const Context& context) {
     command.settings.push_back(output_setting(arguments->output));
     append(command.settings, result_style_settings(arguments->style));
     command.run = [&context, arguments] {
-        const Result result = measure_on_terminal(arguments->plan);
-        deliver_result(context, result, arguments->style, arguments->output);
+        RunOutput output(arguments->output);
+        const Result result = measure_on_terminal(arguments->plan, output);
+        output.deliver(context, result, arguments->style);
         if (arguments->plan.options.strict && load_ended_early(result)) {
             throw environment_error("--strict, and the load ended before the run; give one that lasts longer");
         }

@@ -13,14 +13,34 @@ namespace {
 
 class TerminalProbeWatch final : public ProbeWatch {
 public:
+    explicit TerminalProbeWatch(RunOutput& output) : output_(output) {}
+
     void begin(std::string_view what, const std::vector<std::string>& warnings) override {
         announce(what);
         std::ranges::for_each(warnings, warn);
     }
-    bool wait(std::int64_t timeout_ns) override { return stop_.wait(std::max<std::int64_t>(timeout_ns, 0)); }
+    bool wait(std::int64_t timeout_ns) override {
+        cut_short_ = stop_.wait(std::max<std::int64_t>(timeout_ns, 0));
+        return cut_short_;
+    }
     void progress(std::string_view text) override { line_.show(text); }
+    void offer(const std::function<Result()>& so_far) override {
+        const auto unfinished = [&] {
+            Result result = so_far();
+            result.complete = false;
+            return result;
+        };
+        if (const auto warning = output_.keep_current(unfinished)) {
+            line_.show("");
+            warn(*warning);
+        }
+    }
+
+    bool cut_short() const noexcept { return cut_short_; }
 
 private:
+    RunOutput& output_;
+    bool cut_short_ = false;
     StopRequest stop_;
     ProgressLine line_;
 };
@@ -45,9 +65,11 @@ std::vector<Setting> probe_measure_settings(MeasureOptions& options, std::vector
 }
 
 /// The progress line is erased before the result is printed.
-Result run_watched(const Probe& probe, const ProbeOptions& options) {
-    TerminalProbeWatch watch;
-    return probe.run(options, watch);
+Result run_watched(const Probe& probe, const ProbeOptions& options, RunOutput& output) {
+    TerminalProbeWatch watch(output);
+    Result result = probe.run(options, watch);
+    result.complete = result.complete && !watch.cut_short();
+    return result;
 }
 
 Command command_for_probe(const Context& context, const Probe& probe) {
@@ -59,7 +81,8 @@ Command command_for_probe(const Context& context, const Probe& probe) {
     append(command.settings, probe_measure_settings(arguments->options.measure, probe.measure_flags));
     append(command.settings, result_style_settings(arguments->style));
     command.run = [&context, arguments, probe] {
-        deliver_result(context, run_watched(probe, arguments->options), arguments->style, arguments->output);
+        RunOutput output(arguments->output);
+        output.deliver(context, run_watched(probe, arguments->options, output), arguments->style);
         return kExitDone;
     };
     return command;

@@ -3,11 +3,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
+
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
 
 namespace bc635::cli {
 namespace {
+
+/// With a probe's longest turn, of 5 s, the file is still never 10 s behind.
+constexpr std::int64_t kSaveIntervalNs = 4 * kSecond;
+
+/// Until then the run may yet fail to start, which must not cost the old file.
+bool is_under_way(const Result& result) {
+    return result.duration_ns > kSaveIntervalNs ||
+           std::ranges::any_of(result.series, [](const Series& series) { return series.count() > 0; });
+}
 
 /// Such as /dev/stdout under `>> log`. Replacing the file behind it would lose all that the log held.
 bool links_to_redirected_stream(const Path& path, int stream) {
@@ -38,15 +51,45 @@ Setting output_setting(Path& output) {
     };
     return {.name = "output",
             .placeholder = "FILE",
-            .help = "Also save the result, as JSON",
+            .help = "Also save the result, as JSON, and keep it current meanwhile",
             .apply = apply,
             .letter = 'o'};
 }
 
-void deliver_result(const Context& context, const Result& result, const ResultStyle& style, const Path& output) {
+RunOutput::RunOutput(const Path& path) : next_save_ns_(now_ns(CLOCK_MONOTONIC) + kSecond) {
+    // Caught, because a load would inherit their being ignored.
+    std::signal(SIGPIPE, [](int) {});
+    std::signal(SIGXFSZ, [](int) {});
+    if (!path.empty()) {
+        file_.emplace(path);
+    }
+}
+
+std::optional<std::string> RunOutput::keep_current(const std::function<Result()>& so_far) {
+    if (!file_ || file_->is_stream() || now_ns(CLOCK_MONOTONIC) < next_save_ns_) {
+        return std::nullopt;
+    }
+    const Result result = so_far();
+    if (!is_under_way(result)) {
+        return std::nullopt;
+    }
+    std::optional<std::string> warning;
     try {
-        if (!output.empty()) {
-            save_result(result, output);
+        file_->write(to_indented_json(to_value(result)));
+        failing_ = false;
+    } catch (const Error& error) {
+        if (!std::exchange(failing_, true)) {
+            warning = fmt::format("{}; the run goes on, and saving will be tried again", error.what());
+        }
+    }
+    next_save_ns_ = now_ns(CLOCK_MONOTONIC) + kSaveIntervalNs;
+    return warning;
+}
+
+void RunOutput::deliver(const Context& context, const Result& result, const ResultStyle& style) {
+    try {
+        if (file_) {
+            file_->write(to_indented_json(to_value(result)));
         }
     } catch (const Error&) {
         print_result(context, result, style);

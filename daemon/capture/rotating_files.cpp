@@ -8,6 +8,7 @@
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/base/writer_lock.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -73,6 +74,7 @@ CaptureFile RotatingFiles::open_next(std::int64_t unix_ns) {
         throw environment_error("cannot make a file in {}: {}", quote(folder_.native()), errno_text());
     }
     ++last_number_;
+    lock_open_file(fd.get(), path);
     return {std::move(fd), path.native()};
 }
 

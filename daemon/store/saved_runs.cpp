@@ -8,6 +8,7 @@
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/output_file.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/client/protocol.hpp"
@@ -55,7 +56,12 @@ bool SavedRuns::write(const std::string& name, std::string_view text, IfExists i
         return false;
     }
     make_folder(folder_, 0750);
-    return write_atomically(path, text, if_exists);
+    OutputFile file(path);
+    if (if_exists == IfExists::kFail) {
+        return write_atomically(path, text, if_exists);
+    }
+    file.write(text);
+    return true;
 }
 
 void SavedRuns::save(const std::string& name, const Result& run, IfExists if_exists) {

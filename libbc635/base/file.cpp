@@ -5,33 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 
+#include "libbc635/base/draft_file.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/output_file.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635 {
-namespace {
-
-constexpr std::string_view kUnfinishedPrefix = ".bc635-unfinished-";
-
-Error write_error(const Path& path, int number) {
-    return environment_error("cannot write {}: {}", quote(path.native()), errno_text(number));
-}
-
-/// Returns 0 or the error number.
-int write_and_rename(const Path& draft, const Path& path, std::string_view data, IfExists if_exists) {
-    const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
-    if (!file || !write_all(file.get(), data) || fsync(file.get()) != 0) {
-        return errno;
-    }
-    // Unlike rename, link refuses an existing name.
-    const int failed =
-        if_exists == IfExists::kReplace ? rename(draft.c_str(), path.c_str()) : link(draft.c_str(), path.c_str());
-    return failed != 0 ? errno : 0;
-}
-
-}  // namespace
 
 Fd& Fd::operator=(Fd&& other) noexcept {
     const Fd replaced(std::exchange(fd_, other.release()));
@@ -121,33 +101,13 @@ bool write_all(int fd, std::string_view data) noexcept {
 }
 
 bool write_atomically(const Path& path, std::string_view data, IfExists if_exists) {
-    static std::atomic<unsigned> drafts{0};
-    const Path folder = path.has_parent_path() ? path.parent_path() : Path(".");
-    const Path draft = folder / fmt::format("{}{}-{}", kUnfinishedPrefix, getpid(), drafts++);
-    unlink(draft.c_str());
-    const int error = write_and_rename(draft, path, data, if_exists);
-    unlink(draft.c_str());
-    if (error == EEXIST && if_exists == IfExists::kFail) {
-        return false;
-    }
-    if (error != 0) {
-        throw write_error(path, error);
-    }
-    const Fd directory = open_file(folder, O_RDONLY | O_DIRECTORY);
-    if (directory && fsync(directory.get()) != 0 && errno != EINVAL) {
-        throw write_error(path, errno);
-    }
-    return true;
+    const DraftFile draft(path);
+    draft.write(data);
+    return draft.put_in_place(if_exists);
 }
 
 void write_output_file(const Path& path, std::string_view data) {
-    std::error_code error;
-    if (!std::filesystem::is_other(path, error)) {
-        const Path target = std::filesystem::canonical(path, error);
-        write_atomically(error ? path : target, data);
-    } else if (const Fd file = open_file(path, O_WRONLY); !file || !write_all(file.get(), data)) {
-        throw write_error(path, errno);
-    }
+    OutputFile(path).write(data);
 }
 
 void remove_unfinished_files(const Path& folder) {

@@ -52,7 +52,7 @@ enum class IfExists { kReplace, kFail };
 /// Writes beside the path, syncs, renames and syncs the folder, so a crash or a full disk leaves the old file or the
 /// new one. Returns false if the file exists and may not be replaced. Throws Error.
 bool write_atomically(const Path& path, std::string_view data, IfExists if_exists = IfExists::kReplace);
-/// The same for a path that a user chose: a link is followed, and a device or a pipe is written to, not replaced.
+/// The same for a path that a user chose, by the rules of OutputFile: one writer, and the old file kept as FILE.old.
 void write_output_file(const Path& path, std::string_view data);
 /// Removes what `write_atomically` left in the folder when its process died. No other process may be writing there.
 void remove_unfinished_files(const Path& folder);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "libbc635/base/file.hpp"
+#include "libbc635/base/output_file.hpp"
 
 namespace bc635 {
 
@@ -42,8 +42,8 @@ public:
     CaptureFile open_next(std::int64_t unix_ns) override;
 
 private:
+    std::optional<OutputFile> output_;
     CaptureFile file_;
-    bool replaces_;
 };
 
 }  // namespace bc635

@@ -100,9 +100,7 @@ public:
                 break;
             }
         }
-        result_.conditions.set("cpus", format_cpu_list(cpus_)).set("evicted_bytes", bytes_);
-        add_figures();
-        return result_;
+        return result_so_far();
     }
 
 private:
@@ -137,6 +135,7 @@ private:
         while (!stopped && left_ns() > 0) {
             collect(session, source);
             watch_.progress(progress_text());
+            watch_.offer([this] { return result_so_far(); });
             // Seldom, since this thread's own work passes through the shared cache.
             stopped = watch_.wait(std::min(left_ns(), kSecond / 2));
         }
@@ -169,13 +168,15 @@ private:
                            format_duration(middle_of(cold.histogram).value_or(0)));
     }
 
-    void add_figures() {
+    Result result_so_far() const {
+        Result result = result_;
+        result.conditions.set("cpus", format_cpu_list(cpus_)).set("evicted_bytes", bytes_);
         const Series warm = pooled_cache_series(result_, "warm");
         const Series cold = pooled_cache_series(result_, "cold");
         const auto in_cycles = [&](std::optional<double> warm_ns, std::optional<double> cold_ns) {
             return Value::Object{{"warm", counter_.cycles(warm_ns)}, {"cold", counter_.cycles(cold_ns)}};
         };
-        result_.figures =
+        result.figures =
             Value::Object{{"stage", result_.series.front().stage},
                           {"cold_penalty_ns", excess_of(middle_of(cold.histogram), middle_of(warm.histogram))},
                           {"eviction_ns", eviction_ns_},
@@ -187,10 +188,11 @@ private:
                           {"max_cycles", in_cycles(warm.max_ns, cold.max_ns)}};
         // Each CPU's first alarm is skipped in any case.
         if (skipped_ > cpus_.size() + (warm.count() + cold.count()) / 10) {
-            result_.warnings.push_back(
+            result.warnings.push_back(
                 fmt::format("{} alarms were skipped, for want of time to prepare the caches; give a longer --period",
                             format_count(skipped_)));
         }
+        return result;
     }
 
     const ProbeOptions& options_;

@@ -44,19 +44,24 @@ public:
         make_threads();
         start_tracing();
         RealtimeGrants grants = grant();
-        Result result = begin_probe_result("noise", options_, cpus_, grants);
-        describe_conditions(result);
+        start_ = begin_probe_result("noise", options_, cpus_, grants);
+        describe_conditions(start_);
         avoid_cpus(cpus_);
         watch.begin(fmt::format("looking for gaps of {} or more on CPU {} for {}", format_duration(threshold_ns_),
                                 format_cpu_list(cpus_), format_duration(options_.duration_ns)),
-                    result.warnings);
-        ClockSteps clock_steps;
-        const InterruptTable interrupts = read_interrupts();
-        result.duration_ns = spin(watch);
-        result.events = clock_steps.update();
+                    start_.warnings);
+        first_interrupts_ = read_interrupts();
+        return result_after(spin(watch));
+    }
+
+private:
+    Result result_after(std::int64_t elapsed_ns) {
+        start_.merge({.events = clock_steps_.update()});
+        Result result = start_;
+        result.duration_ns = elapsed_ns;
         result.figures = noise_figures(accounts_, noise_.project_hz);
         result.figures.set("sources", tracer_ ? sources_.ranked(result.figures["observed_ns"].as_integer())
-                                              : counted_noise_sources(interrupts, read_interrupts(), cpus_));
+                                              : counted_noise_sources(first_interrupts_, read_interrupts(), cpus_));
         for (const NoiseAccount& account : accounts_) {
             result.series.push_back(account.series());
         }
@@ -64,7 +69,6 @@ public:
         return result;
     }
 
-private:
     void make_threads() {
         const SpinPace pace = SpinPace::within(RealtimeBudget::read());
         for (const int cpu : cpus_) {
@@ -123,6 +127,7 @@ private:
                !std::ranges::all_of(threads_, finished)) {
             collect();
             watch.progress(progress_text(elapsed_ns()));
+            watch.offer([&] { return result_after(elapsed_ns()); });
         }
         std::ranges::for_each(threads_, &RealtimeThread::request_stop);
         std::ranges::for_each(threads_, &RealtimeThread::stop);
@@ -196,6 +201,9 @@ private:
     std::int64_t tick_period_ns_ = kernel_tick_period_ns();
     std::vector<NoiseAccount> accounts_;
     NoiseSources sources_;
+    Result start_;  ///< With the events since.
+    ClockSteps clock_steps_;
+    InterruptTable first_interrupts_;
     std::optional<Tracer> tracer_;
     std::optional<std::string> why_untraced_;
     std::vector<std::unique_ptr<NoiseLoop>> loops_;

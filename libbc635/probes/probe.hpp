@@ -4,6 +4,7 @@
 #include <bc635/result.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,8 @@ public:
     virtual bool wait(std::int64_t timeout_ns) = 0;
     /// One short line on how the run is going.
     virtual void progress(std::string_view text) = 0;
+    /// At least every 5 s, where a pause does least harm. The watch may ask for the result so far, and save it.
+    virtual void offer(const std::function<Result()>& so_far) = 0;
 };
 
 /// For a probe that measures one CPU at a time: those that were named, or else the last that is allowed.

@@ -32,13 +32,10 @@ public:
 
     Result run() {
         avoid_cpus(cpus_);
-        ClockSteps clock_steps;
         for (std::size_t index = 0; index < cpus_.size() && !stopped_; ++index) {
             take_turn(index);
         }
-        result_.events = clock_steps.update();
-        add_figures();
-        return result_;
+        return result_so_far();
     }
 
 private:
@@ -61,9 +58,10 @@ private:
         for (std::size_t round = 0; !stopped_ && (round < cases_.size() || elapsed_ns() < end_ns); ++round) {
             const std::size_t which = round % cases_.size();
             play_round(ring, tasks, cases_[which], result_.series[first_series + which]);
+            result_.duration_ns = elapsed_ns();
             watch_.progress(progress_text());
+            watch_.offer([this] { return result_so_far(); });
         }
-        result_.duration_ns = elapsed_ns();
     }
 
     void begin(const RealtimeGrants& grants) {
@@ -107,16 +105,18 @@ private:
         return text;
     }
 
-    void add_figures() {
+    Result result_so_far() {
+        result_.merge({.events = clock_steps_.update()});
+        Result result = result_;
         using Case = const SwitchCase&;
         const auto add = [&](std::string_view key, const std::function<Value(Case)>& figure) {
             Value by_method;
             for (const SwitchCase& one : cases_) {
                 by_method.set(one.series.name, figure(one));
             }
-            result_.figures.set(key, by_method);
+            result.figures.set(key, by_method);
         };
-        result_.figures.set("counter_hz", counter_.hz());
+        result.figures.set("counter_hz", counter_.hz());
         add("switch_ns", [](Case one) { return one.series.mean_ns; });
         add("switch_cycles", [&](Case one) { return counter_.cycles(one.series.mean_ns); });
         add("bare_calls_ns", [](Case one) { return one.bare_ns(); });
@@ -125,8 +125,9 @@ private:
         add("kernel_switches_per_handover",
             [](Case one) { return ratio_of(one.counts.kernel_switches, one.counts.all_handovers); });
         for (const SwitchCase& one : cases_) {
-            std::ranges::move(doubts_about_switches(one.series, one.counts), std::back_inserter(result_.warnings));
+            std::ranges::move(doubts_about_switches(one.series, one.counts), std::back_inserter(result.warnings));
         }
+        return result;
     }
 
     const ProbeOptions& options_;
@@ -139,6 +140,7 @@ private:
                                       {SwitchMethod::kFutex, {.name = "futex"}},
                                       {SwitchMethod::kPipe, {.name = "pipe"}}}};
     Result result_;
+    ClockSteps clock_steps_;
     std::int64_t started_ns_ = 0;
     bool stopped_ = false;
 };

@@ -68,11 +68,9 @@ public:
         for (std::int64_t turn = 0; going && turn < turns; ++turn) {
             const std::int64_t place = turn % count;
             going = take_turn(cases_[turn / count % 2 == 0 ? place : count - 1 - place], duration_ns_ / turns);
+            watch_.offer([this] { return result_so_far(); });
         }
-        for (const TimerCase& one : cases_) {
-            report(one);
-        }
-        return std::move(result_);
+        return result_so_far();
     }
 
 private:
@@ -176,17 +174,26 @@ private:
         traced_until_ns_ = now;
     }
 
-    void report(const TimerCase& one) {
+    Result result_so_far() const {
+        Result result = result_;
+        for (const TimerCase& one : cases_) {
+            report(one, result);
+        }
+        return result;
+    }
+
+    static void report(const TimerCase& one, Result& result) {
         const Value figures = one.accounts.figures();
         for (const auto& [key, figure] : figures.members()) {
-            result_.figures.set(key, Value(result_.figures[key]).set(one.name, figure));
+            result.figures.set(key, Value(result.figures[key]).set(one.name, figure));
         }
         if (one.accounts.elapsed_ns == 0) {
-            warn(fmt::format("{}: the run was ended before this case", one.name));
+            result.warnings.push_back(fmt::format("{}: the run was ended before this case", one.name));
         }
         if (one.accounts.sleepers.overruns > 0) {
-            warn(fmt::format("{}: the sleepers fell behind and passed over {} periods, so the load was less than asked",
-                             one.name, format_count(one.accounts.sleepers.overruns)));
+            result.warnings.push_back(
+                fmt::format("{}: the sleepers fell behind and passed over {} periods, so the load was less than asked",
+                            one.name, format_count(one.accounts.sleepers.overruns)));
         }
     }
 

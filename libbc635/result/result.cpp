@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libbc635/base/file.hpp"
+#include "libbc635/base/output_file.hpp"
 #include "libbc635/result/conditions.hpp"
 
 namespace bc635 {
@@ -46,7 +46,7 @@ void Result::merge(const Result& later) {
 }
 
 void save_result(const Result& result, const std::filesystem::path& path) {
-    write_output_file(path, to_indented_json(to_value(result)));
+    OutputFile(path, OutputFile::Old::kDrop).write(to_indented_json(to_value(result)));
 }
 
 }  // namespace bc635

@@ -97,9 +97,27 @@ def test_the_filter_and_snap_length_apply_and_a_stop_drains(ctl, network):
 
 def test_a_duration_ends_an_idle_capture_and_replaces_a_longer_file(ctl, network):
     (ctl.folder / "a.pcapng").write_bytes(b"x" * 100_000)
+    (ctl.folder / "a.pcapng").chmod(0o604)
     done = ctl("capture", "-i", "rx", "-w", "a.pcapng", "--source", "host", "--duration", "50ms", prefix=network.prefix)
     assert "the host's clock, not a card's" in done.stderr and "0 received, 0 written, 0 dropped" in done.stderr
     assert last_statistics(ctl.folder / "a.pcapng") == (0, 0, 0)
+    assert (ctl.folder / "a.pcapng.old").read_bytes() == b"x" * 100_000
+    assert (ctl.folder / "a.pcapng").stat().st_mode & 0o777 == 0o604
+
+
+def test_a_second_writer_is_refused_and_the_file_stays_whole(ctl, network):
+    ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
+    sent = network.send(5)
+    (ctl.folder / "soft").symlink_to("a.pcapng")
+    os.link(ctl.folder / "a.pcapng", ctl.folder / "hard")
+    for second in (["capture", "-i", "lo", "-w", "a.pcapng"], ["capture", "-i", "lo", "-w", "hard"],
+                   ["measure", "--output", "soft"]):
+        done = ctl(*second, "--source", "host", "--duration", "10ms", status=3, prefix=network.prefix)
+        assert f"(pid {ours.pid}) is writing" in done.stderr
+    sent += network.send(5)
+    finish(ours)
+    assert numbers(ctl.folder / "a.pcapng") == sent
+    assert sorted(path.name for path in ctl.folder.iterdir()) == ["a.pcapng", "hard", "soft"]
 
 
 @pytest.mark.parametrize("arguments, status, words", [

@@ -140,3 +140,14 @@ def test_an_unknown_interface_or_a_missing_capability_refuses_the_start(ctl, net
 def test_checking_the_configuration_finds_mistakes(ctl, text, words):
     (ctl.folder / "a.toml").write_text(text)
     assert words in refused_start(ctl, "--config", "a.toml", "--check-config", status=2)
+
+
+def test_a_command_cannot_write_the_file_that_the_daemon_is_writing(ctl, daemon, network):
+    running = daemon(*HOST, "--capture", f"rx,filter={OURS}", prefix=network.prefix)
+    sent = network.send(5)
+    await_capture(running, written=5)
+    [path] = files(ctl)
+    done = ctl("capture", "-i", "lo", "-w", path, "--duration", "10ms", status=3, prefix=network.prefix)
+    assert f"(pid {running.process.pid}) is writing" in done.stderr
+    running.stop()
+    assert [packet.number for packet in read_packets(path)] == sent

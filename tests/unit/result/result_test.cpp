@@ -57,6 +57,9 @@ TEST(ResultFile, SavesAndLoadsExactlyAndLeavesNoDraft) {
         save_result(result, folder / "run.json");
         EXPECT_TRUE(load_result(folder / "run.json") == result);
     }
+    std::filesystem::permissions(folder / "run.json", std::filesystem::perms::owner_read);
+    save_result(load_result(folder / "run.json"), folder / "run.json");
+    EXPECT_EQ(std::filesystem::status(folder / "run.json").permissions(), std::filesystem::perms::owner_read);
     EXPECT_FALSE(write_atomically(folder / "run.json", "other", IfExists::kFail));
     EXPECT_EQ(load_result(folder / "run.json").series.size(), 2U);
     EXPECT_TRUE(refuses([&] { read_file(folder / "run.json", 1024); }, "limit of 1 KiB"));
