@@ -74,7 +74,7 @@ void MetricTotals::add(const Result& part, std::int64_t time_ns) {
     }
     if (!part.conditions["spike_threshold_ns"].is_null()) {
         // Prometheus sees no rise in a counter that first appears above zero.
-        for (const char* kind : {"task", "irq", "softirq", "nmi", "idle", "unseen", "untraced"}) {
+        for (const char* kind : {"task", "irq", "softirq", "nmi", "idle", "throttling", "unseen", "untraced"}) {
             spikes.try_emplace({simulated, kind});
         }
     }

@@ -13,13 +13,13 @@ constexpr std::string_view kResetReason = "it was reset";
 
 /// A card that is away has no slot and no IRQ, which is not the same as having others.
 void keep_known_place(const Result& earlier, Result& part) {
-    const std::int64_t own_others = other_interrupts(part.conditions);
+    Value place = earlier.conditions;
+    clear_counters(place);
     for (const char* key : {"slot", "irq"}) {
-        if (part.source == earlier.source && part.conditions[key].is_null() && !earlier.conditions[key].is_null()) {
-            part.conditions.set(key, earlier.conditions[key]);
+        if (part.source == earlier.source && part.conditions[key].is_null() && !place[key].is_null()) {
+            part.conditions.set(key, place[key]);
         }
     }
-    add_other_interrupts(part.conditions, own_others - other_interrupts(part.conditions));
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ Result emptied(const Result& run) {
     Result empty{.kind = run.kind, .label = run.label, .source = run.source, .simulated = run.simulated};
     empty.duration_ns = 0;
     empty.conditions = run.conditions;
-    add_other_interrupts(empty.conditions, -other_interrupts(run.conditions));
+    clear_counters(empty.conditions);
     for (const Series& series : run.series) {
         empty.series.push_back({.name = series.name, .stage = series.stage, .cpu = series.cpu});
     }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/conditions.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -18,15 +19,10 @@ Value measured_cpus(const Result& run) {
     return Value::Array(cpus.begin(), cpus.end());
 }
 
-/// What must stay the same throughout a run.
+/// What must stay the same throughout a run, besides its conditions.
 Value identity(const Result& run) {
-    Value facts = Value::Object{
+    return Value::Object{
         {"kind", run.kind}, {"source", run.source}, {"simulated", run.simulated}, {"cpus", measured_cpus(run)}};
-    for (const char* key : {"kernel", "cpu_model", "clocksource", "governor", "period_ns", "phase_ns", "alarm", "slot",
-                            "policy", "priority", "memory_locked", "idle_limit_ns", "spike_threshold_ns", "tracing"}) {
-        facts.set(key, run.conditions[key]);
-    }
-    return facts;
 }
 
 std::string describe_change(std::string_view name, const Value& before, const Value& after) {
@@ -77,11 +73,8 @@ std::vector<std::string> changed_conditions(const Result& run, const Result& lat
             changes.push_back(describe_change(name, value, after[name]));
         }
     }
-    // Unknown while the card has no handler, which is no change.
-    const Value& was_threaded = run.conditions["irq"]["threaded"];
-    const Value& is_threaded = later.conditions["irq"]["threaded"];
-    if (was_threaded.is_bool() && is_threaded.is_bool() && was_threaded != is_threaded) {
-        changes.push_back(describe_change("irq.threaded", was_threaded, is_threaded));
+    for (const auto& [name, was, is] : differing_identity(run.conditions, later.conditions)) {
+        changes.push_back(describe_change(name, was, is));
     }
     return changes;
 }

@@ -8,7 +8,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/system/cpus.hpp"
-#include "libbc635/system/realtime.hpp"
+#include "libbc635/system/kernel_setup.hpp"
 
 namespace bc635 {
 namespace {
@@ -19,23 +19,53 @@ Path cpu_folder(const SystemRoots& roots, int cpu) {
     return roots.sysfs / fmt::format("devices/system/cpu/cpu{}", cpu);
 }
 
-Diagnosis preemption_finding(const SystemRoots& roots) {
-    if (read_attribute(roots.procfs / "sys/kernel/version").value_or("").find("PREEMPT_RT") != std::string::npos) {
+Diagnosis kernel_finding(const KernelSetup& kernel) {
+    if (kernel.is_realtime()) {
         return {"kernel", Level::kOk, "PREEMPT_RT; interrupt handlers run in threads"};
     }
     return {"kernel", Level::kNote, "not PREEMPT_RT, so long stretches of kernel code can delay any thread",
             "apt-get install linux-image-rt-amd64  # then boot it"};
 }
 
-Diagnosis throttling_finding(const SystemRoots& roots) {
-    const std::optional<RealtimeBudget> budget = RealtimeBudget::read(roots.procfs);
-    if (!budget) {
+Diagnosis preemption_finding(const KernelSetup& kernel) {
+    const std::optional<std::string> active = kernel.active_preemption();
+    const std::optional<std::string> mode = active ? active : kernel.boot_preemption();
+    if (!mode && kernel.is_realtime()) {
+        return {"preemption", Level::kOk, "under PREEMPT_RT, a real-time thread preempts kernel code"};
+    }
+    if (!mode) {
+        return {"preemption", Level::kNote,
+                "the mode is unknown: neither debugfs, the kernel's command line nor its configuration tells"};
+    }
+    const std::string named = fmt::format("{}preempt={}", active ? "" : "booted with ", *mode);
+    if (*mode != "none" && *mode != "voluntary") {
+        return {"preemption", Level::kOk, named + ", so a real-time thread preempts kernel code"};
+    }
+    const bool never = *mode == "none";
+    return {"preemption", never ? Level::kWarning : Level::kNote,
+            fmt::format("{}, so a real-time thread waits until kernel code {}", named,
+                        never ? "ends or gives way, which can take milliseconds" : "offers to give way"),
+            kernel.is_dynamic() ? "echo full > /sys/kernel/debug/sched/preempt  # or boot with preempt=full" : ""};
+}
+
+Diagnosis throttling_finding(const Throttling& throttling) {
+    const auto pause = [](const RealtimeBudget& budget) {
+        return fmt::format("for {} in every {}", format_duration(budget.pause_ns()), format_duration(budget.period_ns));
+    };
+    std::vector<std::string> stops;
+    if (throttling.fair_server) {
+        stops.push_back(fmt::format("the fair server stops them {} if an ordinary task waits{}",
+                                    pause(*throttling.fair_server),
+                                    throttling.fair_server_assumed ? " (its default; debugfs cannot be read)" : ""));
+    }
+    if (throttling.sysctl) {
+        stops.push_back("sched_rt_runtime_us stops them " + pause(*throttling.sysctl));
+    }
+    if (stops.empty()) {
         return {"throttling", Level::kOk, "real-time tasks are not throttled"};
     }
-    return {"throttling", Level::kNote,
-            fmt::format("when real-time tasks keep a CPU busy, all of them are stopped for {} in every {}",
-                        format_duration(budget->period_ns - budget->runtime_ns), format_duration(budget->period_ns)),
-            "sysctl kernel.sched_rt_runtime_us=-1"};
+    return {"throttling", Level::kNote, "when real-time tasks keep a CPU busy, " + join(stops, ", and "),
+            throttling.remedy() + "  # ordinary tasks can then starve"};
 }
 
 Diagnosis idle_state_finding(const SystemRoots& roots, const std::vector<int>& cpus) {
@@ -94,11 +124,11 @@ Diagnosis clock_source_finding(const SystemRoots& roots) {
 }
 
 Diagnosis virtualisation_finding(const SystemRoots& roots) {
-    const Value guest = machine_conditions(0, roots.sysfs, roots.procfs)["virtual_machine"];
-    if (guest.is_null()) {
+    const std::optional<bool> guest = is_virtual_machine(roots.procfs);
+    if (!guest) {
         return {"virtualisation", Level::kNote, "the processor does not say whether this is a virtual machine"};
     }
-    if (!guest.as_bool()) {
+    if (!*guest) {
         return {"virtualisation", Level::kOk, "none"};
     }
     return {"virtualisation", Level::kNote,
@@ -119,9 +149,10 @@ Diagnosis lockdown_finding(const SystemRoots& roots) {
 
 std::vector<Diagnosis> examine_machine(const SystemRoots& roots) {
     const std::vector<int> cpus = read_cpu_sets(roots.sysfs).online;
-    return {preemption_finding(roots),     throttling_finding(roots),   idle_state_finding(roots, cpus),
-            governor_finding(roots, cpus), clock_source_finding(roots), virtualisation_finding(roots),
-            lockdown_finding(roots)};
+    const KernelSetup kernel(roots.sysfs, roots.procfs);
+    return {kernel_finding(kernel),          preemption_finding(kernel),    throttling_finding(kernel.throttling(cpus)),
+            idle_state_finding(roots, cpus), governor_finding(roots, cpus), clock_source_finding(roots),
+            virtualisation_finding(roots),   lockdown_finding(roots)};
 }
 
 }  // namespace bc635

@@ -64,7 +64,7 @@ public:
     Value conditions() override {
         if (!loss_) {
             conditions_ = attachment_->conditions();
-            add_other_interrupts(conditions_, earlier_other_interrupts_);
+            add_counters(conditions_, earlier_conditions_);
         }
         return conditions_;
     }
@@ -156,7 +156,7 @@ private:
 
     void adopt(std::unique_ptr<Attachment> attachment) {
         attachment_ = std::move(attachment);
-        earlier_other_interrupts_ = other_interrupts(conditions_);
+        earlier_conditions_ = conditions_;
         loss_.reset();
         refusal_.clear();
         if (sampler_place_) {
@@ -198,7 +198,7 @@ private:
     std::string refusal_;
     std::optional<std::pair<int, int>> sampler_place_;
     Value conditions_;
-    std::int64_t earlier_other_interrupts_ = 0;
+    Value earlier_conditions_;  ///< For the counts of earlier attachments.
 };
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "libbc635/measure/spike_watch.hpp"
 #include "libbc635/result/conditions.hpp"
 #include "libbc635/system/cpus.hpp"
-#include "libbc635/system/machine.hpp"
 
 namespace bc635 {
 namespace {
@@ -132,11 +131,12 @@ void Session::grant_conditions() {
     grants_ = grant_realtime(threads, options_.priority, options_.idle_limit_ns, memory);
     fixed_conditions_ = Value::Object{
         {"period_ns", source_->info().period_ns}, {"phase_ns", options_.phase_ns}, {"cpus", format_cpu_list(cpus_)}};
-    fixed_conditions_.update(grants_.conditions).update(machine_conditions(cpus_.front()));
+    fixed_conditions_.update(grants_.conditions);
 }
 
 void Session::refresh_conditions() {
     conditions_ = fixed_conditions_;
+    conditions_.update(machine_.conditions()).update(counters_.totals());
     if (spikes_) {
         conditions_.set("spike_threshold_ns", options_.spike_ns).set("tracing", !spikes_->denial());
     }
@@ -148,7 +148,7 @@ void Session::refresh_conditions() {
     for (const auto& sampler : samplers_) {
         busiest_ns = std::max(busiest_ns, sampler->thread().priority() > 0 ? sampler->thread().busy_ns() : 0);
     }
-    if (const auto warning = budget_ ? budget_->warn_if_near(busiest_ns, refreshed_ns_ - started_ns_) : std::nullopt) {
+    if (const auto warning = machine_.throttling().warn_if_near(busiest_ns, refreshed_ns_ - started_ns_)) {
         warnings_.push_back(*warning);
     }
 }
@@ -168,7 +168,7 @@ Result Session::collect() {
                 .conditions = conditions_,
                 .warnings = warnings_,
                 .events = clock_steps_.update()};
-    add_other_interrupts(part.conditions, -std::exchange(reported_other_interrupts_, other_interrupts(conditions_)));
+    take_counter_shares(part.conditions, reported_counters_);
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         Recorder::Collected collected = samplers_[index]->recorder().collect();
         for (std::size_t stage = 0; stage < info.stages.size(); ++stage) {

@@ -13,6 +13,8 @@
 #include "libbc635/measure/sampler.hpp"
 #include "libbc635/measure/source.hpp"
 #include "libbc635/system/clock_steps.hpp"
+#include "libbc635/system/machine.hpp"
+#include "libbc635/system/machine_counters.hpp"
 #include "libbc635/system/realtime.hpp"
 #include "libbc635/system/realtime_grants.hpp"
 
@@ -62,12 +64,13 @@ private:
     std::vector<std::unique_ptr<Sampler>> samplers_;
     std::unique_ptr<SpikeWatch> spikes_;
     RealtimeGrants grants_;
-    std::optional<RealtimeBudget> budget_ = RealtimeBudget::read();
+    MachineState machine_{cpus_};
+    MachineCounters counters_{cpus_};
     ClockSteps clock_steps_;
 
     Value fixed_conditions_;
     Value conditions_;
-    std::int64_t reported_other_interrupts_ = 0;
+    Value reported_counters_;
     std::vector<std::string> warnings_;
     std::int64_t refreshed_ns_ = 0;
 

@@ -11,6 +11,7 @@
 #include "libbc635/probes/noise_sources.hpp"
 #include "libbc635/system/clock_steps.hpp"
 #include "libbc635/system/cpus.hpp"
+#include "libbc635/system/machine_counters.hpp"
 #include "libbc635/trace/analysis.hpp"
 #include "libbc635/trace/tracer.hpp"
 
@@ -59,6 +60,7 @@ private:
         start_.merge({.events = clock_steps_.update()});
         Result result = start_;
         result.duration_ns = elapsed_ns;
+        result.conditions.update(machine_counters_.totals());
         result.figures = noise_figures(accounts_, noise_.project_hz);
         result.figures.set("sources", tracer_ ? sources_.ranked(result.figures["observed_ns"].as_integer())
                                               : counted_noise_sources(first_interrupts_, read_interrupts(), cpus_));
@@ -195,6 +197,7 @@ private:
     const ProbeOptions& options_;
     const NoiseOptions& noise_;
     std::vector<int> cpus_;
+    MachineCounters machine_counters_{cpus_};
     ProbeCounter counter_ = ProbeCounter::calibrate();
     std::int64_t pass_ns_ = quickest_pass_ns(counter_);
     std::int64_t threshold_ns_;

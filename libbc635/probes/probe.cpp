@@ -23,7 +23,7 @@ Result begin_probe_result(std::string kind, const ProbeOptions& options, const s
                   .started_unix_ns = now_ns(CLOCK_REALTIME),
                   .warnings = grants.denials};
     result.conditions.set("cpus", format_cpu_list(cpus));
-    result.conditions.update(grants.conditions).update(machine_conditions(cpus.front()));
+    result.conditions.update(grants.conditions).update(MachineState(cpus).conditions());
     return result;
 }
 

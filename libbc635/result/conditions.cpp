@@ -1,6 +1,107 @@
 #include "libbc635/result/conditions.hpp"
 
+#include <algorithm>
+#include <array>
+#include <map>
+
 namespace bc635 {
+namespace {
+
+using enum Condition::Type;
+using enum Condition::Role;
+
+constexpr auto kConditions = std::to_array<Condition>({
+    // The machine
+    {"host", kText, kIdentityIfKnown, "host"},
+    {"kernel", kText, kIdentity, "kernel"},
+    {"preempt_rt", kFlag, kIdentityIfKnown, "preempt rt"},
+    {"cpu_model", kText, kIdentity, "cpu model"},
+    {"virtual_machine", kFlag, kIdentityIfKnown, "virtual machine"},
+    {"steal_ns", kDuration, kCounter, "steal time", "0"},
+    {"smi_count", kNumber, kCounter, "SMIs"},
+    // Its tuning
+    {"clocksource", kText, kIdentity, "clocksource"},
+    {"governor", kText, kIdentity, "governor"},
+    {"kernel_parameters", kList, kIdentityIfKnown, "kernel parameters", R"("")"},
+    {"preemption", kText, kIdentityIfKnown, "preemption"},
+    {"boot_preemption", kText, kIdentityIfKnown, "preemption at boot"},
+    {"isolated_cpus", kList, kIdentityIfKnown, "isolated cpus", R"("")"},
+    {"nohz_full_cpus", kList, kIdentityIfKnown, "nohz_full cpus", R"("")"},
+    {"sched_rt_runtime_us", kNumber, kIdentityIfKnown, "sched_rt_runtime_us"},
+    {"sched_rt_period_us", kNumber, kIdentityIfKnown, "sched_rt_period_us", "1000000"},
+    {"fair_server_runtime_ns", kDuration, kIdentityIfKnown, "fair server runtime"},
+    {"fair_server_period_ns", kDuration, kIdentityIfKnown, "fair server interval", "1000000000"},
+    // The alarm
+    {"period_ns", kDuration, kIdentity, "period"},
+    {"phase_ns", kDuration, kIdentity, "phase"},
+    {"alarm", kText, kIdentity, "alarm"},
+    {"due_uncertainty_ns", kDuration, kNote, "due uncertainty"},
+    {"slot", kText, kIdentity, "slot"},
+    {"irq.number", kNumber, kNote, "irq number"},
+    {"irq.threaded", kFlag, kIdentityIfKnown, "irq threaded"},
+    {"irq.shared_with", kNames, kNote, "irq shared with"},  // The daemon waits to see whether a change lasts.
+    {"irq.other_interrupts", kNumber, kComparedCounter, "irq other interrupts"},
+    // The samplers
+    {"cpus", kList, kNote, "cpus"},  // The series name them too, and those are the identity.
+    {"policy", kText, kIdentity, "policy"},
+    {"priority", kNumber, kIdentity, "priority"},
+    {"memory_locked", kFlag, kIdentity, "memory locked"},
+    {"idle_limit_ns", kDuration, kIdentity, "idle limit"},
+    {"spike_threshold_ns", kDuration, kIdentity, "spike threshold"},
+    {"tracing", kFlag, kIdentity, "tracing"},
+});
+
+bool is_counter(const Condition& condition) {
+    return condition.role == kCounter || condition.role == kComparedCounter;
+}
+
+/// Does nothing if the object that would hold it is missing, as `irq` is while the card is away.
+void put_condition(Value& conditions, std::string_view key, const Value& value) {
+    const std::size_t dot = key.find('.');
+    if (dot == std::string_view::npos) {
+        conditions.set(key, value);
+    } else if (Value inner = conditions[key.substr(0, dot)]; inner.is_object()) {
+        conditions.set(key.substr(0, dot), inner.set(key.substr(dot + 1), value));
+    }
+}
+
+/// Unsigned, so that an absurd count from a file cannot overflow.
+std::uint64_t count_or_zero(const Value& count) {
+    return count.is_integer() ? static_cast<std::uint64_t>(count.as_integer()) : 0;
+}
+
+template <typename Change>
+void change_known_counters(Value& conditions, const Change& change) {
+    for (const Condition& condition : kConditions) {
+        if (is_counter(condition) && condition.in(conditions).is_integer()) {
+            put_condition(conditions, condition.key, change(condition, count_or_zero(condition.in(conditions))));
+        }
+    }
+}
+
+std::map<std::string, Value> comparable_conditions(const Result& result) {
+    const Value::Object flat = flatten(result.conditions);
+    std::map<std::string, Value> conditions(flat.begin(), flat.end());
+    conditions["source"] = result.source.empty() || result.source == "import" ? Value() : Value(result.source);
+    conditions["simulated"] = result.simulated;
+    return conditions;
+}
+
+}  // namespace
+
+const Value& Condition::in(const Value& conditions) const {
+    const std::size_t dot = key.find('.');
+    return dot == std::string_view::npos ? conditions[key] : conditions[key.substr(0, dot)][key.substr(dot + 1)];
+}
+
+std::span<const Condition> declared_conditions() {
+    return kConditions;
+}
+
+const Condition* find_condition(std::string_view key) {
+    const auto* const found = std::ranges::find(kConditions, key, &Condition::key);
+    return found == kConditions.end() ? nullptr : found;
+}
 
 Value::Object flatten(const Value& object) {
     Value::Object flat;
@@ -16,17 +117,68 @@ Value::Object flatten(const Value& object) {
     return flat;
 }
 
-std::int64_t other_interrupts(const Value& conditions) {
-    const Value& count = conditions["irq"]["other_interrupts"];
-    return count.is_integer() ? count.as_integer() : 0;
+void merge_conditions(Value& conditions, const Value& later) {
+    Value continued = later;
+    add_counters(continued, conditions);
+    for (const Condition& condition : kConditions) {
+        const bool null_is_unknown = condition.role == kIdentityIfKnown || is_counter(condition);
+        if (null_is_unknown && condition.in(later).is_null() && !condition.in(conditions).is_null()) {
+            put_condition(continued, condition.key, condition.in(conditions));
+        }
+    }
+    conditions.update(continued);
 }
 
-void add_other_interrupts(Value& conditions, std::int64_t more) {
-    if (conditions["irq"]["other_interrupts"].is_integer()) {
-        // Unsigned, so that an absurd count from a file cannot overflow.
-        const std::uint64_t sum = static_cast<std::uint64_t>(other_interrupts(conditions)) + more;
-        conditions.set("irq", Value(conditions["irq"]).set("other_interrupts", sum));
+void add_counters(Value& conditions, const Value& more) {
+    change_known_counters(conditions, [&](const Condition& counter, std::uint64_t count) {
+        return count + count_or_zero(counter.in(more));
+    });
+}
+
+void clear_counters(Value& conditions) {
+    change_known_counters(conditions, [](const Condition&, std::uint64_t) { return 0; });
+}
+
+void take_counter_shares(Value& conditions, Value& reported) {
+    change_known_counters(conditions, [&](const Condition& counter, std::uint64_t total) {
+        const std::uint64_t share = total - count_or_zero(reported[counter.key]);
+        reported.set(counter.key, total);
+        return share;
+    });
+}
+
+std::vector<ConditionDifference> differing_identity(const Value& baseline, const Value& candidate) {
+    std::vector<ConditionDifference> differences;
+    for (const Condition& condition : kConditions) {
+        const Value& before = condition.in(baseline);
+        const Value& after = condition.in(candidate);
+        const bool both_known = !before.is_null() && !after.is_null();
+        if (before != after && (condition.role == kIdentity || (condition.role == kIdentityIfKnown && both_known))) {
+            differences.push_back({std::string(condition.key), before, after});
+        }
     }
+    return differences;
+}
+
+std::vector<ConditionDifference> differing_conditions(const Result& baseline, const Result& candidate) {
+    // An import leaves most conditions unknown, and listing them all would bury those that are known to differ.
+    const bool has_import = baseline.source == "import" || candidate.source == "import";
+    std::map<std::string, Value> before = comparable_conditions(baseline);
+    std::map<std::string, Value> after = comparable_conditions(candidate);
+    for (const auto& condition : after) {
+        before.try_emplace(condition.first);
+    }
+    std::vector<ConditionDifference> differences;
+    for (const auto& [name, value] : before) {
+        const Value& other = after[name];
+        const Condition* declared = find_condition(name);
+        const Condition::Role role = declared != nullptr ? declared->role : kNote;
+        const bool unknown = (has_import || role == kIdentityIfKnown) && (value.is_null() || other.is_null());
+        if (value != other && role != kCounter && !unknown) {
+            differences.push_back({name, value, other});
+        }
+    }
+    return differences;
 }
 
 }  // namespace bc635

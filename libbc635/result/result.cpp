@@ -27,11 +27,7 @@ void Result::merge(const Result& later) {
     if (later.duration_ns) {
         duration_ns = duration_ns.value_or(0) + *later.duration_ns;
     }
-    const std::int64_t earlier_others = other_interrupts(conditions);
-    conditions.update(later.conditions);
-    if (!later.conditions["irq"].is_null()) {
-        add_other_interrupts(conditions, earlier_others);
-    }
+    merge_conditions(conditions, later.conditions);
     figures.update(later.figures);
     spikes.merge(later.spikes);
     for (const std::string& warning : later.warnings) {

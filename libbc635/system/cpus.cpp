@@ -25,12 +25,6 @@ std::vector<int> allowed_cpus() {
     return cpus;
 }
 
-/// An empty list reads as nothing or as "(null)", depending on the file.
-std::vector<int> read_cpu_list(const Path& path) {
-    const std::string text = read_attribute(path).value_or("");
-    return text.empty() || !is_digit(text.front()) ? std::vector<int>{} : parse_cpu_list(text);
-}
-
 std::vector<int> without(std::vector<int> cpus, const std::vector<int>& others) {
     std::erase_if(cpus, [&](int cpu) { return std::ranges::find(others, cpu) != others.end(); });
     return cpus;
@@ -72,6 +66,12 @@ std::string format_cpu_list(const std::vector<int>& cpus) {
         first = last + 1;
     }
     return join(ranges, ",");
+}
+
+/// An empty list reads as nothing or as "(null)", depending on the file.
+std::vector<int> read_cpu_list(const Path& path) {
+    const std::string text = read_attribute(path).value_or("");
+    return text.empty() || !is_digit(text.front()) ? std::vector<int>{} : parse_cpu_list(text);
 }
 
 CpuSets read_cpu_sets(const Path& sysfs) {

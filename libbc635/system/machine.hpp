@@ -2,11 +2,33 @@
 
 #include <bc635/value.hpp>
 
+#include <optional>
+#include <vector>
+
 #include "libbc635/base/file.hpp"
+#include "libbc635/system/kernel_setup.hpp"
 
 namespace bc635 {
 
-/// The machine's part of a result's conditions. The governor is that of the given CPU.
-Value machine_conditions(int cpu, const Path& sysfs = "/sys", const Path& procfs = "/proc");
+/// Nothing if the processor does not say.
+std::optional<bool> is_virtual_machine(const Path& procfs = "/proc");
+
+/// The machine as a run on these CPUs meets it.
+class MachineState {
+public:
+    explicit MachineState(std::vector<int> cpus, Path sysfs = "/sys", Path procfs = "/proc");
+
+    /// Its part of a result's conditions. What can change without a reboot is read afresh, and keeps its last value
+    /// while it cannot be read. The governor is that of the first CPU.
+    const Value& conditions();
+    Throttling throttling() const { return kernel_.throttling(cpus_); }
+
+private:
+    std::vector<int> cpus_;
+    Path sysfs_;
+    Path procfs_;
+    KernelSetup kernel_;
+    Value conditions_;
+};
 
 }  // namespace bc635

@@ -99,15 +99,9 @@ std::optional<RealtimeBudget> RealtimeBudget::read(const Path& procfs) {
     return RealtimeBudget{runtime_us * kMicrosecond, period_us * kMicrosecond};
 }
 
-std::optional<std::string> RealtimeBudget::warn_if_near(std::int64_t busy_ns, std::int64_t elapsed_ns) const {
+bool RealtimeBudget::is_near(std::int64_t busy_ns, std::int64_t elapsed_ns) const noexcept {
     const double allowed_ns = static_cast<double>(elapsed_ns) * runtime_ns / period_ns;
-    if (elapsed_ns < period_ns / 2 || busy_ns < 0.95 * allowed_ns) {
-        return std::nullopt;
-    }
-    return fmt::format(
-        "the sampler used up the kernel's real-time budget, so stalls of up to {} are throttling, not interrupt "
-        "latency. Use a longer period, or: sysctl kernel.sched_rt_runtime_us=-1",
-        format_duration(period_ns - runtime_ns));
+    return elapsed_ns >= period_ns / 2 && busy_ns >= 0.95 * allowed_ns;
 }
 
 MemoryLock lock_memory(const std::vector<std::span<const std::byte>>& sampler_memory) {

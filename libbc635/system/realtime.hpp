@@ -41,11 +41,12 @@ struct RealtimeBudget {
     std::int64_t runtime_ns = 0;
     std::int64_t period_ns = 0;
 
-    /// Nothing if they are never stopped.
+    /// The one that sched_rt_runtime_us sets, if any. `KernelSetup::throttling` knows what really applies.
     static std::optional<RealtimeBudget> read(const Path& procfs = "/proc");
 
-    /// A warning if a thread that was busy for so long came near the budget.
-    std::optional<std::string> warn_if_near(std::int64_t busy_ns, std::int64_t elapsed_ns) const;
+    std::int64_t pause_ns() const noexcept { return period_ns - runtime_ns; }
+    /// Whether a thread that was busy for so long came near the budget.
+    bool is_near(std::int64_t busy_ns, std::int64_t elapsed_ns) const noexcept;
 };
 
 enum class MemoryLock { kNone, kSamplers, kAll };

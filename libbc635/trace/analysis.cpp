@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "libbc635/trace/throttle_watch.hpp"
+
 namespace bc635 {
 namespace {
 
@@ -104,7 +106,10 @@ std::int64_t end_of_wait_for_interrupt(EventSpan events, const Holdup& holdup) {
 class HoldupReplay {
 public:
     HoldupReplay(EventSpan events, const Holdup& holdup)
-        : events_(events), holdup_(holdup), interrupted_ns_(end_of_wait_for_interrupt(events, holdup)) {}
+        : events_(events),
+          holdup_(holdup),
+          interrupted_ns_(end_of_wait_for_interrupt(events, holdup)),
+          throttle_(events_within(events, holdup.start_ns, holdup.end_ns + 1), holdup) {}
 
     std::vector<Cause> run() {
         const auto inside = first_at(events_, holdup_.start_ns);
@@ -112,9 +117,14 @@ public:
         next_ = known != nullptr ? events_.begin() + (known - events_.data())
                                  : inside - std::min(inside - events_.begin(), kEventsLookedBack);
         stopped_ = stopped_before(events_, next_, holdup_);
+        for (const TraceEvent& earlier :
+             EventSpan(next_ - std::min(next_ - events_.begin(), kEventsLookedBack), next_)) {
+            throttle_.see(earlier);
+        }
         charge_untraced(next_ == events_.end() ? holdup_.end_ns : next_->time_ns);
         for (; next_ != events_.end() && reached_ns_ < holdup_.end_ns; ++next_) {
             step(*next_);
+            throttle_.see(*next_);
             if (concerns_thread(*next_, holdup_.thread)) {
                 stopped_ = stops_thread(*next_, holdup_);
             }
@@ -171,13 +181,23 @@ private:
         } else if (!handlers_.empty()) {
             const TraceEvent& handler = *handlers_.back();
             charge(handler.type == EventType::kIrqEntry ? "irq" : "softirq", handler.name, advance(until_ns));
-        } else if (pid_ == kIdleTask) {
-            const std::string state = idle_state_ ? " state " + std::to_string(*idle_state_) : "";
-            charge("idle", "exit from idle" + state, advance(until_ns));
         } else if (pid_ == holdup_.thread || pid_ < 0) {
             charge("unseen", kUnseenName, advance(until_ns));
         } else {
-            charge("unseen", "late interrupt under " + task_name(), advance(std::min(until_ns, interrupted_ns_)), pid_);
+            charge_other_task(until_ns);
+        }
+    }
+
+    void charge_other_task(std::int64_t until_ns) {
+        const std::int64_t uninterrupted_ns = advance(std::min(until_ns, interrupted_ns_));
+        if (throttle_.is_throttled()) {
+            charge("throttling", "real-time tasks were paused", advance(until_ns));
+        }
+        if (pid_ == kIdleTask) {
+            const std::string state = idle_state_ ? " state " + std::to_string(*idle_state_) : "";
+            charge("idle", "exit from idle" + state, uninterrupted_ns + advance(until_ns));
+        } else {
+            charge("unseen", "late interrupt under " + task_name(), uninterrupted_ns, pid_);
             charge("task", task_name(), advance(until_ns), pid_);
         }
     }
@@ -203,6 +223,7 @@ private:
     EventSpan events_;
     Holdup holdup_;
     std::int64_t interrupted_ns_;
+    ThrottleWatch throttle_;
     std::int64_t reached_ns_ = holdup_.start_ns;
     EventIterator next_;
     std::vector<Cause> causes_;

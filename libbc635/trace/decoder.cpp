@@ -94,7 +94,9 @@ bool TraceDecoder::learn(const Tracepoint& tracepoint, const std::string& format
                         .number = field(tracepoint.number_field),
                         .name = field(tracepoint.name_field),
                         .next_name = field(is_switch ? "next_comm" : nullptr),
-                        .state = field(is_switch ? "prev_state" : nullptr)};
+                        .state = field(is_switch ? "prev_state" : nullptr),
+                        .priority = field(is_switch ? "prev_prio" : nullptr),
+                        .next_priority = field(is_switch ? "next_prio" : nullptr)};
     return complete && layouts_.emplace(event->id, layout).second;
 }
 
@@ -132,7 +134,9 @@ std::optional<TraceEvent> TraceDecoder::decode(std::span<const char> record, std
                      .name = layout.name == nullptr ? layout.fixed_name : text_of(layout.name, record),
                      .next_name = text_of(layout.next_name, record),
                      .preempted = (state & kSleepingStates) == 0,
-                     .stopped = state > 0 && (state & kStoppedStates) != 0};
+                     .stopped = state > 0 && (state & kStoppedStates) != 0,
+                     .priority = static_cast<std::int16_t>(integer_of(layout.priority, record)),
+                     .next_priority = static_cast<std::int16_t>(integer_of(layout.next_priority, record))};
     if (event.type == TraceEvent::Type::kSoftirqEntry) {
         event.name = softirq_name(event.number);
     }

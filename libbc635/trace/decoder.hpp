@@ -49,6 +49,8 @@ private:
         Field name = nullptr;
         Field next_name = nullptr;
         Field state = nullptr;
+        Field priority = nullptr;
+        Field next_priority = nullptr;
     };
 
     std::string_view text_of(Field field, std::span<const char> record);

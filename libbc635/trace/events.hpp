@@ -36,6 +36,10 @@ struct TraceEvent {
     std::string_view next_name;  ///< The task that a switch goes to.
     bool preempted = false;      ///< Whether the task that a switch leaves could have run on.
     bool stopped = false;        ///< Whether it was stopped, by a signal or a debugger.
+    /// The kernel's priorities of the tasks that a switch leaves and goes to: 0 to 99 for real-time ones, more for
+    /// ordinary ones and the idle task. A task that inherits one through a lock shows that.
+    std::int16_t priority = -1;
+    std::int16_t next_priority = -1;
 };
 
 }  // namespace bc635

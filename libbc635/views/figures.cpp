@@ -8,6 +8,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/range_table.hpp"
+#include "libbc635/result/conditions.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -90,6 +91,9 @@ std::string format_edge(std::int64_t ns) {
 }
 
 std::string condition_name(std::string_view key) {
+    if (const Condition* declared = find_condition(key)) {
+        return std::string(declared->text);
+    }
     std::string name = printable(key.ends_with("_ns") ? key.substr(0, key.size() - 3) : key);
     std::ranges::replace(name, '_', ' ');
     std::ranges::replace(name, '.', ' ');
@@ -103,10 +107,13 @@ std::string condition_text(std::string_view key, const Value& value) {
     if (value.is_bool()) {
         return value.as_bool() ? "yes" : "no";
     }
+    const Condition* declared = find_condition(key);
     if (value.is_string()) {
-        return printable(value.as_string());
+        const bool is_list = declared != nullptr && declared->type == Condition::Type::kList;
+        return is_list && value.as_string().empty() ? "none" : printable(value.as_string());
     }
-    if (value.is_number() && key.ends_with("_ns") && std::fabs(value.as_number()) < kLargestValueNs) {
+    const bool is_duration = declared != nullptr ? declared->type == Condition::Type::kDuration : key.ends_with("_ns");
+    if (value.is_number() && is_duration && std::fabs(value.as_number()) < kLargestValueNs) {
         return format_duration(std::llround(value.as_number()));
     }
     if (value.is_array()) {

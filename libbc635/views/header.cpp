@@ -35,7 +35,8 @@ std::int64_t rounded_length(std::int64_t ns) {
 std::string known_members(const Value& object, std::size_t width) {
     std::vector<std::string> items;
     for (const auto& [key, value] : flatten(object)) {
-        if (!value.is_null()) {
+        const Condition* declared = find_condition(key);
+        if (!value.is_null() && (declared == nullptr || to_json(value) != declared->usual)) {
             items.push_back(condition_name(key) + " " + condition_text(key, value));
         }
     }

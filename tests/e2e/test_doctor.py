@@ -7,8 +7,8 @@ def test_it_covers_the_machine_and_agrees_with_the_kernel(ctl):
     report = ctl.json("doctor", status=None)
     found = {finding["topic"]: finding for finding in report["findings"]}
     assert report["format"] == "bc635-doctor"
-    assert {"source host", "card", "priority", "memory", "throttling", "idle states", "governor", "clock source",
-            "virtualisation", "lockdown"} <= set(found)
+    assert {"source host", "card", "priority", "memory", "preemption", "throttling", "idle states", "governor",
+            "clock source", "virtualisation", "lockdown"} <= set(found)
     clock_source = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource").read_text().strip()
     assert clock_source in found["clock source"]["text"]
     assert ("hypervisor" in Path("/proc/cpuinfo").read_text()) == ("is a virtual" in found["virtualisation"]["text"])

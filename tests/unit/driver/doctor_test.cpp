@@ -3,18 +3,13 @@
 #include <algorithm>
 
 #include "driver/doctor/findings.hpp"
-#include "tests/unit/daemon/support.hpp"
+#include "tests/unit/kernel_tree.hpp"
 
 namespace bc635 {
 namespace {
 
-class Doctor : public daemon::InScratchFolder {
+class Doctor : public KernelTree {
 protected:
-    void put(const Path& file, std::string_view text) {
-        std::filesystem::create_directories((folder_ / file).parent_path());
-        write_atomically(folder_ / file, text);
-    }
-
     Diagnosis finding(std::string_view topic) {
         const std::vector<Diagnosis> all = examine_machine({folder_ / "sys", folder_ / "proc", folder_ / "dev"});
         return all.at(std::ranges::find(all, topic, &Diagnosis::topic) - all.begin());
@@ -29,9 +24,7 @@ protected:
 };
 
 TEST_F(Doctor, NamesEachFaultOfAnUntunedMachineWithItsFix) {
-    put("proc/sys/kernel/version", "#1 SMP PREEMPT_DYNAMIC Debian");
-    put("proc/sys/kernel/sched_rt_runtime_us", "950000\n");
-    put("proc/sys/kernel/sched_rt_period_us", "1000000\n");
+    kernel("6.1.0", "PREEMPT_DYNAMIC");
     put("sys/devices/system/cpu/online", "0,2\n");
     put("sys/devices/system/cpu/cpu2/cpuidle/state3/latency", "133\n");
     put("sys/devices/system/cpu/cpu2/cpuidle/state3/name", "C6\n");
@@ -47,6 +40,32 @@ TEST_F(Doctor, NamesEachFaultOfAnUntunedMachineWithItsFix) {
     expect_fault("lockdown", "integrity", "mokutil");
 }
 
+TEST_F(Doctor, WarnsOfPreemptNoneUntilItIsSwitched) {
+    kernel("6.12.0", "PREEMPT_DYNAMIC");
+    expect_fault("preemption", "unknown", "");
+    put("proc/cmdline", "preempt=none");
+    expect_fault("preemption", "booted with preempt=none", "preempt=full");
+    EXPECT_EQ(finding("preemption").level, Diagnosis::Level::kWarning);
+    put("sys/kernel/debug/sched/preempt", "none voluntary (full)");
+    EXPECT_EQ(finding("preemption").level, Diagnosis::Level::kOk);
+}
+
+TEST_F(Doctor, KnowsThatTheFairServerThrottlesWhateverTheSysctl) {
+    kernel("7.3.0", "PREEMPT_DYNAMIC");
+    put("sys/devices/system/cpu/online", "0\n");
+    put("proc/sys/kernel/sched_rt_runtime_us", "1000000\n");
+    expect_fault("throttling", "50ms in every 1s if an ordinary task waits (its default", "fair_server/cpu*/runtime");
+    fair_server(0, "10000000");
+    expect_fault("throttling", "10ms in every 1s", "fair_server");
+
+    fair_server(0, "0");
+    put("proc/sys/kernel/sched_rt_runtime_us", "950000\n");
+    put("boot/config-7.3.0", "CONFIG_PREEMPT_LAZY=y\n# CONFIG_RT_GROUP_SCHED is not set\n");
+    EXPECT_EQ(finding("throttling").level, Diagnosis::Level::kOk);
+    put("boot/config-7.3.0", "CONFIG_PREEMPT_LAZY=y\nCONFIG_RT_GROUP_SCHED=y\n");
+    expect_fault("throttling", "50ms in every 1s", "sched_rt_runtime_us=-1");
+}
+
 TEST_F(Doctor, FindsNothingWrongWithATunedMachine) {
     put("proc/sys/kernel/version", "#1 SMP PREEMPT_RT Debian");
     put("proc/sys/kernel/sched_rt_runtime_us", "-1\n");
@@ -56,7 +75,8 @@ TEST_F(Doctor, FindsNothingWrongWithATunedMachine) {
     put("sys/devices/system/cpu/cpu0/cpuidle/state3/disable", "1\n");
     put("sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "performance\n");
     put("sys/devices/system/clocksource/clocksource0/current_clocksource", "tsc\n");
-    for (const char* topic : {"kernel", "throttling", "idle states", "governor", "clock source", "virtualisation"}) {
+    for (const char* topic :
+         {"kernel", "preemption", "throttling", "idle states", "governor", "clock source", "virtualisation"}) {
         EXPECT_EQ(finding(topic).level, Diagnosis::Level::kOk) << topic;
     }
 }

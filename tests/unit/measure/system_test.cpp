@@ -49,12 +49,6 @@ TEST(Realtime, ADenialTellsCapabilityLimitAndCgroupApart) {
     EXPECT_TRUE(mentions(0, {.cap_sys_nice = true, .in_user_namespace = true}, "user namespace"));
 }
 
-TEST(Realtime, ASamplerThatExhaustsTheBudgetIsWarnedOf) {
-    const RealtimeBudget budget{950 * kMillisecond, kSecond};
-    EXPECT_FALSE(budget.warn_if_near(5 * kSecond, 10 * kSecond));
-    EXPECT_NE(budget.warn_if_near(9500 * kMillisecond, 10 * kSecond).value_or("").find("50ms"), std::string::npos);
-}
-
 HostClocks clocks_at(std::int64_t monotonic_ns, std::int64_t asleep_ns, std::int64_t step_ns,
                      std::int64_t took_ns = 90) {
     const std::int64_t boot_ns = monotonic_ns + took_ns + asleep_ns;

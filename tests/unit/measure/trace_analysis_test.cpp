@@ -18,6 +18,7 @@ struct Script {
     std::vector<TraceEvent> events{{.time_ns = 0}};
     int pid = kOwn;
     std::string_view comm = "sampler";
+    std::int16_t priority = 19;
 
     Script& at(std::int64_t time_ns, Type type, std::string_view name = {}, std::int64_t number = -1) {
         events.push_back({time_ns, type, pid, number, name});
@@ -26,6 +27,13 @@ struct Script {
     Script& run(std::int64_t time_ns, int next, std::string_view name, bool preempted = false) {
         events.push_back({time_ns, Type::kSwitch, std::exchange(pid, next), next, std::exchange(comm, name), name});
         events.back().preempted = preempted;
+        return *this;
+    }
+    /// The same, with the kernel's priorities.
+    Script& choose(std::int64_t time_ns, int next, std::string_view name, std::int16_t next_priority, bool preempted) {
+        run(time_ns, next, name, preempted);
+        events.back().priority = std::exchange(priority, next_priority);
+        events.back().next_priority = next_priority;
         return *this;
     }
     Script& irq(std::int64_t from_ns, std::int64_t to_ns, std::string_view name) {
@@ -69,6 +77,29 @@ TEST(TraceAnalysis, APreemptedSamplerWaitsForNoInterrupt) {
     Script script;
     script.run(10, kHog, "hog", true).run(900, kOwn, "sampler");
     EXPECT_EQ(lateness(script, 100, 900), "task hog 800; ");
+}
+
+TEST(TraceAnalysis, AnOrdinaryTaskThatIsChosenOverTheSamplerIsThrottling) {
+    Script script;
+    script.choose(10, 8, "kworker", 120, true).choose(20, kHog, "sh", 120, false).irq(200, 203, "disk");
+    script.choose(500, 5, "urgent", 0, true).choose(600, 0, "swapper/1", 120, false);
+    script.choose(900, kOwn, "sampler", 19, true);
+    EXPECT_EQ(lateness(script, 100, 900), "throttling real-time tasks were paused 697; task urgent 100; irq disk 3; ");
+}
+
+TEST(TraceAnalysis, ASamplerThatWakesWhileAnotherTaskIsThrottledIsThrottledToo) {
+    for (const auto& [priority, cause] : {std::pair(19, "throttling real-time tasks were paused"), {120, "task sh"}}) {
+        Script script;
+        script.choose(10, 5, "spinner", 50, false).choose(20, kHog, "sh", 120, true).waking_irq(100, 105);
+        script.choose(900, kOwn, "sampler", static_cast<std::int16_t>(priority), true);
+        EXPECT_EQ(lateness(script, 100, 900), std::string(cause) + " 795; irq local timer 5; ");
+    }
+}
+
+TEST(TraceAnalysis, AnOrdinaryTaskThatIsSlowToLeaveIsNotThrottling) {
+    Script script;
+    script.choose(10, kHog, "sh", 120, false).waking_irq(100, 105).choose(900, kOwn, "sampler", 19, true);
+    EXPECT_EQ(lateness(script, 100, 900), "task sh 795; irq local timer 5; ");
 }
 
 TEST(TraceAnalysis, NobodyIsBlamedWhileTheSamplerIsStopped) {
