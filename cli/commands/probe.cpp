@@ -36,7 +36,11 @@ public:
         }
     }
 
-    bool cut_short() const noexcept { return cut_short_; }
+    /// Adds what happened to the process during the run.
+    void annotate(Result& result) {
+        result.complete = result.complete && !cut_short_;
+        stop_.note_suspension(result);
+    }
 
 private:
     RunOutput& output_;
@@ -68,7 +72,7 @@ std::vector<Setting> probe_measure_settings(MeasureOptions& options, std::vector
 Result run_watched(const Probe& probe, const ProbeOptions& options, RunOutput& output) {
     TerminalProbeWatch watch(output);
     Result result = probe.run(options, watch);
-    result.complete = result.complete && !watch.cut_short();
+    watch.annotate(result);
     return result;
 }
 

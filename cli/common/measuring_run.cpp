@@ -1,5 +1,7 @@
 #include "cli/common/measuring_run.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "cli/common/load.hpp"
@@ -17,6 +19,27 @@ void note_early_end(std::optional<BackgroundLoad>& load, Result& result) {
         result.conditions.set("load_ended_after_ns", load->early_end()->after_ns);
         result.warnings.push_back(describe_early_end(*load->early_end()));
     }
+}
+
+/// Puts back what a session changes for the whole process.
+class ProcessRestorer {
+public:
+    ProcessRestorer() = default;
+    ProcessRestorer(const ProcessRestorer&) = delete;
+    ProcessRestorer& operator=(const ProcessRestorer&) = delete;
+    ~ProcessRestorer() {
+        munlockall();
+        pin_this_thread(own_cpus_);
+    }
+
+private:
+    std::vector<int> own_cpus_ = read_cpu_sets().allowed;
+};
+
+/// A stall in progress is in the figures. Its warning is left out, so that the list of warnings only ever grows.
+Result run_so_far(Result result, const Session& session, const RunPlan& plan) {
+    result.merge({.complete = !plan.duration_ns, .series = session.overdue().series});
+    return result;
 }
 
 }  // namespace
@@ -58,7 +81,10 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
         load->start();
     }
     stop.wait(plan.settle_ns);
-    const std::vector<int> own_cpus = read_cpu_sets().allowed;
+    Result before_run;
+    stop.note_suspension(before_run);
+    const ProcessRestorer restorer;
+    avoid_cpus(options.cpus);  // Already now, since one of them may be starved.
     Session session(std::move(source), options, plan.duration_ns);
     avoid_cpus(session.cpus());
     Result result = session.collect();
@@ -69,20 +95,26 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
         observer.started(result);
     }
     const auto next_wait_ns = [&] {
-        const std::int64_t left_ns = plan.duration_ns.value_or(kUnbounded) - result.duration_ns.value_or(0);
-        return std::clamp(left_ns, 5 * kMillisecond, observer.tick_ns);
+        const std::int64_t left_ns = plan.duration_ns.value_or(kUnbounded / 2) - result.duration_ns.value_or(0);
+        return std::min(left_ns > 0 ? left_ns + kMillisecond : 5 * kMillisecond, observer.tick_ns);
     };
-    while (observer.progressed(result) && !stop.wait(next_wait_ns()) && !session.finished()) {
+    for (bool going = observer.progressed(run_so_far(result, session, plan)); going;) {
+        const bool stopped = stop.wait(next_wait_ns());
         result.merge(session.collect());
+        stop.note_suspension(result);
         note_early_end(load, result);
+        going = observer.progressed(run_so_far(result, session, plan)) && !stopped && !session.finished();
     }
+    // Stopping frees a starved sampler, which cuts its stall short.
+    result.merge({.warnings = session.overdue().warnings});
     session.stop();
     result.merge(session.collect());
+    result.merge(session.overdue());
+    result.complete = !plan.duration_ns || session.reached_duration();
     note_early_end(load, result);
     if (load && !load->stop()) {
         result.warnings.emplace_back("some of the load could not be ended, and may still run");
     }
-    pin_this_thread(own_cpus);
     return result;
 }
 

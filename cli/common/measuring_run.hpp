@@ -34,7 +34,7 @@ struct RunObserver {
 };
 
 /// Call it while the process has one thread. It leaves the card, the idle states and this thread's CPUs as they were,
-/// and the load ended. Throws Error.
+/// no memory locked, and the load ended. Throws Error.
 Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver& observer);
 
 /// Whether the load ended by itself. One of the result's warnings then says how.

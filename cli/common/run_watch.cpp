@@ -3,16 +3,20 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "libbc635/base/file.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::cli {
 
-StopRequest::StopRequest() {
+StopRequest::StopRequest() : awake_ns_(now_ns(CLOCK_MONOTONIC)) {
     sigemptyset(&signals_);
     sigaddset(&signals_, SIGINT);
     sigaddset(&signals_, SIGTERM);
+    sigaddset(&signals_, SIGCONT);  // Blocked, it still continues the process, and stays as the trace of that.
     // nohup ignores SIGHUP, and blocking it would bring it back.
     struct sigaction hangup {};
     if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {
@@ -22,9 +26,34 @@ StopRequest::StopRequest() {
 }
 
 bool StopRequest::wait(std::int64_t timeout_ns) {
-    const timespec timeout = to_timespec(timeout_ns);
-    requested_ = requested_ || sigtimedwait(&signals_, nullptr, &timeout) > 0;
+    const std::int64_t start_ns = now_ns(CLOCK_MONOTONIC);
+    while (!requested_) {
+        // A suspension interrupts the wait, and takes time. Any other SIGCONT, as from timeout(1), continued nothing.
+        constexpr std::int64_t kShortestSuspensionNs = 20 * kMillisecond;
+        sigset_t pending;
+        sigpending(&pending);
+        if (sigismember(&pending, SIGCONT) == 1 && now_ns(CLOCK_MONOTONIC) - awake_ns_ >= kShortestSuspensionNs) {
+            was_suspended_ = true;
+        }
+        const timespec left = to_timespec(std::max<std::int64_t>(timeout_ns - (now_ns(CLOCK_MONOTONIC) - start_ns), 0));
+        const int taken = sigtimedwait(&signals_, nullptr, &left);
+        if (taken < 0 && errno == EINTR) {
+            continue;
+        }
+        awake_ns_ = now_ns(CLOCK_MONOTONIC);
+        if (taken < 0) {
+            break;
+        }
+        requested_ = taken != SIGCONT;
+    }
     return requested_;
+}
+
+void StopRequest::note_suspension(Result& result) {
+    if (std::exchange(was_suspended_, false)) {
+        result.merge({.warnings = {"this run was suspended by Ctrl-Z or SIGSTOP; the stall that this caused is not "
+                                   "the machine's latency, so measure again"}});
+    }
 }
 
 ProgressLine::ProgressLine() : visible_(isatty(STDERR_FILENO) == 1) {}

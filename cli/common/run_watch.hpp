@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bc635/result.hpp>
+
 #include <csignal>
 #include <cstdint>
 #include <string_view>
@@ -14,10 +16,14 @@ public:
 
     /// Waits that long at most, and returns whether a stop has been requested.
     bool wait(std::int64_t timeout_ns);
+    /// Warns in the result if Ctrl-Z or SIGSTOP has suspended the process since the last call, as far as `wait` saw.
+    void note_suspension(Result& result);
 
 private:
     sigset_t signals_{};
+    std::int64_t awake_ns_;  ///< When a wait last ended by itself.
     bool requested_ = false;
+    bool was_suspended_ = false;
 };
 
 /// One line on standard error that is rewritten in place and erased at the end. Only a terminal gets it.

@@ -136,6 +136,11 @@ void Measuring::collect() {
     }
     look_for_stalls();
     Result part = session_->collect();
+    overdue_ = session_->overdue();
+    hand_out(std::move(part));
+}
+
+void Measuring::hand_out(Result part) {
     std::ranges::move(std::exchange(events_, {}), std::back_inserter(part.events));
     for (const std::string& warning : part.warnings) {
         if (std::ranges::find(warnings_, warning) == warnings_.end()) {
@@ -202,9 +207,15 @@ void Measuring::add_status(Value& status) {
 
 void Measuring::stop() {
     if (running()) {
+        collect();
         session_->stop();
         stall_watches_.clear();
-        collect();
+        look_for_stalls();
+        Result last = session_->collect();
+        last.merge(session_->overdue());
+        // Stopping has freed a starved sampler, which cut its stall short.
+        last.merge({.warnings = std::exchange(overdue_, {}).warnings});
+        hand_out(std::move(last));
     }
 }
 

@@ -31,6 +31,8 @@ public:
     void use_source(SourceUser user);
     /// Takes a part now. This also happens about once a second, and before queries.
     void collect();
+    /// The stalls that were in progress then. Later parts will hold them in full, so add them only to what is shown.
+    const Result& overdue() const noexcept { return overdue_; }
 
     /// Throws Error if it is plain, without touching the measurement, that these options cannot start.
     void check(const MeasureOptions& options);
@@ -54,6 +56,7 @@ private:
     void start(const MeasureOptions& options);
     void replace_session(const MeasureOptions& options);
     void move_other_threads() const;
+    void hand_out(Result part);
     void look_for_stalls();
     std::string stall_warning() const;
     std::string state();
@@ -67,6 +70,7 @@ private:
     std::vector<SourceUser> source_users_;
     std::vector<std::string> warnings_;
     std::vector<Event> events_;  ///< For the next part.
+    Result overdue_;
     std::vector<StallWatch> stall_watches_;
     std::vector<int> stalled_cpus_;
 };

@@ -30,16 +30,32 @@ void add_series(SeriesTotals& totals, const Series& series, std::int64_t time_ns
         totals.sum_ns += static_cast<double>(bucket.low_ns) * static_cast<double>(bucket.count);
     }
     totals.samples += series.count();
-    totals.missed += series.missed;
-    totals.stalled += series.missed_histogram.count();
-    totals.unarmed += series.unarmed;
-    totals.overruns += series.overruns;
+    const auto count_once = [&](std::uint64_t alarms) {
+        const std::uint64_t known = std::min(alarms, totals.counted_ahead);
+        totals.counted_ahead -= known;
+        totals.missed += alarms - known;
+        return alarms - known;
+    };
+    totals.stalled += count_once(series.missed_histogram.count());
+    totals.unarmed += count_once(series.unarmed);
+    totals.overruns += count_once(series.overruns);
+    count_once(series.missed - series.missed_histogram.count() - series.unarmed - series.overruns);
+    totals.overdue_ns.reset();
     totals.early += series.early;
     totals.spurious += series.spurious;
     if (series.max_ns) {
         totals.max_ns = std::max(totals.max_ns, series.max_ns);
         totals.recent_max.add(*series.max_ns, time_ns);
     }
+}
+
+/// A counter cannot take anything back, so these alarms get their buckets only when their lateness is final.
+void add_overdue(SeriesTotals& totals, const Series& stall) {
+    const std::uint64_t more = std::max(stall.missed_histogram.count(), totals.counted_ahead) - totals.counted_ahead;
+    totals.counted_ahead += more;
+    totals.stalled += more;
+    totals.missed += more;
+    totals.overdue_ns = stall.max_ns;
 }
 
 void add_culprit(MetricTotals::SpikeCounts& counts, const Culprit& culprit) {
@@ -67,10 +83,13 @@ std::optional<std::int64_t> RecentMaximum::at(std::int64_t time_ns) const {
     return worst_ns;
 }
 
-void MetricTotals::add(const Result& part, std::int64_t time_ns) {
+void MetricTotals::add(const Result& part, std::int64_t time_ns, const Result& overdue) {
     const bool simulated = part.simulated.value_or(false);
     for (const Series& one : part.series) {
         add_series(series[{part.source, simulated, one.stage, one.cpu.value_or(0)}], one, time_ns);
+    }
+    for (const Series& one : overdue.series) {
+        add_overdue(series[{part.source, simulated, one.stage, one.cpu.value_or(0)}], one);
     }
     if (!part.conditions["spike_threshold_ns"].is_null()) {
         // Prometheus sees no rise in a counter that first appears above zero.

@@ -55,6 +55,9 @@ struct SeriesTotals {
     std::uint64_t spurious = 0;
     std::optional<std::int64_t> max_ns;
     RecentMaximum recent_max;
+    /// Of a stall in progress: how long it is so far, and how many of `stalled` are counted ahead of its end.
+    std::optional<std::int64_t> overdue_ns;
+    std::uint64_t counted_ahead = 0;
 };
 
 /// All that the process has measured, whatever became of the runs. No count ever falls, and the size is bounded.
@@ -73,8 +76,8 @@ struct MetricTotals {
     /// By whether the source is simulated, and the kind of the largest cause.
     std::map<std::pair<bool, std::string>, SpikeCounts> spikes;
 
-    /// Adds a part of our own measurement, which ended at that time.
-    void add(const Result& part, std::int64_t time_ns);
+    /// Adds a part of our own measurement, which ended at that time with these stalls in progress.
+    void add(const Result& part, std::int64_t time_ns, const Result& overdue = {});
 };
 
 }  // namespace bc635::daemon

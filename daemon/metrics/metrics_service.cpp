@@ -10,7 +10,7 @@ MetricsService::MetricsService(const Facilities& facilities, const MetricsOption
                                std::function<Value()> status)
     : measuring_(measuring), status_(std::move(status)), server_(facilities.loop, [this] { return page(); }, {}) {
     reconfigure(options);
-    measuring.listen([this](const Result& part) { totals_.add(part, now_ns(CLOCK_MONOTONIC)); });
+    measuring.listen([this](const Result& part) { totals_.add(part, now_ns(CLOCK_MONOTONIC), measuring_.overdue()); });
 }
 
 void MetricsService::reconfigure(const MetricsOptions& options) {

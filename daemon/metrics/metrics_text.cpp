@@ -105,13 +105,13 @@ void write_latencies(MetricsPage& page, const LabelledSeries& all, std::int64_t 
     }
     page.gauge("latency_max_seconds", "The worst sample since the daemon started.");
     for (const auto& [labels, series] : all) {
-        if (const auto max_ns = series->max_ns) {
+        if (const auto max_ns = std::max(series->max_ns, series->overdue_ns)) {
             page.sample(labels, in_seconds(*max_ns));
         }
     }
     page.gauge("latency_recent_max_seconds", "The worst sample of the last two minutes.");
     for (const auto& [labels, series] : all) {
-        if (const auto max_ns = series->recent_max.at(time_ns)) {
+        if (const auto max_ns = std::max(series->recent_max.at(time_ns), series->overdue_ns)) {
             page.sample(labels, in_seconds(*max_ns));
         }
     }

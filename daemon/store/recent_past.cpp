@@ -176,11 +176,15 @@ Result join_window(Result window, const PastSlices& slices, std::int64_t last_ns
         window.merge(unpack_slice(*slice));
     }
     window.conditions.set("window_ns", last_ns);
-    // The newest samples may be a moment old, which is no shortfall.
-    if (const std::int64_t covered_ns = window.duration_ns.value_or(0); covered_ns < last_ns - kShortestSliceNs) {
+    // What the oldest slice holds from before the window must not make up for a gap inside it.
+    const std::int64_t span_ns = slices.empty() ? 0 : slices.back()->end_ns - slices.front()->begin_ns;
+    const std::int64_t covered_ns =
+        std::max<std::int64_t>(window.duration_ns.value_or(0) - std::max<std::int64_t>(span_ns - last_ns, 0), 0);
+    if (covered_ns < last_ns - kShortestSliceNs) {
+        window.complete = false;
         window.warnings.push_back(
             fmt::format("this covers only {} of the last {}: a window reaches back to the daemon's start or the "
-                        "run's at most, and leaves out a suspend",
+                        "run's at most, and leaves out a suspend or a reload's pause",
                         format_duration(covered_ns / kMillisecond * kMillisecond), format_duration(last_ns)));
     }
     return window;

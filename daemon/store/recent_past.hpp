@@ -39,8 +39,8 @@ private:
     std::int64_t open_end_ns_ = 0;
 };
 
-/// Adds the slices to an empty run. Its start and duration are what it really covers, and it warns if that is too
-/// little.
+/// Adds the slices to an empty run. Its start and duration are what it really covers, and it is incomplete if
+/// that is too little or has gaps.
 Result join_window(Result window, const PastSlices& slices, std::int64_t last_ns);
 
 }  // namespace bc635::daemon

@@ -34,7 +34,7 @@ Store::Store(const Facilities& facilities, const StoreOptions& options, Measurin
       checkpoint_path_(facilities.folders.state / kCheckpointName),
       saved_runs_(facilities.folders.state / "runs"),
       live_(std::move(restored.checkpoint), options.settle_ns),
-      windows_(facilities, live_, past_),
+      windows_(facilities, live_, past_, measuring.overdue()),
       checkpoint_timer_(facilities.loop),
       damage_(std::move(restored.damage)) {
     if (!damage_.empty()) {
@@ -86,6 +86,12 @@ void Store::add_part(const Result& part) {
     past_.add(part, now_ns(CLOCK_BOOTTIME));
 }
 
+/// Whatever is shown or written has the stalls in progress. The live run itself gets them when they end.
+Result Store::with_overdue(Result run) const {
+    run.merge(measuring_.overdue());
+    return run;
+}
+
 std::int64_t Store::live_duration_ns() const {
     const auto& unsettled = live_.state().unsettled;
     return live().duration_ns.value_or(0) + (unsettled ? unsettled->duration_ns.value_or(0) : 0);
@@ -99,7 +105,7 @@ std::string Store::unsettled_warning() const {
 }
 
 Value Store::live_value() const {
-    Value value = to_value(live());
+    Value value = to_value(with_overdue(live()));
     if (live_.state().unsettled) {
         add_warning(value, unsettled_warning());
     }
@@ -107,7 +113,7 @@ Value Store::live_value() const {
 }
 
 void Store::add_status(Value& status) {
-    const Value facts = summary(live());
+    const Value facts = summary(with_overdue(live()));
     for (const char* key : {"label", "started", "duration_ns", "count", "missed", "max_ns", "shared_with"}) {
         status.set(key, facts[key]);
     }
@@ -131,7 +137,7 @@ void Store::save(const Request& request, const Respond& respond) {
     const auto run = std::make_shared<Result>();
     const auto prepare = [this, run] {
         measuring_.collect();
-        *run = live();
+        *run = with_overdue(live());
     };
     const auto work = [this, run, name, if_exists] {
         saved_runs_.save(name, *run, if_exists);
@@ -148,6 +154,10 @@ void Store::reset(const Respond& respond) {
         past_.seal();
         const bool keeps = live_.reset();
         *flush = prepare_flush();
+        if (keeps) {
+            auto& ended = flush->ended.back().result;
+            ended = std::make_shared<const Result>(with_overdue(*ended));
+        }
         *keeps_a_run = keeps;
     };
     const auto finish = [this, flush, keeps_a_run, respond](const std::exception_ptr& error) {
@@ -198,7 +208,7 @@ void Store::checkpoint_soon() {
 }
 
 Store::Flush Store::prepare_flush() const {
-    return {live_.ended(), live_.state(), now_ns(CLOCK_REALTIME)};
+    return {live_.ended(), {with_overdue(live()), live_.state().unsettled}, now_ns(CLOCK_REALTIME)};
 }
 
 /// The old checkpoint may be the only copy on disk of an ended run, so it stays until that run has its own file.

@@ -45,6 +45,7 @@ private:
 
     void add_routes(Router& router);
     void add_part(const Result& part);
+    Result with_overdue(Result run) const;
     std::int64_t live_duration_ns() const;
     std::string unsettled_warning() const;
     Value live_value() const;

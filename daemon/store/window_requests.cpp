@@ -20,8 +20,9 @@ std::int64_t window_of(const Request& request) {
 
 }  // namespace
 
-WindowRequests::WindowRequests(const Facilities& facilities, const LiveRun& live, const RecentPast& past)
-    : router_(facilities.router), live_(live), past_(past), worker_(facilities.loop) {
+WindowRequests::WindowRequests(const Facilities& facilities, const LiveRun& live, const RecentPast& past,
+                               const Result& overdue)
+    : router_(facilities.router), live_(live), past_(past), overdue_(overdue), worker_(facilities.loop) {
     // Where it shares a CPU with the loop, the loop goes first. On Linux this affects only the calling thread.
     worker_.submit({.work = [] { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }});
 }
@@ -29,6 +30,7 @@ WindowRequests::WindowRequests(const Facilities& facilities, const LiveRun& live
 void WindowRequests::answer(const Request& request, const Respond& respond) {
     struct Job {
         Result empty;
+        Result overdue;
         PastSlices slices;
         ReplyLine reply;
     };
@@ -41,10 +43,13 @@ void WindowRequests::answer(const Request& request, const Respond& respond) {
     const auto prepare = [this, job, last_ns] {
         router_.refresh_if_stale();
         job->empty = emptied(live_.state().run);
+        job->overdue = overdue_;
         job->slices = past_.window(last_ns, now_ns(CLOCK_BOOTTIME));
     };
     const auto work = [job, last_ns] {
-        job->reply = success_line("result", to_value(join_window(std::move(job->empty), job->slices, last_ns)));
+        Result window = join_window(std::move(job->empty), job->slices, last_ns);
+        window.merge(job->overdue);
+        job->reply = success_line("result", to_value(window));
     };
     const auto finish = [this, job, respond](const std::exception_ptr& error) {
         --waiting_;

@@ -10,7 +10,7 @@ namespace bc635::daemon {
 /// the other requests nor the checkpoints wait for that.
 class WindowRequests {
 public:
-    WindowRequests(const Facilities& facilities, const LiveRun& live, const RecentPast& past);
+    WindowRequests(const Facilities& facilities, const LiveRun& live, const RecentPast& past, const Result& overdue);
 
     void answer(const Request& request, const Respond& respond);
     void drain() { worker_.drain(); }
@@ -19,6 +19,7 @@ private:
     Router& router_;
     const LiveRun& live_;
     const RecentPast& past_;
+    const Result& overdue_;
     int waiting_ = 0;
     Worker worker_;
 };

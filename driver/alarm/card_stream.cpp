@@ -47,6 +47,7 @@ void CardStream::start(Recorder& recorder) noexcept {
         enter(CardState::kGone, recorder);
     }
     arm_strobe(recorder);
+    expect_next(false, recorder);
 }
 
 /// An alarm that comes around the first reading may be on either side of it. If it came before, and were left pending,
@@ -71,8 +72,12 @@ void CardStream::stop() noexcept {
 void CardStream::serve_next(Recorder& recorder) noexcept {
     // A strobe that missed its time will not fire, so there is nothing to wait for; but one may have been recorded.
     const bool unarmed = strobe_ && !armed_ && state_ != CardState::kGone;
-    transport_.expect(last_.raw_before_ns + (schedule_.next_due_ns() - last_.unix_ns));
-    const Arrival arrival = transport_.take(source_, unarmed ? 0 : deadline_raw_ns());
+    transport_.expect(due_raw_ns());
+    Arrival arrival = transport_.take(source_, unarmed ? 0 : deadline_raw_ns());
+    if (arrival.wake == Wake::kSignal && clock_.raw_ns() - due_raw_ns() >= Recorder::kOverdueNs) {
+        // This may be the last chance to tell a stall from a silent card.
+        arrival = transport_.take(source_, 0);
+    }
     if (arrival.wake == Wake::kSignal) {
         return;
     }
@@ -86,6 +91,17 @@ void CardStream::serve_next(Recorder& recorder) noexcept {
         look_at_card(recorder);
     }
     arm_strobe(recorder);
+    expect_next(arrival.records.empty(), recorder);
+}
+
+/// An alarm that the card fails to give is no stall. The thread is then late only if it outstays its wait.
+void CardStream::expect_next(bool none_came, Recorder& recorder) noexcept {
+    const bool card_is_late = state_ != CardState::kMeasuring || (none_came && due_raw_ns() < last_.raw_before_ns);
+    recorder.expect({CLOCK_MONOTONIC_RAW, card_is_late ? deadline_raw_ns() : due_raw_ns()});
+}
+
+std::int64_t CardStream::due_raw_ns() const noexcept {
+    return last_.raw_before_ns + (schedule_.next_due_ns() - last_.unix_ns);
 }
 
 std::int64_t CardStream::deadline_raw_ns() noexcept {

@@ -52,6 +52,8 @@ private:
     void resume(Recorder& recorder) noexcept;
     void arm_strobe(Recorder& recorder) noexcept;
     void enter(CardState state, Recorder& recorder) noexcept;
+    void expect_next(bool none_came, Recorder& recorder) noexcept;
+    std::int64_t due_raw_ns() const noexcept;
     std::int64_t deadline_raw_ns() noexcept;
 
     Card& card_;

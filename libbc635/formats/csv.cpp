@@ -321,6 +321,9 @@ private:
         if (const std::string simulated = lower_case(row.text("simulated")); !simulated.empty()) {
             result_.simulated = parse_choice(simulated, {"yes", "no"}) == "yes";
         }
+        if (const std::string complete = lower_case(row.text("complete")); !complete.empty()) {
+            result_.complete = parse_choice(complete, {"yes", "no"}) == "yes";
+        }
         stated_series_ = row.count("series_count").value_or(0);
     }
 

@@ -219,6 +219,7 @@ void apply_run_note(Result& result, const Value& note) {
     if (!note["simulated"].is_null()) {
         result.simulated = note["simulated"].as_bool();
     }
+    result.complete = note["complete"].is_null() || note["complete"].as_bool();
     result.conditions = note["conditions"].members();
 }
 

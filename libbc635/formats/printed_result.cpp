@@ -121,6 +121,8 @@ private:
             read_summary_row(name, cells);
         } else if (line.starts_with(kSimulatedMark)) {
             result_.simulated = true;
+        } else if (line.starts_with(kIncompleteMark)) {
+            result_.complete = false;
         } else if (after_label(line, "all ") && has_text(line, " CPUs")) {
             has_cpu_columns_ = true;
         } else {

@@ -7,6 +7,7 @@
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
+#include "libbc635/formats/own_marks.hpp"
 #include "libbc635/formats/readers.hpp"
 
 namespace bc635 {
@@ -93,6 +94,8 @@ Result read_range_table(Lines& lines, const Surroundings& around) {
     for (Lines above = around.above; !above.done(); above.advance()) {
         if (above.text().starts_with(kSimulatedMark)) {
             result.simulated = true;
+        } else if (above.text().starts_with(kIncompleteMark)) {
+            result.complete = false;
         } else if (above.next().done() && has_row_signs(above.text()) && is_range_row(above.text())) {
             throw bad_input("line {}: {} is a damaged row", above.number(), quote(above.text()));
         }

@@ -13,15 +13,18 @@ namespace bc635 {
 class Recorder::Writing {
 public:
     explicit Writing(Recorder& recorder) noexcept
-        : writes_(recorder.writes_), began_(++writes_), accounts_(recorder.accounts_[recorder.active_.load()]) {}
+        : recorder_(recorder), began_(++recorder.writes_), accounts_(recorder.accounts_[recorder.active_.load()]) {}
     Writing(const Writing&) = delete;
     Writing& operator=(const Writing&) = delete;
-    ~Writing() { writes_.store(began_ + 1, std::memory_order_release); }
+    ~Writing() {
+        accounts_.awaited = {recorder_.awaited_due_, recorder_.alarms_left_.back()};
+        recorder_.writes_.store(began_ + 1, std::memory_order_release);
+    }
 
     Accounts* operator->() const noexcept { return &accounts_; }
 
 private:
-    std::atomic<std::uint64_t>& writes_;
+    Recorder& recorder_;
     std::uint64_t began_;
     Accounts& accounts_;
 };
@@ -41,6 +44,9 @@ std::uint64_t Recorder::admit(std::size_t stage, std::uint64_t alarms) noexcept 
 
 void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed, Moment seen) noexcept {
     next_due_ = {seen.clock, seen.ns - latency_ns + static_cast<std::int64_t>(passed + 1) * period_ns_};
+    if (stage + 1 == alarms_left_.size()) {
+        awaited_due_ = next_due_;
+    }
     const std::uint64_t alarms = admit(stage, 1 + passed);
     if (alarms == 0) {
         return;
@@ -55,6 +61,21 @@ void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t 
     }
 }
 
+void Recorder::stall(std::int64_t late_ns, Moment now) noexcept {
+    const std::size_t last = alarms_left_.size() - 1;
+    const std::uint64_t passed = late_ns / period_ns_;
+    sample(last, late_ns, passed, now);
+    const Writing accounts(*this);
+    for (std::size_t stage = 0; stage < last; ++stage) {
+        accounts->stages[stage].counts().missed += admit(stage, 1 + passed);
+    }
+}
+
+void Recorder::expect(Moment due) noexcept {
+    const Writing accounts(*this);
+    awaited_due_ = due;
+}
+
 LateSamples& Recorder::keep_late_samples(std::int64_t threshold_ns) {
     if (!late_) {
         late_ = std::make_unique<LateSamples>(threshold_ns);
@@ -66,6 +87,9 @@ LateSamples& Recorder::keep_late_samples(std::int64_t threshold_ns) {
 
 void Recorder::lose(Loss why, std::uint64_t alarms) noexcept {
     const Writing accounts(*this);
+    if (awaited_due_) {
+        awaited_due_->ns += static_cast<std::int64_t>(alarms) * period_ns_;
+    }
     for (std::size_t stage = 0; stage < alarms_left_.size(); ++stage) {
         const std::uint64_t lost = admit(stage, alarms);
         Tally::Counts& counts = accounts->stages[stage].counts();
@@ -91,21 +115,71 @@ bool Recorder::full() const noexcept {
     return std::ranges::all_of(alarms_left_, [](std::uint64_t left) { return left == 0; });
 }
 
-Recorder::Collected Recorder::collect() {
-    Accounts& accounts = accounts_[active_.fetch_xor(1)];
-    const std::uint64_t seen = writes_.load();
-    while (seen % 2 == 1 && writes_.load() == seen) {
+bool Recorder::write_has_ended(std::uint64_t write, std::int64_t deadline_ns) const {
+    while (write % 2 == 1 && writes_.load() == write) {
+        if (now_ns(CLOCK_MONOTONIC) >= deadline_ns) {
+            return false;
+        }
         // Sleep rather than spin: the writer may be waiting for this very CPU.
         std::this_thread::sleep_for(std::chrono::microseconds(1));
     }
+    return true;
+}
+
+Recorder::Collected Recorder::collect(std::int64_t stopped_ns) {
+    constexpr std::int64_t kLongestWaitNs = 2 * kOverdueNs;
+    // The time comes before the accounts, so that a delay of the reader cannot pass for one of the writer.
+    std::int64_t looked_ns = now_ns(CLOCK_MONOTONIC);
     Collected collected;
-    for (Tally& tally : accounts.stages) {
-        collected.stages.push_back(tally.drain());
+    if (unfinished_write_ && write_has_ended(*unfinished_write_, 0)) {
+        unfinished_write_.reset();
+        drain(collected);
     }
-    for (const PendingEvent& event : std::span(accounts.events).first(std::exchange(accounts.event_count, 0))) {
-        collected.events.push_back({event.unix_ns, event.kind, event.amount_ns});
+    if (!unfinished_write_) {
+        active_.fetch_xor(1);
+        const std::uint64_t write = writes_.load();
+        const std::int64_t began_waiting_ns = now_ns(CLOCK_MONOTONIC);
+        if (write_has_ended(write, began_waiting_ns + kLongestWaitNs)) {
+            drain(collected);
+        } else {
+            // The writer is starved in the midst of a write, and has been since now at least.
+            unfinished_write_ = write;
+            awaited_.due = {CLOCK_MONOTONIC, began_waiting_ns};
+            looked_ns = began_waiting_ns + kLongestWaitNs;
+        }
+    }
+    collected.stages.resize(accounts_[0].stages.size());
+    overdue_ns_ = 0;
+    if (awaited_.due && awaited_.alarms_left > 0) {
+        const std::int64_t since_due_ns = now_ns(awaited_.due->clock) - awaited_.due->ns;
+        const std::int64_t late_ns = since_due_ns - (now_ns(CLOCK_MONOTONIC) - std::min(looked_ns, stopped_ns));
+        overdue_ns_ = late_ns >= kOverdueNs ? late_ns : 0;
     }
     return collected;
+}
+
+void Recorder::drain(Collected& into) {
+    Accounts& accounts = accounts_[active_.load() ^ 1];
+    for (std::size_t stage = 0; stage < accounts.stages.size(); ++stage) {
+        if (stage == into.stages.size()) {
+            into.stages.push_back(accounts.stages[stage].drain());
+        } else {
+            into.stages[stage].merge(accounts.stages[stage].drain());
+        }
+    }
+    for (const PendingEvent& event : std::span(accounts.events).first(std::exchange(accounts.event_count, 0))) {
+        into.events.push_back({event.unix_ns, event.kind, event.amount_ns});
+    }
+    awaited_ = std::exchange(accounts.awaited, std::nullopt).value_or(awaited_);
+}
+
+std::vector<Series> Recorder::overdue() const {
+    if (overdue_ns_ == 0) {
+        return {};
+    }
+    Recorder stand_in(accounts_[0].stages.size(), period_ns_, awaited_.alarms_left);
+    stand_in.stall(overdue_ns_, {});
+    return stand_in.collect().stages;
 }
 
 std::vector<std::span<const std::byte>> Recorder::memory() const {

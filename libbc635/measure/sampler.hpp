@@ -15,6 +15,9 @@ class Sampler {
 public:
     Sampler(AlarmSource& source, int cpu, int priority, std::uint64_t alarm_limit);
 
+    /// From now on alarms are due, whether or not the thread gets to run.
+    void start() noexcept;
+
     Recorder& recorder() noexcept { return recorder_; }
     RealtimeThread& thread() noexcept { return thread_; }
     /// How many waits have ended, with or without an alarm.
@@ -24,6 +27,8 @@ private:
     void serve(const std::atomic<bool>& stopping) noexcept;
 
     std::atomic<std::uint64_t> rounds_{0};
+    std::int64_t period_ns_;
+    std::int64_t first_due_ns_ = 0;
     Recorder recorder_;
     std::unique_ptr<AlarmStream> stream_;
     RealtimeThread thread_;

@@ -55,7 +55,7 @@ Session::Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, st
         end_ns_ = part_started_ns_ + *duration_ns;
     }
     for (const auto& sampler : samplers_) {
-        sampler->thread().start();
+        sampler->start();
     }
 }
 
@@ -158,7 +158,7 @@ Result Session::collect() {
     if (now - refreshed_ns_ >= kSecond) {
         refresh_conditions();
     }
-    const std::int64_t part_ended_ns = std::min(now, end_ns_);
+    const std::int64_t part_ended_ns = std::min({now, end_ns_, stopped_ns_});
     const SourceInfo& info = source_->info();
     Result part{.label = options_.label,
                 .source = info.name,
@@ -170,12 +170,8 @@ Result Session::collect() {
                 .events = clock_steps_.update()};
     take_counter_shares(part.conditions, reported_counters_);
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
-        Recorder::Collected collected = samplers_[index]->recorder().collect();
-        for (std::size_t stage = 0; stage < info.stages.size(); ++stage) {
-            Series& series = part.series.emplace_back(std::move(collected.stages[stage]));
-            series.stage = info.stages[stage];
-            series.cpu = cpus_[index];
-        }
+        Recorder::Collected collected = samplers_[index]->recorder().collect(stopped_ns_);
+        add_series(part, std::move(collected.stages), cpus_[index]);
         std::ranges::move(collected.events, std::back_inserter(part.events));
     }
     if (spikes_) {
@@ -184,15 +180,52 @@ Result Session::collect() {
     return part;
 }
 
+void Session::add_series(Result& part, std::vector<Series> stages, int cpu) const {
+    for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+        Series& series = part.series.emplace_back(std::move(stages[stage]));
+        series.stage = source_->info().stages[stage];
+        series.cpu = cpu;
+    }
+}
+
+Result Session::overdue() const {
+    Result stalls;
+    std::vector<int> held_up;
+    for (std::size_t index = 0; index < samplers_.size(); ++index) {
+        if (const Recorder& recorder = samplers_[index]->recorder(); recorder.overdue_ns() > 0) {
+            add_series(stalls, recorder.overdue(), cpus_[index]);
+            held_up.push_back(cpus_[index]);
+        }
+    }
+    if (!held_up.empty()) {
+        stalls.warnings.push_back(
+            fmt::format("a stall on CPU {} had not ended when it was counted, so it may be longer than it shows",
+                        format_cpu_list(held_up)));
+    }
+    return stalls;
+}
+
 bool Session::finished() const noexcept {
-    return std::ranges::all_of(samplers_, [](const auto& sampler) { return sampler->thread().finished(); });
+    // Long enough for a sampler to tell a silent card from its own delay.
+    constexpr std::int64_t kLongestWaitNs = 300 * kMillisecond;
+    const bool ended = now_ns(CLOCK_MONOTONIC) >= end_ns_;
+    return std::ranges::all_of(samplers_, [&](const auto& sampler) {
+        return sampler->thread().finished() || (ended && sampler->recorder().overdue_ns() >= kLongestWaitNs);
+    });
+}
+
+bool Session::reached_duration() const noexcept {
+    return std::min(now_ns(CLOCK_MONOTONIC), stopped_ns_) >= end_ns_ ||
+           std::ranges::all_of(samplers_, [](const auto& sampler) {
+               return sampler->thread().finished() && sampler->recorder().full();
+           });
 }
 
 void Session::stop() noexcept {
+    stopped_ns_ = std::min(stopped_ns_, now_ns(CLOCK_MONOTONIC));
     for (const auto& sampler : samplers_) {
         sampler->thread().request_stop();
     }
-    end_ns_ = std::min(end_ns_, now_ns(CLOCK_MONOTONIC));
     for (const auto& sampler : samplers_) {
         sampler->thread().stop();
     }

@@ -3,7 +3,6 @@
 #include <bc635/result.hpp>
 
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -34,13 +33,19 @@ public:
     /// The part of the run since the last call, for `Result::merge`. Its conditions and warnings are the latest, and
     /// are read afresh at most once a second. The samplers never wait for it.
     Result collect();
+    /// The stalls that were in progress at the last `collect`, as if they had ended then; no series if there were
+    /// none. Merge it into a copy of the run, since a later part will hold them in full; or, after `stop`, into the
+    /// run.
+    Result overdue() const;
 
     /// Takes the label, the spike threshold and `strict` from these options, while the samplers run. Collect first.
     /// Throws Error, having changed nothing, if they are strict and a condition is not granted.
     void adjust(const MeasureOptions& options);
 
-    /// Whether all the alarms of the duration have been accounted for.
+    /// Whether all the alarms of the duration have been accounted for, or wait for a sampler that is starved.
     bool finished() const noexcept;
+    /// Whether the duration has been measured to its end.
+    bool reached_duration() const noexcept;
     /// Ends the sampler threads. One more `collect` gets their last samples.
     void stop() noexcept;
 
@@ -57,6 +62,7 @@ private:
     std::vector<std::string> denials(const SpikeWatch* spikes) const;
     void grant_conditions();
     void refresh_conditions();
+    void add_series(Result& part, std::vector<Series> stages, int cpu) const;
 
     MeasureOptions options_;
     std::unique_ptr<AlarmSource> source_;
@@ -77,7 +83,8 @@ private:
     std::int64_t started_ns_ = now_ns(CLOCK_MONOTONIC);
     std::int64_t part_started_unix_ns_ = 0;
     std::int64_t part_started_ns_ = 0;
-    std::int64_t end_ns_ = std::numeric_limits<std::int64_t>::max();
+    std::int64_t end_ns_ = kUnbounded;
+    std::int64_t stopped_ns_ = kUnbounded;
 };
 
 }  // namespace bc635

@@ -17,7 +17,7 @@ class AlarmStream {
 public:
     virtual ~AlarmStream() = default;
 
-    /// Arms the first alarm, due within about one period from now.
+    /// Arms the first alarm, due within about one period from now. The recorder must always know what to `expect`.
     virtual void start(Recorder& recorder) noexcept = 0;
     /// Waits for the next alarm and accounts for it, and for any that passed. Returns early when a signal interrupts
     /// the wait, which is how the thread is stopped.

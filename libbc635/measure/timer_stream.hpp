@@ -26,7 +26,7 @@ public:
     TimerStream(Clocks clocks, std::int64_t period_ns, std::optional<std::int64_t> phase_ns)
         : clocks_(clocks), period_ns_(period_ns), phase_ns_(phase_ns) {}
 
-    void start(Recorder& /*recorder*/) noexcept override { schedule(); }
+    void start(Recorder& recorder) noexcept override { schedule(recorder); }
 
     void serve_next(Recorder& recorder) noexcept override {
         const bool expired = clocks_.sleep_until(due_ns_);
@@ -38,7 +38,7 @@ public:
         // The session reports a suspend as an event. The time that tasks spent frozen around it is no latency.
         if (clocks_.now(CLOCK_BOOTTIME) - now > asleep_ns_ + kShortestSuspendNs &&
             least_time_asleep() > asleep_ns_ + kShortestSuspendNs) {
-            schedule();
+            schedule(recorder);
             return;
         }
         const std::int64_t passed = latency_ns < period_ns_ ? 0 : latency_ns / period_ns_;
@@ -55,12 +55,13 @@ private:
         return boot_ns - clocks_.now(CLOCK_MONOTONIC);
     }
 
-    void schedule() noexcept {
+    void schedule(Recorder& recorder) noexcept {
         const std::int64_t now = clocks_.now(CLOCK_MONOTONIC);
         const std::int64_t since_alarm_ns =
             phase_ns_ ? floor_mod(clocks_.now(CLOCK_REALTIME) - *phase_ns_, period_ns_) : 0;
         asleep_ns_ = clocks_.now(CLOCK_BOOTTIME) - now;
         due_ns_ = now - since_alarm_ns + period_ns_;
+        recorder.expect({CLOCK_MONOTONIC, due_ns_});
     }
 
     Clocks clocks_;

@@ -124,6 +124,7 @@ private:
     bool take_turn(const MeasureOptions& measure) {
         auto owned = std::make_unique<WarmAndColdSource>(cache_.open_source(measure), evictor_, eviction_ns_);
         WarmAndColdSource& source = *owned;
+        const std::int64_t measured_before = alarms_measured();
         Session session(std::move(owned), measure);
         const std::int64_t end_ns = now_ns(CLOCK_MONOTONIC) + turn_ns();
         const auto left_ns = [&] { return end_ns - now_ns(CLOCK_MONOTONIC); };
@@ -141,7 +142,16 @@ private:
         }
         session.stop();
         collect(session, source);
+        // A starved sampler skips its alarms, and those are in no series.
+        const std::int64_t measured = alarms_measured() - measured_before;
+        result_.complete = result_.complete && 2 * measured >= turn_ns() / source.info().period_ns;
         return !stopped;
+    }
+
+    std::int64_t alarms_measured() const {
+        Series both = pooled_cache_series(result_, "warm");
+        both.merge(pooled_cache_series(result_, "cold"));
+        return static_cast<std::int64_t>(both.count() + both.missed);
     }
 
     void collect(Session& session, WarmAndColdSource& source) {

@@ -123,14 +123,16 @@ private:
     std::int64_t spin(ProbeWatch& watch) {
         const std::int64_t started_ns = now_ns(CLOCK_MONOTONIC);
         const auto elapsed_ns = [&] { return now_ns(CLOCK_MONOTONIC) - started_ns; };
+        constexpr std::int64_t kLongestOvertimeNs = 500 * kMillisecond;  // A loop that takes more is starved.
         const auto finished = [](const auto& thread) { return thread->finished(); };
         std::ranges::for_each(threads_, &RealtimeThread::start);
         while (!watch.wait(std::clamp(options_.duration_ns - elapsed_ns(), 5 * kMillisecond, 100 * kMillisecond)) &&
-               !std::ranges::all_of(threads_, finished)) {
+               !std::ranges::all_of(threads_, finished) && elapsed_ns() < options_.duration_ns + kLongestOvertimeNs) {
             collect();
             watch.progress(progress_text(elapsed_ns()));
             watch.offer([&] { return result_after(elapsed_ns()); });
         }
+        start_.complete = std::ranges::all_of(threads_, finished);
         std::ranges::for_each(threads_, &RealtimeThread::request_stop);
         std::ranges::for_each(threads_, &RealtimeThread::stop);
         const std::int64_t duration_ns = std::min(elapsed_ns(), options_.duration_ns);

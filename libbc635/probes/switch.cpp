@@ -82,7 +82,10 @@ private:
         ring.begin_round(one.method, length_ns);
         for (std::int64_t wait_ns = length_ns * 5 / 4; !ring.round_is_over(); wait_ns = length_ns / 4) {
             tasks.require_all_alive();
-            if (stopped_ = watch_.wait(wait_ns); stopped_) {
+            // Even the largest working sets go round sooner, unless the tasks are starved.
+            const bool starved = elapsed_ns() > std::max(options_.duration_ns, began_ns + 2 * kSecond);
+            if (stopped_ = watch_.wait(wait_ns) || (starved && !ring.round_is_over()); stopped_) {
+                result_.complete = false;
                 return;
             }
         }

@@ -78,6 +78,7 @@ void SwitchTasks::end() noexcept {
     std::ranges::for_each(threads_, &RealtimeThread::request_stop);
     threads_.clear();
     for (const pid_t id : processes_) {
+        release_starved_task(id);
         waitpid(id, nullptr, 0);
     }
 }

@@ -143,6 +143,7 @@ private:
             warn("/proc/interrupts has no line for the CPU's own timer, so the interrupts' rate is unknown");
         }
         Result part = session_.collect();
+        part.merge(session_.overdue());
         for (Series& series : part.series) {
             series.name = one.name;
         }

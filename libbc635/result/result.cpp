@@ -21,6 +21,7 @@ void Result::merge(const Result& later) {
             twin->merge(part);
         }
     }
+    complete = complete && later.complete;
     if (!started_unix_ns) {
         started_unix_ns = later.started_unix_ns;
     }

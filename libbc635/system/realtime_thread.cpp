@@ -1,5 +1,6 @@
 #include "libbc635/system/realtime_thread.hpp"
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@ constexpr std::size_t kStackBytes = 256 << 10;
 constexpr std::size_t kLockedStackBytes = 48 << 10;
 /// Ignored by default, so one that comes from elsewhere does no harm.
 constexpr int kWakeSignal = SIGURG;
+/// A thread that was asked to stop, and has not run for this long since, is starved.
+constexpr std::int64_t kStarvedNs = 20 * kMillisecond;
 
 /// Without SA_RESTART, so that the signal ends a wait.
 void catch_wake_signal() {
@@ -51,7 +54,7 @@ Error unusable_cpu(int cpu, int error_number) {
 }  // namespace
 
 RealtimeThread::RealtimeThread(const std::string& name, int cpu, int priority, Work work)
-    : work_(std::move(work)), cpu_(cpu), priority_(priority) {
+    : work_(std::move(work)), priority_(priority) {
     catch_wake_signal();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -71,16 +74,17 @@ RealtimeThread::RealtimeThread(const std::string& name, int cpu, int priority, W
     }
     pthread_setname_np(thread_, name.substr(0, 15).c_str());
     state_.wait(State::kPreparing);
-    if (pin_error_ != 0) {
+    // From here and only now, since the thread may never get to run on that CPU.
+    if (!pin_thread(id_, std::span(&cpu, 1))) {
+        const int pin_error = errno;
         stop();
-        throw unusable_cpu(cpu, pin_error_);
+        throw unusable_cpu(cpu, pin_error);
     }
 }
 
 void RealtimeThread::run() noexcept {
     id_ = gettid();
     stack_ = {static_cast<const std::byte*>(__builtin_frame_address(0)) - kLockedStackBytes, kLockedStackBytes};
-    pin_error_ = pin_this_thread(std::span(&cpu_, 1)) ? 0 : errno;
     priority_ = request_priority(priority_);
     prctl(PR_SET_TIMERSLACK, 1UL);  // The least there is: 0 would mean the default of 50 us.
     set_state(State::kReady);
@@ -108,7 +112,10 @@ void RealtimeThread::start() noexcept {
 }
 
 void RealtimeThread::request_stop() noexcept {
-    stopping_ = true;
+    if (const std::int64_t busy = busy_ns(); !stopping_.exchange(true) || busy != last_busy_ns_) {
+        last_busy_ns_ = busy;
+        still_since_ns_ = now_ns(CLOCK_MONOTONIC);
+    }
     start();
     if (!finished()) {
         pthread_kill(thread_, kWakeSignal);
@@ -119,9 +126,19 @@ void RealtimeThread::stop() noexcept {
     while (!joined_) {
         // A signal can land between the work's look at `stopping` and its next wait, so one is not enough.
         request_stop();
+        if (now_ns(CLOCK_MONOTONIC) - still_since_ns_ > kStarvedNs && last_busy_ns_ != 0) {
+            release_starved_task(id_);
+        }
         const timespec deadline = to_timespec(now_ns(CLOCK_REALTIME) + 5 * kMillisecond);
         joined_ = pthread_timedjoin_np(thread_, nullptr, &deadline) == 0;
     }
+}
+
+void release_starved_task(pid_t task) noexcept {
+    const int cpu = std::max(sched_getcpu(), 0);
+    const sched_param ordinary{};
+    pin_thread(task, std::span(&cpu, 1));
+    sched_setscheduler(task, SCHED_OTHER, &ordinary);
 }
 
 void require_usable_cpus(std::span<const int> cpus) {

@@ -27,6 +27,7 @@ public:
     void start() noexcept;
     /// Asks the work to end, without waiting.
     void request_stop() noexcept;
+    /// Waits for the work to end. A thread that is starved is moved to where it can.
     void stop() noexcept;
     bool finished() const noexcept { return state_ == State::kFinished; }
 
@@ -44,16 +45,19 @@ private:
     void set_state(State state) noexcept;
 
     Work work_;
-    int cpu_;
     int priority_;
-    int pin_error_ = 0;
     pid_t id_ = 0;
     std::span<const std::byte> stack_;
     pthread_t thread_{};
     bool joined_ = false;
+    std::int64_t last_busy_ns_ = 0;  ///< Once it is asked to stop: its CPU time, and since when that has stood still.
+    std::int64_t still_since_ns_ = 0;
     std::atomic<State> state_{State::kPreparing};
     std::atomic<bool> stopping_{false};
 };
+
+/// Lets a starved thread or process run, so that it can end: as an ordinary task, on the caller's own CPU.
+void release_starved_task(pid_t task) noexcept;
 
 /// Throws Error, as a RealtimeThread would, unless a thread can run on each of these CPUs.
 void require_usable_cpus(std::span<const int> cpus);

@@ -13,7 +13,7 @@ namespace {
 /// Every row repeats the facts of its series and its run, so the file needs no comment lines, and any loss shows.
 constexpr std::string_view kCsvHeadings =
     "series,name,stage,cpu,low_ns,high_ns,count,missed,total,total_missed,min_ns,max_ns,mean_ns,stddev_ns,"
-    "period_ns,simulated,kind,tool,label,series_count\n";
+    "period_ns,simulated,kind,tool,label,series_count,complete\n";
 
 /// A user's text, which a spreadsheet must neither split nor run.
 std::string csv_text(std::string_view raw) {
@@ -46,9 +46,9 @@ std::string csv_average(const std::optional<double>& ns) {
 std::string csv_run_cells(const Result& result) {
     const Value& period = result.conditions["period_ns"];
     const char* simulated = !result.simulated ? "" : *result.simulated ? "yes" : "no";
-    return fmt::format("{},{},{},{},{},{}", period.is_number() ? csv_average(period.as_number()) : "", simulated,
+    return fmt::format("{},{},{},{},{},{},{}", period.is_number() ? csv_average(period.as_number()) : "", simulated,
                        csv_text(result.kind), csv_text(measuring_tool(result).value_or("")), csv_text(result.label),
-                       result.series.size());
+                       result.series.size(), result.complete ? "yes" : "no");
 }
 
 }  // namespace

@@ -76,10 +76,11 @@ std::string cyclictest_notes(const Result& result, const std::vector<CyclictestF
         Value::Object{{"tool", measuring_tool(result)}, {"period_ns", result.conditions["period_ns"]}};
     const std::string notice = simulated_notice(result);
     std::string text = notice.empty() ? "" : "# " + notice;
-    text += fmt::format(
-        "{} {}\n", kRunNote,
-        to_json(Value::Object{
-            {"label", printable(result.label)}, {"simulated", result.simulated}, {"conditions", conditions}}));
+    text += fmt::format("{} {}\n", kRunNote,
+                        to_json(Value::Object{{"label", printable(result.label)},
+                                              {"simulated", result.simulated},
+                                              {"complete", result.complete},
+                                              {"conditions", conditions}}));
     for (std::size_t i = 0; i < figures.size(); ++i) {
         const Series& series = result.series[i];
         Value note = Value::Object{{"name", printable(series.name)},

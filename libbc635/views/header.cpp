@@ -6,6 +6,7 @@
 
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/formats/own_marks.hpp"
 #include "libbc635/formats/range_table.hpp"
 #include "libbc635/result/conditions.hpp"
 #include "libbc635/result/pooling.hpp"
@@ -75,6 +76,10 @@ std::string simulated_notice(const Result& result) {
                : "";
 }
 
+std::string incomplete_notice(const Result& result) {
+    return result.complete ? "" : fmt::format("{} less was measured than was asked for.\n", kIncompleteMark);
+}
+
 std::vector<std::string> series_warnings(const Series& series) {
     std::vector<std::string> warnings;
     const std::string due = format_count(series.count() + series.missed);
@@ -106,7 +111,8 @@ std::vector<std::string> series_warnings(const Series& series) {
 }
 
 std::string format_header(const Result& result, std::size_t width) {
-    std::string text = describe_run(result) + '\n' + simulated_notice(result) + known_members(result.conditions, width);
+    std::string text = describe_run(result) + '\n' + simulated_notice(result) + incomplete_notice(result) +
+                       known_members(result.conditions, width);
     for (const std::string& warning : result.warnings) {
         text += fmt::format("warning: {}\n", printable(warning));
     }

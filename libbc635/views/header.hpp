@@ -13,6 +13,9 @@ std::string describe_run(const Result& result);
 /// A line that says so if the result is simulated; else nothing.
 std::string simulated_notice(const Result& result);
 
+/// A line that says so if less was measured than was asked for; else nothing.
+std::string incomplete_notice(const Result& result);
+
 /// What a reader must know before trusting a series' figures: missed, lost and early alarms, and overflows.
 std::vector<std::string> series_warnings(const Series& series);
 

@@ -33,7 +33,8 @@ std::string live_heading(const LiveView& view) {
                                                 condition_text("period_ns", view.status["period_ns"]),
                                                 window.is_null() ? "" : ", last " + condition_text("window_ns", window))
                                   : "STALE, waiting for bc635d: " + printable(view.fault);
-    return state + '\n' + simulated_notice(view.result) + describe_run(view.result) + '\n';
+    return state + '\n' + simulated_notice(view.result) + incomplete_notice(view.result) + describe_run(view.result) +
+           '\n';
 }
 
 std::string live_warnings(const Value& status) {
@@ -120,7 +121,8 @@ std::string format_live_line(const LiveView& view) {
     if (!view.fault.empty()) {
         return "waiting for bc635d: " + printable(view.fault);
     }
-    std::string text = live_state(view) + (view.result.simulated.value_or(false) ? " (simulated)" : "");
+    std::string text = live_state(view) + (view.result.simulated.value_or(false) ? " (simulated)" : "") +
+                       (view.result.complete ? "" : " (incomplete)");
     for (const Pool& pool : pool_cpus(view.result.series)) {
         text += "; " + join(live_items(pool), ", ");
     }

@@ -84,7 +84,7 @@ std::string spike_headline(const Result& result) {
 }
 
 std::string format_spikes(const Result& result, std::size_t most_listed) {
-    std::string text = describe_run(result) + '\n' + simulated_notice(result);
+    std::string text = describe_run(result) + '\n' + simulated_notice(result) + incomplete_notice(result);
     if (!logs_spikes(result)) {
         return text + "No spikes were logged. Give measure or bc635d a threshold, as in --spike 200us.\n";
     }

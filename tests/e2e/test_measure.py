@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from programs import CPUS, UNPRIVILEGED, wait_for
+from programs import CPUS, UNPRIVILEGED, hold_up, wait_for
+from starving import OpenEndedRun
 
 HOST = ("measure", "--source", "host")
 CPU = CPUS[-1]
@@ -38,6 +39,14 @@ def limits(**values):
 
 @pytest.mark.threaded
 def test_every_alarm_on_every_cpu_is_counted_or_missed(ctl):
+    run = OpenEndedRun(ctl, *HOST)
+    time.sleep(0.1)
+    hold_up(run.process, 0.3)
+    time.sleep(0.2)
+    assert [series["cpu"] for series in run.interrupt()["series"]] == CPUS
+
+
+def test_a_duration_limits_the_alarms_on_every_cpu(ctl):
     result = ctl.json(*HOST, "--duration", "300ms", "--label", "slot <2>")
     assert (result["format"], result["version"], result["source"]) == ("bc635-result", 1, "host")
     assert (result["simulated"], result["label"], result["duration_ns"]) == (False, "slot <2>", 300_000_000)
@@ -51,18 +60,20 @@ def test_every_alarm_on_every_cpu_is_counted_or_missed(ctl):
 
 
 def test_a_stop_of_300_ms_shows_at_its_length_with_its_missed_alarms(ctl):
-    process = running(ctl, "--duration", "2s")
+    run = OpenEndedRun(ctl, *HOST, "--cpus", CPU)
+    process = run.process
+    time.sleep(0.1)
     before = time.monotonic()
     process.send_signal(signal.SIGSTOP)
     wait_for(lambda: "(stopped)" in (sampler_of(process) / "status").read_text(), "the sampler to stop")
     time.sleep(0.3)
     process.send_signal(signal.SIGCONT)
     stopped_ms = (time.monotonic() - before) * 1000
-    series, = json.loads(process.communicate()[0])["series"]
+    time.sleep(0.5)
+    series, = run.interrupt()["series"]
     max_ms = series["max_ns"] / 1e6
     assert 299 <= max_ms < stopped_ms + 250
     assert series["missed"] >= int(max_ms)
-    assert series["count"] + series["missed"] == 2000
     assert series["percentiles_with_missed_ns"]["p99"][0] > 250e6 > series["percentiles_ns"]["p99"][1]
 
 

@@ -5,7 +5,8 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
-from programs import wait_for
+from programs import hold_up, wait_for
+from starving import OpenEndedRun
 
 SIM = ("measure", "--source", "sim")
 
@@ -16,6 +17,15 @@ def due_of_worst(series):
 
 
 @pytest.mark.threaded
+@pytest.mark.parametrize("flags", ["--alarm heartbeat", "--period 700us", "--sim-offset 1000s --sim-drift-ppm 1000"])
+def test_each_alarm_is_counted_or_missed(ctl, flags):
+    run = OpenEndedRun(ctl, *SIM, *flags.split())
+    time.sleep(0.1)
+    hold_up(run.process, 0.3)
+    time.sleep(0.1)
+    assert run.interrupt()["series"][0]["count"] > 1
+
+
 @pytest.mark.parametrize("flags, alarm, alarms", [
     ("--duration 200ms", "heartbeat", 200),
     ("--duration 200ms --alarm strobe", "strobe", 200),
@@ -23,7 +33,7 @@ def due_of_worst(series):
     ("--duration 200ms --sim-offset 1000s --sim-drift-ppm 1000", "heartbeat", 200),
     ("--duration 1s --alarm pps", "pps", 1),
 ])
-def test_each_alarm_is_counted_or_missed(ctl, flags, alarm, alarms):
+def test_a_duration_limits_each_kind_of_alarm(ctl, flags, alarm, alarms):
     result = ctl.json(*SIM, *flags.split())
     series, = result["series"]
     assert (result["source"], result["simulated"], series["stage"]) == ("sim", True, "user")

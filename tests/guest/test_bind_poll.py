@@ -1,4 +1,6 @@
 """cards, bind, polling, and what keeps a source from a card. The tests share one boot; the last locks it down."""
+import time
+
 import pytest
 from rig import Card, Machine
 from transports import DRIVERS, STROBE, await_more_samples, prepare
@@ -19,7 +21,7 @@ def guest(boot):
 def measure_briefly(guest, *flags):
     result = guest.json("measure", *BRIEFLY, *flags)
     series = result["series"][-1]
-    assert series["count"] > 0 and series["count"] + series["missed"] == 50
+    assert series["count"] > 1 and result["complete"]
     return result
 
 
@@ -88,6 +90,19 @@ def test_poll_measures_without_an_interrupt(guest, alarm):
     assert (series["stage"], series["count"] + series["missed"], series["early"]) == ("poll", 100, 0)
     assert 0 < series["count"] <= card.acknowledgements[alarm]
     assert card.raises[alarm] == 0
+
+    # Under --duration that sum is the limit. Without one, it must keep up with this machine's clock.
+    def accounted():
+        asked_at = time.monotonic()
+        status = guest.json("status")
+        return asked_at, (status["count"] + status["missed"]) * 0.01, time.monotonic()
+
+    daemon = guest.daemon("--source", "poll", "--alarm", alarm, "--period", "10ms")
+    first_asked, first_s, first_answered = accounted()
+    time.sleep(1)
+    last_asked, last_s, last_answered = accounted()
+    daemon.stop()
+    assert last_asked - first_answered - 0.2 <= last_s - first_s <= last_answered - first_asked + 0.2
     assert result["conditions"]["irq"] is None
 
 

@@ -15,6 +15,6 @@ def test_an_installed_clone_measures_without_its_checkout(tmp_path):
 
     ctl, run = prefix / "bin/bc635ctl", tmp_path / "run.json"
     output(ctl, "measure", "--source", "host", "--priority", 0, "--duration", "200ms", "--output", run, env={})
-    assert {series["count"] + series["missed"] for series in json.loads(run.read_text())["series"]} == {200}
+    assert min(series["count"] for series in json.loads(run.read_text())["series"]) > 1
     output(ctl, "report", run, "--output", tmp_path / "run.html", env={})
     output(prefix / "sbin/bc635d", "--config", prefix / "etc/bc635/bc635d.toml", "--check-config", env={})

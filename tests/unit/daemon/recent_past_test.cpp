@@ -86,5 +86,15 @@ TEST(RecentPast, SaysSoWhenASuspendOrANewRunCutsItShort) {
     EXPECT_EQ(rig.last(kDay).series.at(0).count(), 1U);
 }
 
+TEST(RecentPast, AnOldSliceThatReachesFurtherBackHidesNoGap) {
+    PastRig rig;
+    rig.measure(30 * kSecond);
+    rig.time_ns += 2 * kSecond;
+    rig.repeat(50 * kSecond, kSecond);
+    EXPECT_GT(rig.last(kMinute).duration_ns, kMinute);
+    EXPECT_FALSE(rig.last(kMinute).complete);
+    EXPECT_TRUE(rig.last(40 * kSecond).complete);
+}
+
 }  // namespace
 }  // namespace bc635::daemon

@@ -60,5 +60,34 @@ TEST(Recorder, MissedAlarmsLandWhereAddingThemOneByOneWouldPutThem) {
     }
 }
 
+TEST(Recorder, AStallInProgressIsShownApartAndRecordedOnceWhenItEnds) {
+    Recorder recorder(2, kMillisecond);
+    const std::int64_t looked_ns = now_ns(CLOCK_MONOTONIC);
+    recorder.expect({CLOCK_MONOTONIC, looked_ns - 300'500'000});
+    EXPECT_EQ(recorder.collect(looked_ns).stages.at(1), Series{});
+    const std::vector<Series> stall = recorder.overdue();
+    ASSERT_EQ(stall.size(), 2U);
+    EXPECT_EQ(stall[1].count(), 1U);
+    EXPECT_LE(stall[1].max_ns, 300'500'000);
+    EXPECT_EQ(stall[1].missed_histogram.count(), stall[1].max_ns.value_or(0) / kMillisecond);
+    EXPECT_EQ(stall[0].count(), 0U);
+    EXPECT_EQ(stall[0].missed, 1 + stall[1].missed);
+
+    recorder.sample(1, 300'500'000, 300, {CLOCK_MONOTONIC, looked_ns});
+    EXPECT_EQ(recorder.collect(looked_ns).stages.at(1).missed, 300U);
+    EXPECT_TRUE(recorder.overdue().empty());
+}
+
+TEST(Recorder, NothingIsOverdueThatIsLostOrBeyondTheLimit) {
+    const std::int64_t looked_ns = now_ns(CLOCK_MONOTONIC);
+    for (const auto& [limit, lost] : {std::pair(10'000, 1000), std::pair(10, 10)}) {
+        Recorder recorder(1, kMillisecond, limit);
+        recorder.expect({CLOCK_MONOTONIC, looked_ns - kSecond});
+        recorder.lose(Loss::kFault, lost);
+        recorder.collect(looked_ns);
+        EXPECT_EQ(recorder.overdue_ns(), 0);
+    }
+}
+
 }  // namespace
 }  // namespace bc635
