@@ -117,14 +117,13 @@ public:
         next_ = known != nullptr ? events_.begin() + (known - events_.data())
                                  : inside - std::min(inside - events_.begin(), kEventsLookedBack);
         stopped_ = stopped_before(events_, next_, holdup_);
-        for (const TraceEvent& earlier :
-             EventSpan(next_ - std::min(next_ - events_.begin(), kEventsLookedBack), next_)) {
-            throttle_.see(earlier);
+        for (auto earlier = next_ - std::min(next_ - events_.begin(), kEventsLookedBack); earlier != next_; ++earlier) {
+            throttle_.see({earlier, events_.end()});
         }
         charge_untraced(next_ == events_.end() ? holdup_.end_ns : next_->time_ns);
         for (; next_ != events_.end() && reached_ns_ < holdup_.end_ns; ++next_) {
             step(*next_);
-            throttle_.see(*next_);
+            throttle_.see({next_, events_.end()});
             if (concerns_thread(*next_, holdup_.thread)) {
                 stopped_ = stops_thread(*next_, holdup_);
             }

@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kMostTraceNames = 50'000;
 constexpr std::int64_t kSleepingStates = 0xff;
 constexpr std::int64_t kStoppedStates = 0x0c;  // T and t
+constexpr std::int64_t kNeedResched = 0x04;
 
 template <typename Integer>
 std::int64_t integer_at(std::span<const char> record, std::size_t offset) {
@@ -96,7 +97,8 @@ bool TraceDecoder::learn(const Tracepoint& tracepoint, const std::string& format
                         .next_name = field(is_switch ? "next_comm" : nullptr),
                         .state = field(is_switch ? "prev_state" : nullptr),
                         .priority = field(is_switch ? "prev_prio" : nullptr),
-                        .next_priority = field(is_switch ? "next_prio" : nullptr)};
+                        .next_priority = field(is_switch ? "next_prio" : nullptr),
+                        .flags = tep_find_any_field(event, "common_flags")};
     return complete && layouts_.emplace(event->id, layout).second;
 }
 
@@ -136,7 +138,9 @@ std::optional<TraceEvent> TraceDecoder::decode(std::span<const char> record, std
                      .preempted = (state & kSleepingStates) == 0,
                      .stopped = state > 0 && (state & kStoppedStates) != 0,
                      .priority = static_cast<std::int16_t>(integer_of(layout.priority, record)),
-                     .next_priority = static_cast<std::int16_t>(integer_of(layout.next_priority, record))};
+                     .next_priority = static_cast<std::int16_t>(integer_of(layout.next_priority, record)),
+                     .may_stay = layout.flags != nullptr &&
+                                 (integer_at<std::uint8_t>(record, layout.flags->offset) & kNeedResched) == 0};
     if (event.type == TraceEvent::Type::kSoftirqEntry) {
         event.name = softirq_name(event.number);
     }

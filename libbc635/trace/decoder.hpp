@@ -51,6 +51,7 @@ private:
         Field state = nullptr;
         Field priority = nullptr;
         Field next_priority = nullptr;
+        Field flags = nullptr;
     };
 
     std::string_view text_of(Field field, std::span<const char> record);

@@ -40,6 +40,7 @@ struct TraceEvent {
     /// ordinary ones and the idle task. A task that inherits one through a lock shows that.
     std::int16_t priority = -1;
     std::int16_t next_priority = -1;
+    bool may_stay = false;  ///< Whether the scheduler had not asked the running task to leave the CPU.
 };
 
 }  // namespace bc635

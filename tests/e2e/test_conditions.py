@@ -7,13 +7,11 @@ from pathlib import Path
 
 import pytest
 from live import HOST, samples_in, wait_for_samples
-from programs import CPUS
+from programs import CPUS, wait_for
 from test_spikes import tracefs  # noqa: F401
 
 TUNINGS = ["kernel_parameters", "preemption", "boot_preemption", "isolated_cpus", "nohz_full_cpus",
            "sched_rt_runtime_us", "sched_rt_period_us", "fair_server_runtime_ns", "fair_server_period_ns"]
-needs_fair_server = pytest.mark.skipif(tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 12),
-                                       reason="the fair server came with Linux 6.12")
 
 
 def steal_ns(cpu):
@@ -58,18 +56,55 @@ def test_a_checkpoint_without_the_tunings_is_continued(ctl, daemon):
     assert live["conditions"]["kernel_parameters"] is not None
 
 
-@needs_fair_server
+@pytest.fixture
+def debugfs(ctl):
+    """The scheduler's folder in a stand-in for debugfs, and a prefix that runs a program with it."""
+    folder = ctl.state_dir.parent / "debug"
+    (folder / "sched").mkdir(parents=True)
+    prefix = ["unshare", "--mount", "sh", "-c", f'mount --bind {folder} /sys/kernel/debug && exec "$@"', "sh"]
+    if (done := subprocess.run([*prefix, "true"], capture_output=True, text=True)).returncode != 0:
+        pytest.skip(f"nothing can be mounted: {done.stderr.strip()}")
+    return folder / "sched", prefix
+
+
+def test_switching_the_preemption_mode_starts_a_new_run_at_once(ctl, daemon, debugfs):
+    scheduler, prefix = debugfs
+    (scheduler / "preempt").write_text("(none) voluntary full\n")
+    running = daemon(*HOST, prefix=prefix)
+    wait_for_samples(running)
+    (scheduler / "preempt").write_text("none voluntary (full)\n")
+    wait_for(lambda: ctl.json("list"), "the old run to be saved")
+    assert 'preemption changed from "none" to "full"' in running.log
+
+
+def test_a_sampler_that_uses_what_the_fair_server_leaves_is_warned_of(ctl, debugfs):
+    scheduler, prefix = debugfs
+    server = scheduler / f"fair_server/cpu{CPUS[-1]}"
+    server.mkdir(parents=True)
+    (server / "runtime").write_text("99990000\n")
+    (server / "period").write_text("100000000\n")
+    result = ctl.json("measure", "--period", "100us", "--duration", "1300ms", "--cpus", CPUS[-1], prefix=prefix)
+    if result["conditions"]["policy"] != "fifo":
+        pytest.skip("no real-time priority is granted")
+    assert [warning for warning in result["warnings"] if "throttling" in warning and "fair_server" in warning]
+
+
 @pytest.mark.optimised
 @pytest.mark.alone
-def test_the_fair_server_is_named_and_not_the_task_that_it_runs(ctl, tracefs):  # noqa: F811
-    with subprocess.Popen(["taskset", "-c", str(CPUS[-1]), "timeout", "30", "sh", "-c", "while :; do :; done"]) as busy:
-        try:
-            result = ctl.json("measure", "--period", "10us", "--spike", "40ms", "--duration", "2200ms",
-                              "--cpus", CPUS[-1])
-        finally:
-            busy.terminate()
-    chief = [spike["causes"][0] for spike in result["spikes"]]
-    if result["conditions"]["policy"] != "fifo" or all(cause["kind"] not in ("task", "throttling") for cause in chief):
-        pytest.skip("no real-time sampler filled its CPU for long enough to be throttled")
-    assert "throttling" in [cause["kind"] for cause in chief] and "sh" not in [cause["name"] for cause in chief]
-    assert [warning for warning in result["warnings"] if "throttling" in warning and "fair_server" in warning]
+def test_throttling_is_named_and_not_the_task_that_ran_meanwhile(ctl, daemon, tracefs):  # noqa: F811
+    if subprocess.run(["chrt", "-f", "80", "true"], capture_output=True).returncode != 0:
+        pytest.skip("no real-time priority is granted")
+    if [found for found in ctl.json("doctor", status=None)["findings"]
+            if (found["topic"], found["level"]) == ("throttling", "ok")]:
+        pytest.skip("this kernel does not throttle")
+    wait_for_samples(daemon("--source", "host", "--period", "1ms", "--cpus", CPUS[-1], "--spike", "10ms"))
+    # The real-time loop is below the sampler, so it delays that only by bringing on the throttling.
+    loop = ["taskset", "-c", str(CPUS[-1]), "sh", "-c", "while :; do :; done"]
+    loops = [subprocess.Popen(["timeout", "10", *policy, *loop]) for policy in ([], ["chrt", "-f", "1"])]
+    try:
+        wait_for(lambda: "throttling: real-time tasks were paused" in ctl("spikes").stdout, "a throttled sample")
+    finally:
+        for one in loops:
+            one.terminate()
+            one.wait()
+    assert ("task", "sh") not in [(culprit["kind"], culprit["name"]) for culprit in ctl.json("spikes")["culprits"]]

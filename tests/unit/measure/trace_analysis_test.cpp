@@ -96,10 +96,18 @@ TEST(TraceAnalysis, ASamplerThatWakesWhileAnotherTaskIsThrottledIsThrottledToo) 
     }
 }
 
-TEST(TraceAnalysis, AnOrdinaryTaskThatIsSlowToLeaveIsNotThrottling) {
-    Script script;
-    script.choose(10, kHog, "sh", 120, false).waking_irq(100, 105).choose(900, kOwn, "sampler", 19, true);
-    EXPECT_EQ(lateness(script, 100, 900), "task sh 795; irq local timer 5; ");
+TEST(TraceAnalysis, ATaskThatKeepsTheCpuIsThrottlingOnlyIfItIsOrdinaryAndMayStay) {
+    const auto chief_kind = [](bool may_stay, std::int16_t priority_at_leaving) {
+        Script script;
+        script.choose(10, kHog, "sh", 120, false).waking_irq(100, 105).at(4'000'000, Type::kIrqEntry);
+        script.events.back().may_stay = may_stay;
+        script.at(4'000'005, Type::kIrqExit).priority = priority_at_leaving;
+        script.choose(4'000'010, kOwn, "sampler", 19, true);
+        return causes_of(script.events, {100, 4'000'010, kOwn, true}).front().kind;
+    };
+    EXPECT_EQ(chief_kind(true, 120), "throttling");
+    EXPECT_EQ(chief_kind(false, 120), "task");
+    EXPECT_EQ(chief_kind(true, 0), "task");
 }
 
 TEST(TraceAnalysis, NobodyIsBlamedWhileTheSamplerIsStopped) {
