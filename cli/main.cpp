@@ -16,11 +16,11 @@ int run(const std::vector<std::string>& arguments) {
         .help = "Measures interrupt latency, asks bc635d, and shows and compares results.",
         .settings = folder_settings(context.folders),
         .subcommands = {
-            measure_command(context), status_command(context), histogram_command(context), watch_command(context),
-            spikes_command(context),  save_command(context),   reset_command(context),     list_command(context),
-            show_command(context),    check_command(context),  compare_command(context),   capture_command(context),
-            report_command(context),  cards_command(context),  bind_card_command(context), card_command(context),
-            time_command(context),    doctor_command(context), probe_command(context),
+            measure_command(context), experiment_command(context), status_command(context), histogram_command(context),
+            watch_command(context),   spikes_command(context),     save_command(context),   reset_command(context),
+            list_command(context),    show_command(context),       check_command(context),  compare_command(context),
+            capture_command(context), report_command(context),     cards_command(context),  bind_card_command(context),
+            card_command(context),    time_command(context),       doctor_command(context), probe_command(context),
         }};
     program.settings.push_back(switch_setting("json", "Print JSON", context.json));
     add_reading_flags(program, context.reading);

@@ -7,6 +7,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/views/csv_writer.hpp"
 #include "libbc635/views/cyclictest_writer.hpp"
+#include "libbc635/views/rounds_text.hpp"
 
 namespace bc635::cli {
 namespace {
@@ -26,9 +27,11 @@ int run_show(const Context& context, const ShowArguments& arguments) {
     if (arguments.format == "cyclictest" && rows_are_chosen) {
         throw bad_input("cyclictest's rows are always 1us wide; leave out --buckets");
     }
-    const Result result = read_result_argument(context, arguments.result);
+    const NamedResult run = read_result_argument(context, arguments.result);
+    const Result& result = run.result;
     if (arguments.format == "text") {
         print_result(context, result, arguments.style);
+        print(context.json ? "" : format_rounds(run));
         return kExitDone;
     }
     std::vector<std::string> warnings = result.warnings;

@@ -24,7 +24,7 @@ int run_spikes(const Context& context, const SpikesArguments& arguments) {
     }
     const Result result = arguments.last_ns
                               ? Client(context.folders.run).recent(std::chrono::nanoseconds(*arguments.last_ns))
-                              : read_result_argument(context, arguments.result);
+                              : read_result_argument(context, arguments.result).result;
     if (context.json) {
         print_json(spike_report(result, arguments.top));
     } else {

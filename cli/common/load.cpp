@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -13,6 +12,7 @@
 #include <csignal>
 #include <set>
 
+#include "cli/common/shell.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -49,9 +49,8 @@ public:
         setsid();
         prctl(PR_SET_NAME, "bc635-load");
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-        // Standard output is for the result.
+        // It must not hold the result's pipe open.
         dup2(STDERR_FILENO, STDOUT_FILENO);
-        dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
     }
 
     /// Returns whether nothing of the load is left.
@@ -61,7 +60,7 @@ public:
             return true;
         }
         const std::int64_t started_ns = now_ns(CLOCK_MONOTONIC);
-        const int error = child_ends_ ? spawn_shell(command) : EMFILE;
+        const int error = child_ends_ ? spawn_shell(command, true, shell_) : EMFILE;
         send(link_, &error, sizeof error, MSG_NOSIGNAL);
         if (error != 0) {
             return true;
@@ -77,21 +76,6 @@ public:
     }
 
 private:
-    int spawn_shell(std::string command) {
-        sigset_t none;
-        sigemptyset(&none);
-        posix_spawnattr_t attributes;
-        posix_spawnattr_init(&attributes);
-        posix_spawnattr_setsigmask(&attributes, &none);
-        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-        std::string name = "sh";
-        std::string flag = "-c";
-        const std::array<char*, 4> arguments{name.data(), flag.data(), command.data(), nullptr};
-        const int error = posix_spawn(&shell_, "/bin/sh", nullptr, &attributes, arguments.data(), environ);
-        posix_spawnattr_destroy(&attributes);
-        return error;
-    }
-
     /// Returns whether any child is left.
     bool reap() {
         int status = 0;
@@ -186,11 +170,9 @@ bool BackgroundLoad::stop() noexcept {
 }
 
 std::string describe_early_end(const BackgroundLoad::EarlyEnd& end) {
-    const auto status = static_cast<int>(end.wait_status);
-    const std::string how = WIFSIGNALED(status) ? fmt::format("by signal {}", WTERMSIG(status))
-                                                : fmt::format("with exit status {}", WEXITSTATUS(status));
     return fmt::format("the load ended early, after {}, {}; the rest of the run was without it",
-                       format_duration((end.after_ns / kMillisecond + 1) * kMillisecond), how);
+                       format_duration((end.after_ns / kMillisecond + 1) * kMillisecond),
+                       describe_exit(static_cast<int>(end.wait_status)));
 }
 
 }  // namespace bc635::cli

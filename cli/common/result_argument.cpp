@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -51,31 +52,72 @@ Result read_saved_run(const Context& context, const std::string& name) {
     throw bad_input("{} is not a file, nor a saved run in {}{}", quote(name), join(searched, " or "), daemon_answer);
 }
 
-bool is_file(const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
+/// Hidden files, earlier versions, and the pictures and notes that people keep beside their results.
+bool is_no_evidence(const Path& path) {
+    constexpr std::array<std::string_view, 10> kEndings{".old", ".bak", ".orig", "~",    ".html",
+                                                        ".htm", ".svg", ".png",  ".pdf", ".md"};
+    std::string name = path.filename();
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    return name.starts_with('.') || name == "thumbs.db" || name == "desktop.ini" ||
+           std::ranges::any_of(kEndings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
-/// Reads FILE@2, FILE@ns or FILE@2@ns. Nothing if the argument is not of that form.
-std::optional<Result> read_file_with_suffixes(const std::string& argument, ReadOptions options) {
+NamedResult read_folder(const std::string& name, const Path& folder, ReadOptions options) {
+    if (access(folder.c_str(), R_OK | X_OK) != 0) {
+        throw bad_input("cannot read {}: {}", quote(folder.native()), errno_text());
+    }
+    options.label.clear();
+    std::vector<NamedResult> runs;
+    std::vector<std::string> subfolders;
+    for (const std::string& entry : list_folder(folder)) {
+        const Path path = folder / entry;
+        std::error_code ignored;
+        if (is_no_evidence(path) || std::filesystem::is_other(path, ignored)) {
+            continue;
+        }
+        if (std::filesystem::is_directory(path, ignored)) {
+            subfolders.push_back(quote(path.native()));
+        } else if (runs.size() == kMostRounds) {
+            throw bad_input("{} holds more than the limit of {} runs", quote(name), kMostRounds);
+        } else {
+            // Passing over a damaged run could turn a gate's failure into a pass.
+            try {
+                runs.push_back({path, read_result_file(path, options)});
+            } catch (const Error& error) {
+                throw bad_input("{}\nevery file in {} counts as a run, so mend it or move it out", error.what(),
+                                quote(name));
+            }
+        }
+    }
+    if (runs.empty()) {
+        throw bad_input("{} holds no runs{}", quote(name),
+                        subfolders.empty() ? "" : "; name a folder in it, such as " + subfolders.front());
+    }
+    return gather_rounds(name, std::move(runs));
+}
+
+/// Reads a file or a folder, which may have @2, @ns or @2@ns after it. Nothing if there is none of that name.
+std::optional<NamedResult> read_path(const std::string& argument, ReadOptions options) {
     std::string path = argument;
-    for (std::size_t at = path.rfind('@'); at != std::string::npos; at = path.rfind('@')) {
+    std::error_code ignored;
+    while (!std::filesystem::exists(path, ignored)) {
+        const std::size_t at = path.rfind('@');
+        if (at == std::string::npos) {
+            return std::nullopt;
+        }
         const std::string suffix = path.substr(at + 1);
         path.resize(at);
         if (const auto unit_ns = unit_named(suffix)) {
             options.unit_ns = unit_ns;
         } else if (const std::int64_t run = to_integer(suffix).value_or(0); run > 0) {
             options.run = run;
-            options.label = "@" + suffix;
+            options.label = Path(path).stem().native() + "@" + suffix;
         } else {
-            break;
-        }
-        if (is_file(path)) {
-            options.label.insert(0, Path(path).stem());
-            return read_result_file(path, options);
+            return std::nullopt;
         }
     }
-    return std::nullopt;
+    return std::filesystem::is_directory(path, ignored) ? read_folder(argument, path, options)
+                                                        : NamedResult{argument, read_result_file(path, options)};
 }
 
 }  // namespace
@@ -98,21 +140,18 @@ void add_reading_flags(Command& program, ReadOptions& options) {
     }
 }
 
-Result read_result_argument(const Context& context, const std::string& argument) {
+NamedResult read_result_argument(const Context& context, const std::string& argument) {
     if (argument == "-") {
-        return read_standard_input(context.reading);
+        return {argument, read_standard_input(context.reading)};
     }
     if (argument == "live") {
-        return Client(context.folders.run).histogram();
+        return {argument, Client(context.folders.run).histogram()};
     }
-    if (is_file(argument)) {
-        return read_result_file(argument, context.reading);
-    }
-    if (auto result = read_file_with_suffixes(argument, context.reading)) {
+    if (auto result = read_path(argument, context.reading)) {
         return std::move(*result);
     }
     const bool is_path = argument.find('/') != std::string::npos;
-    return is_path ? read_result_file(argument) : read_saved_run(context, argument);
+    return {argument, is_path ? read_result_file(argument) : read_saved_run(context, argument)};
 }
 
 Setting results_setting(std::vector<std::string>& arguments) {
@@ -125,7 +164,7 @@ std::vector<NamedResult> read_result_arguments(const Context& context, const std
     for (const std::string& name : arguments) {
         // Standard input can be read only once, and the live result moves on between two readings.
         const auto earlier = std::ranges::find(runs, name, &NamedResult::name);
-        runs.push_back({name, earlier == runs.end() ? read_result_argument(context, name) : earlier->result});
+        runs.push_back(earlier == runs.end() ? read_result_argument(context, name) : *earlier);
     }
     return runs;
 }

@@ -6,18 +6,20 @@
 #include <vector>
 
 #include "cli/common/context.hpp"
-#include "libbc635/judge/comparison.hpp"
+#include "libbc635/judge/rounds.hpp"
 
 namespace bc635::cli {
 
-inline constexpr const char* kResultArgumentHelp = "A file, - for standard input, a saved run's name, or live";
+inline constexpr const char* kResultArgumentHelp =
+    "A file, a folder of runs, - for standard input, a saved run's name, or live";
 
 /// Gives --unit and --run to each of the program's commands that has a RESULT argument.
 void add_reading_flags(Command& program, ReadOptions& options);
 
-/// Reads a RESULT argument. `-` and `live` come first, then a file, then a saved run, which is read from the state
-/// folder if no daemon answers. `FILE@2` and `FILE@ns` choose a run and a unit for that file alone. Throws Error.
-Result read_result_argument(const Context& context, const std::string& argument);
+/// Reads a RESULT argument. `-` and `live` come first, then a file or a folder, then a saved run, which is read from
+/// the state folder if no daemon answers. `FILE@2` and `FILE@ns` choose a run and a unit for that file alone. Throws
+/// Error.
+NamedResult read_result_argument(const Context& context, const std::string& argument);
 
 /// One RESULT argument or more.
 Setting results_setting(std::vector<std::string>& arguments);

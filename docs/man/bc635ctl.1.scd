@@ -18,7 +18,7 @@ A _DURATION_ carries a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*. A _SIZE_
 may end in *K*, *M* or *G*, which are powers of 1024.
 
 A _RESULT_ is *-* for standard input, *live* for the daemon's current run, a
-file, or a saved run's name. A file may be this program's own, or from
+file, a folder of runs, or a saved run's name. A file may be this program's own, or from
 cyclictest, rtla timerlat or oslat, or a list of samples.
 
 # OPTIONS
@@ -116,7 +116,32 @@ Measure interrupt latency. It takes the measuring and printing flags.
 	A shell command to run beside the measurement, and to end with it.
 
 *-o*, *--output* _FILE_
-	Also save the result, as JSON.
+	Also save the result, as JSON. It is checked before the run, and saved at
+	least every 10 s. A replaced file is kept as _FILE_.old, and a second writer
+	is refused.
+
+## experiment
+
+Measure two or more cases in alternating rounds, and judge them as *compare*
+does. It takes the measuring flags, and *--series*, *--max-regression*,
+*--allow-partial*, *--force* and *--buckets*.
+
+*--case* _NAME_
+	Starts a case; the first is the baseline. The measuring flags, *--setup*,
+	*--load* and *--duration* belong to the case before them, or to all if they
+	come first.
+
+*--setup* _COMMAND_
+	A shell command to run before each round of the case.
+
+*--rounds* _N_
+	How often to measure each case, for 1s each by default; 10 by default.
+
+*--settle* _DURATION_
+	The wait after the setup and the load's start; 100ms by default.
+
+*-o*, *--output* _DIR_
+	Where to keep the rounds, as _DIR_/_NAME_/001.json; a new folder by default.
 
 ## probe
 
@@ -257,10 +282,15 @@ alarms count at their own lateness.
 *--series* _NAME_:_STAGE_:_CPU_
 	Only these series. Any part may be left out.
 
+*--allow-partial*
+	Let a result pass that covers less than was asked for.
+
 ## compare RESULT...
 
 Compare results with the first. The verdict is better, worse, same, mixed or
-inconclusive. It takes *--buckets*.
+inconclusive. The evidence is the spread between runs, so give folders; one run a
+side gets a verdict only for a huge gap. It takes *--buckets* and
+*--allow-partial*.
 
 *--series* _NAME_:_STAGE_:_CPU_
 	Only these series. Give it twice to compare one series with another.

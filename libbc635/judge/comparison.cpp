@@ -2,33 +2,26 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/judge/noise.hpp"
+#include "libbc635/judge/next_step.hpp"
 #include "libbc635/judge/selection.hpp"
-#include "libbc635/result/conditions.hpp"
 #include "libbc635/result/pooling.hpp"
 
 namespace bc635 {
 namespace {
 
-/// The series of one result that take part, with their CPUs pooled.
+/// The series of one result that take part.
 struct Entrant {
     const NamedResult* run;
     std::vector<Series> series;
+    std::vector<Pool> pools = pool_cpus(series);
 };
 
 Entrant enter(const NamedResult& run, const std::string* selector) {
     try {
-        const std::vector<Series> picked =
-            selector != nullptr ? select_series(run.result, *selector) : run.result.series;
-        Entrant entrant{&run};
-        for (Pool& pool : pool_cpus(picked)) {
-            entrant.series.push_back(std::move(pool.all));
-        }
-        return entrant;
+        return {&run, selector != nullptr ? select_series(run.result, {*selector}) : run.result.series};
     } catch (const Error& error) {
         throw in_context(quote(run.name), error);
     }
@@ -52,19 +45,19 @@ std::vector<Entrant> entrants_of(const std::vector<NamedResult>& runs, const std
 }
 
 /// Larger for the stages that an alarm reaches later.
-std::ptrdiff_t stage_order(const Series& series) {
+std::ptrdiff_t stage_order(const Pool& pool) {
     constexpr std::array<std::string_view, 4> kLatestFirst{"user", "poll", "thread", "irq"};
-    return kLatestFirst.end() - std::ranges::find(kLatestFirst, series.stage);
+    return kLatestFirst.end() - std::ranges::find(kLatestFirst, pool.all.stage);
 }
 
 /// The twin among the others, or else their latest stage of that name.
-const Series* partner_of(const Series& series, const std::vector<Series>& others, bool any_name) {
-    const Series* latest = nullptr;
-    for (const Series& other : others) {
-        if (!any_name && other.name != series.name) {
+const Pool* partner_of(const Pool& pool, const std::vector<Pool>& others, bool any_name) {
+    const Pool* latest = nullptr;
+    for (const Pool& other : others) {
+        if (!any_name && other.all.name != pool.all.name) {
             continue;
         }
-        if (other.stage == series.stage) {
+        if (other.all.stage == pool.all.stage) {
             return &other;
         }
         if (latest == nullptr || stage_order(other) > stage_order(*latest)) {
@@ -74,7 +67,7 @@ const Series* partner_of(const Series& series, const std::vector<Series>& others
     return latest;
 }
 
-using SeriesPair = std::pair<const Series*, const Series*>;
+using SeriesPair = std::pair<const Pool*, const Pool*>;
 
 /// Twins come first, and then the later stages, since those pairs are the most alike.
 std::vector<SeriesPair> pair_up(const Entrant& baseline, const Entrant& candidate, bool any_name) {
@@ -84,63 +77,77 @@ std::vector<SeriesPair> pair_up(const Entrant& baseline, const Entrant& candidat
             pairs.push_back(pair);
         }
     };
-    for (const Series& series : baseline.series) {
-        add({&series, partner_of(series, candidate.series, any_name)});
+    for (const Pool& pool : baseline.pools) {
+        add({&pool, partner_of(pool, candidate.pools, any_name)});
     }
-    for (const Series& series : candidate.series) {
-        add({partner_of(series, baseline.series, any_name), &series});
+    for (const Pool& pool : candidate.pools) {
+        add({partner_of(pool, baseline.pools, any_name), &pool});
     }
     std::ranges::stable_sort(pairs, {}, [](const SeriesPair& pair) {
-        const bool twins = pair.first->stage == pair.second->stage;
+        const bool twins = pair.first->all.stage == pair.second->all.stage;
         return twins ? std::numeric_limits<std::ptrdiff_t>::min()
                      : -stage_order(*pair.first) - stage_order(*pair.second);
     });
     return pairs;
 }
 
-/// Everything about a side that is a condition, known or not.
-std::map<std::string, Value> conditions_of(const Side& side) {
-    const Result& result = side.run->result;
-    const Value::Object flat = flatten(result.conditions);
-    std::map<std::string, Value> conditions(flat.begin(), flat.end());
-    conditions["source"] = result.source.empty() || result.source == "import" ? Value() : Value(result.source);
-    conditions["simulated"] = result.simulated;
-    conditions["stage"] = side.series.stage == "unknown" ? Value() : Value(side.series.stage);
-    return conditions;
-}
-
-std::vector<Difference> differences_between(const Side& baseline, const Side& candidate) {
-    // An import leaves most conditions unknown, and listing them all would bury those that are known to differ.
-    const bool only_known = baseline.run->result.source == "import" || candidate.run->result.source == "import";
-    std::map<std::string, Value> before = conditions_of(baseline);
-    std::map<std::string, Value> after = conditions_of(candidate);
-    for (const auto& condition : after) {
-        before.try_emplace(condition.first);
-    }
-    std::vector<Difference> differences;
-    for (const auto& [name, value] : before) {
-        const Value& other = after[name];
-        if (value != other && !(only_known && (value.is_null() || other.is_null()))) {
-            differences.push_back({name, value, other});
-        }
+std::vector<ConditionDifference> differences_between(const Side& baseline, const Side& candidate) {
+    std::vector<ConditionDifference> differences = differing_conditions(baseline.run->result, candidate.run->result);
+    const std::string& before = baseline.series.stage;
+    const std::string& after = candidate.series.stage;
+    if (before != after && before != "unknown" && after != "unknown") {
+        differences.push_back({"stage", before, after});
     }
     return differences;
 }
 
-/// Takes back the verdict if the two sides measured different things.
+/// Takes back the verdict if not all rounds measured the same thing.
 void require_like_for_like(Comparison& comparison) {
-    std::vector<std::string> unlike;
-    for (const auto& [name, before, after] : comparison.differences) {
-        if ((name == "period_ns" || name == "stage" || name == "simulated") && !before.is_null() && !after.is_null()) {
-            unlike.push_back(name == "period_ns" ? "period" : name == "simulated" ? "being simulated" : name);
+    const auto varies = [&](const auto& fact) {
+        Value known;
+        for (const NamedResult* side : {comparison.baseline.run, comparison.candidate.run}) {
+            for (const NamedResult& round : side->rounds()) {
+                const Value value = fact(round.result);
+                if (!value.is_null() && !known.is_null() && value != known) {
+                    return true;
+                }
+                known = value.is_null() ? known : value;
+            }
         }
+        return false;
+    };
+    std::vector<std::string> unlike;
+    if (varies([](const Result& round) { return round.conditions["period_ns"]; })) {
+        unlike.emplace_back("period");
+    }
+    if (varies([](const Result& round) { return round.simulated; })) {
+        unlike.emplace_back("being simulated");
+    }
+    if (std::ranges::count(comparison.differences, "stage", &ConditionDifference::name) > 0) {
+        unlike.emplace_back("stage");
     }
     if (!unlike.empty()) {
         comparison.judgement.unlike = true;
         comparison.judgement.verdict = Verdict::kInconclusive;
         comparison.judgement.reason =
-            fmt::format("the sides differ in {}; --force gives a verdict anyway", join(unlike, " and "));
+            fmt::format("the runs differ in {}; --force gives a verdict anyway", join(unlike, " and "));
     }
+}
+
+Comparison compare_pools(const NamedResult& baseline, const Pool& before, const NamedResult& candidate,
+                         const Pool& after, bool force) {
+    Comparison comparison{.baseline = {&baseline, before.all},
+                          .candidate = {&candidate, after.all},
+                          .matchup = std::make_unique<Matchup>(match(baseline, before, candidate, after))};
+    comparison.judgement = judge(*comparison.matchup);
+    comparison.differences = differences_between(comparison.baseline, comparison.candidate);
+    if (!force) {
+        require_like_for_like(comparison);
+    }
+    if (comparison.judgement.verdict == Verdict::kInconclusive) {
+        comparison.next_step = next_step(comparison);
+    }
+    return comparison;
 }
 
 }  // namespace
@@ -160,15 +167,13 @@ std::vector<Comparison> compare(const std::vector<NamedResult>& runs, const Comp
                             list_series(candidate.series));
         }
         for (const auto& [before, after] : pairs) {
-            Comparison comparison{.baseline = {baseline.run, *before},
-                                  .candidate = {candidate.run, *after},
-                                  .judgement = judge(*before, *after)};
-            judge_by_time_lost(comparison);
-            comparison.differences = differences_between(comparison.baseline, comparison.candidate);
-            if (!options.force) {
-                require_like_for_like(comparison);
+            comparisons.push_back(compare_pools(*baseline.run, *before, *candidate.run, *after, options.force));
+        }
+        for (const Pool& pool : baseline.pools) {
+            if (std::ranges::count(pairs, &pool, &SeriesPair::first) == 0) {
+                const Pool lacking{{.name = pool.all.name, .stage = pool.all.stage}};
+                comparisons.push_back(compare_pools(*baseline.run, pool, *candidate.run, lacking, options.force));
             }
-            comparisons.push_back(std::move(comparison));
         }
     }
     return comparisons;

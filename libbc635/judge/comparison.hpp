@@ -2,18 +2,14 @@
 
 #include <bc635/result.hpp>
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "libbc635/judge/verdict.hpp"
+#include "libbc635/result/conditions.hpp"
 
 namespace bc635 {
-
-/// A result, with what the user called it.
-struct NamedResult {
-    std::string name;
-    Result result;
-};
 
 /// One side of a comparison.
 struct Side {
@@ -21,18 +17,17 @@ struct Side {
     Series series;  ///< With its CPUs pooled.
 };
 
-/// A condition that differs. Null is unknown.
-struct Difference {
-    std::string name;
-    Value baseline;
-    Value candidate;
-};
-
+/// It can be moved and not copied, since its judgement points into its matchup.
 struct Comparison {
     Side baseline;
     Side candidate;
-    std::vector<Difference> differences;
+    std::vector<ConditionDifference> differences;
+    std::unique_ptr<const Matchup> matchup;
     Judgement judgement;
+    std::string next_step;  ///< For an inconclusive one, the command that would settle it.
+
+    /// All the CPUs that were compared; null if a side has no samples.
+    const Contest* all_cpus() const { return matchup->contests.empty() ? nullptr : matchup->contests.data(); }
 };
 
 struct CompareOptions {
@@ -44,7 +39,7 @@ struct CompareOptions {
 /// Compares each later result with the first. The comparisons point into `runs`. Throws Error if nothing pairs up.
 std::vector<Comparison> compare(const std::vector<NamedResult>& runs, const CompareOptions& options = {});
 
-/// What identifies a result in a verdict: its name, label, source, `simulated` and warnings.
+/// What identifies a result in a verdict: its name, label, source, `simulated`, `complete` and warnings.
 Value run_value(const NamedResult& run);
 
 /// The "bc635-comparison" object.

@@ -15,20 +15,47 @@ Value shifts_value(const std::vector<Shift>& shifts) {
     return value;
 }
 
+Value changes_value(const Comparison& comparison) {
+    Value::Array entries;
+    for (const Change& change : comparison.judgement.changes) {
+        const RankEstimate& estimate = change.estimate;
+        entries.emplace_back(Value::Object{{"figure", change.figure},
+                                           {"cpu", change.contest->cpu},
+                                           {"unit", change.is_share ? "share" : "ns"},
+                                           {"baseline", change.baseline},
+                                           {"candidate", change.candidate},
+                                           {"change", estimate.shift},
+                                           {"interval", Value::Array{estimate.low, estimate.high}},
+                                           {"detectable", estimate.detectable},
+                                           {"p_value", estimate.p_value},
+                                           {"joint_p_value", estimate.joint_p_value},
+                                           {"finding", name_of(change.finding)}});
+    }
+    return entries;
+}
+
 Value comparison_value(const Comparison& comparison) {
     Value::Array differences;
     for (const auto& [name, before, after] : comparison.differences) {
         differences.emplace_back(Value::Object{{"name", name}, {"baseline", before}, {"candidate", after}});
     }
+    const Matchup& matchup = *comparison.matchup;
+    const Judgement& judgement = comparison.judgement;
     const Series& baseline = comparison.baseline.series;
     const Series& candidate = comparison.candidate.series;
     Value value = Value::Object{
         {"name", baseline.name},
         {"stage", baseline.stage == "unknown" ? candidate.stage : baseline.stage},
-        {"verdict", name_of(comparison.judgement.verdict)},
-        {"reason", comparison.judgement.reason},
+        {"verdict", name_of(judgement.verdict)},
+        {"reason", judgement.reason},
+        {"next_step", comparison.next_step.empty() ? Value() : Value(comparison.next_step)},
+        {"evidence", Value::Object{{"rounds", Value::Array{matchup.baseline_rounds, matchup.candidate_rounds}},
+                                   {"paired", matchup.paired}}},
+        {"missed_left_out", !matchup.counts_missed},
+        {"worst_cpu", judgement.worst_cpu != nullptr ? judgement.worst_cpu->cpu : std::nullopt},
         {"differences", differences},
-        {"shifts", shifts_value(comparison.judgement.shifts)},
+        {"shifts", shifts_value(shifts_in(comparison.all_cpus(), judgement))},
+        {"changes", matchup.has_enough_rounds() ? changes_value(comparison) : Value()},
         {"baseline_result", run_value(*comparison.baseline.run)},
         {"candidate_result", run_value(*comparison.candidate.run)},
     };
@@ -44,6 +71,7 @@ Value run_value(const NamedResult& run) {
                          {"label", run.result.label},
                          {"source", run.result.source},
                          {"simulated", run.result.simulated},
+                         {"complete", run.result.complete},
                          {"warnings", run.result.warnings}};
 }
 

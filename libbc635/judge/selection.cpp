@@ -8,20 +8,30 @@
 #include "libbc635/result/pooling.hpp"
 
 namespace bc635 {
+namespace {
 
-std::vector<Series> select_series(const Result& result, std::string_view selector) {
-    const std::vector<std::string_view> terms = split(selector, ':');
+bool is_picked(const Series& series, std::string_view selector) {
+    return selector == series.name || std::ranges::all_of(split(selector, ':'), [&](std::string_view term) {
+               return term == series.name || term == series.stage ||
+                      (series.cpu && term == fmt::format("cpu{}", *series.cpu));
+           });
+}
+
+}  // namespace
+
+std::vector<Series> select_series(const Result& result, const std::vector<std::string>& selectors) {
+    for (const std::string& selector : selectors) {
+        if (std::ranges::none_of(result.series, [&](const Series& series) { return is_picked(series, selector); })) {
+            throw bad_input(
+                "no series matches {}; there is {}. Give a name, a stage or cpuN, or several joined by colons",
+                quote(selector), list_series(result.series));
+        }
+    }
     std::vector<Series> picked;
     std::ranges::copy_if(result.series, std::back_inserter(picked), [&](const Series& series) {
-        return selector == series.name || std::ranges::all_of(terms, [&](std::string_view term) {
-                   return term == series.name || term == series.stage ||
-                          (series.cpu && term == fmt::format("cpu{}", *series.cpu));
-               });
+        return selectors.empty() ||
+               std::ranges::any_of(selectors, [&](const std::string& one) { return is_picked(series, one); });
     });
-    if (picked.empty()) {
-        throw bad_input("no series matches {}; there is {}. Give a name, a stage or cpuN, or several joined by colons",
-                        quote(selector), list_series(result.series));
-    }
     return picked;
 }
 

@@ -4,133 +4,97 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "libbc635/base/text.hpp"
-#include "libbc635/base/time.hpp"
-#include "libbc635/result/pooling.hpp"
 #include "libbc635/result/quantiles.hpp"
 
 namespace bc635 {
 namespace {
 
-constexpr std::uint64_t kFewestSamples = 100;
-constexpr std::uint64_t kFewestBeyondPercentile = 10;
-/// p50, p90 and p99 must all be decided for "same".
-constexpr std::size_t kPercentilesForSame = 3;
-
-/// The smallest shift that matters, from a given latency: a tenth of it, and at least two of our finest buckets.
-std::int64_t tolerance_at(std::int64_t ns) {
-    return std::max<std::int64_t>(ns / 10, 200);
+bool is_tail_share(const Change& change) {
+    return change.figure.starts_with("over ");
 }
 
-Histogram with_missed(const Series& series) {
-    Histogram all = series.histogram;
-    all.merge(series.missed_histogram);
-    return all;
-}
-
-bool has_enough_samples(const Histogram& histogram, Quantile quantile) {
-    const std::uint64_t count = histogram.count();
-    return count >= kFewestSamples && count - rank_of(quantile, count) >= kFewestBeyondPercentile;
-}
-
-/// Where the percentile of another run might fall by chance: two standard deviations of its rank, either way.
-Interval chance_range(const Histogram& histogram, Quantile quantile) {
-    const std::uint64_t count = histogram.count();
-    const double share = quantile.per_billion / 1e9;
-    const auto spread =
-        static_cast<std::uint64_t>(std::ceil(2 * std::sqrt(static_cast<double>(count) * share * (1 - share))));
-    const std::uint64_t rank = rank_of(quantile, count);
-    return {histogram.at_rank(rank - std::min(spread, rank - 1)).value().low_ns,
-            histogram.at_rank(std::min(rank + spread, count)).value().high_ns};
-}
-
-bool clearly_above(const Interval& upper, const Interval& lower) {
-    return lower.high_ns != kUnbounded && upper.low_ns - lower.high_ns > tolerance_at(lower.high_ns);
-}
-
-/// A microsecond is always close enough, or no table of whole microseconds could be the same as itself.
-bool surely_close(const Interval& one, const Interval& other) {
-    const auto at_most_slightly_above = [](const Interval& upper, const Interval& lower) {
-        return upper.high_ns != kUnbounded &&
-               upper.high_ns - lower.low_ns <= std::max(tolerance_at(lower.low_ns), kMicrosecond);
-    };
-    return at_most_slightly_above(one, other) && at_most_slightly_above(other, one);
-}
-
-bool is_narrow(const Interval& interval) {
-    return interval.high_ns != kUnbounded && interval.high_ns - interval.low_ns <= tolerance_at(interval.low_ns) / 2;
-}
-
-Finding find_shift(const Shift& shift, const Histogram& baseline, const Histogram& candidate, Quantile quantile) {
-    if (!has_enough_samples(baseline, quantile) || !has_enough_samples(candidate, quantile)) {
-        return Finding::kTooFewSamples;
+/// Where this finding is strongest: all CPUs together if they have it, and else one of them.
+const Contest* strongest(const std::vector<Change>& changes, Finding finding) {
+    const Change* best = nullptr;
+    for (const Change& change : changes) {
+        const bool goes_further = best != nullptr && best->contest != changes.front().contest &&
+                                  (change.factor > best->factor) == (finding == Finding::kWorse);
+        best = change.finding == finding && (best == nullptr || goes_further) ? &change : best;
     }
-    const Interval before = shift.baseline.value();
-    const Interval after = shift.candidate.value();
-    const Interval chance_before = chance_range(baseline, quantile);
-    const Interval chance_after = chance_range(candidate, quantile);
-    if (clearly_above(after, before)) {
-        return chance_after.low_ns >= chance_before.high_ns ? Finding::kWorse : Finding::kWithinNoise;
-    }
-    if (clearly_above(before, after)) {
-        return chance_before.low_ns >= chance_after.high_ns ? Finding::kBetter : Finding::kWithinNoise;
-    }
-    // Narrow buckets that straddle the tolerance show a shift of about that size, which is not yet a change.
-    return surely_close(before, after) || (is_narrow(before) && is_narrow(after)) ? Finding::kSame
-                                                                                  : Finding::kBucketsTooWide;
+    return best != nullptr ? best->contest : nullptr;
 }
 
-/// "p50, p90", or nothing.
-std::string percentiles_with(std::span<const Shift> shifts, Finding finding) {
+/// "p50, p99", "p99 on CPU 3", or nothing.
+std::string figures_with(const std::vector<Change>& changes, Finding finding) {
+    const Contest* where = strongest(changes, finding);
     std::vector<std::string> names;
-    for (const Shift& shift : shifts) {
-        if (shift.finding == finding) {
-            names.emplace_back(shift.percentile);
+    for (const Change& change : changes) {
+        if (change.contest == where && change.finding == finding) {
+            names.push_back(is_tail_share(change) ? "the share " + change.figure : change.figure);
         }
     }
-    return join(names, ", ");
+    const bool is_one_of_several = where != nullptr && where != changes.front().contest;
+    return join(names, ", ") + (is_one_of_several ? fmt::format(" on CPU {}", *where->cpu) : "");
 }
 
-bool may_hide_a_doubling(const Shift& shift) {
-    return shift.finding == Finding::kBucketsTooWide &&
-           shift.candidate.value().high_ns / 2 > shift.baseline.value().low_ns;
+/// A proven rise counts before a larger one that may be chance.
+const Contest* worst_cpu_of(const std::vector<Change>& changes) {
+    const auto gravity = [&](const Change& change) {
+        return std::tuple(change.contest != changes.front().contest, change.finding == Finding::kWorse, change.factor);
+    };
+    const auto worst = std::ranges::max_element(changes, {}, gravity);
+    return worst == changes.end() || worst->contest == changes.front().contest ? nullptr : worst->contest;
 }
 
-bool lost_too_many(const Series& series) {
-    return lost_alarms(series) > (series.count() + series.missed) / 100;
+bool lost_too_many(const std::vector<Round>& rounds) {
+    const Series sum = sum_of(rounds);
+    return lost_alarms(sum) > (sum.count() + sum.missed) / 100;
 }
 
-std::pair<Verdict, std::string> decide(std::span<const Shift> shifts, bool alarms_were_lost) {
-    const std::string worse = percentiles_with(shifts, Finding::kWorse);
-    const std::string better = percentiles_with(shifts, Finding::kBetter);
-    const std::string too_wide = percentiles_with(shifts, Finding::kBucketsTooWide);
+std::string why_undecided(const Matchup& matchup, const std::vector<Change>& changes) {
+    if (matchup.is_one_run_a_side()) {
+        return "one run a side, and identical runs can differ as much";
+    }
+    if (!matchup.has_enough_rounds()) {
+        return fmt::format("{} and {} rounds are too few; it takes {} that alternate, or {} a side that do not",
+                           matchup.baseline_rounds, matchup.candidate_rounds, fewest_rounds(true),
+                           fewest_rounds(false));
+    }
+    if (const std::string names = figures_with(changes, Finding::kNotJudged); !names.empty()) {
+        return "one side's rounds are longer, which may explain " + names;
+    }
+    const std::string names = figures_with(changes, Finding::kBucketsTooWide);
+    return names.empty() ? "the rounds vary too much to tell" : "the buckets are too wide to tell at " + names;
+}
+
+std::pair<Verdict, std::string> decide(const Matchup& matchup, const Evidence& evidence) {
+    const std::string worse = figures_with(evidence.changes, Finding::kWorse);
+    const std::string better = figures_with(evidence.changes, Finding::kBetter);
     if (!worse.empty()) {
         return better.empty() ? std::pair(Verdict::kWorse, "higher at " + worse)
                               : std::pair(Verdict::kMixed, fmt::format("lower at {}, but higher at {}", better, worse));
     }
-    if (alarms_were_lost) {
+    if (!matchup.holes.empty()) {
+        return {Verdict::kInconclusive, matchup.holes.front().reason};
+    }
+    if (std::ranges::all_of(matchup.contests, identical)) {
+        return {Verdict::kSame, "the samples are identical"};
+    }
+    if (lost_too_many(matchup.contests.front().baseline) || lost_too_many(matchup.contests.front().candidate)) {
         return {Verdict::kInconclusive, "over 1% of the alarms were lost, with unknown latency"};
     }
-    if (!better.empty() && std::ranges::none_of(shifts, may_hide_a_doubling)) {
-        return {Verdict::kBetter, "lower at " + better};
+    if (!better.empty()) {
+        return evidence.against_better.empty()
+                   ? std::pair(Verdict::kBetter, "lower at " + better)
+                   : std::pair(Verdict::kInconclusive,
+                               fmt::format("lower at {}, but {}", better, evidence.against_better));
     }
-    if (!too_wide.empty()) {
-        return {Verdict::kInconclusive, "the buckets are too wide to tell at " + too_wide};
+    if (evidence.same) {
+        return {Verdict::kSame, "no change that matters at " + figures_with(evidence.changes, Finding::kSame)};
     }
-    for (const Finding undecided : {Finding::kTooFewSamples, Finding::kWithinNoise}) {
-        if (const std::string names = percentiles_with(shifts.first(kPercentilesForSame), undecided); !names.empty()) {
-            return {Verdict::kInconclusive, fmt::format("too few samples to tell at {}; measure for longer", names)};
-        }
-    }
-    return {Verdict::kSame, "no shift that matters at " + percentiles_with(shifts, Finding::kSame)};
-}
-
-bool maximum_doubled(const Series& baseline, const Series& candidate) {
-    const auto before = maximum_of(baseline);
-    const auto after = maximum_of(candidate);
-    return before && after && after->low_ns / 2 > before->high_ns;
+    return {Verdict::kInconclusive, why_undecided(matchup, evidence.changes)};
 }
 
 }  // namespace
@@ -141,25 +105,42 @@ std::string_view name_of(Verdict verdict) {
 }
 
 std::string_view name_of(Finding finding) {
-    constexpr std::array kNames{"better", "worse", "same", "too few samples", "buckets too wide", "within noise"};
+    constexpr std::array kNames{"better",           "worse",        "same",      "too few samples",
+                                "buckets too wide", "within noise", "not judged"};
     return kNames.at(static_cast<std::size_t>(finding));
 }
 
-Judgement judge(const Series& baseline, const Series& candidate) {
-    const Histogram before = with_missed(baseline);
-    const Histogram after = with_missed(candidate);
-    Judgement judgement;
+Judgement judge(const Matchup& matchup) {
+    if (matchup.contests.empty()) {
+        return {.reason = matchup.holes.front().reason};
+    }
+    Evidence evidence = matchup.has_enough_rounds() ? evidence_of_rounds(matchup) : evidence_of_gaps(matchup);
+    auto [verdict, reason] = decide(matchup, evidence);
+    const Contest& all = matchup.contests.front();
+    if (verdict != Verdict::kWorse && reason.find("tenfold") == std::string::npos &&
+        least_factor(maximum_of(sum_of(all.candidate)), maximum_of(sum_of(all.baseline))) > 2) {
+        reason += "; the maximum more than doubled, but one sample decides nothing";
+    }
+    for (Change& change : evidence.changes) {
+        change.finding = verdict == Verdict::kSame && identical(*change.contest) ? Finding::kSame : change.finding;
+    }
+    const Contest* worst_cpu = worst_cpu_of(evidence.changes);
+    return {verdict, std::move(reason), std::move(evidence.changes), worst_cpu};
+}
+
+std::vector<Shift> shifts_in(const Contest* contest, const Judgement& judgement) {
+    const Series before = contest != nullptr ? sum_of(contest->baseline) : Series{};
+    const Series after = contest != nullptr ? sum_of(contest->candidate) : Series{};
+    std::vector<Shift> shifts;
     for (const auto& [name, quantile] : kReportedQuantiles) {
-        Shift shift{name, baseline.percentile_with_missed(quantile), candidate.percentile_with_missed(quantile)};
-        shift.finding = find_shift(shift, before, after, quantile);
-        judgement.shifts.push_back(shift);
+        shifts.push_back({name, before.percentile_with_missed(quantile), after.percentile_with_missed(quantile)});
+        for (const Change& change : judgement.changes) {
+            if (change.contest == contest && change.figure == name) {
+                shifts.back().finding = change.finding;
+            }
+        }
     }
-    std::tie(judgement.verdict, judgement.reason) =
-        decide(judgement.shifts, lost_too_many(baseline) || lost_too_many(candidate));
-    if (judgement.verdict != Verdict::kWorse && maximum_doubled(baseline, candidate)) {
-        judgement.reason += "; the maximum more than doubled, but one sample decides nothing";
-    }
-    return judgement;
+    return shifts;
 }
 
 std::optional<Interval> shift_between(const std::optional<Interval>& baseline,

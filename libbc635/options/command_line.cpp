@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 
 #include <algorithm>
+#include <map>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -54,14 +55,15 @@ void declare(CLI::App& app, const Command& command) {
     }
 }
 
+/// In the order of the command line, since a flag may start a group of those after it.
 void apply_settings(const CLI::App& app, const Command& command) {
-    for (const Setting& setting : command.settings) {
+    std::map<const CLI::Option*, std::size_t> applied;
+    for (const CLI::Option* option : app.parse_order()) {
+        const auto setting = std::ranges::find(command.settings, option->get_name(), written_name);
         try {
-            for (const std::string& text : app.get_option(written_name(setting))->results()) {
-                setting.apply(text);
-            }
+            setting->apply(option->results().at(applied[option]++));
         } catch (const Error& error) {
-            throw in_context(written_name(setting), error);
+            throw in_context(written_name(*setting), error);
         }
     }
 }

@@ -8,6 +8,7 @@
 #include "libbc635/report/findings.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/views/header.hpp"
+#include "libbc635/views/rounds_text.hpp"
 
 namespace bc635::plots {
 namespace {
@@ -38,8 +39,12 @@ void add_verdicts(std::vector<Headline>& lines, const Subject& subject) {
         for (const Comparison& one : subject.comparisons) {
             if (one.judgement.verdict == verdict && listed++ < kMostHeadlines) {
                 lines.push_back({{fmt::format("Verdict: {}", name_of(verdict)), tone_of(verdict)},
-                                 fmt::format("{} against {}: {}.", side_name(one.candidate, one.baseline),
-                                             side_name(one.baseline, one.candidate), one.judgement.reason)});
+                                 fmt::format("{} against {}: {}. Evidence: {}.", side_name(one.candidate, one.baseline),
+                                             side_name(one.baseline, one.candidate), one.judgement.reason,
+                                             describe_evidence(*one.matchup))});
+                if (!one.next_step.empty() && listed == before + 1) {
+                    lines.push_back({{"To settle it"}, one.next_step});
+                }
             }
         }
         if (listed > before) {
@@ -105,6 +110,9 @@ std::vector<std::pair<std::string, std::string>> warnings_of(const Subject& subj
     for (const NamedResult* run : subject.runs) {
         for (const std::string& warning : run->result.warnings) {
             warnings.emplace_back(run->name, warning);
+        }
+        if (!run->result.complete) {
+            warnings.emplace_back(run->name, trim(incomplete_notice(run->result)));
         }
         const std::vector<Pool> pools = pool_cpus(run->result.series);
         for (const Pool& pool : pools) {

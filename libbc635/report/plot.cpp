@@ -52,8 +52,10 @@ std::vector<Plot> plots_of(const Subject& subject) {
     std::vector<Plot> all;
     all.push_back(overlay_plot(subject));
     all.push_back(tail_plot(subject));
-    if (std::optional<Plot> timeline = timeline_plot(subject)) {
-        all.push_back(std::move(*timeline));
+    for (const auto optional_plot : {rounds_plot, timeline_plot}) {
+        if (std::optional<Plot> plot = optional_plot(subject)) {
+            all.push_back(std::move(*plot));
+        }
     }
     return all;
 }

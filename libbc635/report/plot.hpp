@@ -47,6 +47,7 @@ struct Plot {
 std::vector<Plot> plots_of(const Subject& subject);
 Plot overlay_plot(const Subject& subject);
 Plot tail_plot(const Subject& subject);
+std::optional<Plot> rounds_plot(const Subject& subject);
 std::optional<Plot> timeline_plot(const Subject& subject);
 
 /// The elements of the plot, for an `svg` or a `g`.

@@ -26,7 +26,8 @@ std::string short_name(const NamedResult& run) {
     if (run.name == "-") {
         return "standard input";
     }
-    std::string name = run.name.substr(run.name.rfind('/') + 1);
+    std::string name = run.name.substr(0, run.name.find_last_not_of('/') + 1);
+    name.erase(0, name.rfind('/') + 1);
     for (const std::string_view extension : {".json", ".txt", ".csv", ".log"}) {
         if (name.size() > extension.size() && name.ends_with(extension)) {
             return name.substr(0, name.size() - extension.size());
@@ -53,23 +54,13 @@ std::vector<std::string> names_of(const std::vector<NamedResult>& runs) {
 std::vector<Series> chosen_series(const std::vector<NamedResult>& runs, std::size_t index,
                                   const std::vector<std::string>& selectors) {
     const NamedResult& run = runs[index];
-    if (selectors.empty()) {
-        return run.result.series;
-    }
     if (runs.size() > 1 && selectors.size() > 1 && runs.size() != selectors.size()) {
         throw bad_input("{} series for {} results; give --series once, or once for each result", selectors.size(),
                         runs.size());
     }
     try {
-        std::vector<Series> chosen = select_series(run.result, selectors[index % selectors.size()]);
-        for (std::size_t i = 1; runs.size() == 1 && i < selectors.size(); ++i) {
-            for (Series& series : select_series(run.result, selectors[i])) {
-                if (std::ranges::find(chosen, series) == chosen.end()) {
-                    chosen.push_back(std::move(series));
-                }
-            }
-        }
-        return chosen;
+        const bool one_each = runs.size() > 1 && selectors.size() > 1;
+        return select_series(run.result, one_each ? std::vector{selectors[index]} : selectors);
     } catch (const Error& error) {
         throw in_context(quote(run.name), error);
     }
@@ -115,6 +106,9 @@ void add_curves(Subject& subject, const NamedResult& run, const std::vector<Seri
             const bool one_of_several = pool.all.cpu && run.result.series.size() > all_pools.size();
             const std::string cpu = one_of_several ? fmt::format("CPU {}", *pool.all.cpu) : "";
             subject.curves.push_back(make_curve(run, pool.all, {run_name, title, cpu}));
+            for (Round& round : run.folder.empty() ? std::vector<Round>{} : rounds_of(run, pool)) {
+                subject.curves.back().rounds.push_back(std::move(round.series));
+            }
             continue;
         }
         subject.totals.push_back(make_curve(
@@ -124,6 +118,9 @@ void add_curves(Subject& subject, const NamedResult& run, const std::vector<Seri
             const Series& part = *pool.parts[i];
             const std::string cpu = part.cpu ? fmt::format("CPU {}", *part.cpu) : fmt::format("column {}", i + 1);
             subject.curves.push_back(make_curve(run, part, {run_name, title, cpu}));
+            for (const NamedResult& round : run.folder) {
+                subject.curves.back().rounds.push_back(part_in(round.result, part, part.cpu ? 1 : i + 1));
+            }
         }
     }
 }

@@ -18,6 +18,7 @@ struct Curve {
     const NamedResult* run = nullptr;
     Series series;
     std::optional<Bucket> overflow;  ///< The last bucket, if it holds what another tool could not place.
+    std::vector<Series> rounds;      ///< Of a folder.
     std::string_view colour;
     bool muted = false;
 };

@@ -13,6 +13,7 @@
 #include "libbc635/views/figures.hpp"
 #include "libbc635/views/header.hpp"
 #include "libbc635/views/result_figures.hpp"
+#include "libbc635/views/rounds_text.hpp"
 
 namespace bc635::plots {
 namespace {
@@ -77,6 +78,37 @@ Table percentile_table(const Subject& subject, bool muted_too) {
     return table;
 }
 
+std::string_view tone_of_finding(std::string_view name) {
+    return name == "worse" ? "bad" : name == "better" ? "good" : name == "same" ? "" : "faint";
+}
+
+Table change_table(const Subject& subject) {
+    Table table{.id = "changes",
+                .title = "Changes over the rounds",
+                .caption = "A smaller change than these rounds could show may have gone unnoticed.",
+                .text_columns = 2};
+    for (const Comparison& one : subject.comparisons) {
+        for (const Contest* contest : {one.all_cpus(), one.judgement.worst_cpu}) {
+            if (contest == nullptr || !one.matchup->has_enough_rounds()) {
+                continue;
+            }
+            const std::vector<TableRow> rows = change_rows(one.judgement, *contest);
+            table.headings = rows.front();
+            table.headings.insert(table.headings.begin(), "");
+            const std::string cpu = contest == one.all_cpus() ? "" : fmt::format(", worst: CPU {}", *contest->cpu);
+            for (const TableRow& cells : std::span(rows).subspan(1)) {
+                Row& row = table.rows.emplace_back(Row{{{side_name(one.candidate, one.baseline) + cpu}}});
+                for (const std::string& cell : cells) {
+                    row.cells.push_back({&cell == &cells.back() ? cell : typeset(cell)});
+                }
+                row.cells[1].text = cells.front();
+                row.cells.back().tone = tone_of_finding(cells.back());
+            }
+        }
+    }
+    return table;
+}
+
 Table shift_table(const Subject& subject) {
     Table table{.id = "shifts",
                 .title = "Shifts from the baseline",
@@ -90,12 +122,9 @@ Table shift_table(const Subject& subject) {
         Row row{{{side_name(one.candidate, one.baseline)},
                  {side_name(one.baseline, one.candidate)},
                  {std::string(name_of(one.judgement.verdict)), tone_of(one.judgement.verdict)}}};
-        for (const Shift& shift : one.judgement.shifts) {
+        for (const Shift& shift : shifts_in(one.all_cpus(), one.judgement)) {
             row.cells.push_back({typeset(format_shift(shift_between(shift.baseline, shift.candidate))),
-                                 shift.finding == Finding::kWorse    ? "bad"
-                                 : shift.finding == Finding::kBetter ? "good"
-                                 : shift.finding == Finding::kSame   ? ""
-                                                                     : "faint"});
+                                 tone_of_finding(name_of(shift.finding))});
         }
         row.cells.resize(table.headings.size());
         table.rows.push_back(std::move(row));
@@ -176,6 +205,7 @@ Table run_table(const Subject& subject) {
 
 std::vector<Table> tables_of(const Subject& subject, bool muted_too) {
     std::vector<Table> tables{percentile_table(subject, muted_too),
+                              change_table(subject),
                               shift_table(subject),
                               difference_table(subject),
                               figure_table(subject),

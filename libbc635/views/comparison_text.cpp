@@ -10,6 +10,7 @@
 #include "libbc635/views/figures.hpp"
 #include "libbc635/views/header.hpp"
 #include "libbc635/views/result_figures.hpp"
+#include "libbc635/views/rounds_text.hpp"
 #include "libbc635/views/rows.hpp"
 #include "libbc635/views/text_table.hpp"
 
@@ -25,8 +26,10 @@ std::string describe_side(std::string_view role, const Side& side) {
     if (result.source != "import") {
         add_line(describe_run(result) + '\n');
     }
-    if (const std::string notice = simulated_notice(result); !notice.empty()) {
-        add_line(notice);
+    for (const std::string& notice : {simulated_notice(result), incomplete_notice(result)}) {
+        if (!notice.empty()) {
+            add_line(notice);
+        }
     }
     for (const auto& warnings : {result.warnings, series_warnings(side.series)}) {
         for (const std::string& warning : warnings) {
@@ -36,7 +39,7 @@ std::string describe_side(std::string_view role, const Side& side) {
     return text;
 }
 
-std::string difference_table(const std::vector<Difference>& differences) {
+std::string difference_table(const std::vector<ConditionDifference>& differences) {
     std::vector<TableRow> rows{{"conditions that differ", "baseline", "candidate"}};
     for (const auto& [name, before, after] : differences) {
         rows.push_back({condition_name(name), condition_text(name, before), condition_text(name, after)});
@@ -79,29 +82,50 @@ std::string histograms_side_by_side(const Histogram& baseline, const Histogram& 
     return '\n' + format_table(rows, "rrrlrl", 2);
 }
 
-std::string shift_table(const Comparison& comparison) {
-    const Series& baseline = comparison.baseline.series;
-    const Series& candidate = comparison.candidate.series;
-    const auto missed = [](const Side& side) { return format_missed(side.series, knows_missed(side.run->result)); };
-    std::vector<TableRow> rows{{"", "baseline", "candidate", "shift"},
-                               {"count", format_count(baseline.count()), format_count(candidate.count())},
-                               {"missed", missed(comparison.baseline), missed(comparison.candidate)}};
-    const auto add_row = [&](std::string name, const std::optional<Interval>& before,
+std::string shift_table(const Comparison& comparison, const Contest& contest, const std::string& title) {
+    const Series baseline = sum_of(contest.baseline);
+    const Series candidate = sum_of(contest.candidate);
+    const Matchup& matchup = *comparison.matchup;
+    std::vector<TableRow> rows{
+        {title, "baseline", "candidate", "shift"},
+        {"count", format_count(baseline.count()), format_count(candidate.count())},
+        {"missed", format_missed(baseline, matchup.counts_missed), format_missed(candidate, matchup.counts_missed)}};
+    const auto add_row = [&](std::string_view name, const std::optional<Interval>& before,
                              const std::optional<Interval>& after, std::string_view finding) {
-        rows.push_back({std::move(name), format_interval(before), format_interval(after),
+        rows.push_back({std::string(name), format_interval(before), format_interval(after),
                         format_shift(shift_between(before, after)), std::string(finding)});
     };
     add_row("minimum", minimum_of(baseline), minimum_of(candidate), "");
     if (baseline.mean_ns || candidate.mean_ns) {
         rows.push_back({"mean", format_average(baseline.mean_ns), format_average(candidate.mean_ns)});
     }
-    const bool with_missed = baseline.missed_histogram.count() > 0 || candidate.missed_histogram.count() > 0;
-    for (const Shift& shift : comparison.judgement.shifts) {
-        add_row(fmt::format("{}{}", shift.percentile, with_missed ? " with missed" : ""), shift.baseline,
-                shift.candidate, name_of(shift.finding));
+    for (const Shift& shift : shifts_in(&contest, comparison.judgement)) {
+        add_row(shift.percentile, shift.baseline, shift.candidate,
+                matchup.has_enough_rounds() ? "" : name_of(shift.finding));
     }
     add_row("maximum", maximum_of(baseline), maximum_of(candidate), "");
     return '\n' + format_table(rows, "lrrrl");
+}
+
+std::string evidence_tables(const Comparison& comparison) {
+    const Matchup& matchup = *comparison.matchup;
+    std::string text;
+    if (const Contest* all = comparison.all_cpus()) {
+        const std::string title = !matchup.is_one_run_a_side()  ? "all rounds"
+                                  : matchup.contests.size() > 1 ? fmt::format("{} CPUs", matchup.apart().size())
+                                                                : "";
+        text = shift_table(comparison, *all, title);
+        text += matchup.has_enough_rounds() ? '\n' + format_table(change_rows(comparison.judgement, *all), "lrrrrrl", 2)
+                                            : "";
+    }
+    if (const Contest* worst = comparison.judgement.worst_cpu) {
+        const std::string title = fmt::format("worst: CPU {}", *worst->cpu);
+        std::vector<TableRow> rows = change_rows(comparison.judgement, *worst);
+        rows.front().front() = title;
+        text += matchup.has_enough_rounds() ? '\n' + format_table(rows, "lrrrrrl", 2)
+                                            : shift_table(comparison, *worst, title);
+    }
+    return text + fmt::format("\nevidence: {}\n", describe_evidence(matchup));
 }
 
 }  // namespace
@@ -111,7 +135,7 @@ std::string format_comparisons(const std::vector<Comparison>& comparisons, const
     blocks.reserve(comparisons.size());
     const NamedResult* last_run = nullptr;
     for (const Comparison& comparison : comparisons) {
-        const auto& [baseline, candidate, differences, judgement] = comparison;
+        const auto& [baseline, candidate, differences, matchup, judgement, next_step] = comparison;
         // Figures belong to the runs, so two runs' first pair of series shows them.
         const bool shows_figures =
             candidate.run != baseline.run && std::exchange(last_run, candidate.run) != candidate.run;
@@ -120,8 +144,9 @@ std::string format_comparisons(const std::vector<Comparison>& comparisons, const
             difference_table(differences) +
             (shows_figures ? format_figure_changes(baseline.run->result.figures, candidate.run->result.figures) : "") +
             histograms_side_by_side(baseline.series.histogram, candidate.series.histogram, layout) +
-            shift_table(comparison) +
-            fmt::format("\nverdict: {} ({})\n", name_of(judgement.verdict), judgement.reason));
+            evidence_tables(comparison) +
+            fmt::format("verdict: {} ({})\n", name_of(judgement.verdict), judgement.reason) +
+            (next_step.empty() ? "" : fmt::format("to settle it: {}\n", printable(next_step))));
     }
     return join(blocks, fmt::format("\n{:-<72}\n\n", ""));
 }

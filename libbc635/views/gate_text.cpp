@@ -42,6 +42,12 @@ std::string describe_offender(const GateLimit& limit, const GateEntry& entry) {
     if (entry.allowed) {
         text += fmt::format(", and the limit is {}", gate_figure(limit, entry.allowed));
     }
+    if (entry.rise) {
+        text += fmt::format(", in the median rounds; it moved by {}",
+                            limit.figure == GateLimit::Figure::kMissed
+                                ? fmt::format("{:+} to {:+}", entry.rise->low_ns, entry.rise->high_ns)
+                                : format_shift(entry.rise));
+    }
     if (!entry.reason.empty()) {
         text += "; " + entry.reason;
     }
@@ -61,7 +67,9 @@ std::string format_gate(const Gate& gate) {
     }
     const CheckedLimit& worst = gate.worst();
     return fmt::format(
-        "{}\n{}: {}\n", format_table(rows, "l"), name_of(gate.outcome()),
+        "{}{}\n{}: {}\n", format_table(rows, "l"),
+        gate.of_single_runs ? "One run a side cannot tell a change from chance; 'bc635ctl experiment' can.\n" : "",
+        name_of(gate.outcome()),
         gate.outcome() == GateOutcome::kPass ? "every limit holds" : describe_offender(worst.limit, worst.worst()));
 }
 

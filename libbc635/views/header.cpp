@@ -84,7 +84,7 @@ std::vector<std::string> series_warnings(const Series& series) {
     std::vector<std::string> warnings;
     const std::string due = format_count(series.count() + series.missed);
     if (const std::uint64_t passed_over = series.missed_histogram.count(); passed_over > 0) {
-        warnings.push_back(fmt::format("stalls missed {} of {} alarms; go by the percentiles with missed alarms",
+        warnings.push_back(fmt::format("stalls missed {} of {} alarms; the percentiles count each at its own lateness",
                                        format_count(passed_over), due));
     }
     if (const std::uint64_t lost = lost_alarms(series); lost > 0) {

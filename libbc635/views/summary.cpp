@@ -63,16 +63,9 @@ std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_
     add_row("deviation", [](const Series& series) { return format_average(series.stddev_ns); });
     for (const NamedQuantile& named : kReportedQuantiles) {
         add_row(std::string(named.name),
-                [&](const Series& series) { return format_interval(series.percentile(named.quantile)); });
+                [&](const Series& series) { return format_interval(series.percentile_with_missed(named.quantile)); });
     }
     add_row("maximum", [](const Series& series) { return format_interval(maximum_of(series)); });
-    if (any([](const Series& series) { return series.missed_histogram.count() > 0; })) {
-        for (const NamedQuantile& named : kReportedQuantiles) {
-            add_row(fmt::format("{} with missed", named.name), [&](const Series& series) {
-                return format_interval(series.percentile_with_missed(named.quantile));
-            });
-        }
-    }
     return format_table(rows, "lr");
 }
 
@@ -111,7 +104,7 @@ std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu, bool 
         const Series& part = *pool.parts[index];
         rows.push_back({part_name(pool, index), format_count(part.count()), format_missed(part, missed_is_known)});
         for (const NamedQuantile& named : kListedQuantiles) {
-            rows.back().push_back(format_interval(part.percentile(named.quantile)));
+            rows.back().push_back(format_interval(part.percentile_with_missed(named.quantile)));
         }
         rows.back().push_back(format_interval(maximum_of(part)));
     }

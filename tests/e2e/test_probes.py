@@ -171,12 +171,12 @@ def noise_result(path, *gaps_of_cpus, observed_ns=10**9):
 
 
 @pytest.mark.parametrize("before, after, verdict, reason", [
-    ((2000, 15), (20_000, 6), "worse", "rose from 3% to 12%"),
-    ((2000, 15), (8000, 15), "worse", "rose from 3% to 12%"),
-    ((2000, 15), (0, 0), "better", "fell from 3% to 0%"),
-    ((20_000, 6), (2000, 15), "mixed", "fell from 12% to 3%; the gaps are higher at p50"),
-    ((2000, 15), (2100, 15), "same", "no shift"),
-    ((200, 15), (225, 15), "inconclusive", "may be chance"),
+    ((2000, 15), (20_000, 6), "worse", "higher at time lost"),
+    ((2000, 15), (8000, 15), "worse", "higher at time lost"),
+    ((2000, 15), (0, 0), "better", "lower at time lost"),
+    ((20_000, 6), (2000, 15), "mixed", "lower at time lost, but higher at p50"),
+    ((2000, 15), (2100, 15), "inconclusive", "identical runs"),
+    ((2, 15), (8, 15), "inconclusive", "identical runs"),
 ])
 def test_the_verdict_on_noise_goes_by_the_time_lost(ctl, before, after, verdict, reason):
     two_runs = noise_result(ctl.folder / "a.json", before, before), noise_result(ctl.folder / "b.json", after, after)

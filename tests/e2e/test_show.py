@@ -42,7 +42,7 @@ def test_the_header_tells_all_that_qualifies_the_figures(ctl):
                   "2 of 7 alarms were missed with unknown latency", "1 of 7 alarms came before",
                   "worst: 1500ms on CPU 1 at 2026-01-31T09:00:04.500000000Z"):
         assert words in text
-    assert (cells(text, "p50"), cells(text, "p50 with missed")) == (["6.3-6.4us"], ["7.1-7.2us"])
+    assert cells(text, "p50") == ["7.1-7.2us"] and "with missed" not in text
     assert ctl.json("show", "-", input=text)["simulated"] is True
 
 
@@ -84,7 +84,7 @@ def test_a_files_text_cannot_drive_the_terminal(ctl, tmp_path):
 def test_files_from_windows(ctl, tmp_path, encoding):
     original = VERSION_1.read_text().replace("slot 2", "µ € \U0001f552")
     (tmp_path / "run").write_bytes(original.replace("\n", "\r\n").encode(encoding))
-    assert ctl.json("show", tmp_path / "run") == json.loads(original)
+    assert ctl.json("show", tmp_path / "run") == json.loads(original) | {"complete": True}
 
 
 def test_a_saved_run_is_found_without_a_daemon(ctl):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import pytest
@@ -13,17 +14,21 @@ def slots(folder, *arguments):
 def test_slots_measures_alone_and_shared(tmp_path):
     if reason := why_unusable():
         pytest.skip(reason)
-    done = slots(tmp_path, "my runs/first")
+    done = slots(tmp_path, "my runs/first", "--slow-handler", "1000")
     assert done.returncode == 0, done.stderr
 
-    for label, sharers in (("alone", []), ("shared", ["eth1"])):
+    for label, sharers in (("alone", []), ("shared", ["eth1", "slow_neighbour"])):
         result = json.loads((tmp_path / f"my runs/first/{label}.json").read_text())
         assert (result["label"], result["source"], result["simulated"]) == (label, "uio", True)
         assert result["conditions"]["irq"]["shared_with"] == sharers
         assert [series["stage"] for series in result["series"]] == ["irq", "user"]
         assert all(series["count"] > 0 for series in result["series"])
-    for word in ("alone", "shared", "eth1", "simulated"):
+        rounds = [json.loads(path.read_text()) for path in (tmp_path / "my runs/first" / label).iterdir()]
+        assert sum(one["series"][0]["count"] for one in rounds) == result["series"][0]["count"]
+        assert label == "alone" or all(one["conditions"]["irq"]["other_interrupts"] > 10 for one in rounds)
+    for word in ("alone", "shared", "eth1", "simulated", "10 pairs"):
         assert word in done.stdout.lower()
+    assert re.findall(r"^verdict: (\w+)", done.stdout, re.M)[0] == "worse", done.stdout
 
 
 def test_slots_needs_a_folder(tmp_path):

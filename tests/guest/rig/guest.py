@@ -211,12 +211,14 @@ class Guest:
             self.run("rmmod slow_neighbour")
         self._slowed = False
         if delay_us:
-            module = "/tmp/slow_neighbour.ko"
-            if not self.exists(module):
-                built = build_module(HERE / "slow_neighbour", fetch_kernel(self.machine.kernel))
-                self.write(module, built.read_bytes())
-            self.run(f"insmod {module} slot={self._qemu.slots.sharing_neighbour} delay_us={delay_us}")
+            self.run(self.slow_neighbour_command(delay_us))
             self._slowed = True
+
+    def slow_neighbour_command(self, delay_us: int) -> str:
+        module = "/tmp/slow_neighbour.ko"
+        if not self.exists(module):
+            self.write(module, build_module(HERE / "slow_neighbour", fetch_kernel(self.machine.kernel)).read_bytes())
+        return f"insmod {module} slot={self._qemu.slots.sharing_neighbour} delay_us={delay_us}"
 
     # Between tests.
 

@@ -21,7 +21,7 @@ TEST(ResultFile, VersionOneOpensWhole) {
     const Result result = result_from_value(fixture());
     EXPECT_EQ(result.started_unix_ns, 1'769'850'000 * kSecond);
     EXPECT_EQ(result.series.at(0).timeline.back().start_unix_ns, 1'769'850'004 * kSecond);
-    EXPECT_TRUE(to_value(result) == fixture()) << to_indented_json(to_value(result));
+    EXPECT_TRUE(to_value(result) == fixture().set("complete", true)) << to_indented_json(to_value(result));
 }
 
 TEST(ResultFile, UnknownKeysAreIgnored) {

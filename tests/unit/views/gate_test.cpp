@@ -16,12 +16,12 @@ Series steady(std::int64_t ns, std::size_t count = 1000) {
 
 std::string_view checked(const Series& series, std::string_view limits, const char* source = "host") {
     const NamedResult run{"run", {.source = source, .series = {series}}};
-    return name_of(check_limits(run, {}, parse_limits(limits, LimitOn::kFigure)).outcome());
+    return name_of(check_limits(run, {}, {parse_limits(limits, LimitOn::kFigure)}).outcome());
 }
 
 std::string_view risen(const Series& before, const Series& after, std::string_view limits) {
     const std::vector<NamedResult> runs{{"a", {.series = {before}}}, {"b", {.series = {after}}}};
-    return name_of(check_regressions(compare(runs), parse_limits(limits, LimitOn::kRise)).outcome());
+    return name_of(check_regressions(compare(runs), {parse_limits(limits, LimitOn::kRise)}).outcome());
 }
 
 }  // namespace
@@ -112,7 +112,7 @@ TEST(Gate, ADamagedLimitIsRefusedOrJudged) {
     for (int round = 0; round < 2000; ++round) {
         try {
             const auto limits = parse_limits(damaged("p99.9=50us,missed=0.1%,max=1ms", random), LimitOn::kFigure);
-            EXPECT_EQ(format_gate(check_limits(run, {}, limits)).find('\x1b'), std::string::npos);
+            EXPECT_EQ(format_gate(check_limits(run, {}, {limits})).find('\x1b'), std::string::npos);
         } catch (const Error&) {
             ++refused;
         }
