@@ -92,6 +92,7 @@ void RealtimeThread::run() noexcept {
     if (!stopping_) {
         work_(stopping_);
     }
+    final_busy_ns_ = now_ns(CLOCK_THREAD_CPUTIME_ID);
     set_state(State::kFinished);
 }
 
@@ -101,6 +102,9 @@ void RealtimeThread::set_state(State state) noexcept {
 }
 
 std::int64_t RealtimeThread::busy_ns() const noexcept {
+    if (finished()) {
+        return final_busy_ns_;
+    }
     clockid_t clock{};
     return !joined_ && pthread_getcpuclockid(thread_, &clock) == 0 ? now_ns(clock) : 0;
 }

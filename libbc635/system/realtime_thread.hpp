@@ -33,7 +33,7 @@ public:
 
     /// What was granted: a SCHED_FIFO priority, or 0.
     int priority() const noexcept { return priority_; }
-    /// Its CPU time so far; 0 once it has ended.
+    /// Its CPU time so far.
     std::int64_t busy_ns() const noexcept;
     pid_t id() const noexcept { return id_; }
     std::span<const std::byte> stack() const noexcept { return stack_; }
@@ -50,7 +50,8 @@ private:
     std::span<const std::byte> stack_;
     pthread_t thread_{};
     bool joined_ = false;
-    std::int64_t last_busy_ns_ = 0;  ///< Once it is asked to stop: its CPU time, and since when that has stood still.
+    std::int64_t last_busy_ns_ = 0;   ///< Once it is asked to stop: its CPU time, and since when that has stood still.
+    std::int64_t final_busy_ns_ = 0;  ///< The clock of a thread that has ended cannot be read.
     std::int64_t still_since_ns_ = 0;
     std::atomic<State> state_{State::kPreparing};
     std::atomic<bool> stopping_{false};

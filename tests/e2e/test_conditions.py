@@ -83,7 +83,7 @@ def test_a_sampler_that_uses_what_the_fair_server_leaves_is_warned_of(ctl, debug
     server.mkdir(parents=True)
     (server / "runtime").write_text("99990000\n")
     (server / "period").write_text("100000000\n")
-    result = ctl.json("measure", "--period", "100us", "--duration", "1300ms", "--cpus", CPUS[-1], prefix=prefix)
+    result = ctl.json("measure", "--period", "100us", "--duration", "200ms", "--cpus", CPUS[-1], prefix=prefix)
     if result["conditions"]["policy"] != "fifo":
         pytest.skip("no real-time priority is granted")
     assert [warning for warning in result["warnings"] if "throttling" in warning and "fair_server" in warning]
