@@ -26,6 +26,8 @@ pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(tracefs REQUIRED IMPORTED_TARGET libtracefs)
 
 add_subdirectory(libbc635)
+add_subdirectory(analysis)
+add_subdirectory(engine)
 add_subdirectory(driver)
 add_subdirectory(daemon)
 add_subdirectory(cli)

@@ -15,7 +15,7 @@ function(bc635_sources target)
     endif()
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
     get_target_property(type ${target} TYPE)
-    if(BC635_PRECOMPILE AND (type STREQUAL "STATIC_LIBRARY" OR target STREQUAL "bc635ctl"))
+    if(BC635_PRECOMPILE AND (type MATCHES "STATIC|OBJECT" OR target STREQUAL "bc635ctl"))
         target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <filesystem>
             <functional> <map> <memory> <mutex> <optional> <span> <string> <thread> <variant> <vector> <fmt/core.h>)
     endif()

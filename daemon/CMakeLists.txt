@@ -1,7 +1,7 @@
 add_library(bc635_daemon STATIC)
 bc635_subfolders(folders)
 bc635_sources(bc635_daemon ${folders})
-target_link_libraries(bc635_daemon PUBLIC bc635_driver PRIVATE Boost::headers spdlog::spdlog PkgConfig::systemd
+target_link_libraries(bc635_daemon PUBLIC bc635_analysis bc635_driver PRIVATE Boost::headers spdlog::spdlog PkgConfig::systemd
     PkgConfig::toml)
 
 add_executable(bc635d main.cpp)

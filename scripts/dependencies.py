@@ -11,13 +11,15 @@ from typing import NamedTuple
 MAY_INCLUDE: dict[str, list[str]] = {
     "include/": [],
     "libbc635/": ["include/"],
+    "analysis/": ["libbc635/", "include/"],
+    "engine/": ["libbc635/", "include/"],
     # The model shares nothing with the driver, so that one mistake cannot hide in both.
     "driver/model/": [],
     "tests/guest/card/": ["driver/model/", "libbc635/base/", "include/"],
     "driver/kernel/": [],
-    "driver/": ["libbc635/", "include/"],
-    "daemon/": ["driver/", "libbc635/", "include/"],
-    "cli/": ["driver/", "libbc635/", "include/"],
+    "driver/": ["engine/", "libbc635/", "include/"],
+    "daemon/": ["driver/", "engine/", "analysis/", "libbc635/", "include/"],
+    "cli/": ["driver/", "engine/", "analysis/", "libbc635/", "include/"],
 }
 
 # Where each outside library may be included. libpci is under the GPL, and most of the others are slow to compile.
@@ -27,11 +29,11 @@ LIBRARY_USERS = {
     "spdlog/": ["daemon/log/"],
     "systemd/": ["daemon/"],
     "toml++/": ["daemon/config/"],
-    "CLI/": ["libbc635/options/"],
+    "CLI/": ["engine/options/"],
     "nlohmann/": ["libbc635/base/"],
-    "pcap": ["libbc635/capture/"],
-    "tracefs": ["libbc635/trace/"],
-    "fmt/": ["libbc635/", "driver/", "daemon/", "cli/", "tests/"],
+    "pcap": ["engine/capture/"],
+    "tracefs": ["engine/trace/"],
+    "fmt/": ["libbc635/", "analysis/", "engine/", "driver/", "daemon/", "cli/", "tests/"],
 }
 
 

@@ -9,7 +9,7 @@
 
 #include "cli/common/context.hpp"
 #include "driver/control/event_watch.hpp"
-#include "libbc635/measure/options.hpp"
+#include "engine/measure/options.hpp"
 
 namespace bc635::cli {
 

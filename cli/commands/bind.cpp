@@ -6,8 +6,8 @@
 #include "driver/pci/binding.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
+#include "engine/measure/options.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/measure/options.hpp"
 
 namespace bc635::cli {
 namespace {

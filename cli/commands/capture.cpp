@@ -1,4 +1,4 @@
-#include "libbc635/capture/capture.hpp"
+#include "engine/capture/capture.hpp"
 
 #include <algorithm>
 #include <csignal>

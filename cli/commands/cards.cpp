@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "analysis/views/figures.hpp"
+#include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/views/figures.hpp"
-#include "libbc635/views/text_table.hpp"
 
 namespace bc635::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include <memory>
 
+#include "analysis/views/gate_text.hpp"
+#include "analysis/views/header.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/gate_flags.hpp"
 #include "cli/common/result_argument.hpp"
 #include "libbc635/base/errors.hpp"
-#include "libbc635/views/gate_text.hpp"
-#include "libbc635/views/header.hpp"
 
 namespace bc635::cli {
 namespace {

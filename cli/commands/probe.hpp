@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "libbc635/options/setting.hpp"
-#include "libbc635/probes/probe.hpp"
+#include "engine/options/setting.hpp"
+#include "engine/probes/probe.hpp"
 
 namespace bc635::cli {
 

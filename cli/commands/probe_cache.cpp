@@ -2,10 +2,10 @@
 
 #include "cli/commands/probe.hpp"
 #include "driver/sources/open_source.hpp"
+#include "engine/probes/cache.hpp"
+#include "engine/probes/cache_evictor.hpp"
 #include "libbc635/base/size.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/probes/cache.hpp"
-#include "libbc635/probes/cache_evictor.hpp"
 
 namespace bc635::cli {
 

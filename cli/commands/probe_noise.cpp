@@ -1,9 +1,9 @@
 #include <memory>
 
 #include "cli/commands/probe.hpp"
+#include "engine/probes/noise.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/probes/noise.hpp"
 
 namespace bc635::cli {
 

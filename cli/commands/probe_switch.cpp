@@ -1,10 +1,10 @@
 #include <memory>
 
 #include "cli/commands/probe.hpp"
+#include "engine/probes/switch.hpp"
 #include "libbc635/base/size.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/probes/switch.hpp"
 
 namespace bc635::cli {
 

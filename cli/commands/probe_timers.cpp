@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "cli/commands/probe.hpp"
+#include "engine/probes/timers.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/probes/timers.hpp"
 
 namespace bc635::cli {
 

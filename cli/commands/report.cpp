@@ -1,4 +1,4 @@
-#include "libbc635/report/report.hpp"
+#include "analysis/report/report.hpp"
 
 #include <algorithm>
 #include <memory>

@@ -1,13 +1,13 @@
 #include <memory>
 
+#include "analysis/views/csv_writer.hpp"
+#include "analysis/views/cyclictest_writer.hpp"
+#include "analysis/views/rounds_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/result_argument.hpp"
 #include "cli/common/result_output.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/views/csv_writer.hpp"
-#include "libbc635/views/cyclictest_writer.hpp"
-#include "libbc635/views/rounds_text.hpp"
 
 namespace bc635::cli {
 namespace {

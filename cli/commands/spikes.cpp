@@ -1,13 +1,13 @@
 #include <memory>
 #include <optional>
 
+#include "analysis/views/spike_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/result_argument.hpp"
 #include "cli/common/window_flag.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/spike_writer.hpp"
-#include "libbc635/views/spike_text.hpp"
 
 namespace bc635::cli {
 namespace {

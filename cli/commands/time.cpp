@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <memory>
 
+#include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
 #include "driver/clock/card_feed.hpp"
+#include "engine/clock/stamp_converter.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/clock/stamp_converter.hpp"
-#include "libbc635/views/text_table.hpp"
 
 namespace bc635::cli {
 namespace {

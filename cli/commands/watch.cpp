@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "analysis/views/live_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/live_screen.hpp"
 #include "cli/common/result_output.hpp"
@@ -10,7 +11,6 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/views/live_text.hpp"
 
 namespace bc635::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <string_view>
 
+#include "engine/options/command_line.hpp"
+#include "libbc635/client/folders.hpp"
 #include "libbc635/formats/load.hpp"
-#include "libbc635/options/command_line.hpp"
-#include "libbc635/system/folders.hpp"
 
 namespace bc635::cli {
 

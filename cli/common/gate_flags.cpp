@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <iterator>
 
+#include "analysis/views/comparison_text.hpp"
+#include "analysis/views/gate_text.hpp"
 #include "cli/common/result_argument.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/views/comparison_text.hpp"
-#include "libbc635/views/gate_text.hpp"
 
 namespace bc635::cli {
 

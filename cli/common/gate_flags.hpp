@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/judge/gate.hpp"
 #include "cli/common/context.hpp"
 #include "cli/common/result_output.hpp"
-#include "libbc635/judge/gate.hpp"
 
 namespace bc635::cli {
 

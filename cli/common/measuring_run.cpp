@@ -6,10 +6,10 @@
 
 #include "cli/common/load.hpp"
 #include "driver/sources/open_source.hpp"
+#include "engine/measure/session.hpp"
+#include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/measure/session.hpp"
-#include "libbc635/system/cpus.hpp"
 
 namespace bc635::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "cli/common/run_watch.hpp"
+#include "engine/measure/options.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/measure/options.hpp"
 
 namespace bc635::cli {
 

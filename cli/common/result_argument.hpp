@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/judge/rounds.hpp"
 #include "cli/common/context.hpp"
-#include "libbc635/judge/rounds.hpp"
 
 namespace bc635::cli {
 

@@ -1,7 +1,7 @@
 #include "cli/common/result_output.hpp"
 
+#include "analysis/views/result_text.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/views/result_text.hpp"
 
 namespace bc635::cli {
 

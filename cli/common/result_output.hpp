@@ -4,8 +4,8 @@
 
 #include <vector>
 
+#include "analysis/views/layout.hpp"
 #include "cli/common/context.hpp"
-#include "libbc635/views/layout.hpp"
 
 namespace bc635::cli {
 

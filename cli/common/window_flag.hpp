@@ -4,8 +4,8 @@
 
 #include <optional>
 
+#include "engine/options/setting.hpp"
 #include "libbc635/client/protocol.hpp"
-#include "libbc635/options/setting.hpp"
 
 namespace bc635::cli {
 

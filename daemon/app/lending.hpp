@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "libbc635/measure/options.hpp"
+#include "engine/measure/options.hpp"
 
 /// The service's steps as root, around a daemon that runs as an ordinary user.
 namespace bc635::daemon {

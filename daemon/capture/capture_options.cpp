@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "engine/capture/filter.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/capture/filter.hpp"
 
 namespace bc635::daemon {
 namespace {

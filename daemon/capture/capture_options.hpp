@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/capture/options.hpp"
 #include "libbc635/base/file.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/capture/options.hpp"
 
 namespace bc635::daemon {
 

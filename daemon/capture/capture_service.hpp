@@ -8,7 +8,7 @@
 
 #include "daemon/capture/capture_options.hpp"
 #include "daemon/service/service.hpp"
-#include "libbc635/capture/capture.hpp"
+#include "engine/capture/capture.hpp"
 
 namespace bc635::daemon {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/capture/capture_options.hpp"
-#include "libbc635/capture/destination.hpp"
+#include "engine/capture/destination.hpp"
 
 namespace bc635::daemon {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "engine/clock/stamp_converter.hpp"
 #include "libbc635/clock/model.hpp"
-#include "libbc635/clock/stamp_converter.hpp"
 
 namespace bc635::daemon {
 

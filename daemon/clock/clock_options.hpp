@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "engine/options/setting.hpp"
 #include "libbc635/base/file.hpp"
-#include "libbc635/options/setting.hpp"
 
 namespace bc635::daemon {
 

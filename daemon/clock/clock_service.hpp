@@ -8,8 +8,8 @@
 #include "daemon/service/service.hpp"
 #include "driver/clock/card_tracker.hpp"
 #include "driver/sources/card_source.hpp"
-#include "libbc635/clock/host_tracker.hpp"
-#include "libbc635/clock/page_writer.hpp"
+#include "engine/clock/host_tracker.hpp"
+#include "engine/clock/page_writer.hpp"
 
 namespace bc635::daemon {
 

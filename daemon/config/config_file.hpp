@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libbc635/options/setting.hpp"
+#include "engine/options/setting.hpp"
 
 namespace bc635::daemon {
 

@@ -6,10 +6,10 @@
 #include "daemon/card/card_options.hpp"
 #include "daemon/config/config_file.hpp"
 #include "driver/alarm/plan.hpp"
+#include "engine/measure/host_source.hpp"
+#include "engine/options/command_line.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/measure/host_source.hpp"
-#include "libbc635/options/command_line.hpp"
 
 namespace bc635::daemon {
 namespace {

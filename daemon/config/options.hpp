@@ -9,8 +9,8 @@
 #include "daemon/log/log.hpp"
 #include "daemon/metrics/metrics_options.hpp"
 #include "daemon/store/store_options.hpp"
-#include "libbc635/measure/options.hpp"
-#include "libbc635/system/folders.hpp"
+#include "engine/measure/options.hpp"
+#include "libbc635/client/folders.hpp"
 
 namespace bc635::daemon {
 

@@ -7,10 +7,10 @@
 #include "driver/pci/obstacles.hpp"
 #include "driver/sources/open_source.hpp"
 #include "driver/sources/open_transport.hpp"
+#include "engine/measure/host_source.hpp"
+#include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/measure/host_source.hpp"
-#include "libbc635/system/cpus.hpp"
 
 namespace bc635::daemon {
 namespace {

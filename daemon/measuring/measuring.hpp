@@ -9,7 +9,7 @@
 
 #include "daemon/measuring/stall_watch.hpp"
 #include "daemon/service/service.hpp"
-#include "libbc635/measure/session.hpp"
+#include "engine/measure/session.hpp"
 
 namespace bc635::daemon {
 

@@ -7,7 +7,7 @@
 #include "daemon/loop/event_loop.hpp"
 #include "daemon/loop/worker.hpp"
 #include "daemon/service/router.hpp"
-#include "libbc635/system/folders.hpp"
+#include "libbc635/client/folders.hpp"
 
 namespace bc635::daemon {
 

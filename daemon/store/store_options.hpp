@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/options/setting.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/options/setting.hpp"
 
 namespace bc635::daemon {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "daemon/log/log.hpp"
+#include "engine/system/realtime_grants.hpp"
 #include "libbc635/base/errors.hpp"
-#include "libbc635/system/realtime_grants.hpp"
 
 namespace bc635::daemon {
 namespace {

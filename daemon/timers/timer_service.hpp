@@ -4,7 +4,7 @@
 
 #include "daemon/control/listening_socket.hpp"
 #include "daemon/service/service.hpp"
-#include "libbc635/timers/dispatcher.hpp"
+#include "engine/timers/dispatcher.hpp"
 
 namespace bc635::daemon {
 

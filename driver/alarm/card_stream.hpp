@@ -7,7 +7,7 @@
 #include "driver/alarm/alarm.hpp"
 #include "driver/alarm/schedule.hpp"
 #include "driver/card/time_reader.hpp"
-#include "libbc635/measure/source.hpp"
+#include "engine/measure/source.hpp"
 
 namespace bc635 {
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "driver/card/card.hpp"
-#include "libbc635/measure/options.hpp"
+#include "engine/measure/options.hpp"
 
 namespace bc635 {
 

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "driver/pci/discovery.hpp"
-#include "libbc635/clock/feed.hpp"
-#include "libbc635/measure/options.hpp"
+#include "engine/clock/feed.hpp"
+#include "engine/measure/options.hpp"
 
 namespace bc635 {
 

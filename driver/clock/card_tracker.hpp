@@ -2,7 +2,7 @@
 
 #include "driver/card/card.hpp"
 #include "driver/card/reading.hpp"
-#include "libbc635/clock/estimator.hpp"
+#include "engine/clock/estimator.hpp"
 
 namespace bc635 {
 

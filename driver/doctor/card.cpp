@@ -3,10 +3,10 @@
 #include "driver/doctor/findings.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
+#include "engine/system/interrupts.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/system/interrupts.hpp"
 
 namespace bc635 {
 namespace {

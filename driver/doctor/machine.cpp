@@ -1,14 +1,14 @@
-#include "libbc635/system/machine.hpp"
+#include "engine/system/machine.hpp"
 
 #include <algorithm>
 
 #include "driver/doctor/findings.hpp"
 #include "driver/pci/platform.hpp"
+#include "engine/system/cpus.hpp"
+#include "engine/system/kernel_setup.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/system/cpus.hpp"
-#include "libbc635/system/kernel_setup.hpp"
 
 namespace bc635 {
 namespace {

@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "driver/doctor/findings.hpp"
+#include "engine/measure/options.hpp"
+#include "engine/system/realtime.hpp"
+#include "engine/system/realtime_thread.hpp"
 #include "libbc635/base/errors.hpp"
-#include "libbc635/measure/options.hpp"
-#include "libbc635/system/realtime.hpp"
-#include "libbc635/system/realtime_thread.hpp"
 
 namespace bc635 {
 namespace {

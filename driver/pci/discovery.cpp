@@ -11,9 +11,9 @@ extern "C" {
 #include <memory>
 
 #include "driver/pci/platform.hpp"
+#include "engine/system/interrupts.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/system/interrupts.hpp"
 
 namespace bc635 {
 namespace {

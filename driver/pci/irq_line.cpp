@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "driver/pci/platform.hpp"
+#include "engine/system/interrupts.hpp"
 #include "libbc635/base/errors.hpp"
-#include "libbc635/system/interrupts.hpp"
 
 namespace bc635 {
 namespace {

@@ -9,8 +9,8 @@
 #include "driver/alarm/alarm.hpp"
 #include "driver/alarm/card_stream.hpp"
 #include "driver/card/card.hpp"
-#include "libbc635/measure/options.hpp"
-#include "libbc635/measure/source.hpp"
+#include "engine/measure/options.hpp"
+#include "engine/measure/source.hpp"
 
 namespace bc635 {
 

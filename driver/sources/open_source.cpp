@@ -3,7 +3,7 @@
 #include "driver/pci/obstacles.hpp"
 #include "driver/sources/card_source.hpp"
 #include "driver/sources/open_transport.hpp"
-#include "libbc635/measure/host_source.hpp"
+#include "engine/measure/host_source.hpp"
 
 namespace bc635 {
 

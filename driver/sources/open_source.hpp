@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "driver/pci/discovery.hpp"
-#include "libbc635/measure/options.hpp"
-#include "libbc635/measure/source.hpp"
+#include "engine/measure/options.hpp"
+#include "engine/measure/source.hpp"
 
 namespace bc635 {
 

@@ -5,7 +5,7 @@
 
 #include "driver/card/transport.hpp"
 #include "driver/pci/discovery.hpp"
-#include "libbc635/measure/options.hpp"
+#include "engine/measure/options.hpp"
 
 namespace bc635 {
 

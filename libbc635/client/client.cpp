@@ -8,10 +8,10 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/client/folders.hpp"
 #include "libbc635/client/protocol.hpp"
 #include "libbc635/client/socket_address.hpp"
 #include "libbc635/result/result_format.hpp"
-#include "libbc635/system/folders.hpp"
 
 namespace bc635 {
 namespace {

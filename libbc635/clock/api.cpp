@@ -2,15 +2,10 @@
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/clock/feed.hpp"
+#include "libbc635/client/folders.hpp"
 #include "libbc635/clock/page_reader.hpp"
-#include "libbc635/system/folders.hpp"
 
 static_assert(sizeof(bc635_time) == 64);
-
-struct bc635_clock {
-    bc635::PageReader reader;
-};
 
 int bc635_clock_open(const char* run_dir, bc635_clock** out) {
     if (out == nullptr) {
@@ -42,7 +37,6 @@ void bc635_clock_close(bc635_clock* clock) {
 }
 
 namespace bc635 {
-namespace {
 
 std::string page_fault_text(int error_number) {
     switch (error_number) {
@@ -59,24 +53,6 @@ std::string page_fault_text(int error_number) {
     }
 }
 
-class PageFeed final : public ClockFeed {
-public:
-    explicit PageFeed(const Path& run_folder) : clock_(run_folder) {}
-
-    ClockModel model() override {
-        ClockModel model;
-        if (const int outcome = clock_.native_handle()->reader.model(model); outcome != 0) {
-            throw environment_error("cannot read the clock page: {}", page_fault_text(-outcome));
-        }
-        return model;
-    }
-
-private:
-    Clock clock_;
-};
-
-}  // namespace
-
 Clock::Clock(const std::string& run_dir) : clock_(nullptr, bc635_clock_close) {
     bc635_clock* opened = nullptr;
     if (const int outcome = bc635_clock_open(run_dir.c_str(), &opened); outcome != 0) {
@@ -89,10 +65,6 @@ Clock::Clock(const std::string& run_dir) : clock_(nullptr, bc635_clock_close) {
 
 void Clock::fail(int error_number) {
     throw environment_error("cannot read the clock page: {}", page_fault_text(error_number));
-}
-
-std::unique_ptr<ClockFeed> open_page_feed(const Path& run_folder) {
-    return std::make_unique<PageFeed>(run_folder);
 }
 
 }  // namespace bc635

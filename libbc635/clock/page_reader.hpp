@@ -63,4 +63,11 @@ private:
     std::forward_list<View> views_;
 };
 
+/// Why the page cannot be read, and what to do about it.
+std::string page_fault_text(int error_number);
+
 }  // namespace bc635
+
+struct bc635_clock {
+    bc635::PageReader reader;
+};

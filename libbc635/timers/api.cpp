@@ -6,7 +6,7 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/system/folders.hpp"
+#include "libbc635/client/folders.hpp"
 #include "libbc635/timers/timer_set.hpp"
 
 struct bc635_timers {

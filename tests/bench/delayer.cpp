@@ -5,8 +5,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "engine/system/cpus.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/system/cpus.hpp"
 
 int main(int argc, char** argv) {
     using namespace bc635;

@@ -8,10 +8,10 @@ endif()
 
 # Only the code that the input can reach, which builds in a fraction of the time.
 add_library(fuzzed STATIC EXCLUDE_FROM_ALL)
-bc635_sources(fuzzed ../../libbc635/base ../../libbc635/result ../../libbc635/formats ../../libbc635/judge
-              ../../libbc635/views)
-set(request_parser line_buffer.cpp reply.cpp router.cpp)
-list(TRANSFORM request_parser PREPEND ${PROJECT_SOURCE_DIR}/daemon/control/)
+bc635_sources(fuzzed ../../libbc635/base ../../libbc635/result ../../libbc635/formats ../../analysis/judge
+              ../../analysis/views)
+set(request_parser control/line_buffer.cpp service/reply.cpp service/router.cpp)
+list(TRANSFORM request_parser PREPEND ${PROJECT_SOURCE_DIR}/daemon/)
 target_sources(fuzzed PRIVATE ${request_parser})
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(fuzzed PUBLIC -O1)

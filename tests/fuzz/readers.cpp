@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "analysis/views/csv_writer.hpp"
+#include "analysis/views/cyclictest_writer.hpp"
+#include "analysis/views/result_text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/load.hpp"
-#include "libbc635/views/csv_writer.hpp"
-#include "libbc635/views/cyclictest_writer.hpp"
-#include "libbc635/views/result_text.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace bc635::fuzz {

@@ -1,7 +1,7 @@
 #include <random>
 
 #include "driver/pci/irq_line.hpp"
-#include "libbc635/system/interrupts.hpp"
+#include "engine/system/interrupts.hpp"
 #include "tests/unit/driver/pci_tree.hpp"
 
 namespace bc635 {

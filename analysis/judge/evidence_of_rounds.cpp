@@ -1,0 +1,238 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "analysis/judge/evidence.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/result/quantiles.hpp"
+
+namespace bc635 {
+namespace {
+
+constexpr double kTolerance = 0.1;
+/// A tenth of a rare share is less than one alarm, so shares may also differ by this much and be the same.
+constexpr double kShareTolerance = 0.001;
+
+/// The least and the most that a round's figure can be.
+struct Bounds {
+    double low = 0;
+    double high = 0;
+
+    double middle() const { return high > 4e18 ? low : (low + high) / 2; }
+};
+
+struct RoundFigure {
+    enum class Kind {
+        kMedian,
+        kTail,
+        kShare,
+        kExtreme,  ///< A few samples decide it, so it never comes to rest within the tolerance.
+    };
+
+    std::string name;
+    Kind kind;
+    std::function<Bounds(const Round&)> of;
+};
+
+Bounds bounds_of(const std::optional<Interval>& interval) {
+    const Interval known = interval.value_or(Interval{});
+    return {static_cast<double>(known.low_ns), static_cast<double>(known.high_ns)};
+}
+
+double alarms_of(const Round& round) {
+    return std::max(static_cast<double>(round.series.count() + round.series.missed), 1.0);
+}
+
+std::vector<double> each(const std::vector<Round>& rounds, const std::function<double(const Round&)>& figure) {
+    std::vector<double> values;
+    std::ranges::transform(rounds, std::back_inserter(values), figure);
+    return values;
+}
+
+/// The rounds of both sides together, so that what is chosen from it favours neither.
+double median_of_both(const Contest& contest, const std::function<double(const Round&)>& figure) {
+    std::vector<double> values = each(contest.baseline, figure);
+    std::ranges::transform(contest.candidate, std::back_inserter(values), figure);
+    return median_of(std::move(values));
+}
+
+RoundFigure percentile_figure(const NamedQuantile& named, RoundFigure::Kind kind) {
+    return {std::string(named.name), kind,
+            [&named](const Round& round) { return bounds_of(round.series.percentile_with_missed(named.quantile)); }};
+}
+
+/// The share of alarms beyond a round number that is at least five times the median.
+RoundFigure far_tail_figure(double median_ns) {
+    std::int64_t from_ns = 10 * kMicrosecond;
+    for (int step = 0; static_cast<double>(from_ns) < 5 * median_ns && from_ns < kHour; ++step) {
+        from_ns = step % 3 == 1 ? from_ns * 5 / 2 : from_ns * 2;
+    }
+    return {"over " + format_duration(from_ns), RoundFigure::Kind::kShare, [from_ns](const Round& round) {
+                Bounds late{0, static_cast<double>(lost_alarms(round.series))};
+                for (const Histogram* histogram : {&round.series.histogram, &round.series.missed_histogram}) {
+                    for (const Bucket& bucket : histogram->buckets()) {
+                        late.low += bucket.low_ns >= from_ns ? static_cast<double>(bucket.count) : 0;
+                        late.high += bucket.high_ns > from_ns ? static_cast<double>(bucket.count) : 0;
+                    }
+                }
+                return Bounds{late.low / alarms_of(round), late.high / alarms_of(round)};
+            }};
+}
+
+std::vector<RoundFigure> figures_for(const Matchup& matchup) {
+    using enum RoundFigure::Kind;
+    const Contest& all = matchup.contests.front();
+    const RoundFigure maximum{"max", kExtreme, [](const Round& round) { return bounds_of(maximum_of(round.series)); }};
+    if (all.baseline.front().watched_ns) {
+        const auto lost = [](const Round& round) {
+            const double lost_ns = static_cast<double>(round.series.count()) * round.series.mean_ns.value_or(0);
+            return Bounds{lost_ns / round.watched_ns.value_or(1), lost_ns / round.watched_ns.value_or(1)};
+        };
+        return {{"time lost", kShare, lost}, maximum};
+    }
+    const RoundFigure median = percentile_figure(kReportedQuantiles[0], kMedian);
+    std::vector<RoundFigure> figures{median, percentile_figure(kReportedQuantiles[2], kTail)};
+    if (median_of_both(matchup.apart().front(), alarms_of) >= 10'000) {
+        figures.push_back(percentile_figure(kReportedQuantiles[3], kExtreme));
+    }
+    figures.push_back(far_tail_figure(median_of_both(all, [&](const Round& round) { return median.of(round).low; })));
+    if (matchup.counts_missed) {
+        figures.push_back({"missed", kShare, [](const Round& round) {
+                               const double share = static_cast<double>(round.series.missed) / alarms_of(round);
+                               return Bounds{share, share};
+                           }});
+    }
+    figures.push_back(maximum);
+    return figures;
+}
+
+/// One figure of one contest. It is tested as a logarithm, so that one wild round cannot outweigh the others.
+class Trial {
+public:
+    Trial(const RoundFigure& figure, const Contest& contest, bool paired)
+        : figure_(figure),
+          contest_(contest),
+          paired_(paired),
+          one_alarm_(contest.baseline.front().watched_ns ? 1e-6 : 1 / median_of_both(contest, alarms_of)) {
+        std::ranges::transform(contest.baseline, std::back_inserter(before_), figure.of);
+        std::ranges::transform(contest.candidate, std::back_inserter(after_), figure.of);
+    }
+
+    TwoSamples samples() const { return {logs(before_, &Bounds::middle), logs(after_, &Bounds::middle)}; }
+
+    Change change(const RankEstimate& logarithmic) const {
+        Change change{figure_.name, &contest_,        Finding::kWithinNoise, std::exp(logarithmic.shift),
+                      is_share(),   typical(before_), typical(after_),       logarithmic};
+        RankEstimate& estimate = change.estimate;
+        for (double* value : {&estimate.shift, &estimate.low, &estimate.high, &estimate.detectable}) {
+            *value = std::expm1(*value) * (is_share() ? change.baseline + one_alarm_ : 1);
+        }
+        const auto within = [](double low, double high, double most) { return low >= -most && high <= most; };
+        const bool is_small = within(std::expm1(logarithmic.low), std::expm1(logarithmic.high), kTolerance);
+        if (logarithmic.proven() && !is_small) {
+            change.finding = direction(logarithmic.shift > 0);
+        } else if (is_small || (is_share() && within(estimate.low, estimate.high, kShareTolerance))) {
+            change.finding = is_coarse(before_) || is_coarse(after_) ? Finding::kBucketsTooWide : Finding::kSame;
+        }
+        return change;
+    }
+
+    bool is_share() const { return figure_.kind == RoundFigure::Kind::kShare; }
+    RoundFigure::Kind kind() const { return figure_.kind; }
+
+private:
+    Finding direction(bool rose) const {
+        // Rounds may differ in nothing but the width of their buckets.
+        const TwoSamples least{logs(rose ? before_ : after_, &Bounds::high),
+                               logs(rose ? after_ : before_, &Bounds::low)};
+        if (typical_shift(least, paired_) <= 0) {
+            return Finding::kBucketsTooWide;
+        }
+        // A longer round meets more bursts, and so has a worse tail on the same machine.
+        const auto length = [](const Round& round) { return round.watched_ns.value_or(alarms_of(round)); };
+        const double longer = median_of(each(contest_.candidate, length)) / median_of(each(contest_.baseline, length));
+        if (figure_.kind != RoundFigure::Kind::kMedian && (rose ? longer : 1 / longer) > 1.5) {
+            return Finding::kNotJudged;
+        }
+        return rose ? Finding::kWorse : Finding::kBetter;
+    }
+
+    /// A microsecond is always fine enough, or no tables of whole microseconds could be the same.
+    bool is_coarse(const std::vector<Bounds>& side) const {
+        const double fine = is_share() ? kShareTolerance : kMicrosecond;
+        const auto is_wide = [&](const Bounds& one) {
+            return one.high - one.low > std::max(kTolerance * one.low, fine);
+        };
+        return 4 * std::ranges::count_if(side, is_wide) > std::ssize(side);
+    }
+
+    template <typename Edge>
+    std::vector<double> logs(const std::vector<Bounds>& side, Edge edge) const {
+        std::vector<double> values;
+        values.reserve(side.size());
+        for (const Bounds& bounds : side) {
+            const double value = std::invoke(edge, bounds);
+            values.push_back(std::log(is_share() ? std::max(value, 0.0) + one_alarm_ : std::max(value, 100.0)));
+        }
+        return values;
+    }
+
+    static double typical(const std::vector<Bounds>& side) {
+        std::vector<double> values;
+        std::ranges::transform(side, std::back_inserter(values), &Bounds::middle);
+        return median_of(std::move(values));
+    }
+
+    const RoundFigure& figure_;
+    const Contest& contest_;
+    bool paired_;
+    double one_alarm_;  ///< As a share. It is added to each, since a share can be zero.
+    std::vector<Bounds> before_;
+    std::vector<Bounds> after_;
+};
+
+/// Stalls that come only in some rounds move no rank test.
+bool has_new_stalls(const Contest& contest) {
+    const std::optional<Interval> worst = maximum_of(sum_of(contest.baseline));
+    return std::ranges::count_if(contest.candidate, [&](const Round& round) {
+               return least_factor(maximum_of(round.series), worst) >= 10;
+           }) > 1;
+}
+
+}  // namespace
+
+Evidence evidence_of_rounds(const Matchup& matchup) {
+    const std::vector<RoundFigure> figures = figures_for(matchup);
+    std::vector<Trial> trials;
+    std::vector<TwoSamples> family;
+    for (const Contest& contest : matchup.contests) {
+        for (const RoundFigure& figure : figures) {
+            family.push_back(trials.emplace_back(figure, contest, matchup.paired).samples());
+        }
+    }
+    const std::vector<RankEstimate> estimates = rank_tests(family, matchup.paired);
+    Evidence evidence{.same = true};
+    if (has_new_stalls(matchup.contests.front())) {
+        evidence.against_better = "the maximum rose tenfold in several rounds";
+    }
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+        const Change& change = evidence.changes.emplace_back(trials[i].change(estimates[i]));
+        const RoundFigure::Kind kind = trials[i].kind();
+        // Among many CPUs, some intervals miss zero by chance.
+        const bool is_pooled = i < figures.size();
+        const bool rose = estimates[i].low > (is_pooled ? 0 : std::log(4)) ||
+                          (is_pooled && change.factor >= (estimates[i].p_value <= 0.25 ? 3 : 10));
+        const bool is_hidden = kind == RoundFigure::Kind::kTail && change.finding == Finding::kBucketsTooWide;
+        if (kind != RoundFigure::Kind::kMedian && ((rose && change.finding != Finding::kSame) || is_hidden)) {
+            evidence.against_better = fmt::format("{} may have risen{}", change.figure,
+                                                  is_pooled ? "" : fmt::format(" on CPU {}", *change.contest->cpu));
+        }
+        evidence.same = evidence.same && (change.finding == Finding::kSame || kind == RoundFigure::Kind::kExtreme);
+    }
+    evidence.same = evidence.same && evidence.against_better.empty();
+    return evidence;
+}
+
+}  // namespace bc635

@@ -1,0 +1,165 @@
+#include "analysis/judge/gate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "analysis/judge/gate_entry.hpp"
+#include "analysis/judge/selection.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/result/pooling.hpp"
+#include "libbc635/result/result_format.hpp"
+
+namespace bc635 {
+namespace {
+
+/// The outcome, then the least and the most that the figure can be as a multiple of what is allowed.
+std::tuple<GateOutcome, double, double> gravity(const GateEntry& entry) {
+    const Interval value = entry.value.value_or(Interval{});
+    // Where nothing is allowed, more is still worse.
+    const double allowed = std::max(static_cast<double>(entry.allowed.value_or(Interval{}).high_ns), 0.5);
+    return {entry.outcome, static_cast<double>(value.low_ns) / allowed, static_cast<double>(value.high_ns) / allowed};
+}
+
+std::vector<Series> gated_series(const Result& result, const std::vector<std::string>& selectors) {
+    // A result without series proves as little as a series without samples.
+    return result.series.empty() && selectors.empty() ? std::vector<Series>(1) : select_series(result, selectors);
+}
+
+/// Only its place tells one thread of cyclictest's text from another. `series` is an element of `all`.
+std::optional<std::size_t> column_among(const std::vector<Series>& all, const Series& series) {
+    const auto is_alike = [&](const Series& other) {
+        return other.name == series.name && other.stage == series.stage && other.cpu == series.cpu;
+    };
+    if (std::ranges::count_if(all, is_alike) == 1) {
+        return std::nullopt;
+    }
+    return 1 + std::count_if(all.data(), &series, is_alike);
+}
+
+Value entry_value(const GateLimit& limit, const GateEntry& entry) {
+    const bool counts = limit.figure == GateLimit::Figure::kMissed;
+    Value value = Value::Object{
+        {"limit", limit.text},
+        {"verdict", name_of(entry.outcome)},
+        {"reason", entry.reason.empty() ? Value() : Value(entry.reason)},
+        {"result", entry.run},
+        {"name", entry.name},
+        {"stage", entry.stage},
+        {"cpu", entry.cpu},
+        {"column", entry.column},
+        {"max_ns", entry.max_ns},
+        {"max_at", entry.max_at_unix_ns ? Value(format_precise_time(*entry.max_at_unix_ns)) : Value()},
+    };
+    const auto add = [&](const std::string& key, const std::optional<Interval>& range) {
+        value.set(counts ? key : key + "_ns", counts && range ? Value(range->low_ns) : to_value(range));
+    };
+    add("value", entry.value);
+    add("allowed", entry.allowed);
+    add("baseline", entry.baseline);
+    value.set(counts ? "rise" : "rise_ns", to_value(entry.rise));
+    return value;
+}
+
+}  // namespace
+
+std::int64_t alarms_due(const Series& series) {
+    return static_cast<std::int64_t>(std::min<std::uint64_t>(series.count() + series.missed, kLargestValueNs));
+}
+
+KnownFigure figure_in(const Result& result, const Series& series, const GateLimit& limit) {
+    const Value& threshold = result.conditions["threshold_ns"];
+    const bool found_no_gap =
+        series.count() == 0 && threshold.is_integer() && threshold.as_integer() > 0 && time_watched_ns(result, series);
+    return found_no_gap && limit.figure != GateLimit::Figure::kMissed
+               ? KnownFigure{Interval{0, threshold.as_integer()},
+                             "gaps below the probe's --threshold were not looked for"}
+               : figure_of(limit, series, knows_missed(result));
+}
+
+GateEntry hold_against(const NamedResult& run, const Series& series, const KnownFigure& figure,
+                       const std::optional<Interval>& allowed) {
+    GateEntry entry{.run = run.name,
+                    .name = series.name,
+                    .stage = series.stage,
+                    .cpu = series.cpu,
+                    .max_ns = series.max_ns,
+                    .max_at_unix_ns = series.max_at_unix_ns,
+                    .value = figure.range,
+                    .allowed = allowed};
+    if (figure.range && allowed && figure.range->high_ns <= allowed->low_ns) {
+        entry.outcome = GateOutcome::kPass;
+    } else if (figure.range && allowed && figure.range->low_ns > allowed->high_ns) {
+        entry.outcome = GateOutcome::kFail;
+    } else {
+        entry.reason = figure.doubt;
+    }
+    return entry;
+}
+
+void require_complete(GateEntry& entry, const NamedResult& run, const GateRules& rules) {
+    if (entry.outcome == GateOutcome::kPass && !run.result.complete && !rules.allow_partial) {
+        entry.outcome = GateOutcome::kUnproven;
+        entry.reason = quote(run.name) + " covers less than was asked for; --allow-partial judges what it has";
+    }
+}
+
+CheckedLimit rank_entries(const GateLimit& limit, std::vector<GateEntry> entries) {
+    std::ranges::stable_sort(entries, std::greater{}, gravity);
+    return {limit, std::move(entries)};
+}
+
+std::string_view name_of(GateOutcome outcome) {
+    constexpr std::array kNames{"pass", "unproven", "fail"};
+    return kNames.at(static_cast<std::size_t>(outcome));
+}
+
+const CheckedLimit& Gate::worst() const {
+    return *std::ranges::max_element(limits, {}, [](const CheckedLimit& checked) { return gravity(checked.worst()); });
+}
+
+Gate check_limits(const NamedResult& run, const std::vector<std::string>& selectors, const GateRules& rules) {
+    const std::vector<Series> in_any_round = gated_series(run.result, selectors);
+    std::vector<std::vector<GateEntry>> entries(rules.limits.size());
+    for (const NamedResult& round : run.rounds()) {
+        for (const Series& sum : in_any_round) {
+            const std::optional<std::size_t> column = column_among(in_any_round, sum);
+            const Series series = part_in(round.result, sum, column.value_or(1));
+            for (std::size_t i = 0; i < entries.size(); ++i) {
+                const GateLimit& limit = rules.limits[i];
+                const std::int64_t most = limit.allowance(alarms_due(series));
+                GateEntry entry =
+                    hold_against(round, series, figure_in(round.result, series, limit), Interval{most, most});
+                entry.column = column;
+                require_complete(entry, round, rules);
+                entries[i].push_back(std::move(entry));
+            }
+        }
+    }
+    Gate gate;
+    std::ranges::transform(rules.limits, entries, std::back_inserter(gate.limits), rank_entries);
+    return gate;
+}
+
+Value to_value(const Gate& gate) {
+    Value::Array limits;
+    for (const CheckedLimit& checked : gate.limits) {
+        Value::Array entries;
+        for (const GateEntry& entry : checked.entries) {
+            entries.push_back(entry_value(checked.limit, entry));
+        }
+        limits.emplace_back(Value::Object{{"limit", checked.limit.text},
+                                          {"figure", checked.limit.name},
+                                          {"verdict", name_of(checked.worst().outcome)},
+                                          {"series", entries}});
+    }
+    const CheckedLimit& worst = gate.worst();
+    const bool passed = gate.outcome() == GateOutcome::kPass;
+    return Value::Object{{"verdict", name_of(gate.outcome())},
+                         {"worst", passed ? Value() : entry_value(worst.limit, worst.worst())},
+                         {"single_runs", gate.of_single_runs},
+                         {"limits", limits}};
+}
+
+}  // namespace bc635

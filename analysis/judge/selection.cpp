@@ -1,0 +1,46 @@
+#include "analysis/judge/selection.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/result/pooling.hpp"
+
+namespace bc635 {
+namespace {
+
+bool is_picked(const Series& series, std::string_view selector) {
+    return selector == series.name || std::ranges::all_of(split(selector, ':'), [&](std::string_view term) {
+               return term == series.name || term == series.stage ||
+                      (series.cpu && term == fmt::format("cpu{}", *series.cpu));
+           });
+}
+
+}  // namespace
+
+std::vector<Series> select_series(const Result& result, const std::vector<std::string>& selectors) {
+    for (const std::string& selector : selectors) {
+        if (std::ranges::none_of(result.series, [&](const Series& series) { return is_picked(series, selector); })) {
+            throw bad_input(
+                "no series matches {}; there is {}. Give a name, a stage or cpuN, or several joined by colons",
+                quote(selector), list_series(result.series));
+        }
+    }
+    std::vector<Series> picked;
+    std::ranges::copy_if(result.series, std::back_inserter(picked), [&](const Series& series) {
+        return selectors.empty() ||
+               std::ranges::any_of(selectors, [&](const std::string& one) { return is_picked(series, one); });
+    });
+    return picked;
+}
+
+std::string list_series(const std::vector<Series>& series) {
+    std::vector<std::string> titles;
+    for (const Pool& pool : pool_cpus(series)) {
+        titles.push_back(printable(series_title(pool.all)));
+    }
+    return titles.empty() ? "no series" : join(titles, ", ");
+}
+
+}  // namespace bc635

@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analysis/report/assets.hpp"
+#include "analysis/report/findings.hpp"
+#include "analysis/report/markup.hpp"
+#include "analysis/report/plot.hpp"
+#include "analysis/report/report.hpp"
+
+namespace bc635::plots {
+namespace {
+
+/// The policy makes the browser itself refuse to fetch anything.
+constexpr std::string_view kPageHead = R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+)";
+
+std::string html_swatch(const Curve& curve) {
+    return fmt::format(R"(<i style="background:{};opacity:{}"></i>)", curve.colour, curve.muted ? 0.4 : 1);
+}
+
+std::string html_legend(const Subject& subject) {
+    std::string markup = "<nav id=\"legend\" aria-label=\"Series\">\n";
+    for (std::size_t i = 0; i < subject.curves.size(); ++i) {
+        const Curve& curve = subject.curves[i];
+        markup += fmt::format("<button data-curve=\"{}\" aria-pressed=\"true\">{}<span>{}</span></button>\n", i,
+                              html_swatch(curve), escape(curve.name));
+    }
+    return markup + fmt::format(
+                        "</nav>\n<p class=\"caption\" id=\"hint\">{}Click a name to hide it, or shift-click to see "
+                        "it alone. <button id=\"show-all\">Show all</button></p>\n",
+                        subject.curves.size() > kColours ? fmt::format("The worst {} have colours. ", kColours) : "");
+}
+
+/// For page.js: the spots of each curve, as [left, right, y, where, value]. They hold figures, and no user's text.
+std::string spots_json(const Plot& plot) {
+    const auto rounded = [](double position) { return std::round(position * 10) / 10; };
+    Value::Array curves;
+    for (const Trace& trace : plot.traces) {
+        Value::Array spots;
+        for (const Spot& spot : trace.spots) {
+            spots.emplace_back(
+                Value::Array{rounded(spot.left), rounded(spot.right), rounded(spot.y), spot.where, spot.value});
+        }
+        curves.emplace_back(std::move(spots));
+    }
+    return to_json(Value(std::move(curves)));
+}
+
+std::string html_section(std::string_view id, std::string_view title, std::string_view caption, std::string_view body) {
+    return fmt::format("<section id=\"{}\">\n<h2>{}</h2>\n{}{}</section>\n", id, escape(title),
+                       caption.empty() ? "" : fmt::format("<p class=\"caption\">{}</p>\n", escape(caption)), body);
+}
+
+std::string html_plot(const Plot& plot, const Subject& subject) {
+    return html_section(
+        plot.id, plot.title, plot.caption,
+        fmt::format("<svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"{}\">\n{}<g class=\"cursor\"/>"
+                    "</svg>\n<script type=\"application/json\">{}</script>\n",
+                    kPlotWidth, plot.height(), escape(plot.title), draw(plot, subject), spots_json(plot)));
+}
+
+std::string html_table(const Table& table, const Subject& subject) {
+    const auto kind_of = [&](std::size_t column) { return column < table.text_columns ? "text" : "figure"; };
+    std::string markup = "<div class=\"scroll\"><table>\n<thead><tr>";
+    for (std::size_t i = 0; i < table.headings.size(); ++i) {
+        markup += fmt::format(R"(<th class="{}">{}</th>)", kind_of(i), escape(table.headings[i]));
+    }
+    markup += "</tr></thead>\n<tbody>\n";
+    for (const Row& row : table.rows) {
+        markup += row.curve ? fmt::format(R"(<tr data-curve="{}">)", *row.curve) : "<tr>";
+        for (std::size_t i = 0; i < row.cells.size(); ++i) {
+            markup += fmt::format(R"(<td class="{} {}">{}{}</td>)", kind_of(i), row.cells[i].tone,
+                                  i == 0 && row.curve ? html_swatch(subject.curves[*row.curve]) : "",
+                                  escape(row.cells[i].text));
+        }
+        markup += "</tr>\n";
+    }
+    return html_section(table.id, table.title, table.caption, markup + "</tbody>\n</table></div>\n");
+}
+
+std::string html_page(const Subject& subject) {
+    std::string page = fmt::format("{0}<title>{1}</title>\n<style>\n{2}{3}</style>\n</head>\n<body>\n<h1>{1}</h1>\n",
+                                   kPageHead, escape(subject.title), kPlotStyle, kPageStyle);
+    for (const Headline& line : headlines_of(subject)) {
+        page += fmt::format("<p class=\"headline\"><b class=\"{}\">{}</b> {}</p>\n", line.lead.tone,
+                            escape(line.lead.text), escape(line.text));
+    }
+    page += html_legend(subject);
+    for (const Plot& plot : plots_of(subject)) {
+        page += html_plot(plot, subject);
+    }
+    for (const Table& table : tables_of(subject, true)) {
+        page += html_table(table, subject);
+    }
+    return page + fmt::format("<div id=\"tip\" hidden></div>\n<script>\n{}</script>\n</body>\n</html>\n", kPageScript);
+}
+
+}  // namespace
+}  // namespace bc635::plots
+
+std::string bc635::html_report(std::vector<NamedResult> runs, const ReportOptions& options) {
+    return plots::html_page(plots::choose_subject(runs, options));
+}

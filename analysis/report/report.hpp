@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "analysis/judge/comparison.hpp"
+
+namespace bc635 {
+
+/// The most series that one report draws.
+inline constexpr std::size_t kMostCurves = 512;
+
+enum class LatencyScale {
+    kFitted,  ///< Linear, unless the tail would squeeze the median against the edge.
+    kLinear,
+    kLog,
+};
+
+struct ReportOptions {
+    std::string title;                ///< Empty: made from the results' names.
+    std::vector<std::string> labels;  ///< A name for each result. None: their own labels, or their files' names.
+    CompareOptions comparing;         ///< Its series also choose what is drawn.
+    LatencyScale scale = LatencyScale::kFitted;
+    bool every_cpu = false;  ///< Otherwise several results have their CPUs pooled.
+};
+
+/// A whole file that refers to no other. The first result is the baseline. Each throws Error for options that do not
+/// fit the results.
+std::string html_report(std::vector<NamedResult> runs, const ReportOptions& options = {});
+std::string svg_report(std::vector<NamedResult> runs, const ReportOptions& options = {});
+
+}  // namespace bc635

@@ -1,0 +1,122 @@
+#include "analysis/views/header.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/views/figures.hpp"
+#include "analysis/views/spike_text.hpp"
+#include "analysis/views/text_table.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/formats/own_marks.hpp"
+#include "libbc635/formats/range_table.hpp"
+#include "libbc635/result/conditions.hpp"
+#include "libbc635/result/pooling.hpp"
+
+namespace bc635 {
+namespace {
+
+std::string describe_source(const std::string& source) {
+    if (source == "host") {
+        return "the host's timer interrupt";
+    }
+    if (source == "import") {
+        return "an imported file";
+    }
+    return source.empty() ? "an unknown source" : "source " + printable(source);
+}
+
+/// Nobody needs the microseconds of a run's length.
+std::int64_t rounded_length(std::int64_t ns) {
+    const std::int64_t unit = ns >= kHour ? 6 * kMinute : ns >= kMinute ? kSecond : ns >= kSecond ? kSecond / 10 : 1;
+    return (ns + unit / 2) / unit * unit;
+}
+
+std::string known_members(const Value& object, std::size_t width) {
+    std::vector<std::string> items;
+    for (const auto& [key, value] : flatten(object)) {
+        const Condition* declared = find_condition(key);
+        if (!value.is_null() && (declared == nullptr || to_json(value) != declared->usual)) {
+            items.push_back(condition_name(key) + " " + condition_text(key, value));
+        }
+    }
+    return wrap_list(items, width);
+}
+
+std::string format_events(const std::vector<Event>& events) {
+    constexpr std::size_t kMostListed = 8;
+    const std::size_t left_out = events.size() - std::min(events.size(), kMostListed);
+    std::string text = left_out > 0 ? fmt::format("event: {} earlier ones are listed by --json\n", left_out) : "";
+    for (const Event& event : std::span(events).subspan(left_out)) {
+        text += fmt::format("event: {} {}{}\n", format_time(event.unix_ns), condition_name(event.kind),
+                            event.amount_ns ? " of " + format_duration(*event.amount_ns) : "");
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string describe_run(const Result& result) {
+    std::string text = result.label.empty() ? "" : printable(result.label) + ": ";
+    const bool has_no_alarms = result.source == "host" && (result.kind == "noise" || result.kind == "switch");
+    text += printable(result.kind) + (has_no_alarms ? " probe on the host" : " from " + describe_source(result.source));
+    if (result.started_unix_ns) {
+        text += ", " + format_time(*result.started_unix_ns);
+    }
+    if (result.duration_ns) {
+        text += ", for " + format_duration(rounded_length(*result.duration_ns));
+    }
+    return text;
+}
+
+std::string simulated_notice(const Result& result) {
+    return result.simulated.value_or(false)
+               ? fmt::format("{}: the card is a model, so these figures are not a real card's.\n", kSimulatedMark)
+               : "";
+}
+
+std::string incomplete_notice(const Result& result) {
+    return result.complete ? "" : fmt::format("{} less was measured than was asked for.\n", kIncompleteMark);
+}
+
+std::vector<std::string> series_warnings(const Series& series) {
+    std::vector<std::string> warnings;
+    const std::string due = format_count(series.count() + series.missed);
+    if (const std::uint64_t passed_over = series.missed_histogram.count(); passed_over > 0) {
+        warnings.push_back(fmt::format("stalls missed {} of {} alarms; the percentiles count each at its own lateness",
+                                       format_count(passed_over), due));
+    }
+    if (const std::uint64_t lost = lost_alarms(series); lost > 0) {
+        warnings.push_back(fmt::format("{} of {} alarms were missed with unknown latency, and are in no percentile",
+                                       format_count(lost), due));
+    }
+    if (series.early > 0) {
+        warnings.push_back(fmt::format("{} of {} alarms came before they were due, so the due times are in doubt",
+                                       format_count(series.early), due));
+    }
+    if (series.count() > 0) {
+        const Bucket& last = series.histogram.buckets().back();
+        if (last.high_ns == kUnbounded) {
+            warnings.push_back(fmt::format("{} of {} samples overflowed at {}; percentiles among them are lower bounds",
+                                           format_count(last.count), format_count(series.count()),
+                                           format_edge(last.low_ns)));
+        }
+        if (series.max_ns && *series.max_ns < last.low_ns) {
+            warnings.push_back(
+                fmt::format("the stated maximum is below the last row, at {}", format_edge(last.low_ns)));
+        }
+    }
+    return warnings;
+}
+
+std::string format_header(const Result& result, std::size_t width) {
+    std::string text = describe_run(result) + '\n' + simulated_notice(result) + incomplete_notice(result) +
+                       known_members(result.conditions, width);
+    for (const std::string& warning : result.warnings) {
+        text += fmt::format("warning: {}\n", printable(warning));
+    }
+    return text + format_events(result.events) + spike_headline(result);
+}
+
+}  // namespace bc635

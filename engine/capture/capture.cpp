@@ -1,0 +1,196 @@
+#include "engine/capture/capture.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace bc635 {
+namespace {
+
+constexpr std::int64_t kCaptureTickNs = 100 * kMillisecond;
+/// The usual 8 MiB is the whole of a user's limit on locked memory.
+constexpr std::size_t kCaptureStackBytes = 512 * kKibibyte;
+
+std::string interface_fault(const TapOptions& options, LinkState state) {
+    if (state == LinkState::kUp) {
+        return "";
+    }
+    const char* const what = state == LinkState::kNoCarrier ? "has no carrier"
+                             : state == LinkState::kDown    ? "is down"
+                                                            : "is gone";
+    return fmt::format("the interface {} {}; waiting for it", quote(options.interface), what);
+}
+
+}  // namespace
+
+Capture::Capture(CapturePlan plan, ClockFeed& feed)
+    : plan_(std::move(plan)), feed_(feed), converter_(feed), writer_(std::move(plan_.destination), stopping_) {
+    progress_.started = instant();
+    if (plan_.tap) {
+        start_tap();
+    } else {
+        set_link_fault(interface_fault(plan_.options, LinkState::kDown));
+    }
+    publish();
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kCaptureStackBytes);
+    const int error_number = pthread_create(
+        &thread_, &attributes,
+        [](void* self) -> void* {
+            static_cast<Capture*>(self)->run();
+            return nullptr;
+        },
+        this);
+    pthread_attr_destroy(&attributes);
+    if (error_number != 0) {
+        throw environment_error("cannot start a thread to capture: {}", errno_text(error_number));
+    }
+    pthread_setname_np(thread_, "bc635-capture");
+}
+
+void Capture::stop() noexcept {
+    request_stop();
+    if (!std::exchange(joined_, true)) {
+        pthread_join(thread_, nullptr);
+    }
+}
+
+CaptureProgress Capture::progress() const {
+    const std::lock_guard lock(mutex_);
+    return published_;
+}
+
+Result Capture::arrivals() const {
+    const std::lock_guard lock(mutex_);
+    return arrivals_result(plan_.options, published_, published_arrivals_);
+}
+
+bool Capture::take(const CapturedPacket& packet) {
+    const bc635_time time = converter_.time_of(packet.host_ns);
+    arrivals_.add(time.unix_ns, time.step_count);
+    writer_.add(packet, time);
+    return ++taken_ < plan_.most_packets;
+}
+
+void Capture::lose(std::uint64_t packets) {
+    writer_.add_drops(packets);
+    arrivals_.interrupt();
+}
+
+void Capture::run() {
+    try {
+        while (!should_end()) {
+            if (plan_.tap) {
+                plan_.tap->read(*this, kCaptureTickNs);
+            } else {
+                std::this_thread::sleep_for(std::chrono::nanoseconds(kCaptureTickNs));
+            }
+            if (now_ns(CLOCK_MONOTONIC) - progress_.latest.monotonic_ns >= kCaptureTickNs) {
+                converter_.refresh();
+                watch_link();
+                writer_.flush(instant());
+                publish();
+            }
+        }
+        if (plan_.tap) {
+            plan_.tap->drain(*this);
+        }
+        writer_.close(instant());
+        publish(true);
+    } catch (const std::exception& error) {
+        plan_.report(fmt::format("the capture has failed: {}", error.what()));
+        writer_.close(progress_.latest);
+        const std::lock_guard lock(mutex_);
+        published_.totals = writer_.totals();
+        published_.write_fault = error.what();
+        published_.finished = true;
+    }
+}
+
+bool Capture::should_end() const {
+    return stopping_ || taken_ >= plan_.most_packets || writer_.reader_left() ||
+           (plan_.ends_if_writing_fails && !writer_.last_error().empty());
+}
+
+void Capture::start_tap() {
+    plan_.tap->start();
+    writer_.describe(plan_.tap->link(), instant());
+    set_link_fault(interface_fault(plan_.options, plan_.tap->state()));
+}
+
+void Capture::watch_link() {
+    if (!plan_.tap) {
+        reopen_tap();
+        return;
+    }
+    const LinkState state = plan_.tap->state();
+    const bool was_down = plan_.tap->was_down();
+    if (progress_.link_fault.empty() && (was_down || state != LinkState::kUp)) {
+        ++progress_.outages;
+        set_link_fault(interface_fault(plan_.options, state == LinkState::kUp ? LinkState::kDown : state));
+    }
+    if (state == LinkState::kGone) {
+        plan_.tap->drain(*this);
+        plan_.tap.reset();
+    }
+    if (!progress_.link_fault.empty()) {
+        arrivals_.interrupt();
+    }
+    set_link_fault(interface_fault(plan_.options, state));
+}
+
+void Capture::reopen_tap() {
+    try {
+        if (interface_exists(plan_.options.interface)) {
+            plan_.tap = std::make_unique<Tap>(plan_.options);
+            start_tap();
+        }
+    } catch (const InterfaceDown&) {
+        set_link_fault(interface_fault(plan_.options, LinkState::kDown));
+    } catch (const Error& error) {
+        plan_.tap.reset();
+        set_link_fault(error.what());
+    }
+}
+
+void Capture::set_link_fault(std::string fault) {
+    if (fault != progress_.link_fault) {
+        plan_.report(fault.empty() ? fmt::format("the interface {} is up", quote(plan_.options.interface)) : fault);
+        progress_.link_fault = std::move(fault);
+    }
+}
+
+void Capture::publish(bool finished) {
+    if (plan_.ends_if_writing_fails) {
+        progress_.write_fault = writer_.last_error();
+    } else if (writer_.error() != progress_.write_fault) {
+        progress_.write_fault = writer_.error();
+        plan_.report(writer_.error().empty() ? "writing again" : writer_.error() + "; counting packets as dropped");
+    }
+    progress_.totals = writer_.totals();
+    progress_.out_of_order = arrivals_.out_of_order();
+    progress_.file = writer_.file_name();
+    progress_.reader_left = writer_.reader_left();
+    progress_.finished = finished;
+    progress_.latest = instant();
+    const Series more = arrivals_.drain();
+
+    const std::lock_guard lock(mutex_);
+    published_ = progress_;
+    if (more.count() > 0) {
+        published_arrivals_.merge(more);
+    }
+}
+
+/// Not by the converter, which takes each stamp as a sign of how far the packets have come.
+CaptureInstant Capture::instant() {
+    const ClockModel model = feed_.model();
+    const HostMoment moment = HostMoment::read();
+    return {model.at(moment.raw_ns), moment.real_ns, moment.monotonic_ns};
+}
+
+}  // namespace bc635

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <mutex>
+
+#include "engine/capture/arrivals.hpp"
+#include "engine/capture/progress.hpp"
+#include "engine/capture/tap.hpp"
+#include "engine/clock/stamp_converter.hpp"
+
+namespace bc635 {
+
+struct CapturePlan {
+    TapOptions options;
+    std::unique_ptr<Tap> tap;  ///< If null, the capture waits for its interface.
+    std::unique_ptr<CaptureDestination> destination;
+    std::uint64_t most_packets = std::numeric_limits<std::uint64_t>::max();
+    /// Otherwise packets are counted as dropped until writing works again.
+    bool ends_if_writing_fails = false;
+    /// Told when a fault begins and when it ends, on any thread.
+    std::function<void(const std::string&)> report;
+};
+
+/// Takes one interface's packets to a destination, with card time, on a thread of its own. The thread has the CPUs and
+/// the signal mask of the one that makes it. It takes about 240 KiB, so keep it off the stack.
+class Capture final : private PacketSink {
+public:
+    /// Packets are being taken by the time it returns. The feed must outlive it. Throws Error.
+    Capture(CapturePlan plan, ClockFeed& feed);
+    Capture(const Capture&) = delete;
+    Capture& operator=(const Capture&) = delete;
+    ~Capture() override { stop(); }
+
+    void request_stop() noexcept { stopping_ = true; }
+    /// Waits until what the kernel holds has been written.
+    void stop() noexcept;
+
+    /// Each is about 100 ms old at most, unless a write is blocked. Neither waits for one.
+    CaptureProgress progress() const;
+    Result arrivals() const;
+
+private:
+    bool take(const CapturedPacket& packet) override;
+    void lose(std::uint64_t packets) override;
+
+    void run();
+    bool should_end() const;
+    void start_tap();
+    void watch_link();
+    void reopen_tap();
+    void set_link_fault(std::string fault);
+    void publish(bool finished = false);
+    CaptureInstant instant();
+
+    CapturePlan plan_;
+    ClockFeed& feed_;
+    std::atomic<bool> stopping_{false};
+    StampConverter converter_;
+    CaptureWriter writer_;
+    Arrivals arrivals_;
+    std::uint64_t taken_ = 0;
+    CaptureProgress progress_;
+
+    mutable std::mutex mutex_;
+    CaptureProgress published_;
+    Series published_arrivals_;
+
+    pthread_t thread_{};
+    bool joined_ = false;
+};
+
+}  // namespace bc635

@@ -1,0 +1,79 @@
+#include "engine/capture/progress.hpp"
+
+#include <fmt/core.h>
+
+#include "libbc635/base/text.hpp"
+
+namespace bc635 {
+namespace {
+
+Value unless_empty(const std::string& text) {
+    return text.empty() ? Value() : Value(text);
+}
+
+const char* capture_state(const CaptureProgress& progress) {
+    if (progress.finished) {
+        return "stopped";
+    }
+    if (!progress.link_fault.empty()) {
+        return "interface down";
+    }
+    return progress.write_fault.empty() ? "capturing" : "cannot write";
+}
+
+}  // namespace
+
+Value progress_to_value(const TapOptions& options, const CaptureProgress& progress) {
+    const CaptureTotals& totals = progress.totals;
+    const bc635_time& clock = progress.latest.card;
+    return Value::Object{
+        {"interface", options.interface},
+        {"filter", unless_empty(options.filter)},
+        {"state", capture_state(progress)},
+        {"error", unless_empty(progress.write_fault.empty() ? progress.link_fault : progress.write_fault)},
+        {"received", totals.received()},
+        {"written", totals.written},
+        {"dropped", totals.dropped()},
+        {"dropped_by_kernel", totals.dropped_by_kernel},
+        {"unwritten", totals.unwritten},
+        {"outages", progress.outages},
+        {"bytes", totals.bytes},
+        {"files", totals.files},
+        {"file", unless_empty(progress.file)},
+        {"duration_ns", progress.latest.monotonic_ns - progress.started.monotonic_ns},
+        {"clock", bc635_source_name(clock.source)},
+        {"clock_status", bc635_status_name(clock.status)},
+        {"simulated", clock.source == BC635_SOURCE_SIMULATED},
+    };
+}
+
+Result arrivals_result(const TapOptions& options, const CaptureProgress& progress, Series series) {
+    const bc635_time& clock = progress.latest.card;
+    series.name = "arrivals";
+    series.stage = "gap";
+    Result result{
+        .kind = "arrivals",
+        .label = options.interface,
+        .source = "capture",
+        .simulated = clock.source == BC635_SOURCE_SIMULATED,
+        .started_unix_ns = progress.started.host_ns,
+        .duration_ns = progress.latest.monotonic_ns - progress.started.monotonic_ns,
+        .conditions = Value::Object{{"interface", options.interface},
+                                    {"filter", unless_empty(options.filter)},
+                                    {"clock", bc635_source_name(clock.source)},
+                                    {"clock_status", bc635_status_name(clock.status)}},
+        .series = {std::move(series)},
+        .figures = Value::Object{{"received", progress.totals.received()}, {"out_of_order", progress.out_of_order}}};
+    if (progress.totals.dropped_by_kernel > 0) {
+        result.warnings.push_back(fmt::format("the kernel dropped {} packets; the times around them are left out",
+                                              format_count(progress.totals.dropped_by_kernel)));
+    }
+    return result;
+}
+
+std::string describe_totals(const CaptureTotals& totals) {
+    return fmt::format("{} received, {} written, {} dropped", format_count(totals.received()),
+                       format_count(totals.written), format_count(totals.dropped()));
+}
+
+}  // namespace bc635

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bc635/result.hpp>
+
+#include <string>
+
+#include "engine/capture/options.hpp"
+#include "engine/capture/writer.hpp"
+
+namespace bc635 {
+
+/// How far a capture has come.
+struct CaptureProgress {
+    CaptureTotals totals;
+    std::uint64_t outages = 0;
+    std::uint64_t out_of_order = 0;
+    std::string file;
+    std::string link_fault;   ///< Why no packets can come, if none can.
+    std::string write_fault;  ///< Why none can be written.
+    bool reader_left = false;
+    bool finished = false;
+    CaptureInstant started;
+    CaptureInstant latest;
+};
+
+/// For `status` and `--json`.
+Value progress_to_value(const TapOptions& options, const CaptureProgress& progress);
+/// A result of the kind "arrivals", with the one series of times between packets.
+Result arrivals_result(const TapOptions& options, const CaptureProgress& progress, Series series);
+/// "1,000 received, 990 written, 10 dropped".
+std::string describe_totals(const CaptureTotals& totals);
+
+}  // namespace bc635

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/measure/options.hpp"
+#include "engine/measure/source.hpp"
+
+namespace bc635 {
+
+/// This machine's own timer interrupt, on each measured CPU. Throws Error for options that only a card has.
+std::unique_ptr<AlarmSource> open_host_source(const MeasureOptions& options);
+
+}  // namespace bc635

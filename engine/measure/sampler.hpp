@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "engine/measure/recorder.hpp"
+#include "engine/measure/source.hpp"
+#include "engine/system/realtime_thread.hpp"
+
+namespace bc635 {
+
+/// One CPU's alarms, their accounts, and the thread that serves them.
+class Sampler {
+public:
+    Sampler(AlarmSource& source, int cpu, int priority, std::uint64_t alarm_limit);
+
+    /// From now on alarms are due, whether or not the thread gets to run.
+    void start() noexcept;
+
+    Recorder& recorder() noexcept { return recorder_; }
+    RealtimeThread& thread() noexcept { return thread_; }
+    /// How many waits have ended, with or without an alarm.
+    std::uint64_t rounds() const noexcept { return rounds_.load(std::memory_order_relaxed); }
+
+private:
+    void serve(const std::atomic<bool>& stopping) noexcept;
+
+    std::atomic<std::uint64_t> rounds_{0};
+    std::int64_t period_ns_;
+    std::int64_t first_due_ns_ = 0;
+    Recorder recorder_;
+    std::unique_ptr<AlarmStream> stream_;
+    RealtimeThread thread_;
+};
+
+}  // namespace bc635

@@ -1,0 +1,235 @@
+#include "engine/measure/session.hpp"
+
+#include <algorithm>
+
+#include "engine/measure/spike_watch.hpp"
+#include "engine/system/cpus.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/result/conditions.hpp"
+
+namespace bc635 {
+namespace {
+
+std::vector<int> cpus_to_measure(const MeasureOptions& options, const SourceInfo& source) {
+    if (options.cpus.empty()) {
+        return choose_cpus(read_cpu_sets(), options.skip_isolated_cpus, source.one_stream_only);
+    }
+    if (source.one_stream_only && options.cpus.size() > 1) {
+        throw bad_input("--cpus: a card has one alarm, so name one CPU, not {}", format_cpu_list(options.cpus));
+    }
+    return options.cpus;
+}
+
+std::uint64_t alarms_within(std::optional<std::int64_t> duration_ns, std::int64_t period_ns) {
+    if (!duration_ns) {
+        return Recorder::kNoLimit;
+    }
+    if (*duration_ns < period_ns) {
+        throw bad_input("--duration {} is shorter than the period of {}, so no alarm would be due",
+                        format_duration(*duration_ns), format_duration(period_ns));
+    }
+    return *duration_ns / period_ns;
+}
+
+}  // namespace
+
+Session::Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, std::optional<std::int64_t> duration_ns)
+    : options_(std::move(options)), source_(std::move(source)), cpus_(cpus_to_measure(options_, source_->info())) {
+    const std::uint64_t alarm_limit = alarms_within(duration_ns, source_->info().period_ns);
+    for (const int cpu : cpus_) {
+        samplers_.push_back(std::make_unique<Sampler>(*source_, cpu, options_.priority, alarm_limit));
+    }
+    if (options_.spike_ns) {
+        spikes_ = watch_spikes();
+        set_spike_threshold();
+    }
+    grant_conditions();
+    refresh_conditions();
+    if (options_.strict) {
+        require_all_granted(warnings_);
+    }
+    part_started_unix_ns_ = now_ns(CLOCK_REALTIME);
+    part_started_ns_ = now_ns(CLOCK_MONOTONIC);
+    if (duration_ns) {
+        end_ns_ = part_started_ns_ + *duration_ns;
+    }
+    for (const auto& sampler : samplers_) {
+        sampler->start();
+    }
+}
+
+Session::~Session() {
+    stop();
+}
+
+std::unique_ptr<SpikeWatch> Session::watch_spikes() {
+    std::vector<SpikeWatch::Watched> watched;
+    for (std::size_t index = 0; index < samplers_.size(); ++index) {
+        Sampler& sampler = *samplers_[index];
+        LateSamples& late = sampler.recorder().keep_late_samples(kUnbounded);
+        late.take();  // What an earlier watch left.
+        watched.push_back({cpus_[index], sampler.thread().id(), &late});
+    }
+    const Value irq = source_->conditions()["irq"]["number"];
+    return std::make_unique<SpikeWatch>(std::move(watched), source_->info().stages,
+                                        irq.is_integer() ? std::optional<int>(irq.as_integer()) : std::nullopt);
+}
+
+void Session::set_spike_threshold() {
+    for (const auto& sampler : samplers_) {
+        sampler->recorder().keep_late_samples(options_.spike_ns.value_or(kUnbounded));
+    }
+}
+
+std::vector<std::string> Session::denials(const SpikeWatch* spikes) const {
+    std::vector<std::string> all = grants_.denials;
+    if (spikes != nullptr && spikes->denial()) {
+        all.push_back(*spikes->denial());
+    }
+    return all;
+}
+
+std::vector<std::string> Session::denied() const {
+    std::vector<std::string> all = grants_.denied;
+    if (spikes_ && spikes_->denial()) {
+        all.emplace_back("tracing");
+    }
+    return all;
+}
+
+void Session::adjust(const MeasureOptions& options) {
+    std::unique_ptr<SpikeWatch> started = options.spike_ns && !spikes_ ? watch_spikes() : nullptr;
+    if (options.strict) {
+        require_all_granted(denials(options.spike_ns && spikes_ ? spikes_.get() : started.get()));
+    }
+    if (started) {
+        for (const auto& sampler : samplers_) {
+            lock_memory(sampler->recorder().memory());
+        }
+        spikes_ = std::move(started);
+    }
+    options_.label = options.label;
+    options_.strict = options.strict;
+    options_.spike_ns = options.spike_ns;
+    if (spikes_) {
+        set_spike_threshold();
+    }
+    if (!options_.spike_ns) {
+        spikes_.reset();
+    }
+    refresh_conditions();
+}
+
+void Session::grant_conditions() {
+    std::vector<const RealtimeThread*> threads;
+    std::vector<std::span<const std::byte>> memory;
+    for (const auto& sampler : samplers_) {
+        threads.push_back(&sampler->thread());
+        std::ranges::copy(sampler->recorder().memory(), std::back_inserter(memory));
+    }
+    grants_ = grant_realtime(threads, options_.priority, options_.idle_limit_ns, memory);
+    fixed_conditions_ = Value::Object{
+        {"period_ns", source_->info().period_ns}, {"phase_ns", options_.phase_ns}, {"cpus", format_cpu_list(cpus_)}};
+    fixed_conditions_.update(grants_.conditions);
+}
+
+void Session::refresh_conditions() {
+    conditions_ = fixed_conditions_;
+    conditions_.update(machine_.conditions()).update(counters_.totals());
+    if (spikes_) {
+        conditions_.set("spike_threshold_ns", options_.spike_ns).set("tracing", !spikes_->denial());
+    }
+    conditions_.update(source_->conditions());
+    warnings_ = denials(spikes_.get());
+    std::ranges::copy(source_->warnings(), std::back_inserter(warnings_));
+    refreshed_ns_ = now_ns(CLOCK_MONOTONIC);
+    std::int64_t busiest_ns = 0;
+    for (const auto& sampler : samplers_) {
+        busiest_ns = std::max(busiest_ns, sampler->thread().priority() > 0 ? sampler->thread().busy_ns() : 0);
+    }
+    if (const auto warning = machine_.throttling().warn_if_near(busiest_ns, refreshed_ns_ - started_ns_)) {
+        warnings_.push_back(*warning);
+    }
+}
+
+Result Session::collect() {
+    const std::int64_t now = now_ns(CLOCK_MONOTONIC);
+    if (now - refreshed_ns_ >= kSecond) {
+        refresh_conditions();
+    }
+    const std::int64_t part_ended_ns = std::min({now, end_ns_, stopped_ns_});
+    const SourceInfo& info = source_->info();
+    Result part{.label = options_.label,
+                .source = info.name,
+                .simulated = info.simulated,
+                .started_unix_ns = std::exchange(part_started_unix_ns_, now_ns(CLOCK_REALTIME)),
+                .duration_ns = part_ended_ns - std::exchange(part_started_ns_, part_ended_ns),
+                .conditions = conditions_,
+                .warnings = warnings_,
+                .events = clock_steps_.update()};
+    take_counter_shares(part.conditions, reported_counters_);
+    for (std::size_t index = 0; index < samplers_.size(); ++index) {
+        Recorder::Collected collected = samplers_[index]->recorder().collect(stopped_ns_);
+        add_series(part, std::move(collected.stages), cpus_[index]);
+        std::ranges::move(collected.events, std::back_inserter(part.events));
+    }
+    if (spikes_) {
+        part.spikes = spikes_->collect();
+    }
+    return part;
+}
+
+void Session::add_series(Result& part, std::vector<Series> stages, int cpu) const {
+    for (std::size_t stage = 0; stage < stages.size(); ++stage) {
+        Series& series = part.series.emplace_back(std::move(stages[stage]));
+        series.stage = source_->info().stages[stage];
+        series.cpu = cpu;
+    }
+}
+
+Result Session::overdue() const {
+    Result stalls;
+    std::vector<int> held_up;
+    for (std::size_t index = 0; index < samplers_.size(); ++index) {
+        if (const Recorder& recorder = samplers_[index]->recorder(); recorder.overdue_ns() > 0) {
+            add_series(stalls, recorder.overdue(), cpus_[index]);
+            held_up.push_back(cpus_[index]);
+        }
+    }
+    if (!held_up.empty()) {
+        stalls.warnings.push_back(
+            fmt::format("a stall on CPU {} had not ended when it was counted, so it may be longer than it shows",
+                        format_cpu_list(held_up)));
+    }
+    return stalls;
+}
+
+bool Session::finished() const noexcept {
+    // Long enough for a sampler to tell a silent card from its own delay.
+    constexpr std::int64_t kLongestWaitNs = 300 * kMillisecond;
+    const bool ended = now_ns(CLOCK_MONOTONIC) >= end_ns_;
+    return std::ranges::all_of(samplers_, [&](const auto& sampler) {
+        return sampler->thread().finished() || (ended && sampler->recorder().overdue_ns() >= kLongestWaitNs);
+    });
+}
+
+bool Session::reached_duration() const noexcept {
+    return std::min(now_ns(CLOCK_MONOTONIC), stopped_ns_) >= end_ns_ ||
+           std::ranges::all_of(samplers_, [](const auto& sampler) {
+               return sampler->thread().finished() && sampler->recorder().full();
+           });
+}
+
+void Session::stop() noexcept {
+    stopped_ns_ = std::min(stopped_ns_, now_ns(CLOCK_MONOTONIC));
+    for (const auto& sampler : samplers_) {
+        sampler->thread().request_stop();
+    }
+    for (const auto& sampler : samplers_) {
+        sampler->thread().stop();
+    }
+    refreshed_ns_ = 0;  // The last part carries the final counts of the source's conditions.
+}
+
+}  // namespace bc635

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <bc635/spikes.hpp>
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "engine/measure/late_samples.hpp"
+#include "engine/trace/tracer.hpp"
+
+namespace bc635 {
+
+/// Logs the samplers' late samples and explains them, on an ordinary thread of its own. The trace is read only after
+/// a spike; until then the kernel just overwrites it.
+class SpikeWatch {
+public:
+    struct Watched {
+        int cpu = 0;
+        int thread = 0;
+        LateSamples* samples = nullptr;  ///< It must outlive the watch.
+    };
+
+    /// `irq` is the card's, if alarms come by one.
+    SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> stages, std::optional<int> irq);
+    ~SpikeWatch();
+
+    /// Why there is no trace, as a warning. Spikes are then logged without causes.
+    const std::optional<std::string>& denial() const noexcept { return denial_; }
+    /// The spikes since the last call.
+    SpikeLog collect();
+
+private:
+    void run(const std::vector<int>& measured_cpus);
+    void catch_up();
+    std::vector<Spike> explain(const Watched& sampler, const std::vector<LateSample>& samples);
+
+    std::vector<Watched> samplers_;
+    std::vector<std::string> stages_;
+    std::optional<int> irq_;
+    std::optional<std::string> denial_;
+
+    std::mutex mutex_;  ///< For all below.
+    std::unique_ptr<Tracer> tracer_;
+    SpikeLog log_;
+    bool stopping_ = false;
+    std::condition_variable stop_;
+    std::thread thread_;
+};
+
+}  // namespace bc635

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "engine/measure/source.hpp"
+#include "libbc635/base/time.hpp"
+
+namespace bc635 {
+
+struct SystemClocks {
+    std::int64_t now(clockid_t clock) const noexcept { return now_ns(clock); }
+
+    /// On PREEMPT_RT only this sleep expires in the timer interrupt itself; a timerfd would add a softirq thread.
+    /// False if a signal ended it.
+    bool sleep_until(std::int64_t monotonic_ns) const noexcept {
+        const timespec deadline = to_timespec(monotonic_ns);
+        return clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, nullptr) == 0;
+    }
+};
+
+/// Alarms from the host's timer. They are due on the monotonic clock, so setting the time does not move them.
+template <typename Clocks>
+class TimerStream final : public AlarmStream {
+public:
+    TimerStream(Clocks clocks, std::int64_t period_ns, std::optional<std::int64_t> phase_ns)
+        : clocks_(clocks), period_ns_(period_ns), phase_ns_(phase_ns) {}
+
+    void start(Recorder& recorder) noexcept override { schedule(recorder); }
+
+    void serve_next(Recorder& recorder) noexcept override {
+        const bool expired = clocks_.sleep_until(due_ns_);
+        const std::int64_t now = clocks_.now(CLOCK_MONOTONIC);
+        const std::int64_t latency_ns = now - due_ns_;
+        if (!expired && latency_ns < 0) {
+            return;
+        }
+        // The session reports a suspend as an event. The time that tasks spent frozen around it is no latency.
+        if (clocks_.now(CLOCK_BOOTTIME) - now > asleep_ns_ + kShortestSuspendNs &&
+            least_time_asleep() > asleep_ns_ + kShortestSuspendNs) {
+            schedule(recorder);
+            return;
+        }
+        const std::int64_t passed = latency_ns < period_ns_ ? 0 : latency_ns / period_ns_;
+        recorder.sample(0, latency_ns, passed, {CLOCK_MONOTONIC, now});
+        due_ns_ += (passed + 1) * period_ns_;
+    }
+
+private:
+    static constexpr std::int64_t kShortestSuspendNs = kMillisecond;
+
+    /// The order of the two readings decides which way a delay between them errs.
+    std::int64_t least_time_asleep() noexcept {
+        const std::int64_t boot_ns = clocks_.now(CLOCK_BOOTTIME);
+        return boot_ns - clocks_.now(CLOCK_MONOTONIC);
+    }
+
+    void schedule(Recorder& recorder) noexcept {
+        const std::int64_t now = clocks_.now(CLOCK_MONOTONIC);
+        const std::int64_t since_alarm_ns =
+            phase_ns_ ? floor_mod(clocks_.now(CLOCK_REALTIME) - *phase_ns_, period_ns_) : 0;
+        asleep_ns_ = clocks_.now(CLOCK_BOOTTIME) - now;
+        due_ns_ = now - since_alarm_ns + period_ns_;
+        recorder.expect({CLOCK_MONOTONIC, due_ns_});
+    }
+
+    Clocks clocks_;
+    std::int64_t period_ns_;
+    std::optional<std::int64_t> phase_ns_;
+    std::int64_t due_ns_ = 0;
+    std::int64_t asleep_ns_ = 0;  ///< At most this much time had been spent suspended when the alarms were scheduled.
+};
+
+}  // namespace bc635

@@ -1,0 +1,141 @@
+#include "engine/options/command_line.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+#include <map>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace bc635 {
+namespace {
+
+bool is_positional(const Setting& setting) {
+    return setting.kind == Setting::Kind::kArgument || setting.kind == Setting::Kind::kArguments;
+}
+
+std::string written_name(const Setting& setting) {
+    return is_positional(setting) ? setting.name : "--" + setting.name;
+}
+
+void declare(CLI::App& app, const Setting& setting) {
+    const std::string names =
+        (setting.letter != 0 ? std::string{'-', setting.letter, ','} : "") + written_name(setting);
+    if (setting.kind == Setting::Kind::kSwitch) {
+        app.add_flag(names)->description(setting.help);
+        return;
+    }
+    CLI::Option* option = app.add_option(names, CLI::callback_t{}, setting.help);
+    option->type_name(setting.placeholder)->required(setting.required);
+    if (setting.kind == Setting::Kind::kArguments) {
+        option->expected(1, -1)->allow_extra_args();
+    }
+    if (setting.kind != Setting::Kind::kArgument) {
+        option->take_all();
+    }
+}
+
+void declare(CLI::App& app, const Command& command) {
+    // Unknown words are let through, so that our own message can suggest the nearest known one.
+    app.allow_extras()->fallthrough()->require_subcommand(0, 1);
+    for (const Setting& setting : command.settings) {
+        declare(app, setting);
+    }
+    if (!command.subcommands.empty() && !command.settings.empty()) {
+        std::vector<std::string> flags;
+        std::ranges::transform(command.settings, std::back_inserter(flags), written_name);
+        // Subcommands inherit the footer, and their help lists only their own flags.
+        app.footer("Every command takes " + join(flags, ", ") + ".");
+    }
+    for (const Command& subcommand : command.subcommands) {
+        declare(*app.add_subcommand(subcommand.name, subcommand.help), subcommand);
+    }
+}
+
+/// In the order of the command line, since a flag may start a group of those after it.
+void apply_settings(const CLI::App& app, const Command& command) {
+    std::map<const CLI::Option*, std::size_t> applied;
+    for (const CLI::Option* option : app.parse_order()) {
+        const auto setting = std::ranges::find(command.settings, option->get_name(), written_name);
+        try {
+            setting->apply(option->results().at(applied[option]++));
+        } catch (const Error& error) {
+            throw in_context(written_name(*setting), error);
+        }
+    }
+}
+
+/// A command that the arguments named, with its parser.
+struct Level {
+    const CLI::App* app;
+    const Command* command;
+};
+
+std::vector<Level> chosen_levels(const CLI::App& app, const Command& program) {
+    std::vector<Level> levels{{&app, &program}};
+    while (!levels.back().app->get_subcommands().empty()) {
+        const CLI::App* inner = levels.back().app->get_subcommands().front();
+        levels.push_back(
+            {inner, &*std::ranges::find(levels.back().command->subcommands, inner->get_name(), &Command::name)});
+    }
+    return levels;
+}
+
+void refuse_unknown_words(const std::vector<Level>& levels) {
+    std::vector<std::string> path;
+    std::vector<std::string> flags{"--help"};
+    for (const Level& level : levels) {
+        path.push_back(level.command->name);
+        for (const Setting& setting : level.command->settings) {
+            if (!is_positional(setting)) {
+                flags.push_back(written_name(setting));
+            }
+        }
+    }
+    std::vector<std::string> commands;
+    for (const Command& subcommand : levels.back().command->subcommands) {
+        commands.push_back(subcommand.name);
+    }
+    for (const std::string& word : levels.front().app->remaining(true)) {
+        if (word == "--") {
+            continue;
+        }
+        if (word.starts_with('-')) {
+            throw bad_input("unknown flag {}; did you mean {}?", quote(word), nearest(split(word, '=')[0], flags));
+        }
+        if (!commands.empty()) {
+            throw bad_input("unknown command {}; did you mean '{}'?", quote(word), nearest(word, commands));
+        }
+        throw bad_input("unexpected argument {}; see '{} --help'", quote(word), join(path, " "));
+    }
+    if (!levels.back().command->run) {
+        throw bad_input("give a command: {}; see '{} --help'", join(commands, ", "), join(path, " "));
+    }
+}
+
+}  // namespace
+
+const Command* parse_command_line(const Command& program, const std::vector<std::string>& arguments) {
+    CLI::App app(program.help, program.name);
+    app.set_version_flag("--version", program.name + " " BC635_VERSION);
+    declare(app, program);
+    try {
+        app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return nullptr;
+    } catch (const CLI::ParseError& error) {
+        throw bad_input("{}; see --help", printable(error.what()));
+    }
+    const std::vector<Level> levels = chosen_levels(app, program);
+    refuse_unknown_words(levels);
+    for (const Level& level : levels) {
+        apply_settings(*level.app, *level.command);
+    }
+    return levels.back().command;
+}
+
+}  // namespace bc635

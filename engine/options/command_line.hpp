@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "engine/options/setting.hpp"
+
+namespace bc635 {
+
+/// A program or one of its commands. A command's settings may also follow its subcommand.
+struct Command {
+    std::string name;
+    std::string help;
+    std::vector<Setting> settings;
+    std::function<int()> run;  ///< Returns the exit status. Empty if a subcommand is required.
+    std::vector<Command> subcommands;
+};
+
+/// Applies the arguments to the settings and returns the command that they name. Prints the help or the version and
+/// returns null if they ask for that. Throws Error for bad usage.
+const Command* parse_command_line(const Command& program, const std::vector<std::string>& arguments);
+
+}  // namespace bc635

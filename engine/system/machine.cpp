@@ -1,0 +1,76 @@
+#include "engine/system/machine.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "engine/system/cpus.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+
+namespace bc635 {
+namespace {
+
+/// Only the first CPU's entry: on some kernels, reading the rest interrupts every CPU.
+std::string first_cpu_info(const Path& procfs) {
+    std::string text(4000, '\0');
+    const Fd file = open_file(procfs / "cpuinfo", O_RDONLY);
+    text.resize(file ? std::max<ssize_t>(read(file.get(), text.data(), text.size()), 0) : 0);
+    return text;
+}
+
+std::optional<std::string> cpu_info_field(std::string_view info, std::string_view name) {
+    for (const std::string_view line : split(info, '\n')) {
+        if (const std::size_t colon = line.find(':'); colon != line.npos && trim(line.substr(0, colon)) == name) {
+            return std::string(trim(line.substr(colon + 1)));
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<bool> is_virtual_machine(const Path& procfs) {
+    const std::optional<std::string> flags = cpu_info_field(first_cpu_info(procfs), "flags");
+    return flags ? std::optional(flags->find("hypervisor") != std::string::npos) : std::nullopt;
+}
+
+MachineState::MachineState(std::vector<int> cpus, Path sysfs, Path procfs)
+    : cpus_(std::move(cpus)), sysfs_(std::move(sysfs)), procfs_(std::move(procfs)), kernel_(sysfs_, procfs_) {
+    const Path folder = sysfs_ / "devices/system/cpu";
+    // A kernel that was built without nohz_full has no such file.
+    const auto cpu_list = [&, readable = read_attribute(folder / "online").has_value()](const char* name) {
+        return readable ? Value(format_cpu_list(read_cpu_list(folder / name))) : Value();
+    };
+    conditions_ = Value::Object{{"host", nullptr},
+                                {"kernel", read_attribute(procfs_ / "sys/kernel/osrelease")},
+                                {"preempt_rt", kernel_.is_realtime()},
+                                {"cpu_model", cpu_info_field(first_cpu_info(procfs_), "model name")},
+                                {"virtual_machine", is_virtual_machine(procfs_)},
+                                {"kernel_parameters", kernel_.parameters()},
+                                {"isolated_cpus", cpu_list("isolated")},
+                                {"nohz_full_cpus", cpu_list("nohz_full")},
+                                {"boot_preemption", kernel_.boot_preemption()}};
+}
+
+const Value& MachineState::conditions() {
+    const Path system = sysfs_ / "devices/system";
+    const Path sysctl = procfs_ / "sys/kernel";
+    const std::optional<FairServer> server = kernel_.fair_server(cpus_);
+    const Value::Object fresh{
+        {"host", read_attribute(sysctl / "hostname")},
+        {"preemption", kernel_.active_preemption()},
+        {"clocksource", read_attribute(system / "clocksource/clocksource0/current_clocksource")},
+        {"governor", read_attribute(system / fmt::format("cpu/cpu{}/cpufreq/scaling_governor", cpus_.front()))},
+        {"sched_rt_runtime_us", read_integer_attribute(sysctl / "sched_rt_runtime_us")},
+        {"sched_rt_period_us", read_integer_attribute(sysctl / "sched_rt_period_us")},
+        {"fair_server_runtime_ns", server ? Value(server->runtime_ns) : Value()},
+        {"fair_server_period_ns", server ? Value(server->period_ns) : Value()}};
+    for (const auto& [key, value] : fresh) {
+        conditions_.set(key, value.is_null() ? conditions_[key] : value);
+    }
+    return conditions_;
+}
+
+}  // namespace bc635

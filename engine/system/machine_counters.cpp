@@ -1,0 +1,74 @@
+#include "engine/system/machine_counters.hpp"
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "engine/system/cpus.hpp"
+#include "engine/system/machine.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+
+namespace bc635 {
+namespace {
+
+/// An SMI stops every CPU, so one counts for all. Reading interrupts that one, so it is not a measured one if any
+/// other is online.
+Fd open_smi_counter(const std::vector<int>& measured, const Path& sysfs) {
+    constexpr std::string_view kPrefix = "event=0x";
+    const Path unit = sysfs / "bus/event_source/devices/msr";
+    const std::optional<std::int64_t> type = read_integer_attribute(unit / "type");
+    const std::string event = read_attribute(unit / "events/smi").value_or("");
+    const auto config = event.starts_with(kPrefix) ? to_integer(event.substr(kPrefix.size()), 16) : std::nullopt;
+    if (!type || !config) {
+        return {};
+    }
+    const std::vector<int> online = read_cpu_sets(sysfs).online;
+    const auto spare = std::ranges::find_if(online, [&](int cpu) { return std::ranges::count(measured, cpu) == 0; });
+    perf_event_attr attributes{};
+    attributes.size = sizeof attributes;
+    attributes.type = static_cast<std::uint32_t>(*type);
+    attributes.config = static_cast<std::uint64_t>(*config);
+    const int cpu = spare != online.end() ? *spare : measured.front();
+    return Fd(static_cast<int>(syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+}  // namespace
+
+MachineCounters::MachineCounters(std::vector<int> cpus, const Path& sysfs, Path procfs)
+    : cpus_(std::move(cpus)),
+      procfs_(std::move(procfs)),
+      is_guest_(is_virtual_machine(procfs_).value_or(false)),
+      steal_at_start_ns_(steal_since_boot_ns()),
+      // A guest's counter leaves out its host's SMIs.
+      smi_counter_(is_guest_ ? Fd() : open_smi_counter(cpus_, sysfs)) {}
+
+std::optional<std::int64_t> MachineCounters::steal_since_boot_ns() const {
+    constexpr std::size_t kStealColumn = 8;
+    const std::string table = read_attribute(procfs_ / "stat").value_or("");
+    std::int64_t ticks = 0;
+    std::size_t cpus_found = 0;
+    for (const std::string_view line : split(table, '\n')) {
+        const auto cells = words(line.starts_with("cpu") ? line.substr(3) : "");
+        if (cells.size() > kStealColumn && is_digit(line[3]) &&
+            std::ranges::count(cpus_, to_integer(cells.front()).value_or(-1)) > 0) {
+            ticks += to_integer(cells[kStealColumn]).value_or(0);
+            ++cpus_found;
+        }
+    }
+    return cpus_found == cpus_.size() ? std::optional(ticks * (kSecond / sysconf(_SC_CLK_TCK))) : std::nullopt;
+}
+
+Value MachineCounters::totals() const {
+    const std::optional<std::int64_t> steal_ns = steal_since_boot_ns();
+    // Some hypervisors report none, which reads as 0 for ever.
+    const bool steal_known = steal_at_start_ns_ && steal_ns >= steal_at_start_ns_ && (steal_ns > 0 || !is_guest_);
+    std::uint64_t smis = 0;
+    const bool smis_known = smi_counter_ && read(smi_counter_.get(), &smis, sizeof smis) == sizeof smis;
+    return Value::Object{{"steal_ns", steal_known && steal_ns ? Value(*steal_ns - *steal_at_start_ns_) : Value()},
+                         {"smi_count", smis_known ? Value(smis) : Value()}};
+}
+
+}  // namespace bc635

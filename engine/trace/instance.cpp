@@ -1,0 +1,157 @@
+#include "engine/trace/instance.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <spawn.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+
+namespace bc635 {
+namespace {
+
+constexpr const char* kTracefsMountPoint = "/sys/kernel/tracing";
+
+/// It waits for its input to close. The kernel may close a dead process's trace files a moment after that.
+constexpr const char* kJanitorScript =
+    "trap '' HUP INT TERM; read -r _; for _ in 1 2 3 4 5 6 7 8 9 10; do"
+    " [ -d \"$1\" ] || exit 0; rmdir \"$1\" && exit 0; sleep 0.2; done";
+
+/// The machine's mount if there is one. Otherwise a mount that is attached nowhere, and goes with its descriptor.
+Fd open_tracefs() {
+    struct statfs mounted {};
+    if (statfs(kTracefsMountPoint, &mounted) == 0 && mounted.f_type == TRACEFS_MAGIC) {
+        if (Fd root = open_file(kTracefsMountPoint, O_PATH | O_DIRECTORY)) {
+            return root;
+        }
+    }
+    const Fd context(fsopen("tracefs", FSOPEN_CLOEXEC));
+    if (context && fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0) {
+        if (Fd root{fsmount(context.get(), FSMOUNT_CLOEXEC, 0)}) {
+            return root;
+        }
+    }
+    if (errno == ENODEV) {
+        throw environment_error("this kernel has no tracefs; use one built with CONFIG_FTRACE");
+    }
+    throw environment_error(
+        "tracefs is not mounted at {}, and this process may not mount it: {}. Run as root with CAP_SYS_ADMIN, or mount "
+        "it",
+        kTracefsMountPoint, errno_text());
+}
+
+std::string path_of(const Fd& folder) {
+    return fmt::format("/proc/self/fd/{}", folder.get());
+}
+
+/// For a process that was killed together with its janitor. The kernel refuses to remove an instance that is in use,
+/// which protects those of processes that this one cannot see.
+void remove_abandoned_instances(const Fd& root) {
+    for (const std::string& name : list_folder(path_of(root) + "/instances")) {
+        const auto parts = split(name, '-');
+        if (parts.size() == 3 && parts[0] == "bc635" && to_integer(parts[1]) && to_integer(parts[2]) &&
+            access(fmt::format("/proc/{}/exe", parts[1]).c_str(), F_OK) != 0 && errno == ENOENT) {
+            unlinkat(root.get(), ("instances/" + name).c_str(), AT_REMOVEDIR);
+        }
+    }
+}
+
+Error instance_denied(int error_number) {
+    const char* fix = error_number == EACCES  ? ". Run as root, or with CAP_DAC_OVERRIDE"
+                      : error_number == EROFS ? ". Make it writable for this service or container"
+                      : error_number == EPERM ? ". The kernel's lockdown or a security module forbids tracing"
+                                              : "";
+    return environment_error("cannot make a trace instance in {}/instances: {}{}", kTracefsMountPoint,
+                             errno_text(error_number), fix);
+}
+
+}  // namespace
+
+TraceInstance::TraceInstance()
+    : root_(open_tracefs()), name_(fmt::format("bc635-{}-{}", getpid(), now_ns(CLOCK_MONOTONIC))) {
+    remove_abandoned_instances(root_);
+    if (mkdirat(root_.get(), ("instances/" + name_).c_str(), 0700) != 0) {
+        throw instance_denied(errno);
+    }
+    start_janitor();
+    instance_ = tracefs_instance_alloc(path_of(root_).c_str(), name_.c_str());
+    if (instance_ != nullptr) {
+        free_buffer_ = Fd(tracefs_instance_file_open(instance_, "free_buffer", O_WRONLY | O_CLOEXEC));
+    }
+    if (!free_buffer_ || tracefs_instance_file_write(instance_, "trace_options", "disable_on_free") < 0) {
+        const int error_number = errno;
+        remove();
+        throw instance_denied(error_number);
+    }
+}
+
+TraceInstance::~TraceInstance() {
+    remove();
+}
+
+/// A shell, since a fork of this process would make each page that a sampler writes fault once more. It has a session
+/// of its own and blocks signals, to outlive whatever ends this process. Without it, the next trace cleans up.
+void TraceInstance::start_janitor() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+        return;
+    }
+    const Fd input(ends[0]);
+    lifeline_ = Fd(ends[1]);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addfchdir_np(&actions, root_.get());
+    posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    sigset_t all;
+    sigfillset(&all);
+    sigdelset(&all, SIGCHLD);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    const std::string folder = "instances/" + name_;
+    const std::array<const char*, 6> arguments{"sh", "-c", kJanitorScript, "bc635-janitor", folder.c_str(), nullptr};
+    const std::array<const char*, 2> environment{"PATH=/usr/bin:/bin", nullptr};
+    if (posix_spawn(&janitor_, "/bin/sh", &actions, &attributes, const_cast<char* const*>(arguments.data()),
+                    const_cast<char* const*>(environment.data())) != 0) {
+        janitor_ = 0;
+    }
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+}
+
+void TraceInstance::remove() noexcept {
+    free_buffer_ = Fd();
+    tracefs_instance_free(instance_);
+    if (unlinkat(root_.get(), ("instances/" + name_).c_str(), AT_REMOVEDIR) == 0 && janitor_ > 0) {
+        kill(janitor_, SIGKILL);
+    }
+    lifeline_ = Fd();
+    while (janitor_ > 0 && waitpid(janitor_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+}
+
+std::optional<std::string> TraceInstance::read(const std::string& file) const {
+    const Fd fd(tracefs_instance_file_open(instance_, file.c_str(), O_RDONLY | O_CLOEXEC));
+    return fd ? std::optional(read_all(fd.get(), file, 1U << 20)) : std::nullopt;
+}
+
+void TraceInstance::write(const std::string& file, const std::string& text) const {
+    if (tracefs_instance_file_write(instance_, file.c_str(), text.c_str()) < 0) {
+        throw environment_error("tracefs refuses {} for {}: {}", quote(text), file, errno_text());
+    }
+}
+
+}  // namespace bc635

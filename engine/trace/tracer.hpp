@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/trace/events.hpp"
+
+namespace bc635 {
+
+enum class Traced {
+    kCauses,           ///< All that `causes_of` reads.
+    kTimerInterrupts,  ///< Only what `timer_interrupts` reads, which disturbs less.
+};
+
+/// Traces some CPUs in a tracefs instance of its own, which goes when this does, or when the process dies.
+/// One thread at a time may use it, and not a real-time one. About every 100 ms:
+///
+///     const std::int64_t now = now_ns(CLOCK_MONOTONIC);
+///     const auto events = tracer.read(cpu);
+///     causes_of(events, {gap.start_ns, gap.end_ns, tid});  // For gaps that ended before `now`.
+///     timer_interrupts(events, last, now);
+///     tracer.forget_before(cpu, now);                      // Or the start of the oldest gap still to explain.
+class Tracer {
+public:
+    /// Starts tracing. Throws Error, with the reason and the fix, where tracefs cannot be had.
+    Tracer(const std::vector<int>& cpus, Traced what);
+    ~Tracer();
+
+    /// The CPU's events up to now, less those forgotten; none for a CPU that is not traced. They are valid until the
+    /// next call for that CPU. The kernel holds about 40,000 between two reads, and this the latest 100,000.
+    std::span<const TraceEvent> read(int cpu);
+    /// Drops the events that no question about a later time needs.
+    void forget_before(int cpu, std::int64_t time_ns);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace bc635
