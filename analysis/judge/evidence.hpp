@@ -27,7 +27,7 @@ struct Change {
     bool is_share = false;  ///< Otherwise it is a latency.
     double baseline = 0;    ///< Of the median round, in nanoseconds or as a share of one.
     double candidate = 0;
-    RankEstimate estimate;  ///< A share of the baseline for a latency, and a difference for a share.
+    RankEstimate estimate;  ///< As fractions of the baseline.
 };
 
 struct Evidence {

@@ -63,6 +63,15 @@ Lead lead_in_time_lost(const Round& upper, const Round& lower) {
             lost(upper) - lost(lower) > 3 * std::hypot(deviation(upper), deviation(lower))};
 }
 
+/// A hypervisor that takes the CPU away now and then makes any tail, in one run and not in the next.
+bool was_robbed(const Round& round) {
+    const Result& run = round.run->result;
+    const Value& stolen_ns = run.conditions["steal_ns"];
+    const double measured_ns =
+        static_cast<double>(run.duration_ns.value_or(kUnbounded)) * static_cast<double>(round.parts);
+    return stolen_ns.is_number() && stolen_ns.as_number() > measured_ns / 100;
+}
+
 std::vector<Lead> leads_of(const Round& upper, const Round& lower) {
     const Histogram high = with_missed(upper.series);
     const Histogram low = with_missed(lower.series);
@@ -72,12 +81,12 @@ std::vector<Lead> leads_of(const Round& upper, const Round& lower) {
     std::vector<Lead> leads;
     for (const auto& [name, quantile] : kReportedQuantiles) {
         // A single stall passes over enough alarms to carry a tail percentile off, so there only wake-ups count.
-        const bool in_tail = quantile.per_billion >= 990'000'000;
+        const bool in_tail = !leads.empty();
         const auto percentile = in_tail ? &Series::percentile : &Series::percentile_with_missed;
         const std::uint64_t count =
             in_tail ? std::min(upper.series.count(), lower.series.count()) : std::min(high.count(), low.count());
         leads.push_back({name, least_factor((upper.series.*percentile)(quantile), (lower.series.*percentile)(quantile)),
-                         kTenfold, beyond(quantile, count) >= fewest});
+                         kTenfold, beyond(quantile, count) >= fewest && !was_robbed(upper)});
     }
     if (has_body && separation(high, low) >= kLeastSeparation) {
         leads.front().needed = kLeastMedianFactor;
@@ -124,7 +133,7 @@ std::vector<Change> gaps_in(const Matchup& matchup, std::size_t turn) {
     return changes;
 }
 
-std::string sign_of_a_worse_tail(const Contest& contest, bool maximum_only) {
+std::string sign_of_a_worse_tail(const Contest& contest, bool is_one_of_several) {
     const Series before = sum_of(contest.baseline);
     const Series after = sum_of(contest.candidate);
     const auto missed_share = [](const Series& series) {
@@ -139,17 +148,19 @@ std::string sign_of_a_worse_tail(const Contest& contest, bool maximum_only) {
     if (is_unbounded(after) && !is_unbounded(before)) {
         return "its overflows have no upper bound";
     }
-    if (maximum_only || contest.baseline.front().watched_ns) {
+    if (contest.baseline.front().watched_ns) {
         return "";
     }
-    if (missed_share(after) > 1.1 * missed_share(before)) {
+    if (!is_one_of_several && missed_share(after) > 1.1 * missed_share(before)) {
         return "more alarms were missed";
     }
     for (const auto& [name, quantile] : kReportedQuantiles) {
-        const auto was = before.percentile_with_missed(quantile);
-        const auto is = after.percentile_with_missed(quantile);
-        if (was && is && beyond(quantile, after.count() + after.missed) >= 10 &&
-            is->high_ns / 2 > std::max(was->low_ns, kMicrosecond)) {
+        const auto percentile = is_one_of_several ? &Series::percentile : &Series::percentile_with_missed;
+        const auto was = (before.*percentile)(quantile);
+        const auto is = (after.*percentile)(quantile);
+        const std::uint64_t behind_it = beyond(quantile, after.count() + after.missed);
+        if (was && is && behind_it >= 3 &&
+            is->high_ns / (behind_it >= 10 ? 2 : 5) > std::max(was->low_ns, kMicrosecond)) {
             return fmt::format("{} may have doubled", name);
         }
     }

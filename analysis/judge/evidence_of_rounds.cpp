@@ -127,16 +127,23 @@ public:
                       is_share(),   typical(before_), typical(after_),       logarithmic};
         RankEstimate& estimate = change.estimate;
         for (double* value : {&estimate.shift, &estimate.low, &estimate.high, &estimate.detectable}) {
-            *value = std::expm1(*value) * (is_share() ? change.baseline + one_alarm_ : 1);
+            *value = std::expm1(*value);
         }
         const auto within = [](double low, double high, double most) { return low >= -most && high <= most; };
-        const bool is_small = within(std::expm1(logarithmic.low), std::expm1(logarithmic.high), kTolerance);
+        const bool is_small = within(estimate.low, estimate.high, kTolerance);
         if (logarithmic.proven() && !is_small) {
             change.finding = direction(logarithmic.shift > 0);
-        } else if (is_small || (is_share() && within(estimate.low, estimate.high, kShareTolerance))) {
+        } else if (is_small || (is_share() && within(estimate.low, estimate.high,
+                                                     kShareTolerance / (change.baseline + one_alarm_)))) {
             change.finding = is_coarse(before_) || is_coarse(after_) ? Finding::kBucketsTooWide : Finding::kSame;
         }
         return change;
+    }
+
+    /// The candidate's rounds that lie this many times above every one of the baseline.
+    std::ptrdiff_t rounds_beyond(double times) const {
+        const double most = std::ranges::max(logs(before_, &Bounds::high)) + std::log(times);
+        return std::ranges::count_if(logs(after_, &Bounds::low), [&](double value) { return value >= most; });
     }
 
     bool is_share() const { return figure_.kind == RoundFigure::Kind::kShare; }
@@ -150,10 +157,8 @@ private:
         if (typical_shift(least, paired_) <= 0) {
             return Finding::kBucketsTooWide;
         }
-        // A longer round meets more bursts, and so has a worse tail on the same machine.
-        const auto length = [](const Round& round) { return round.watched_ns.value_or(alarms_of(round)); };
-        const double longer = median_of(each(contest_.candidate, length)) / median_of(each(contest_.baseline, length));
-        if (figure_.kind != RoundFigure::Kind::kMedian && (rose ? longer : 1 / longer) > 1.5) {
+        const double longer = length_ratio(contest_);
+        if (figure_.kind != RoundFigure::Kind::kMedian && (rose ? longer : 1 / longer) > kLikeLength) {
             return Finding::kNotJudged;
         }
         return rose ? Finding::kWorse : Finding::kBetter;
@@ -193,14 +198,6 @@ private:
     std::vector<Bounds> after_;
 };
 
-/// Stalls that come only in some rounds move no rank test.
-bool has_new_stalls(const Contest& contest) {
-    const std::optional<Interval> worst = maximum_of(sum_of(contest.baseline));
-    return std::ranges::count_if(contest.candidate, [&](const Round& round) {
-               return least_factor(maximum_of(round.series), worst) >= 10;
-           }) > 1;
-}
-
 }  // namespace
 
 Evidence evidence_of_rounds(const Matchup& matchup) {
@@ -213,19 +210,22 @@ Evidence evidence_of_rounds(const Matchup& matchup) {
         }
     }
     const std::vector<RankEstimate> estimates = rank_tests(family, matchup.paired);
+    const std::ptrdiff_t many_rounds =
+        matchup.apart().size() > 8 ? std::ssize(matchup.contests[0].candidate) / 2 + 1 : 2;
     Evidence evidence{.same = true};
-    if (has_new_stalls(matchup.contests.front())) {
-        evidence.against_better = "the maximum rose tenfold in several rounds";
-    }
     for (std::size_t i = 0; i < trials.size(); ++i) {
         const Change& change = evidence.changes.emplace_back(trials[i].change(estimates[i]));
         const RoundFigure::Kind kind = trials[i].kind();
         // Among many CPUs, some intervals miss zero by chance.
         const bool is_pooled = i < figures.size();
-        const bool rose = estimates[i].low > (is_pooled ? 0 : std::log(4)) ||
-                          (is_pooled && change.factor >= (estimates[i].p_value <= 0.25 ? 3 : 10));
+        const RankEstimate& estimate = estimates[i];
+        const bool rose = is_pooled ? estimate.low > 0 || change.factor >= (estimate.p_value <= 0.25 ? 3 : 10)
+                                    : estimate.low > std::log(2) && estimate.joint_p_value <= 0.25;
+        // Stalls that come only in some rounds move no rank test.
+        const bool stalls = is_pooled ? trials[i].rounds_beyond(10) > 0 || trials[i].rounds_beyond(3) > 1
+                                      : trials[i].rounds_beyond(10) >= many_rounds;
         const bool is_hidden = kind == RoundFigure::Kind::kTail && change.finding == Finding::kBucketsTooWide;
-        if (kind != RoundFigure::Kind::kMedian && ((rose && change.finding != Finding::kSame) || is_hidden)) {
+        if (kind != RoundFigure::Kind::kMedian && ((rose && change.finding != Finding::kSame) || stalls || is_hidden)) {
             evidence.against_better = fmt::format("{} may have risen{}", change.figure,
                                                   is_pooled ? "" : fmt::format(" on CPU {}", *change.contest->cpu));
         }

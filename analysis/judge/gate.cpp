@@ -126,13 +126,16 @@ Gate check_limits(const NamedResult& run, const std::vector<std::string>& select
         for (const Series& sum : in_any_round) {
             const std::optional<std::size_t> column = column_among(in_any_round, sum);
             const Series series = part_in(round.result, sum, column.value_or(1));
+            if (column > 1 && series.count() + series.missed == 0 && round.result.series.size() < in_any_round.size()) {
+                continue;  // Another format may have fewer columns.
+            }
             for (std::size_t i = 0; i < entries.size(); ++i) {
                 const GateLimit& limit = rules.limits[i];
                 const std::int64_t most = limit.allowance(alarms_due(series));
                 GateEntry entry =
                     hold_against(round, series, figure_in(round.result, series, limit), Interval{most, most});
                 entry.column = column;
-                require_complete(entry, round, rules);
+                require_complete(entry, round.result.complete ? run : round, rules);
                 entries[i].push_back(std::move(entry));
             }
         }

@@ -124,6 +124,19 @@ Series sum_of(const std::vector<Round>& rounds) {
     return sum;
 }
 
+double length_ratio(const Contest& contest) {
+    const auto length = [](const std::vector<Round>& rounds) {
+        std::vector<double> lengths;
+        lengths.reserve(rounds.size());
+        for (const Round& round : rounds) {
+            const auto alarms = static_cast<double>(round.series.count() + round.series.missed);
+            lengths.push_back(round.watched_ns.value_or(alarms) / static_cast<double>(round.parts));
+        }
+        return median_of(std::move(lengths));
+    };
+    return length(contest.candidate) / length(contest.baseline);
+}
+
 bool identical(const Contest& contest) {
     return std::ranges::equal(contest.baseline, contest.candidate, [](const Round& one, const Round& other) {
         const auto facts = [](const Round& round) {

@@ -55,6 +55,9 @@ std::vector<Round> rounds_of(const NamedResult& side, const Pool& pool);
 
 /// The samples of all these rounds.
 Series sum_of(const std::vector<Round>& rounds);
+/// The candidate's median round over the baseline's. A longer round meets more bursts, and so has a worse tail.
+double length_ratio(const Contest& contest);
+inline constexpr double kLikeLength = 1.5;
 /// Whether both sides hold the very same samples.
 bool identical(const Contest& contest);
 

@@ -69,7 +69,7 @@ std::string next_step(const Comparison& comparison) {
     }
     const std::vector<std::string> first = flags_of(before);
     const std::vector<std::string> second = flags_of(after);
-    std::string common;
+    std::string common = comparison.judgement.unlike ? " --force" : "";
     const auto own_flags = [](const std::vector<std::string>& own, const std::vector<std::string>& others) {
         std::string text;
         for (const std::string& flag : own) {

@@ -24,7 +24,7 @@ struct RankEstimate {
     bool proven() const noexcept { return joint_p_value <= kFalseVerdictRate && (low > 0 || high < 0); }
 
     /// Below the usual 5%, since rounds that follow each other are not quite independent.
-    static constexpr double kFalseVerdictRate = 0.03;
+    static constexpr double kFalseVerdictRate = 0.025;
 };
 
 /// With fewer, chance alone too often puts every round of one side above the other's.

@@ -59,6 +59,11 @@ public:
         const auto found = std::ranges::find_if(runs_, [](const GateEntry& run) { return !run.value || !run.allowed; });
         return found == runs_.end() ? nullptr : &*found;
     }
+    /// Whether the candidate's worst round is within what the baseline's worst allows.
+    bool worst_holds() const {
+        const TwoSamples both = against_allowed(false);
+        return std::ranges::max(both.candidate) <= std::ranges::max(both.baseline);
+    }
     bool all_fail() const {
         return std::ranges::count(runs_, GateOutcome::kFail, &GateEntry::outcome) == std::ssize(runs_);
     }
@@ -156,6 +161,17 @@ std::vector<GateEntry> check_contests(const GateLimit& limit, const Comparison& 
         decide_by_ranks(contests, entries, matchup.paired);
     }
     for (std::size_t i = 0; i < entries.size(); ++i) {
+        if (entries[i].outcome == GateOutcome::kPass && !matchup.is_one_run_a_side()) {
+            // The interval bounds the typical round. Whoever limits these two means the worst as well.
+            const bool is_extreme =
+                limit.figure == GateLimit::Figure::kMaximum || limit.figure == GateLimit::Figure::kMissed;
+            if (is_extreme && !contests[i].worst_holds()) {
+                set_outcome(entries[i], GateOutcome::kUnproven, "the worst round rose by more");
+            } else if (length_ratio(matchup.apart()[i]) < 1 / kLikeLength) {
+                set_outcome(entries[i], GateOutcome::kUnproven,
+                            "the candidate's rounds are shorter, and so meet fewer bursts");
+            }
+        }
         // However wide its buckets, a run is no worse than itself.
         if (entries[i].baseline && entries[i].baseline->high_ns != kUnbounded && identical(matchup.apart()[i])) {
             set_outcome(entries[i], GateOutcome::kPass);

@@ -7,7 +7,9 @@
 #include <set>
 
 #include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
 #include "libbc635/result/conditions.hpp"
+#include "libbc635/result/pooling.hpp"
 
 namespace bc635 {
 namespace {
@@ -20,15 +22,61 @@ bool samples_lie_within(const Series& part, const Series& whole) {
     });
 }
 
-/// The same samples under another name, or an earlier state of a run that went on.
-bool is_copy_of(const Result& copy, const Result& run) {
-    const bool both_dated = copy.started_unix_ns && run.started_unix_ns;
-    if (both_dated && copy.started_unix_ns != run.started_unix_ns) {
+/// Whether they agree in every row that both can tell apart.
+bool have_same_samples(const Series& one, const Series& other) {
+    if (one.count() != other.count() ||
+        (one.max_ns && other.max_ns && std::abs(*one.max_ns - *other.max_ns) >= kMicrosecond)) {
         return false;
     }
-    return both_dated && copy.duration_ns < run.duration_ns
-               ? std::ranges::equal(copy.series, run.series, samples_lie_within)
-               : std::ranges::equal(copy.series, run.series, {}, &Series::histogram, &Series::histogram);
+    Histogram both = one.histogram;
+    both.merge(other.histogram);
+    auto next = one.histogram.buckets().begin();
+    return std::ranges::all_of(both.buckets(), [&](const Bucket& row) {
+        std::uint64_t below = 0;
+        for (; next != one.histogram.buckets().end() && next->high_ns <= row.high_ns; ++next) {
+            below += next->count;
+        }
+        return 2 * below == row.count;
+    });
+}
+
+struct PooledRun {
+    NamedResult run;
+    std::vector<Pool> pools = pool_cpus(run.result.series);
+
+    /// The same samples under another name or in another format, or an earlier state of a run that went on.
+    bool is_copy_of(const PooledRun& other) const {
+        const Result& copy = run.result;
+        const Result& original = other.run.result;
+        const bool both_dated = copy.started_unix_ns && original.started_unix_ns;
+        if (both_dated && copy.started_unix_ns != original.started_unix_ns) {
+            return false;
+        }
+        return (both_dated && copy.duration_ns < original.duration_ns &&
+                std::ranges::equal(copy.series, original.series, samples_lie_within)) ||
+               std::ranges::all_of(pools, [&](const Pool& pool) {
+                   return std::ranges::any_of(other.pools,
+                                              [&](const Pool& twin) { return have_same_samples(pool.all, twin.all); });
+               });
+    }
+};
+
+/// Lets runs in several formats line up: they name CPUs only if all do, and an unknown stage is the others' last.
+void line_up(std::vector<NamedResult>& runs) {
+    bool all_name_cpus = true;
+    std::string stage = "unknown";
+    for (const NamedResult& run : runs) {
+        for (const Series& series : run.result.series) {
+            all_name_cpus = all_name_cpus && series.cpu;
+            stage = series.stage == "unknown" ? stage : series.stage;
+        }
+    }
+    for (NamedResult& run : runs) {
+        for (Series& series : run.result.series) {
+            series.cpu = all_name_cpus ? series.cpu : std::nullopt;
+            series.stage = series.stage == "unknown" ? stage : series.stage;
+        }
+    }
 }
 
 /// The series of this name, stage and CPU. Those that name no CPU are told apart by their column.
@@ -54,7 +102,6 @@ Result sum_of(const std::vector<NamedResult>& rounds) {
     const Result& first = rounds.front().result;
     Result sum{.kind = first.kind, .label = first.label, .source = first.source, .simulated = first.simulated};
     std::set<std::string> varying;
-    bool complete = true;
     for (const NamedResult& round : rounds) {
         Result rest = round.result;
         add_series(sum.series, std::exchange(rest.series, {}));
@@ -62,15 +109,14 @@ Result sum_of(const std::vector<NamedResult>& rounds) {
         sum.merge(rest);
         sum.label = rest.label == sum.label ? sum.label : "";
         sum.simulated = std::max(sum.simulated, rest.simulated);
-        complete = complete && rest.complete;
         for (const ConditionDifference& difference : differing_conditions(first, rest)) {
             varying.insert(difference.name);
         }
     }
-    sum.complete = complete;
     std::erase_if(varying, [](const std::string& name) {
         const Condition* condition = find_condition(name);
-        return name == "experiment" || (condition != nullptr && condition->role == Condition::Role::kComparedCounter);
+        return name.starts_with("experiment") ||
+               (condition != nullptr && condition->role == Condition::Role::kComparedCounter);
     });
     if (!varying.empty()) {
         sum.warnings.push_back("its rounds differ in " + join({varying.begin(), varying.end()}, ", "));
@@ -81,24 +127,36 @@ Result sum_of(const std::vector<NamedResult>& rounds) {
 }  // namespace
 
 NamedResult gather_rounds(std::string name, std::vector<NamedResult> runs) {
-    std::ranges::stable_sort(runs, {}, [](const NamedResult& run) { return run.result.started_unix_ns; });
-    NamedResult side{std::move(name)};
+    // Of twins, the one that holds the most comes first, and is kept.
+    std::ranges::stable_sort(runs, std::greater{}, [](const NamedResult& run) {
+        return std::tuple(run.result.source != "import", run.result.duration_ns, run.result.series.size());
+    });
+    std::vector<PooledRun> kept;
     std::vector<std::string> copies;
     for (NamedResult& run : runs) {
-        const auto twin = std::ranges::find_if(side.folder, [&](const NamedResult& kept) {
-            return is_copy_of(run.result, kept.result) || is_copy_of(kept.result, run.result);
-        });
-        if (twin == side.folder.end()) {
-            side.folder.push_back(std::move(run));
-            continue;
+        PooledRun next{std::move(run)};
+        const auto twin =
+            std::ranges::find_if(kept, [&](const PooledRun& earlier) { return next.is_copy_of(earlier); });
+        if (twin == kept.end()) {
+            kept.push_back(std::move(next));
+        } else {
+            copies.push_back(
+                fmt::format("{} is a copy of {}, and is left out", quote(next.run.name), quote(twin->run.name)));
         }
-        if (twin->result.duration_ns < run.result.duration_ns) {
-            std::swap(*twin, run);
-        }
-        copies.push_back(fmt::format("{} is a copy of {}, and is left out", quote(run.name), quote(twin->name)));
+    }
+    NamedResult side{std::move(name)};
+    for (PooledRun& one : kept) {
+        side.folder.push_back(std::move(one.run));
+    }
+    std::ranges::stable_sort(side.folder, {},
+                             [](const NamedResult& run) { return std::tie(run.result.started_unix_ns, run.name); });
+    if (side.folder.size() > 1) {
+        line_up(side.folder);
     }
     side.result = side.folder.size() == 1 ? side.folder.front().result : sum_of(side.folder);
-    side.result.merge({.complete = side.result.complete, .warnings = copies});
+    const Value& planned = side.result.conditions["experiment_rounds"];
+    side.result.merge(
+        {.complete = !planned.is_integer() || planned.as_integer() <= std::ssize(runs), .warnings = copies});
     return side;
 }
 

@@ -94,7 +94,8 @@ std::pair<Verdict, std::string> decide(const Matchup& matchup, const Evidence& e
     if (evidence.same) {
         return {Verdict::kSame, "no change that matters at " + figures_with(evidence.changes, Finding::kSame)};
     }
-    return {Verdict::kInconclusive, why_undecided(matchup, evidence.changes)};
+    const std::string sign = evidence.against_better.empty() ? "" : "; " + evidence.against_better;
+    return {Verdict::kInconclusive, why_undecided(matchup, evidence.changes) + sign};
 }
 
 }  // namespace
@@ -115,11 +116,14 @@ Judgement judge(const Matchup& matchup) {
         return {.reason = matchup.holes.front().reason};
     }
     Evidence evidence = matchup.has_enough_rounds() ? evidence_of_rounds(matchup) : evidence_of_gaps(matchup);
-    auto [verdict, reason] = decide(matchup, evidence);
     const Contest& all = matchup.contests.front();
-    if (verdict != Verdict::kWorse && reason.find("tenfold") == std::string::npos &&
+    if (length_ratio(all) < 0.1 && all.candidate.front().series.count() < 1000) {
+        evidence.against_better = "the candidate is too short to show the baseline's tail";
+    }
+    auto [verdict, reason] = decide(matchup, evidence);
+    if ((verdict == Verdict::kBetter || verdict == Verdict::kSame) &&
         least_factor(maximum_of(sum_of(all.candidate)), maximum_of(sum_of(all.baseline))) > 2) {
-        reason += "; the maximum more than doubled, but one sample decides nothing";
+        reason += "; the maximum more than doubled, which may be chance";
     }
     for (Change& change : evidence.changes) {
         change.finding = verdict == Verdict::kSame && identical(*change.contest) ? Finding::kSame : change.finding;

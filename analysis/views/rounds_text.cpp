@@ -56,13 +56,11 @@ std::vector<TableRow> change_rows(const Judgement& judgement, const Contest& con
         const auto level = [&](double value) {
             return change.is_share ? percent_number(value, false) + "%" : format_average(value);
         };
-        const char* unit = change.is_share ? " points" : "%";
         const RankEstimate& estimate = change.estimate;
         rows.push_back(
-            {change.figure, level(change.baseline), level(change.candidate),
-             percent_number(estimate.shift, true) + unit,
-             fmt::format("{} to {}", percent_number(estimate.low, true), percent_number(estimate.high, true)),
-             percent_number(estimate.detectable, false) + unit, std::string(name_of(change.finding))});
+            {change.figure, level(change.baseline), level(change.candidate), percent_number(estimate.shift, true) + "%",
+             fmt::format("{} to {}%", percent_number(estimate.low, true), percent_number(estimate.high, true)),
+             percent_number(estimate.detectable, false) + "%", std::string(name_of(change.finding))});
     }
     return rows;
 }

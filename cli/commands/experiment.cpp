@@ -5,6 +5,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/gate_flags.hpp"
+#include "cli/common/result_argument.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -100,13 +101,20 @@ int run_and_judge(const Context& context, ExperimentArguments& arguments) {
         round_ns += std::min(one.plan.duration_ns.value_or(0) + arguments.settle_ns, kDay);
         sides.push_back(experiment.folder / one.name);
     }
-    announce(fmt::format("measuring {} cases in {} rounds of about {} each, into {}", sides.size(), experiment.rounds,
+    announce(fmt::format("measuring {} cases for about {} x {}, into {}", sides.size(), experiment.rounds,
                          format_duration(round_ns), quote(experiment.folder.native())));
     if (experiment.rounds < fewest_rounds(true)) {
         warn(fmt::format("fewer than {} rounds cannot tell a change from chance, unless it is huge",
                          fewest_rounds(true)));
     }
-    run_experiment(experiment);
+    run_experiment(experiment, [&] {
+        const std::vector<NamedResult> runs = read_result_arguments(context, sides);
+        for (const Comparison& comparison : compare(runs, arguments.judging.options)) {
+            if (comparison.judgement.unlike) {
+                warn(comparison.judgement.reason);
+            }
+        }
+    });
     return print_comparison(context, sides, arguments.judging);
 }
 

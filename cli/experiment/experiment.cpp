@@ -114,7 +114,7 @@ private:
             const std::string& cause = *std::ranges::find_if(result.warnings, is_cause);
             throw environment_error("{}; give a --load that runs until it is ended", cause.substr(0, cause.find(';')));
         }
-        result.conditions.set("experiment", id_);
+        result.conditions.set("experiment", id_).set("experiment_rounds", experiment_.rounds);
         if (!one.setup.empty()) {
             result.conditions.set("setup", one.setup);
         }
@@ -133,12 +133,15 @@ private:
 
 }  // namespace
 
-void run_experiment(const Experiment& experiment) {
+void run_experiment(const Experiment& experiment, const std::function<void()>& after_first_round) {
     std::signal(SIGPIPE, SIG_IGN);  // A closed pipe for the progress must not end the run.
     const Fd lock = claim_folder(experiment);
     Rounds rounds(experiment);
     try {
         while (rounds.whole() < experiment.rounds && rounds.run_next()) {
+            if (rounds.whole() == 1) {
+                after_first_round();
+            }
         }
     } catch (const Error& error) {
         throw rounds.whole() == 0 ? error

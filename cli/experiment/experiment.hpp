@@ -22,6 +22,6 @@ struct Experiment {
 
 /// Measures the cases in turn, and keeps each whole round as FOLDER/NAME/001.json. Ctrl-C ends it early. Throws Error
 /// if the folder is taken, a case cannot be measured, or no round is whole.
-void run_experiment(const Experiment& experiment);
+void run_experiment(const Experiment& experiment, const std::function<void()>& after_first_round);
 
 }  // namespace bc635::cli

@@ -64,6 +64,14 @@ def test_ctrl_c_keeps_and_judges_the_whole_rounds(ctl):
     process.send_signal(signal.SIGINT)
     out, _ = process.communicate(timeout=30)
     assert process.returncode == 0 and json.loads(out)["comparisons"][0]["evidence"]["rounds"] == [3, 3]
+    assert "--allow-partial" in ctl("check", "out/a", "--limit", "max=1m", status=1).stdout
+
+
+def test_what_cannot_be_judged_is_said_after_the_first_round(ctl):
+    assert "no series matches" in ctl(*QUICK, "--series", "irq", "--case", "a", "--case", "b", status=2).stderr
+    assert len(rounds_in(ctl, "a")) == 1
+    errors = ctl(*QUICK, "--output", "other", "--rounds", 2, "--case", "a", "--case", "b", "--period", "2ms").stderr
+    assert errors.index("differ in period") < errors.index("round 2 of 2")
 
 
 @pytest.mark.parametrize("flags, words", [

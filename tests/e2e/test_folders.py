@@ -1,8 +1,10 @@
 """A folder of runs as a RESULT."""
 import re
 import shutil
+import tarfile
 
 import pytest
+from programs import ROOT
 from results import series, write_result
 
 
@@ -32,7 +34,7 @@ def test_runs_are_paired_only_if_they_alternate(ctl, sides):
     write_side(ctl.folder / "later", [us * 8 // 10 for us in drifting], range(30, 60))
     assert judged(ctl, "a", "b") == ("better", {"rounds": [7, 7], "paired": True})
     assert judged(ctl, "a", "later")[0] == "inconclusive"
-    assert re.search(r"^p50 +200us +160us +-20% +-20 to -20 .* better$", ctl("compare", "a", "b").stdout, re.M)
+    assert re.search(r"^p50 +200us +160us +-20% +-20 to -20% .* better$", ctl("compare", "a", "b").stdout, re.M)
 
 
 def test_hidden_files_old_files_and_copies_are_no_evidence(ctl, sides):
@@ -46,6 +48,18 @@ def test_hidden_files_old_files_and_copies_are_no_evidence(ctl, sides):
     shown = ctl.json("show", "old")
     assert (shown["series"][0]["count"], shown["series"][0]["max_ns"]) == (70_000, 104_000)
     assert ["is a copy of" in warning for warning in shown["warnings"]] == [True, True]
+
+
+def test_a_run_in_several_formats_is_one_round_and_other_runs_line_up_with_it(ctl):
+    (ctl.folder / "runs").mkdir()
+    with tarfile.open(ROOT / "tests/fixtures/identical-runs.tar.xz") as recorded:
+        recorded.extract("all-01.json", ctl.folder / "runs")
+    for form in ("text", "cyclictest", "csv"):
+        (ctl.folder / f"runs/a.{form}").write_text(ctl("show", "runs/all-01.json", "--format", form).stdout)
+    assert re.findall(r"^runs/\S+", ctl("show", "runs").stdout, re.M) == ["runs/all-01.json"]
+    (ctl.folder / "runs/list.txt").write_text("5us\n6us\n7us\n")
+    ctl("check", "runs", "--limit", "max=1s")
+    assert ctl.json("compare", "runs", "runs/")["comparisons"][0]["verdict"] == "same"
 
 
 def test_any_format_serves_and_columns_stay_apart(ctl):

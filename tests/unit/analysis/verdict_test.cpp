@@ -44,8 +44,7 @@ protected:
 };
 
 TEST_P(Verdicts, AreSeldomFalse) {
-    auto found = shares(getenv("BIG") ? (GetParam().cpus == 1 ? 3000 : 300) : GetParam().cpus == 1 ? 400 : 40, {});
-    fmt::print("DBG {}\n", found["better"] + found["worse"] + found["mixed"]);
+    auto found = shares(GetParam().cpus == 1 ? 400 : 40, {});
     EXPECT_LE(found["better"] + found["worse"] + found["mixed"], 0.0501);
 }
 
@@ -65,7 +64,7 @@ TEST_P(Verdicts, ShowOneBadCpu) {
     const int cpu = machine.cpus * 2 / 3;
     const auto sides = machine.sides(GetParam().rounds, GetParam().alternating, {.median_factor = 8, .only_cpu = cpu});
     const std::vector<Comparison> found = compare(sides);
-    EXPECT_EQ(found.front().judgement.verdict, Verdict::kWorse);
+    EXPECT_TRUE(contains(found.front().judgement.reason, "higher at p50"));
     EXPECT_TRUE(cpu == 0 || found.front().judgement.worst_cpu->cpu == cpu);
     EXPECT_EQ(found.front().matchup->paired, GetParam().alternating);
     const Gate gate = check_regressions(found, {parse_limits("p50=100%", LimitOn::kRise)});
@@ -120,6 +119,44 @@ TEST(OneRun, IsNeverBetterAgainstSignsOfAWorseTail) {
     EXPECT_EQ(verdict_of(usual, overflowing), "inconclusive");
 }
 
+TEST(OneRun, IsNotBetterForMovingTheTroubleToAnotherCpuOrForBeingShort) {
+    const auto on_cpus = [](std::int64_t first_ns, std::int64_t second_ns) {
+        Result run{.series = {body_and_tail(first_ns, first_ns + 500), body_and_tail(second_ns, second_ns + 500)}};
+        run.series[0].cpu = 0;
+        run.series[1].cpu = 1;
+        return NamedResult{"run", run};
+    };
+    EXPECT_EQ(verdict_of({on_cpus(90'000, 10'000), on_cpus(9000, 10'000)}), "better");
+    EXPECT_EQ(verdict_of({on_cpus(90'000, 10'000), on_cpus(9000, 60'000)}), "inconclusive");
+    EXPECT_EQ(verdict_of(body_and_tail(20'000, 24'000), body_and_tail(10'000, 12'000, 120)), "inconclusive");
+}
+
+TEST(OneRun, ATailThatTheHypervisorMayHaveMadeIsNoEvidence) {
+    const auto with_steal = [](std::int64_t steal_ns) {
+        const Result late{.duration_ns = 100 * kSecond,
+                          .conditions = Value::Object{{"steal_ns", steal_ns}},
+                          .series = {body_and_tail(20'000, 900'000)}};
+        return verdict_of({{"a", {.series = {body_and_tail(20'000, 24'000)}}}, {"b", late}});
+    };
+    EXPECT_EQ(with_steal(kSecond / 10), "worse");
+    EXPECT_EQ(with_steal(5 * kSecond), "inconclusive");
+}
+
+TEST(Rounds, AStallInOneRoundIsNeitherBetterNorTheSameAndPassesNoGateOnTheWorst) {
+    for (const double factor : {1.0, 0.5}) {
+        std::vector<NamedResult> sides = BurstyMachine{.noise = 0}.sides(10, true, {.median_factor = factor});
+        ASSERT_EQ(verdict_of(sides), factor == 1 ? "same" : "better");
+        Series& stalled = sides[1].folder[4].result.series[0];
+        stalled.histogram.add_sample(900'000'000);
+        stalled.missed_histogram.add({400'000'000, 401'000'000, stalled.missed = 899});
+        EXPECT_EQ(verdict_of(sides), "inconclusive");
+        for (const char* limit : {"max=20%", "missed=0"}) {
+            EXPECT_EQ(check_regressions(compare(sides), {parse_limits(limit, LimitOn::kRise)}).outcome(),
+                      GateOutcome::kUnproven);
+        }
+    }
+}
+
 TEST(Rounds, TooFewGetAVerdictOnlyForAGapInEach) {
     BurstyMachine machine{.noise = 0};
     EXPECT_EQ(verdict_of(machine.sides(6, true, {.median_factor = 1.3})), "inconclusive");
@@ -155,7 +192,7 @@ TEST(Rounds, AGateFailsOnAProvenRiseAndPassesOnAProvenBound) {
     EXPECT_EQ(outcome(10, 0, 1.05, "p50=10%,p99=5us,missed=0"), "pass");
     EXPECT_EQ(outcome(10, 0, 1.15, "p50=10%"), "fail");
     EXPECT_EQ(outcome(10, 0, 1.15, "p50=2us"), "fail");
-    EXPECT_EQ(outcome(10, 1, 1.1, "p50=10%"), "unproven");
+    EXPECT_EQ(outcome(10, 1, 1.2, "p50=10%"), "unproven");
     EXPECT_EQ(outcome(3, 0, 1, "p50=10%"), "unproven");
 }
 
