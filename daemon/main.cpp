@@ -48,6 +48,7 @@ void run(const std::vector<std::string>& arguments) {
         lend_files(options->measure, options->lend_to);
     } else {
         prepare_process();
+        const BackgroundLog background_log;
         Daemon(*options).run();
     }
 }

@@ -77,6 +77,14 @@ class Daemon:
 
     @property
     def log(self) -> str:
+        """All that it has logged so far, for which the thread that writes the log must have gone back to sleep."""
+        def written() -> bool:
+            try:
+                threads = [path.read_text() for path in Path(f"/proc/{self.process.pid}/task").glob("*/stat")]
+            except OSError:
+                return False
+            return not any(f"(bc635-log) {busy}" in thread for thread in threads for busy in "RD")
+        wait_for(written, "the log to be written")
         return self.log_path.read_text(errors="replace")
 
     def connect(self) -> socket.socket:

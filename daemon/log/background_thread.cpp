@@ -1,0 +1,43 @@
+#include "daemon/log/background_thread.hpp"
+
+#include <pthread.h>
+
+#include <array>
+#include <csignal>
+
+#include "libbc635/base/errors.hpp"
+
+namespace bc635::daemon {
+
+void start_background_thread(const char* name, const std::function<void()>& start) {
+    // The stack will be locked in memory, and the default of 8 MiB is the whole of a user's usual limit.
+    constexpr std::size_t kStackBytes = 256U << 10;
+    pthread_attr_t usual;
+    pthread_attr_t small;
+    pthread_getattr_default_np(&usual);
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, kStackBytes);
+    // A thread inherits its name and its mask.
+    std::array<char, 16> own_name{};
+    pthread_getname_np(pthread_self(), own_name.data(), own_name.size());
+    sigset_t all;
+    sigset_t own_mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &own_mask);
+    pthread_setattr_default_np(&small);
+    pthread_setname_np(pthread_self(), name);
+    std::string failure;
+    try {
+        start();
+    } catch (const std::exception& error) {
+        failure = error.what();
+    }
+    pthread_setname_np(pthread_self(), own_name.data());
+    pthread_setattr_default_np(&usual);
+    pthread_sigmask(SIG_SETMASK, &own_mask, nullptr);
+    if (!failure.empty()) {
+        throw environment_error("cannot start a thread: {}", failure);
+    }
+}
+
+}  // namespace bc635::daemon
