@@ -1,91 +1,77 @@
 #include "daemon/control/connection.hpp"
 
-#include <sys/socket.h>
+#include <boost/asio/read_until.hpp>
+#include <boost/asio/write.hpp>
 
-#include <array>
-
+#include "daemon/loop/stream.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/client/protocol.hpp"
 
 namespace bc635::daemon {
 
 Connection::Connection(EventLoop& loop, Router& router, Fd socket, const Peer& peer, Reports reports)
-    : loop_(loop),
-      router_(router),
-      socket_(std::move(socket)),
-      watch_(loop, socket_.get()),
+    : router_(router),
+      stream_(std::make_unique<Stream>(loop, std::move(socket))),
       peer_(peer),
-      reports_(std::move(reports)),
-      lines_(kLongestRequest),
-      last_request_ns_(now_ns(CLOCK_MONOTONIC)) {}
+      reports_(std::move(reports)) {}
 
-Action Connection::later(void (Connection::*step)()) {
-    return [weak = weak_from_this(), step] {
-        if (const auto self = weak.lock()) {
-            ((*self).*step)();
-        }
-    };
+Connection::~Connection() = default;
+
+void Connection::close() {
+    if (stream_->is_open()) {
+        const auto alive = shared_from_this();
+        stream_->close();
+        reports_.ended();
+    }
 }
 
 void Connection::await_request() {
-    if (lines_.has_line()) {
-        loop_.post(later(&Connection::serve_request));
-    } else if (input_ended_) {
-        reports_.ended();
-    } else {
-        watch_.when_readable(later(&Connection::receive));
+    if (input_ended_) {
+        close();
+        return;
     }
+    const auto on_read = [this, alive = shared_from_this()](const boost::system::error_code& error, std::size_t size) {
+        const bool too_long = error == boost::asio::error::not_found;
+        input_ended_ = error && !too_long;
+        if (input_.empty() || !stream_->is_open()) {
+            close();
+            return;
+        }
+        // A last line needs no newline. The rest is a new string, so that one long line leaves no large buffer behind.
+        const std::string received = std::exchange(input_, error ? "" : input_.substr(size));
+        serve({received.data(), error ? received.size() : size - 1}, too_long);
+    };
+    boost::asio::async_read_until(*stream_, boost::asio::dynamic_buffer(input_, kLongestRequest + 1), '\n', on_read);
 }
 
-void Connection::receive() {
-    std::array<char, 4096> chunk;
-    const ssize_t got = recv(socket_.get(), chunk.data(), chunk.size(), 0);
-    if (got > 0) {
-        lines_.feed({chunk.data(), static_cast<std::size_t>(got)});
-    } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
-        lines_.finish();
-        input_ended_ = true;
-    }
-    serve_request();
-}
-
-void Connection::serve_request() {
-    const auto line = lines_.take();
-    if (!line) {
-        await_request();
+void Connection::serve(std::string_view line, bool too_long) {
+    if (std::exchange(in_long_line_, too_long)) {
+        await_request();  // Its start was refused.
         return;
     }
     last_request_ns_ = now_ns(CLOCK_MONOTONIC);
-    const Respond respond = [weak = weak_from_this()](ReplyLine reply) {
-        if (const auto self = weak.lock()) {
-            self->reply_ = std::move(reply);
-            self->sent_ = 0;
-            self->reply_age_ = 0;
-            self->send_rest();
-        }
-    };
-    if (line->too_long) {
-        respond(refusal_line(refusal::kBadRequest,
-                             fmt::format("the request is longer than the limit of {} KiB", kLongestRequest >> 10)));
-    } else {
-        router_.handle(line->text, peer_, respond);
+    if (too_long) {
+        send(refusal_line(refusal::kBadRequest,
+                          fmt::format("the request is longer than the limit of {} KiB", kLongestRequest >> 10)));
+        return;
     }
+    router_.handle(line, peer_, [weak = weak_from_this()](ReplyLine reply) {
+        if (const auto self = weak.lock(); self && self->stream_->is_open()) {
+            self->send(std::move(reply));
+        }
+    });
 }
 
-void Connection::send_rest() {
-    const ssize_t sent = send(socket_.get(), reply_->data() + sent_, reply_->size() - sent_, MSG_NOSIGNAL);
-    if (sent < 0 && errno != EAGAIN && errno != EINTR) {
-        reports_.ended();
-        return;
-    }
-    sent_ += std::max<ssize_t>(sent, 0);
-    if (sent_ < reply_->size()) {
-        watch_.when_writable(later(&Connection::send_rest));
-        reports_.stalled();
-        return;
-    }
-    reply_.reset();
-    await_request();
+void Connection::send(ReplyLine reply) {
+    reply_ = std::move(reply);
+    reply_age_ = 0;
+    reports_.replying();
+    const auto on_sent = [this, alive = shared_from_this()](const boost::system::error_code& error, std::size_t) {
+        reply_.reset();
+        input_ended_ = input_ended_ || error;
+        await_request();
+    };
+    boost::asio::async_write(*stream_, boost::asio::buffer(*reply_), on_sent);
 }
 
 }  // namespace bc635::daemon

@@ -3,12 +3,13 @@
 #include <cstdint>
 #include <memory>
 
-#include "daemon/control/line_buffer.hpp"
 #include "daemon/loop/event_loop.hpp"
 #include "daemon/service/router.hpp"
 #include "libbc635/base/file.hpp"
 
 namespace bc635::daemon {
+
+struct Stream;
 
 /// One client. It gets one request answered in each turn of the loop, and is not read while a reply is on its way,
 /// so it can neither starve the others nor make replies pile up.
@@ -16,13 +17,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
 public:
     /// What the server hears from a connection.
     struct Reports {
-        Action stalled;  ///< The socket would not take a whole reply.
-        Action ended;    ///< The connection may be destroyed.
+        Action replying;
+        Action ended;
     };
 
     Connection(EventLoop& loop, Router& router, Fd socket, const Peer& peer, Reports reports);
+    ~Connection();
 
-    void start() { await_request(); }
+    void await_request();
+    /// Reports the end, and nothing after it.
+    void close();
 
     const Peer& peer() const noexcept { return peer_; }
     std::int64_t last_request_ns() const noexcept { return last_request_ns_; }
@@ -32,26 +36,20 @@ public:
     int age_reply() noexcept { return ++reply_age_; }
 
 private:
-    void await_request();
-    void receive();
-    void serve_request();
-    void send_rest();
-    /// The step as an action that keeps the connection alive while it runs, and does nothing once that is gone.
-    Action later(void (Connection::*step)());
+    void serve(std::string_view line, bool too_long);
+    void send(ReplyLine reply);
 
-    EventLoop& loop_;
     Router& router_;
-    Fd socket_;
-    Watch watch_;
+    std::unique_ptr<Stream> stream_;
     Peer peer_;
     Reports reports_;
 
-    LineBuffer lines_;
+    std::string input_;
     bool input_ended_ = false;
-    std::int64_t last_request_ns_;
+    bool in_long_line_ = false;
+    std::int64_t last_request_ns_ = now_ns(CLOCK_MONOTONIC);
 
     ReplyLine reply_;
-    std::size_t sent_ = 0;
     int reply_age_ = 0;
 };
 

@@ -13,6 +13,8 @@ namespace bc635::daemon {
 namespace {
 
 constexpr rlim_t kMostClients = 512;
+// A turn of the loop is long when many clients are busy, and a queue of newcomers must not take one turn each.
+constexpr int kAcceptedInOneTurn = 32;
 
 // Patience is counted in checks and not on the clock, so that a client is not blamed while the daemon is stopped.
 constexpr std::int64_t kStallCheckNs = 250 * kMillisecond;
@@ -40,35 +42,14 @@ Server::Server(const Facilities& facilities)
       router_(facilities.router),
       most_clients_(client_limit()),
       listener_(facilities.folders.run / kSocketName),
-      watch_(loop_, listener_.fd()),
-      accept_pause_(loop_),
-      stall_check_(loop_) {
-    watch_.when_readable([this] { accept_client(); });
-}
+      acceptor_(loop_, listener_.fd(), kAcceptedInOneTurn, [this](Fd socket) { admit(std::move(socket)); }),
+      stall_check_(loop_) {}
 
 void Server::add_status(Value& status) {
     status.set(
         "clients",
         Value::Object{
             {"connected", clients_.size()}, {"limit", most_clients_}, {"refused", refused_}, {"dropped", dropped_}});
-}
-
-void Server::accept_client() {
-    // A turn of the loop is long when many clients are busy, and a queue of newcomers must not take one turn each.
-    constexpr int kMostInOneTurn = 32;
-    for (int i = 0; i < kMostInOneTurn; ++i) {
-        Fd socket(accept4(listener_.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-        if (socket) {
-            admit(std::move(socket));
-        } else if (errno == EAGAIN) {
-            break;
-        } else {
-            log(LogLevel::kDebug, "cannot accept a client: {}", errno_text());
-            accept_pause_.after(100 * kMillisecond, [this] { accept_client(); });
-            return;
-        }
-    }
-    watch_.when_readable([this] { accept_client(); });
 }
 
 void Server::admit(Fd socket) {
@@ -86,16 +67,11 @@ void Server::admit(Fd socket) {
         return;
     }
     const std::uint64_t id = ++admitted_;
-    Connection::Reports reports{.stalled = [this] { watch_stalled_clients(); },
+    Connection::Reports reports{.replying = [this] { watch_stalled_clients(); },
                                 .ended = [this, id] { clients_.erase(id); }};
-    try {
-        const auto client = std::make_shared<Connection>(loop_, router_, std::move(socket), peer, std::move(reports));
-        client->start();
-        clients_[id] = client;
-    } catch (const std::exception& error) {
-        ++refused_;
-        log(LogLevel::kDebug, "cannot serve a client: {}", error.what());
-    }
+    const auto client = std::make_shared<Connection>(loop_, router_, std::move(socket), peer, std::move(reports));
+    clients_[id] = client;
+    client->await_request();
 }
 
 /// The process with the most connections gives up its idlest, unless it has hardly more than the newcomer's.
@@ -112,7 +88,7 @@ bool Server::make_room_for(const Peer& newcomer) {
     }
     log(LogLevel::kDebug, "dropped a connection of process {}, which has the most", victim->second->peer().pid);
     ++dropped_;
-    clients_.erase(victim);
+    victim->second->close();
     return true;
 }
 
@@ -129,9 +105,14 @@ void Server::drop_stalled_clients() {
         held_bytes += client->held_bytes();
     }
     const int patience = held_bytes > kCrowdedBytes ? kPatienceWhenCrowded : kPatience;
-    const std::size_t dropped = std::erase_if(clients_, [&](const auto& entry) {
-        return entry.second->held_bytes() > 0 && entry.second->age_reply() > patience;
-    });
+    std::size_t dropped = 0;
+    // A copy, since a client that is closed leaves the list.
+    for (const auto& [id, client] : std::map(clients_)) {
+        if (client->held_bytes() > 0 && client->age_reply() > patience) {
+            client->close();
+            ++dropped;
+        }
+    }
     if (dropped > 0) {
         dropped_ += dropped;
         log(LogLevel::kWarning, "dropped {} of the clients for not reading their replies", dropped);

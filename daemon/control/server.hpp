@@ -6,6 +6,7 @@
 
 #include "daemon/control/connection.hpp"
 #include "daemon/control/listening_socket.hpp"
+#include "daemon/loop/acceptor.hpp"
 #include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
@@ -18,7 +19,6 @@ public:
     void add_status(Value& status) override;
 
 private:
-    void accept_client();
     void admit(Fd socket);
     bool make_room_for(const Peer& newcomer);
     void watch_stalled_clients();
@@ -28,8 +28,7 @@ private:
     Router& router_;
     std::size_t most_clients_;
     ListeningSocket listener_;
-    Watch watch_;
-    Timer accept_pause_;
+    Acceptor acceptor_;
     Timer stall_check_;
     bool stall_check_due_ = false;
 

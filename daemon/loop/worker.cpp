@@ -1,8 +1,11 @@
 #include "daemon/loop/worker.hpp"
 
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
+
 #include <utility>
 
-#include "libbc635/base/errors.hpp"
+#include "daemon/log/background_thread.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -21,31 +24,10 @@ std::exception_ptr attempt(const Action& action) {
 }  // namespace
 
 Worker::Worker(EventLoop& loop) : loop_(loop) {
-    // The stack will be locked in memory, and the default of 8 MiB is the whole of a user's usual limit.
-    constexpr std::size_t kStackBytes = 256U << 10;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, kStackBytes);
-    const auto entry = [](void* self) -> void* {
-        static_cast<Worker*>(self)->serve();
-        return nullptr;
-    };
-    const int error = pthread_create(&thread_, &attributes, entry, this);
-    pthread_attr_destroy(&attributes);
-    if (error != 0) {
-        throw environment_error("cannot start a thread: {}", errno_text(error));
-    }
-    pthread_setname_np(thread_, "bc635-worker");
+    start_background_thread("bc635-worker", [this] { thread_ = std::make_unique<boost::asio::thread_pool>(1); });
 }
 
-Worker::~Worker() {
-    {
-        const std::lock_guard lock(mutex_);
-        ending_ = true;
-    }
-    changed_.notify_all();
-    pthread_join(thread_, nullptr);
-}
+Worker::~Worker() = default;
 
 void Worker::submit(Task task) {
     waiting_.push_back(std::move(task));
@@ -54,10 +36,7 @@ void Worker::submit(Task task) {
 
 void Worker::drain() {
     while (current_) {
-        {
-            std::unique_lock lock(mutex_);
-            changed_.wait(lock, [this] { return outcome_.has_value(); });
-        }
+        outcome_.wait();
         finish_current();
     }
 }
@@ -72,42 +51,25 @@ void Worker::start_next() {
     if (const std::exception_ptr error = attempt(current_->prepare)) {
         work = [error] { std::rethrow_exception(error); };
     }
-    const std::lock_guard lock(mutex_);
-    work_ = work ? std::move(work) : [] {};
-    changed_.notify_all();
+    std::promise<std::exception_ptr> outcome;
+    outcome_ = outcome.get_future();
+    boost::asio::post(*thread_, [this, work = std::move(work), outcome = std::move(outcome)]() mutable {
+        std::exception_ptr error = attempt(std::exchange(work, nullptr));
+        outcome.set_value(std::move(error));
+        loop_.post([this] { finish_current(); });
+    });
 }
 
 void Worker::finish_current() {
-    std::unique_lock lock(mutex_);
-    const auto outcome = std::exchange(outcome_, std::nullopt);
-    lock.unlock();
-    if (!outcome) {
+    if (!outcome_.valid() || outcome_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
         return;  // `drain` came first.
     }
-    const auto finish = std::move(current_->finish);
-    if (finish) {
-        finish(*outcome);
+    const std::exception_ptr error = outcome_.get();
+    if (const auto finish = std::move(current_->finish)) {
+        finish(error);
     }
     current_.reset();
     start_next();
-}
-
-void Worker::serve() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-        changed_.wait(lock, [this] { return work_ || ending_; });
-        if (ending_) {
-            return;
-        }
-        Action work = std::exchange(work_, nullptr);
-        lock.unlock();
-        std::exception_ptr error = attempt(work);
-        work = nullptr;
-        lock.lock();
-        outcome_ = std::move(error);
-        changed_.notify_all();
-        loop_.post([this] { finish_current(); });
-    }
 }
 
 }  // namespace bc635::daemon

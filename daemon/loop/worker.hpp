@@ -1,14 +1,15 @@
 #pragma once
 
-#include <pthread.h>
-
-#include <condition_variable>
 #include <deque>
 #include <exception>
-#include <mutex>
+#include <future>
 #include <optional>
 
 #include "daemon/loop/event_loop.hpp"
+
+namespace boost::asio {
+class thread_pool;
+}
 
 namespace bc635::daemon {
 
@@ -34,18 +35,12 @@ public:
 private:
     void start_next();
     void finish_current();
-    void serve();
 
     EventLoop& loop_;
     std::deque<Task> waiting_;
     std::optional<Task> current_;
-
-    std::mutex mutex_;
-    std::condition_variable changed_;
-    Action work_;
-    std::optional<std::exception_ptr> outcome_;
-    bool ending_ = false;
-    pthread_t thread_{};
+    std::future<std::exception_ptr> outcome_;
+    std::unique_ptr<boost::asio::thread_pool> thread_;
 };
 
 }  // namespace bc635::daemon

@@ -3,15 +3,53 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include <boost/beast/core/flat_static_buffer.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/span_body.hpp>
+#include <boost/beast/http/write.hpp>
+
 #include <algorithm>
-#include <array>
 
 #include "daemon/log/log.hpp"
-#include "daemon/metrics/http_request.hpp"
+#include "daemon/loop/acceptor.hpp"
+#include "daemon/loop/stream.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635::daemon {
+
+namespace http = boost::beast::http;
+
+struct HttpAnswer {
+    http::status status = http::status::ok;
+    std::string_view reason;  ///< Why it is refused.
+};
+
 namespace {
+
+using boost::system::error_code;
+using RequestParser = http::request_parser<http::empty_body>;
+
+constexpr std::size_t kLargestHttpRequest = 8192;
+
+HttpAnswer judge_request(const RequestParser& parser, const error_code& error, std::size_t size) {
+    if (size > kLargestHttpRequest || error == http::error::header_limit || error == http::error::buffer_overflow) {
+        return {http::status::request_header_fields_too_large, "a request may have 8 KiB"};
+    }
+    if (error && error != http::error::body_limit) {
+        return {http::status::bad_request, "this port speaks plain HTTP/1.1"};
+    }
+    if (parser.get().method() != http::verb::get && parser.get().method() != http::verb::head) {
+        return {http::status::method_not_allowed, "use GET"};
+    }
+    if (error || !parser.is_done()) {
+        return {http::status::payload_too_large, "a request may have no body"};
+    }
+    if (const auto target = parser.get().target(); target != "/metrics" && !target.starts_with("/metrics?")) {
+        return {http::status::not_found, "the metrics are at /metrics"};
+    }
+    return {};
+}
 
 /// Empty, with errno set, on failure.
 Fd listen_on(const TcpAddress& address) {
@@ -23,9 +61,6 @@ Fd listen_on(const TcpAddress& address) {
         ::listen(listening.get(), SOMAXCONN) == 0) {
         return listening;
     }
-    const int cause = errno;
-    listening = {};
-    errno = cause;
     return {};
 }
 
@@ -37,44 +72,40 @@ Error listen_error(const TcpAddress& address, int cause) {
     return environment_error("cannot serve metrics on {}: {}; {}", address.text(), errno_text(cause), fix);
 }
 
-std::string reply_header(const HttpAnswer& answer, std::size_t body_size) {
-    return fmt::format(
-        "HTTP/1.1 {}\r\nContent-Type: text/plain; {}charset=utf-8\r\nContent-Length: {}\r\nAllow: GET, HEAD\r\n"
-        "Connection: close\r\n\r\n",
-        answer.status, answer.reason.empty() ? "version=0.0.4; " : "", body_size);
-}
-
 }  // namespace
 
 struct HttpServer::Listener {
-    Listener(EventLoop& loop, Fd listening) : socket(std::move(listening)), watch(loop, socket.get()), pause(loop) {
+    Listener(HttpServer& server, Fd listening)
+        : socket(std::move(listening)),
+          acceptor(server.loop_, socket.get(), 1, [&server](Fd accepted) { server.admit(std::move(accepted)); }) {
         getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address.storage), &address.size);
     }
 
     Fd socket;
-    Watch watch;
-    Timer pause;
+    Acceptor acceptor;
     TcpAddress address;
 };
 
+/// Its pending read or write keeps it alive, and does nothing once the stream is closed.
 struct HttpServer::Exchange {
-    Exchange(EventLoop& loop, std::uint64_t its_id, Fd accepted)
-        : id(its_id), socket(std::move(accepted)), watch(loop, socket.get()), deadline(loop) {}
+    Exchange(EventLoop& loop, Fd accepted) : stream(loop, std::move(accepted)), deadline(loop) {}
 
-    std::uint64_t id;
-    Fd socket;
-    Watch watch;
+    Stream stream;
     Timer deadline;
-    std::string request;
-    std::string header;  ///< The reply's; empty until there is one.
-    Page body;
-    std::array<std::string_view, 2> unsent;
+    boost::beast::flat_static_buffer<kLargestHttpRequest> input;
+    RequestParser request;
+    Page body;  ///< Empty until the reply begins.
+    http::response<http::span_body<const char>> response;
 };
 
 HttpServer::HttpServer(EventLoop& loop, std::function<Page()> page, Limits limits)
     : loop_(loop), page_(std::move(page)), limits_(limits) {}
 
-HttpServer::~HttpServer() = default;
+HttpServer::~HttpServer() {
+    while (!exchanges_.empty()) {
+        end(*exchanges_.back());
+    }
+}
 
 std::optional<TcpAddress> HttpServer::address() const {
     return listener_ ? std::optional(listener_->address) : std::nullopt;
@@ -98,106 +129,78 @@ void HttpServer::listen(const std::optional<TcpAddress>& address) {
         }
     }
     if (socket) {
-        listener_ = std::make_unique<Listener>(loop_, std::move(socket));
-        await_connections();
+        listener_ = std::make_unique<Listener>(*this, std::move(socket));
     }
     if (cause != 0) {
         throw listen_error(*address, cause);
     }
 }
 
-void HttpServer::await_connections() {
-    listener_->watch.when_readable([this] { accept_connections(); });
-}
-
-/// One in each turn of the loop, so that a flood cannot keep it from its other work.
-void HttpServer::accept_connections() {
-    if (Fd socket(accept4(listener_->socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)); socket) {
-        admit(std::move(socket));
-    } else if (errno != EAGAIN) {
-        log(LogLevel::kDebug, "cannot accept a scrape: {}", errno_text());
-        listener_->pause.after(100 * kMillisecond, [this] { accept_connections(); });
-        return;
-    }
-    await_connections();
-}
-
 /// The newcomer always gets in, or a few idle connections could keep Prometheus out.
 void HttpServer::admit(Fd socket) {
     if (exchanges_.size() >= limits_.connections) {
-        const auto idle = std::ranges::find_if(exchanges_, [](const auto& one) { return one.second->header.empty(); });
-        drop(*(idle == exchanges_.end() ? exchanges_.begin() : idle)->second);
+        const auto idle = std::ranges::find_if(exchanges_, [](const auto& one) { return !one->body; });
+        drop(idle == exchanges_.end() ? *exchanges_.front() : **idle);
     }
     // A reply that fits in the kernel's buffer outlives our descriptor, so the kernel needs the deadline too.
     const int reply_ms = static_cast<int>(limits_.reply_ns / kMillisecond);
     setsockopt(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &reply_ms, sizeof reply_ms);
-    const std::uint64_t id = ++admitted_;
+    const auto exchange = exchanges_.emplace_back(std::make_shared<Exchange>(loop_, std::move(socket)));
+    exchange->deadline.after(limits_.request_ns, [this, &late = *exchange] { drop(late); });
+    const auto on_read = [this, exchange](const error_code& error, std::size_t size) {
+        if (!exchange->stream.is_open()) {
+            return;
+        }
+        if (error == http::error::end_of_stream || error == http::error::partial_message ||
+            (error && error.category() == boost::system::system_category())) {
+            end(*exchange);
+            return;
+        }
+        reply(exchange, judge_request(exchange->request, error, size));
+    };
+    http::async_read_header(exchange->stream, exchange->input, exchange->request, on_read);
+}
+
+void HttpServer::reply(const std::shared_ptr<Exchange>& exchange, HttpAnswer answer) {
+    auto& [stream, deadline, input, request, body, response] = *exchange;
     try {
-        Exchange& exchange = *(exchanges_[id] = std::make_unique<Exchange>(loop_, id, std::move(socket)));
-        exchange.deadline.after(limits_.request_ns, [this, &exchange] { drop(exchange); });
-        receive(exchange);
+        body = answer.status == http::status::ok ? page_() : nullptr;
     } catch (const std::exception& error) {
-        log(LogLevel::kDebug, "cannot serve a scrape: {}", error.what());
-        ++counts_.dropped;
-        exchanges_.erase(id);
+        log(LogLevel::kError, "cannot gather the metrics: {}", error.what());
+        answer = {http::status::internal_server_error, "see the daemon's log"};
     }
-}
-
-void HttpServer::receive(Exchange& exchange) {
-    std::array<char, kLargestHttpRequest> buffer;
-    const ssize_t size = recv(exchange.socket.get(), buffer.data(), buffer.size() - exchange.request.size(), 0);
-    if (size == 0 || (size < 0 && errno != EAGAIN)) {
-        end(exchange);
-        return;
+    ++(body ? counts_.served : counts_.refused);
+    response.result(answer.status);
+    response.set(http::field::content_type,
+                 body ? "text/plain; version=0.0.4; charset=utf-8" : "text/plain; charset=utf-8");
+    response.set(http::field::allow, "GET, HEAD");
+    response.keep_alive(false);
+    if (!body) {
+        body = std::make_shared<const std::string>(fmt::format("{}\n", answer.reason));
     }
-    exchange.request.append(buffer.data(), std::max<ssize_t>(size, 0));
-    std::optional<HttpAnswer> answer = judge_http_request(exchange.request);
-    if (!answer) {
-        exchange.watch.when_readable([this, &exchange] { receive(exchange); });
-        return;
-    }
-    if (answer->reason.empty()) {
-        try {
-            exchange.body = page_();
-        } catch (const std::exception& error) {
-            log(LogLevel::kError, "cannot gather the metrics: {}", error.what());
-            answer = HttpAnswer{"500 Internal Server Error", "see the daemon's log", answer->header_only};
+    response.content_length(body->size());
+    response.body() = {body->data(), request.get().method() == http::verb::head ? 0 : body->size()};
+    deadline.after(limits_.reply_ns, [this, &late = *exchange] { drop(late); });
+    http::async_write(stream, response, [this, exchange](const error_code& /*error*/, std::size_t /*size*/) {
+        if (exchange->stream.is_open()) {
+            end(*exchange);
         }
-    }
-    ++(exchange.body ? counts_.served : counts_.refused);
-    if (!exchange.body) {
-        exchange.body = std::make_shared<const std::string>(fmt::format("{}\n", answer->reason));
-    }
-    exchange.header = reply_header(*answer, exchange.body->size());
-    exchange.unsent = {exchange.header, answer->header_only ? std::string_view() : *exchange.body};
-    exchange.deadline.after(limits_.reply_ns, [this, &exchange] { drop(exchange); });
-    send_rest(exchange);
-}
-
-void HttpServer::send_rest(Exchange& exchange) {
-    for (std::string_view& rest : exchange.unsent) {
-        while (!rest.empty()) {
-            const ssize_t sent = send(exchange.socket.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
-            if (sent < 0 && errno == EAGAIN) {
-                exchange.watch.when_writable([this, &exchange] { send_rest(exchange); });
-                return;
-            }
-            rest.remove_prefix(sent < 0 ? rest.size() : sent);
-        }
-    }
-    end(exchange);
+    });
 }
 
 /// With a reset, since after an ordinary close the kernel would go on holding what the client has not read.
 void HttpServer::drop(Exchange& exchange) {
     const linger none{.l_onoff = 1, .l_linger = 0};
-    setsockopt(exchange.socket.get(), SOL_SOCKET, SO_LINGER, &none, sizeof none);
+    setsockopt(exchange.stream.native_handle(), SOL_SOCKET, SO_LINGER, &none, sizeof none);
     ++counts_.dropped;
     end(exchange);
 }
 
-void HttpServer::end(const Exchange& exchange) {
-    exchanges_.erase(exchanges_.find(exchange.id));
+void HttpServer::end(Exchange& exchange) {
+    error_code ignored;
+    exchange.stream.close(ignored);
+    exchange.deadline.cancel();
+    std::erase_if(exchanges_, [ended = &exchange](const auto& one) { return one.get() == ended; });
 }
 
 }  // namespace bc635::daemon

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/loop/event_loop.hpp"
 #include "daemon/metrics/metrics_options.hpp"
@@ -13,6 +13,8 @@
 #include "libbc635/base/time.hpp"
 
 namespace bc635::daemon {
+
+struct HttpAnswer;
 
 /// Serves one page, at /metrics. Each connection carries one request, and nothing on it ever blocks the loop.
 class HttpServer {
@@ -45,21 +47,17 @@ private:
     struct Listener;
     struct Exchange;
 
-    void await_connections();
-    void accept_connections();
     void admit(Fd socket);
-    void receive(Exchange& exchange);
-    void send_rest(Exchange& exchange);
+    void reply(const std::shared_ptr<Exchange>& exchange, HttpAnswer answer);
     void drop(Exchange& exchange);
-    void end(const Exchange& exchange);
+    void end(Exchange& exchange);
 
     EventLoop& loop_;
     std::function<Page()> page_;
     Limits limits_;
     Counts counts_;
     std::unique_ptr<Listener> listener_;
-    std::uint64_t admitted_ = 0;
-    std::map<std::uint64_t, std::unique_ptr<Exchange>> exchanges_;  ///< Oldest first.
+    std::vector<std::shared_ptr<Exchange>> exchanges_;  ///< Oldest first.
 };
 
 }  // namespace bc635::daemon

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import random
 import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +73,17 @@ def test_a_bad_request_gets_an_error_and_the_connection_goes_on(daemon):
         assert complaint in refusal["error"]["message"]
         assert after["ok"]
     assert replies_to(running, STATUS.strip().ljust(65_536) + b"\n")[0]["ok"]
+
+
+def test_each_line_gets_one_reply_however_the_stream_is_cut(daemon):
+    chance = random.Random(635)
+    sizes = [chance.choice([20, 511, 512, 65_535, 65_536, 65_537, 65_538, 131_074, 200_000]) for _ in range(40)]
+    stream = b"\n".join(b'{"cmd":"list"}'.ljust(size) for size in sizes)
+    with daemon(*HOST).connect() as connection, connection.makefile("rb") as replies:
+        while stream:
+            stream = stream[connection.send(stream[:chance.choice([1, 100, 70_000])]):]
+        connection.shutdown(socket.SHUT_WR)
+        assert [json.loads(line)["ok"] for line in replies] == [size <= 65_536 for size in sizes]
 
 
 @pytest.mark.optimised

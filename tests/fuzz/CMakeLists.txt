@@ -10,7 +10,7 @@ endif()
 add_library(fuzzed STATIC EXCLUDE_FROM_ALL)
 bc635_sources(fuzzed ../../libbc635/base ../../libbc635/result ../../libbc635/formats ../../analysis/judge
               ../../analysis/views)
-set(request_parser control/line_buffer.cpp service/reply.cpp service/router.cpp)
+set(request_parser control/connection.cpp loop/event_loop.cpp service/reply.cpp service/router.cpp)
 list(TRANSFORM request_parser PREPEND ${PROJECT_SOURCE_DIR}/daemon/)
 target_sources(fuzzed PRIVATE ${request_parser})
 target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

@@ -1,8 +1,12 @@
 // Any bytes, in any pieces, get one line of JSON for each line, and change nothing for a user who may only read.
-#include <algorithm>
+#include <sys/socket.h>
 
-#include "daemon/control/line_buffer.hpp"
-#include "daemon/service/router.hpp"
+#include <algorithm>
+#include <array>
+
+#include "daemon/control/connection.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/client/protocol.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace bc635::fuzz {
@@ -11,7 +15,6 @@ namespace {
 using namespace daemon;
 
 constexpr uid_t kOwner = 1000;
-constexpr std::size_t kLongestLine = 512;
 
 /// Handlers that take their arguments in each way that the daemon's do.
 void add_routes(Router& router) {
@@ -25,34 +28,55 @@ void add_routes(Router& router) {
     });
 }
 
-void check_reply(const std::string& reply) {
-    require(reply.find('\n') + 1 == reply.size(), "a reply is one line");
-    require(reply.starts_with(R"({"ok":true)") || parse_json(reply)["error"]["message"].is_string(),
-            "a refusal is JSON with a message");
-}
-
-void serve(std::string_view stream, std::size_t piece, const Peer& peer) {
+/// All that a connection answers to the stream, which it is sent in pieces.
+std::string replies_to(std::string_view stream, std::size_t piece, const Peer& peer) {
+    EventLoop loop;
     Router router(kOwner, [](clockid_t) { return 0; });
     add_routes(router);
-    LineBuffer buffer(kLongestLine);
-    std::ptrdiff_t answered = 0;
-    const auto answer_lines = [&] {
-        while (const auto line = buffer.take()) {
-            require(line->text.size() <= kLongestLine, "no line passes the limit");
-            router.handle(line->text, peer, [&](const ReplyLine& reply) {
-                check_reply(*reply);
-                ++answered;
-            });
+    std::array<int, 2> ends{};
+    require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0, "there is a pair of sockets");
+    const Fd client(ends[0]);
+    auto connection = std::make_shared<Connection>(loop, router, Fd(ends[1]), peer, Connection::Reports{[] {}, [] {}});
+    connection->await_request();
+    std::string replies;
+    const Action take_turn = [&] {
+        if (stream.empty()) {
+            shutdown(client.get(), SHUT_WR);
+        } else {
+            stream.remove_prefix(
+                std::max<ssize_t>(send(client.get(), stream.data(), std::min(piece, stream.size()), 0), 0));
         }
+        std::array<char, 4096> chunk;
+        const ssize_t size = recv(client.get(), chunk.data(), chunk.size(), 0);
+        replies.append(chunk.data(), std::max<ssize_t>(size, 0));
+        size == 0 ? loop.stop() : loop.post(take_turn);
     };
-    for (std::size_t at = 0; at < stream.size(); at += piece) {
-        buffer.feed(stream.substr(at, piece));
-        answer_lines();
+    loop.post(take_turn);
+    loop.run();
+    return replies;
+}
+
+void serve(std::string stream, std::size_t piece, const Peer& peer) {
+    // Inputs are short, so one byte stands for enough blanks to bring a line near the limit.
+    if (const std::size_t at = stream.find('\v'); at != std::string::npos) {
+        stream.replace(at, 1, kLongestRequest - 32, ' ');
+        piece += 1000;
     }
-    buffer.finish();
-    answer_lines();
-    const bool has_open_line = !stream.empty() && !stream.ends_with('\n');
-    require(answered == std::ranges::count(stream, '\n') + (has_open_line ? 1 : 0), "each line gets one reply");
+    if (stream.empty()) {
+        return;
+    }
+    const std::string all_replies = replies_to(stream, piece, peer);
+    const auto lines =
+        split(std::string_view(stream).substr(0, stream.size() - (stream.ends_with('\n') ? 1 : 0)), '\n');
+    const auto replies = split(all_replies, '\n');
+    require(replies.size() == lines.size() + 1 && replies.back().empty(), "each line gets one line in reply");
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        const bool ok = replies[i].starts_with(R"({"ok":true)");
+        const Value message = ok ? Value("") : parse_json(replies[i])["error"]["message"];
+        require(message.is_string(), "a refusal is JSON with a message");
+        require(message.as_string().starts_with("the request is longer") == (lines[i].size() > kLongestRequest),
+                "exactly the lines past the limit are refused for it");
+    }
 }
 
 }  // namespace

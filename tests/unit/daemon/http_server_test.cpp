@@ -1,4 +1,5 @@
 #include <array>
+#include <random>
 
 #include "daemon/metrics/http_server.hpp"
 #include "tests/unit/daemon/support.hpp"
@@ -60,6 +61,8 @@ protected:
         return reply;
     }
 
+    std::string status_for(std::string_view request) { return reply_to(client(request)).substr(0, 12).erase(0, 9); }
+
     bool serves() { return reply_to(client()).ends_with("\r\n\r\n" + *page_); }
 
     static constexpr std::size_t kMoreThanTheKernelBuffers = 32U << 20;
@@ -68,6 +71,44 @@ protected:
     HttpServer::Page page_ = std::make_shared<const std::string>("page\n");
     std::unique_ptr<HttpServer> server_;
 };
+
+TEST_F(HttpServing, OnlyAGetOfTheMetricsIsServed) {
+    start();
+    EXPECT_EQ(status_for("GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n"), "200");
+    EXPECT_EQ(status_for("GET /metrics?a=b HTTP/1.0\r\nContent-Length: 0\r\n\r\n"), "200");
+    EXPECT_EQ(status_for("GET /metricsx HTTP/1.1\r\n\r\n"), "404");
+    EXPECT_EQ(status_for("POST /metrics HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"), "405");
+    EXPECT_EQ(status_for("GET /metrics HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"), "413");
+    EXPECT_EQ(status_for("GET /metrics HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"), "413");
+    EXPECT_EQ(status_for("\x16\x03\x01\x02"), "400");
+}
+
+TEST_F(HttpServing, ARequestMayHaveExactlyTheLimit) {
+    const auto sized = [](std::size_t size) {
+        std::string request = "GET /metrics HTTP/1.1\r\nA: ";
+        request.resize(size - 4, 'a');
+        return request + "\r\n\r\n";
+    };
+    start();
+    EXPECT_EQ(status_for(sized(8192)), "200");
+    EXPECT_EQ(status_for(sized(8193)), "431");
+}
+
+TEST_F(HttpServing, ADamagedRequestIsAnsweredWithoutItsDeadline) {
+    start({.request_ns = kHour});
+    const std::string alphabet = std::string("\r\n\t :/?,19G\x7f\xff") + '\0';
+    std::mt19937 random(635);
+    constexpr int kRounds = 200;
+    for (int round = 0; round < kRounds; ++round) {
+        std::string request = "GET /metrics HTTP/1.1\r\nHost: a:9635\r\nContent-Length: 0\r\n\r\n";
+        for (auto edits = 1 + random() % 4; edits > 0; --edits) {
+            request[random() % request.size()] = alphabet[random() % alphabet.size()];
+        }
+        request.resize(9000, alphabet[random() % alphabet.size()]);
+        ASSERT_TRUE(reply_to(client(request)).starts_with("HTTP/1.1 ")) << round;
+    }
+    EXPECT_EQ(server_->counts().served + server_->counts().refused, kRounds);
+}
 
 TEST_F(HttpServing, AReaderThatStallsHoldsUpNobodyAndSharesThePage) {
     page_ = std::make_shared<const std::string>(kMoreThanTheKernelBuffers, 'x');

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <random>
 
-#include "daemon/metrics/http_request.hpp"
 #include "daemon/metrics/metrics_text.hpp"
 #include "libbc635/base/text.hpp"
 #include "tests/unit/daemon/support.hpp"
@@ -155,47 +153,6 @@ TEST(Metrics, TheStatusGivesTheCardTheClockAndThePackets) {
              {R"(capture_dropped_packets_total{capture="ptp",reason="kernel"})", "220"},
              {R"(capture_dropped_packets_total{capture="ptp",reason="disk"})", "33"}}) {
         EXPECT_EQ(metric_in(page, key), value) << key;
-    }
-}
-
-std::string_view http_status_for(std::string_view request) {
-    return judge_http_request(request).value_or(HttpAnswer{"more"}).status.substr(0, 4);
-}
-
-TEST(HttpRequest, OnlyAGetOfTheMetricsIsServed) {
-    EXPECT_EQ(http_status_for("GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n"), "200 ");
-    EXPECT_EQ(http_status_for("GET /metrics?a=b HTTP/1.0\r\nContent-Length: 0\r\n\r\n"), "200 ");
-    EXPECT_EQ(http_status_for("GET /metricsx HTTP/1.1\r\n\r\n"), "404 ");
-    EXPECT_EQ(http_status_for("POST /metrics HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"), "405 ");
-    EXPECT_EQ(http_status_for("GET /metrics HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"), "413 ");
-    EXPECT_EQ(http_status_for("GET /metrics HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"), "413 ");
-    EXPECT_EQ(http_status_for("\x16\x03\x01\x02"), "400 ");
-}
-
-TEST(HttpRequest, MayHaveExactlyTheLimit) {
-    const auto sized = [](std::size_t size) {
-        std::string request = "GET /metrics HTTP/1.1\r\nA: ";
-        request.resize(size - 4, 'a');
-        return request + "\r\n\r\n";
-    };
-    EXPECT_EQ(http_status_for(sized(8192)), "200 ");
-    EXPECT_EQ(http_status_for(sized(8193)), "431 ");
-}
-
-TEST(HttpRequest, APartWaitsAndADamagedOneIsDecidedByTheLimit) {
-    const std::string whole = "GET /metrics HTTP/1.1\r\nHost: a:9635\r\nContent-Length: 0\r\n\r\n";
-    for (std::size_t size = 0; size < whole.size(); ++size) {
-        EXPECT_EQ(http_status_for(whole.substr(0, size)), "more") << size;
-    }
-    const std::string alphabet = std::string("\r\n\t :/?,19G\x7f\xff") + '\0';
-    std::mt19937 random(635);
-    for (int round = 0; round < 3000; ++round) {
-        std::string request = whole;
-        for (auto edits = 1 + random() % 4; edits > 0; --edits) {
-            request[random() % request.size()] = alphabet[random() % alphabet.size()];
-        }
-        request.resize(kLargestHttpRequest, alphabet[random() % alphabet.size()]);
-        ASSERT_NE(http_status_for(request), "more") << printable(request.substr(0, whole.size()));
     }
 }
 
