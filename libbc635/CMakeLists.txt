@@ -4,7 +4,7 @@ bc635_subfolders(folders)
 bc635_sources(bc635_objects ${folders})
 target_include_directories(bc635_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(bc635_objects PUBLIC BC635_VERSION="${PROJECT_VERSION}")
-target_link_libraries(bc635_objects PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(bc635_objects PUBLIC fmt::fmt Threads::Threads PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 
 add_library(bc635_core STATIC)
 target_link_libraries(bc635_core PUBLIC bc635_objects)

@@ -25,7 +25,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
 # Where each outside library may be included. libpci is under the GPL, and most of the others are slow to compile.
 LIBRARY_USERS = {
     "pci/": ["driver/pci/"],
-    "boost/": ["daemon/"],
+    "boost/": ["daemon/", "libbc635/base/text.cpp", "libbc635/formats/encoding.cpp"],
     "spdlog/": ["daemon/log/"],
     "systemd/": ["daemon/"],
     "toml++/": ["daemon/config/"],

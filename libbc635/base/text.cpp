@@ -1,5 +1,8 @@
 #include "libbc635/base/text.hpp"
 
+#include <fmt/format.h>
+#include <boost/nowide/utf/utf.hpp>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -67,14 +70,7 @@ std::vector<std::string_view> words(std::string_view text) {
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-    std::string text;
-    for (const std::string& piece : pieces) {
-        if (&piece != &pieces.front()) {
-            text += separator;
-        }
-        text += piece;
-    }
-    return text;
+    return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text, int base) noexcept {
@@ -134,23 +130,9 @@ std::string format_count(std::uint64_t count) {
 }
 
 std::size_t utf8_length(std::string_view text) noexcept {
-    const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0xffU; };
-    const unsigned first = byte(0);
-    if (first < 0x80) {
-        return 1;
-    }
-    if (first < 0xc2 || first > 0xf4) {
-        return 0;
-    }
-    const std::size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-    // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.
-    const unsigned lowest = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-    const unsigned highest = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-    bool valid = byte(1) >= lowest && byte(1) <= highest;
-    for (std::size_t i = 2; i < length; ++i) {
-        valid = valid && (byte(i) & 0xc0) == 0x80;
-    }
-    return valid ? length : 0;
+    namespace utf = boost::nowide::utf;
+    const char* end = text.begin();
+    return utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, text.end())) ? end - text.begin() : 0;
 }
 
 std::string printable(std::string_view text) {

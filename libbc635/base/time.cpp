@@ -109,20 +109,14 @@ std::int64_t parse_time(std::string_view text) {
     std::string date_and_second(text.substr(0, kShape.size()));
     // RFC 3339 allows a space for the T.
     std::ranges::replace(date_and_second, ' ', 'T');
-    if (!has_shape(date_and_second, kShape)) {
-        throw refusal();
-    }
-    std::tm parts{.tm_sec = digits_at(text, 17, 2),
-                  .tm_min = digits_at(text, 14, 2),
-                  .tm_hour = digits_at(text, 11, 2),
-                  .tm_mday = digits_at(text, 8, 2),
-                  .tm_mon = digits_at(text, 5, 2) - 1,
-                  .tm_year = digits_at(text, 0, 4) - 1900};
-    if (parts.tm_year < 70 || parts.tm_year > 300) {
+    std::tm parts{};
+    if (strptime(date_and_second.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr || parts.tm_year < 70 ||
+        parts.tm_year > 300) {
         throw refusal();
     }
     std::int64_t ns = timegm(&parts) * kSecond;
-    // timegm turns 30 February into March, so a real date is one that comes back unchanged.
+    // strptime takes short fields and timegm turns 30 February into March, so a real date is one that comes back
+    // unchanged.
     if (format_date_and_second(ns) != date_and_second) {
         throw refusal();
     }

@@ -1,7 +1,12 @@
 #include "libbc635/formats/encoding.hpp"
 
+#include <endian.h>
+
+#include <boost/nowide/utf/convert.hpp>
+
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -9,34 +14,17 @@
 namespace bc635 {
 namespace {
 
-void append_utf8(std::string& text, char32_t code) {
-    constexpr std::array<unsigned, 4> kLeadBits{0x00, 0xc0, 0xe0, 0xf0};
-    const unsigned trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    text += static_cast<char>(kLeadBits.at(trailing) | code >> (6 * trailing));
-    for (unsigned left = trailing; left > 0; --left) {
-        text += static_cast<char>(0x80 | (code >> (6 * (left - 1)) & 0x3f));
-    }
-}
-
+/// Not by iconv, which loads a module for this that a small system may lack.
 std::string from_utf16(std::string_view bytes, bool big_endian) {
     if (bytes.size() % 2 != 0) {
         throw bad_input("the UTF-16 text ends in the middle of a character; copy it again");
     }
-    const auto unit_at = [&](std::size_t offset) -> char32_t {
-        const auto first = static_cast<unsigned char>(bytes[offset]);
-        const auto second = static_cast<unsigned char>(bytes[offset + 1]);
-        return big_endian ? first << 8 | second : second << 8 | first;
-    };
-    std::string text;
-    for (std::size_t offset = 0; offset < bytes.size(); offset += 2) {
-        char32_t code = unit_at(offset);
-        if ((code & 0xfc00) == 0xd800 && offset + 2 < bytes.size() && (unit_at(offset + 2) & 0xfc00) == 0xdc00) {
-            offset += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(offset) & 0x3ff));
-        }
-        append_utf8(text, code);
+    std::u16string units(bytes.size() / 2, 0);
+    std::memcpy(units.data(), bytes.data(), bytes.size());
+    for (char16_t& unit : units) {
+        unit = big_endian ? be16toh(unit) : le16toh(unit);
     }
-    return text;
+    return boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
 }
 
 void refuse_packed_file(std::string_view bytes) {
