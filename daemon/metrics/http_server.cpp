@@ -91,7 +91,7 @@ struct HttpServer::Exchange {
     Exchange(EventLoop& loop, Fd accepted) : stream(loop, std::move(accepted)), deadline(loop) {}
 
     Stream stream;
-    Timer deadline;
+    std::optional<Timer> deadline;
     boost::beast::flat_static_buffer<kLargestHttpRequest> input;
     RequestParser request;
     Page body;  ///< Empty until the reply begins.
@@ -146,7 +146,7 @@ void HttpServer::admit(Fd socket) {
     const int reply_ms = static_cast<int>(limits_.reply_ns / kMillisecond);
     setsockopt(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &reply_ms, sizeof reply_ms);
     const auto exchange = exchanges_.emplace_back(std::make_shared<Exchange>(loop_, std::move(socket)));
-    exchange->deadline.after(limits_.request_ns, [this, &late = *exchange] { drop(late); });
+    exchange->deadline->after(limits_.request_ns, [this, &late = *exchange] { drop(late); });
     const auto on_read = [this, exchange](const error_code& error, std::size_t size) {
         if (!exchange->stream.is_open()) {
             return;
@@ -180,7 +180,7 @@ void HttpServer::reply(const std::shared_ptr<Exchange>& exchange, HttpAnswer ans
     }
     response.content_length(body->size());
     response.body() = {body->data(), request.get().method() == http::verb::head ? 0 : body->size()};
-    deadline.after(limits_.reply_ns, [this, &late = *exchange] { drop(late); });
+    deadline->after(limits_.reply_ns, [this, &late = *exchange] { drop(late); });
     http::async_write(stream, response, [this, exchange](const error_code& /*error*/, std::size_t /*size*/) {
         if (exchange->stream.is_open()) {
             end(*exchange);
@@ -199,7 +199,7 @@ void HttpServer::drop(Exchange& exchange) {
 void HttpServer::end(Exchange& exchange) {
     error_code ignored;
     exchange.stream.close(ignored);
-    exchange.deadline.cancel();
+    exchange.deadline.reset();
     std::erase_if(exchanges_, [ended = &exchange](const auto& one) { return one.get() == ended; });
 }
 
