@@ -1,4 +1,4 @@
 add_executable(bc635ctl main.cpp)
 bc635_subfolders(folders)
 bc635_sources(bc635ctl ${folders})
-target_link_libraries(bc635ctl PRIVATE bc635_analysis bc635_driver)
+target_link_libraries(bc635ctl PRIVATE bc635_analysis bc635_source_list)

@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/result_argument.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace {
@@ -10,6 +11,7 @@ using namespace bc635;
 using namespace bc635::cli;
 
 int run(const std::vector<std::string>& arguments) {
+    register_sources(list_sources());
     Context context;
     Command program{
         .name = "bc635ctl",

@@ -8,4 +8,4 @@ target_link_libraries(bc635_daemon PUBLIC bc635_analysis bc635_driver PRIVATE Bo
 
 add_executable(bc635d main.cpp)
 target_include_directories(bc635d PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(bc635d PRIVATE bc635_daemon)
+target_link_libraries(bc635d PRIVATE bc635_daemon bc635_source_list)

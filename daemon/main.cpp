@@ -9,6 +9,7 @@
 #include "daemon/app/lending.hpp"
 #include "daemon/config/options.hpp"
 #include "daemon/log/log.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -29,6 +30,7 @@ bool daemon_was_killed() {
 }
 
 void run(const std::vector<std::string>& arguments) {
+    register_sources(list_sources());
     const std::optional<Options> options = read_options(arguments);
     if (!options) {
         return;

@@ -18,6 +18,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "tests/guest/card/": ["driver/model/", "libbc635/base/", "include/"],
     "driver/kernel/": [],
     "driver/": ["engine/", "libbc635/", "include/"],
+    "sources/": ["engine/"],
     "daemon/": ["driver/", "engine/", "analysis/", "libbc635/", "include/"],
     "cli/": ["driver/", "engine/", "analysis/", "libbc635/", "include/"],
 }

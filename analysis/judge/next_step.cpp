@@ -44,7 +44,7 @@ std::vector<std::string> flags_of(const Result& run) {
                                     {"load", "load"},
                                     {"setup", "setup"}}) {
         const Value& value = run.conditions[key];
-        if (value.is_string() && (run.source != "sim" || std::string_view(key) != "slot")) {
+        if (value.is_string()) {
             flags.push_back(fmt::format("--{} {}", flag, shell_word(value.as_string())));
         } else if (value.is_integer()) {
             const bool is_time = std::string_view(key).ends_with("_ns");

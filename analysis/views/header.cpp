@@ -17,14 +17,15 @@
 namespace bc635 {
 namespace {
 
-std::string describe_source(const std::string& source) {
-    if (source == "host") {
-        return "the host's timer interrupt";
+std::string describe_origin(const Result& result) {
+    if (result.source == "import" || result.source.empty()) {
+        return result.source.empty() ? "from an unknown source" : "from an imported file";
     }
-    if (source == "import") {
-        return "an imported file";
+    if (result.kind == "noise" || result.kind == "switch") {
+        return "probe on the host";  // They take no alarms.
     }
-    return source.empty() ? "an unknown source" : "source " + printable(source);
+    return result.conditions["alarm"] == "timer" ? "from the host's timer interrupt"
+                                                 : "from source " + printable(result.source);
 }
 
 /// Nobody needs the microseconds of a run's length.
@@ -59,8 +60,7 @@ std::string format_events(const std::vector<Event>& events) {
 
 std::string describe_run(const Result& result) {
     std::string text = result.label.empty() ? "" : printable(result.label) + ": ";
-    const bool has_no_alarms = result.source == "host" && (result.kind == "noise" || result.kind == "switch");
-    text += printable(result.kind) + (has_no_alarms ? " probe on the host" : " from " + describe_source(result.source));
+    text += printable(result.kind) + " " + describe_origin(result);
     if (result.started_unix_ns) {
         text += ", " + format_time(*result.started_unix_ns);
     }

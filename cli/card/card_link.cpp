@@ -4,7 +4,7 @@
 
 #include "driver/card/time_reader.hpp"
 #include "driver/control/controller.hpp"
-#include "driver/sources/open_transport.hpp"
+#include "driver/sources/card_type.hpp"
 
 namespace bc635::cli {
 
@@ -17,7 +17,9 @@ std::optional<Client> daemon_with_card(const Context& context, const MeasureOpti
         return std::nullopt;
     }
     const Value status = client->status();
-    const bool same_kind = options.source == "auto" || (options.source == "sim") == (status["source"] == "sim");
+    const bool same_kind =
+        !options.names_source() ||
+        (status["source"].is_string() && &card_type(options.source) == &card_type(status["source"].as_string()));
     const bool same_slot = options.device.empty() || status["card"]["slot"] == options.device;
     if (status["card"].is_null() || !same_kind || !same_slot) {
         client.reset();

@@ -6,7 +6,6 @@
 #include "driver/pci/binding.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
-#include "engine/measure/options.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
@@ -18,8 +17,8 @@ struct BindArguments {
 };
 
 std::string_view target_that_restores(const PciCard& card) {
-    const std::string_view source = source_for_driver(card.driver);
-    return card.driver.empty() ? "none" : source.empty() ? "default" : source;
+    const CardAccess* access = access_by_driver(card.driver);
+    return card.driver.empty() ? "none" : access == nullptr ? "default" : access->source;
 }
 
 void report_binding(const Context& context, const PciCard& before, const PciCard& after) {

@@ -6,7 +6,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/run_watch.hpp"
-#include "driver/clock/card_feed.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -35,16 +35,23 @@ std::vector<Setting> capture_flags(CaptureArguments& arguments) {
             {"FILTER", "", "Which packets to keep, as for tcpdump",
              [&](Text text) { arguments.tap.filter.append(arguments.tap.filter.empty() ? "" : " ").append(text); },
              Setting::Kind::kArguments}});
-    for (Setting& setting : measure_settings(arguments.clock)) {
-        if (setting.name == "source") {
-            setting.help =
-                "Take the time from this source, not from the daemon: uio, vfio, uio-generic, poll, host or sim";
-        }
-        if (setting.name == "source" || setting.name == "device" || setting.name.starts_with("sim-")) {
-            settings.push_back(std::move(setting));
+    append(settings, source_settings(arguments.clock, "Take the time from this source, not from the daemon"));
+    return settings;
+}
+
+/// The daemon's page, if one runs and the options name no source or device.
+std::unique_ptr<ClockFeed> open_page_or_own_feed(const Path& run_folder, const MeasureOptions& options) {
+    if (!options.names_source() && options.device.empty()) {
+        try {
+            std::unique_ptr<ClockFeed> page = open_page_feed(run_folder);
+            if (page->model().at(now_ns(CLOCK_MONOTONIC_RAW)).status != BC635_STATUS_STALE) {
+                return page;
+            }
+        } catch (const Error&) {
+            // If a daemon whose page cannot be read has the card, opening the card will say so.
         }
     }
-    return settings;
+    return choose_source(options).open_clock(options);
 }
 
 void announce_capture(const TapOptions& options, const bc635_time& clock) {
@@ -53,7 +60,8 @@ void announce_capture(const TapOptions& options, const bc635_time& clock) {
 }
 
 CaptureProgress run_capture(const Context& context, const CaptureArguments& arguments) {
-    if ((arguments.clock.sim_offset_ns != 0 || arguments.clock.sim_drift_ppm != 0) && arguments.clock.source != "sim") {
+    if ((arguments.clock.sim_offset_ns != 0 || arguments.clock.sim_drift_ppm != 0) &&
+        !choose_source(arguments.clock).traits.simulated) {
         throw bad_input("--sim-offset and --sim-drift-ppm need --source sim");
     }
     std::signal(SIGPIPE, SIG_IGN);

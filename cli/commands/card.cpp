@@ -8,7 +8,8 @@
 #include "driver/control/selftest.hpp"
 #include "driver/control/settings.hpp"
 #include "driver/pci/binding.hpp"
-#include "driver/sources/open_transport.hpp"
+#include "driver/sources/card_type.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -60,7 +61,7 @@ int set_card_settings(const Context& context, const CardArguments& arguments) {
     const std::vector<std::string> assignments = pair_assignments(arguments.words);
     CardLink card(context, arguments.options);
     const Value report = card.set(assignments);
-    if (report["source"] == "sim" && !card.through_daemon()) {
+    if (card_type(arguments.options.source).traits.simulated && !card.through_daemon()) {
         warn("the simulated card ends with this command; to keep its settings, run bc635d --source sim");
     }
     return print_card_report(context, report, card_changes_text);
@@ -118,7 +119,7 @@ int run_card_selftest(const Context& context, const CardArguments& arguments) {
                                   progress.show("checking " + name);
                                   return !stop.wait(0);
                               }};
-        if (arguments.options.source != "sim") {
+        if (card_type(arguments.options.source).traits.own_device) {
             host.probe = [&] { return probe_card(choose_card(find_cards(), arguments.options.device)); };
         }
         report = run_selftest(host);
@@ -128,13 +129,12 @@ int run_card_selftest(const Context& context, const CardArguments& arguments) {
 }
 
 std::vector<Setting> card_choice_settings(MeasureOptions& options) {
-    std::vector<Setting> settings = measure_settings(options);
+    std::vector<Setting> settings = source_settings(options);
     std::erase_if(settings,
                   [](const Setting& setting) { return setting.name != "device" && setting.name != "sim-offset"; });
-    settings.push_back({"source", "SOURCE", "The way to the card: auto, uio, vfio, uio-generic, poll or sim",
-                        [&options](std::string_view text) {
-                            options.source = parse_choice(text, {"auto", "uio", "vfio", "uio-generic", "poll", "sim"});
-                        }});
+    std::vector<std::string> names = pci_card_type().traits.names;
+    std::ranges::copy(simulated_card_type().traits.names, std::back_inserter(names));
+    settings.push_back(source_setting(options, "The way to the card", names));
     return settings;
 }
 

@@ -15,8 +15,8 @@ Value text_or_null(std::string_view text) {
 }
 
 Value describe_pci_card(const PciCard& card) {
-    const std::string_view source = card.driver.empty() ? "" : source_for_driver(card.driver);
-    const std::optional<Obstacle> obstacle = source.empty() ? unbound_obstacle(card) : find_obstacle(card, source);
+    const CardAccess* access = card.driver.empty() ? nullptr : access_by_driver(card.driver);
+    const std::optional<Obstacle> obstacle = access == nullptr ? unbound_obstacle(card) : find_obstacle(card, *access);
     const std::optional<CardOwner> owner = card_owner(card);
     const std::optional<IommuGroup> group = iommu_group(card);
     return Value::Object{
@@ -25,7 +25,7 @@ Value describe_pci_card(const PciCard& card) {
         {"revision", card.revision},
         {"simulated", card.simulated},
         {"driver", text_or_null(card.driver)},
-        {"source", text_or_null(source)},
+        {"source", access == nullptr ? Value() : Value(access->source)},
         {"irq", card.irq_is_final ? card.irq : std::nullopt},
         {"shared_with", card.irq_is_final ? Value(irq_sharers(card)) : Value()},
         {"iommu_group", group ? Value(group->number) : Value()},

@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <thread>
 
 #include "cli/commands/commands.hpp"
-#include "driver/doctor/findings.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/base/time.hpp"
 
 namespace bc635::cli {
 namespace {
@@ -15,26 +13,13 @@ std::string_view level_name(Diagnosis::Level level) {
     return std::array{"ok", "note", "warning", "problem"}.at(static_cast<std::size_t>(level));
 }
 
-std::int64_t watch_interrupts() {
-    const std::int64_t started_ns = now_ns(CLOCK_MONOTONIC);
-    std::this_thread::sleep_for(std::chrono::seconds(1));
-    return now_ns(CLOCK_MONOTONIC) - started_ns;
-}
-
 std::vector<Diagnosis> examine_everything() {
-    std::vector<Diagnosis> findings{{"source host", Diagnosis::Level::kOk, "works: this machine's own timer"},
-                                    {"source sim", Diagnosis::Level::kOk, "works: a simulated card"}};
-    const std::vector<PciCard> cards = find_cards();
-    if (cards.empty()) {
-        findings.push_back({"card", Diagnosis::Level::kNote,
-                            "no card (12e2:4013) is on the PCI bus, so uio, vfio, uio-generic and poll cannot work, "
-                            "and auto means host"});
-    }
-    std::ranges::move(examine_privileges(), std::back_inserter(findings));
+    std::vector<Diagnosis> findings = examine_privileges();
     std::ranges::move(examine_machine(), std::back_inserter(findings));
-    for (const PciCard& card : cards) {
-        std::ranges::move(examine_card(card, watch_interrupts), std::back_inserter(findings));
+    for (const SourceType* type : source_types()) {
+        std::ranges::move(type->diagnose(), std::back_inserter(findings));
     }
+    std::ranges::stable_sort(findings, {}, &Diagnosis::card);
     return findings;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common/output_file.hpp"
 #include "cli/common/run_watch.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::cli {

@@ -1,7 +1,6 @@
 #include <memory>
 
 #include "cli/commands/probe.hpp"
-#include "driver/sources/open_source.hpp"
 #include "engine/probes/cache.hpp"
 #include "engine/probes/cache_evictor.hpp"
 #include "libbc635/base/size.hpp"
@@ -11,7 +10,6 @@ namespace bc635::cli {
 
 Probe cache_probe() {
     const auto cache = std::make_shared<CacheOptions>();
-    cache->open_source = [](const MeasureOptions& options) { return open_source(options); };
     const auto set_size = [cache](std::string_view text) {
         cache->evicted_bytes = parse_size(text, 4U << 10, kMostEvictedBytes);
     };

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
-#include "driver/clock/card_feed.hpp"
 #include "engine/clock/stamp_converter.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -37,7 +36,7 @@ TimeAndHost time_from_page(const Path& run_folder) {
 }
 
 TimeAndHost time_from_source(const MeasureOptions& options) {
-    const ClockModel model = open_clock_feed(options)->model();
+    const ClockModel model = choose_source(options).open_clock(options)->model();
     const HostMoment now = HostMoment::read();
     return {model.at(now.raw_ns), now.real_ns};
 }
@@ -74,10 +73,7 @@ Command time_command(const Context& context) {
     const auto options = std::make_shared<MeasureOptions>(MeasureOptions{.source = ""});
     Command command{.name = "time",
                     .help = "Print the daemon's time with its error bounds; with --source, without one"};
-    command.settings = measure_settings(*options);
-    std::erase_if(command.settings, [](const Setting& setting) {
-        return setting.name != "source" && setting.name != "device" && !setting.name.starts_with("sim-");
-    });
+    command.settings = source_settings(*options, "Take the time from this source, not from the daemon");
     command.run = [&context, options] {
         if (options->source.empty() && *options != MeasureOptions{.source = ""}) {
             throw bad_input("--device and the --sim flags go with --source; without it, the time is the daemon's");

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "cli/common/load.hpp"
-#include "driver/sources/open_source.hpp"
 #include "engine/measure/session.hpp"
+#include "engine/sources/registry.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"

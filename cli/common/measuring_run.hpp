@@ -9,6 +9,7 @@
 
 #include "cli/common/run_watch.hpp"
 #include "engine/measure/options.hpp"
+#include "engine/options/setting.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::cli {

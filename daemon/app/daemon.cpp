@@ -9,13 +9,13 @@
 
 #include "daemon/app/reloader.hpp"
 #include "daemon/capture/capture_service.hpp"
-#include "daemon/card/card_service.hpp"
 #include "daemon/chrony/chrony_service.hpp"
 #include "daemon/clock/clock_service.hpp"
 #include "daemon/control/server.hpp"
 #include "daemon/measuring/measuring.hpp"
 #include "daemon/metrics/metrics_service.hpp"
 #include "daemon/service/folder_lock.hpp"
+#include "daemon/source/source_keeper.hpp"
 #include "daemon/store/store.hpp"
 #include "daemon/timers/timer_service.hpp"
 #include "libbc635/client/protocol.hpp"
@@ -58,7 +58,8 @@ Daemon::Daemon(Options options)
     const auto whole_status = [this] { return status(); };
     auto& metrics = start<MetricsService>(options_.metrics, measuring, whole_status);
     store_ = &start<Store>(options_.store, measuring);
-    start<CardService>(measuring);
+    auto& keeper = start<SourceKeeper>(measuring);
+    add_source_requests(router_, [&](const Request&) -> SourceKeeper& { return keeper; });
     auto& clock = start<ClockService>(measuring, options_.clock);
     auto& chrony = start<ChronyService>(clock, options_.clock);
     // At boot, an interface may be made or named later, and a refusal would end the service for good.

@@ -2,22 +2,14 @@
 
 #include <fcntl.h>
 #include <pwd.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <chrono>
-#include <thread>
 
 #include "daemon/log/log.hpp"
-#include "driver/pci/obstacles.hpp"
-#include "driver/pci/platform.hpp"
-#include "driver/sources/open_source.hpp"
-#include "driver/sources/open_transport.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -55,65 +47,6 @@ std::optional<uid_t> owner_of(const Path& path) {
     return stat(path.c_str(), &status) == 0 ? std::optional(status.st_uid) : std::nullopt;
 }
 
-void load_card_module() {
-    const std::array<const char*, 4> arguments{"modprobe", "-b", "uio_bc635", nullptr};
-    pid_t child = 0;
-    int outcome = 0;
-    if (const int error = posix_spawn(&child, "/sbin/modprobe", nullptr, nullptr,
-                                      const_cast<char* const*>(arguments.data()), environ)) {
-        log(LogLevel::kError, "cannot run /sbin/modprobe to load uio_bc635: {}; install kmod", errno_text(error));
-    } else if (waitpid(child, &outcome, 0) == child && outcome != 0) {
-        utsname kernel{};
-        uname(&kernel);
-        log(LogLevel::kError,
-            "cannot load uio_bc635; if it is not built, install bc635-dkms and linux-headers-{}. Under Secure Boot, "
-            "enrol DKMS's key with mokutil",
-            kernel.release);
-    }
-}
-
-/// The kernel makes the file when the line gets its first handler, and a card has one only while it is open.
-std::optional<Path> affinity_file(const PciCard& card, const MeasureOptions& options) {
-    const auto existing = [&]() -> std::optional<Path> {
-        const std::optional<PciCard> now = find_card(card.address);
-        const Path file = now && now->irq ? Path("/proc/irq") / std::to_string(*now->irq) / kAffinityName : Path();
-        return is_present(file) && now->irq_is_final ? std::optional(file) : std::nullopt;
-    };
-    // Another process may hold the card for a moment: the daemon that waits for it, or `bc635ctl bind`.
-    for (int tries_left = 30; tries_left > 0 && !existing(); --tries_left) {
-        try {
-            open_card_transport(options);
-            break;
-        } catch (const Error& error) {
-            log(LogLevel::kDebug, "{}", error.what());
-            std::this_thread::sleep_for(std::chrono::milliseconds(100));
-        }
-    }
-    return existing();
-}
-
-/// The affinity comes first, since a daemon that waits for its card steers the IRQ as soon as it can open the rest.
-std::vector<Path> card_files(const MeasureOptions& options) {
-    std::optional<PciCard> card = card_to_use(options);
-    if (card && card->driver.empty() && (options.source == "auto" || options.source == "uio")) {
-        load_card_module();
-        card = card_to_use(options);
-    }
-    if (!card || (card->driver.empty() && options.source != "poll")) {
-        return {};
-    }
-    const std::string_view source = source_to_use(options, *card);
-    if (source.empty() || find_obstacle(*card, source, {})) {
-        return {};
-    }
-    std::vector<Path> files = files_to_open(*card, source, {});
-    std::erase(files, "/dev/vfio/vfio");  // It is everyone's.
-    if (const std::optional<Path> affinity = source == "poll" ? std::nullopt : affinity_file(*card, options)) {
-        files.insert(files.begin(), *affinity);
-    }
-    return files;
-}
-
 void lend(const Path& file, uid_t borrower, const Fd& loans) {
     const std::optional<uid_t> owner = owner_of(file);
     if (!owner || owner == borrower) {
@@ -137,7 +70,8 @@ void lend_files(const MeasureOptions& options, const std::string& user) {
         lend("/dev/cpu_dma_latency", borrower, loans);
     }
     try {
-        for (const Path& file : card_files(options)) {
+        const auto complain = [](const std::string& text) { log_line(LogLevel::kError, text); };
+        for (const Path& file : choose_source(options).prepare_loans(options, complain)) {
             lend(file, borrower, loans);
         }
     } catch (const Error& error) {

@@ -5,9 +5,8 @@
 
 #include "daemon/card/card_options.hpp"
 #include "daemon/config/config_file.hpp"
-#include "driver/alarm/plan.hpp"
-#include "engine/measure/host_source.hpp"
 #include "engine/options/command_line.hpp"
+#include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -97,22 +96,6 @@ void apply_config_under_flags(const std::vector<std::string>& flags, Options& op
     std::ranges::for_each(card_flags, card_flag(options.measure.card_settings).apply);
 }
 
-/// Settings can each be valid and still name no alarm. Neither call touches the machine.
-void check_alarm(const MeasureOptions& options) {
-    if (options.source == "host") {
-        open_host_source(options);
-        return;
-    }
-    try {
-        plan_alarm(options);
-    } catch (const Error&) {
-        if (options.source != "auto" || options.alarm != "auto" || !options.device.empty()) {
-            throw;
-        }
-        open_host_source(options);  // There may be no card.
-    }
-}
-
 }  // namespace
 
 std::vector<Setting> configurable_settings(Options& options) {
@@ -144,7 +127,7 @@ std::optional<Options> read_options(const std::vector<std::string>& arguments) {
         apply_config_under_flags(*flags, options);
     }
     if (options.check_config) {
-        check_alarm(options.measure);
+        check_source_options(options.measure);
     }
     options.folders = daemon_folders(options.folders);
     return options;

@@ -3,11 +3,7 @@
 #include <algorithm>
 
 #include "daemon/log/log.hpp"
-#include "driver/alarm/plan.hpp"
-#include "driver/pci/obstacles.hpp"
-#include "driver/sources/open_source.hpp"
-#include "driver/sources/open_transport.hpp"
-#include "engine/measure/host_source.hpp"
+#include "engine/sources/registry.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -20,16 +16,6 @@ bool needs_new_session(const MeasureOptions& running, MeasureOptions wanted) {
     wanted.spike_ns = running.spike_ns;
     wanted.strict = running.strict;
     return wanted != running;
-}
-
-void check_card(const PciCard& card, const MeasureOptions& options) {
-    const std::string_view source = source_to_use(options, card);
-    if (options.source == "auto" && (card.driver.empty() || source.empty())) {
-        throw unbound_error(card, {});
-    }
-    if (const std::optional<Obstacle> obstacle = find_obstacle(card, source, {})) {
-        throw obstacle_error(card, source, *obstacle);
-    }
 }
 
 }  // namespace
@@ -45,6 +31,7 @@ Measuring::Measuring(const Facilities& facilities, const MeasureOptions& options
 void Measuring::start(const MeasureOptions& options) {
     pin_this_thread(allowed_cpus_);  // The session chooses from this thread's CPUs.
     session_ = std::make_unique<Session>(open_source(options), options);
+    session_->leave_upkeep_to_caller();  // A SourceKeeper does it, off the event loop.
     options_ = options;
     stall_watches_.assign(cpus().size(), StallWatch(source().info().period_ns, now_ns(CLOCK_MONOTONIC)));
     move_other_threads();
@@ -74,18 +61,13 @@ void Measuring::check(const MeasureOptions& options) {
     if (stalled()) {
         throw environment_error("a sampler hangs, so it cannot be replaced");
     }
-    const std::optional<PciCard> card = card_to_use(options);
-    if (card || options.source == "sim") {
-        plan_alarm(options);
-    } else {
-        open_host_source(options);
-    }
-    if (card) {
-        check_card(*card, options);
-    }
+    const SourceType& type = choose_source(options);
+    type.check(options);
+    type.check_machine(options);
     // Once let go, such a card could not be had again with the old settings either.
-    if (card && state() == "card_gone" && source().conditions()["slot"] == Value(card->address)) {
-        throw environment_error("the card at {} does not answer; reload when it is back", card->address);
+    if (const std::string& device = source().info().device;
+        !device.empty() && state() == "card_gone" && device == type.find_device(options)) {
+        throw environment_error("the card at {} does not answer; reload when it is back", device);
     }
     require_usable_cpus(options.cpus);
 }

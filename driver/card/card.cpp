@@ -67,6 +67,7 @@ void Card::refresh_time_scale() {
     }
     time_scale_ = scale;
     transport_->share_time_scale(scale, mailbox_.year_offset());
+    const std::lock_guard lock(doubts_mutex_);
     time_scale_doubts_ = std::move(doubts);
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -55,8 +56,11 @@ public:
     TimeScale time_scale() const noexcept { return time_scale_.load(); }
     /// Reads the format and the offsets again. Call it after changing one.
     void refresh_time_scale();
-    /// Where bringing the card's time to UTC rests on a guess.
-    const std::vector<std::string>& time_scale_doubts() const { return time_scale_doubts_; }
+    /// Where bringing the card's time to UTC rests on a guess. It never waits for the firmware.
+    std::vector<std::string> time_scale_doubts() const {
+        const std::lock_guard lock(doubts_mutex_);
+        return time_scale_doubts_;
+    }
 
     Heartbeat heartbeat();
     void set_heartbeat(Heartbeat heartbeat);
@@ -78,6 +82,7 @@ private:
     SharedRegister mask_;
     std::string model_;
     std::atomic<TimeScale> time_scale_;
+    mutable std::mutex doubts_mutex_;
     std::vector<std::string> time_scale_doubts_;
 };
 

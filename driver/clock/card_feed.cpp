@@ -6,7 +6,6 @@
 
 #include "driver/card/time_reader.hpp"
 #include "driver/clock/card_tracker.hpp"
-#include "driver/sources/open_transport.hpp"
 
 namespace bc635 {
 namespace {
@@ -18,7 +17,7 @@ public:
     explicit CardFeed(std::unique_ptr<Transport> transport)
         : card_(std::move(transport)), reader_(card_), tracker_(card_.transport().info()) {
         tracker_.add(reader_.require());
-        tracker_.learn(ReferenceFacts::read(card_));
+        tracker_.learn(read_reference_facts(card_));
         read_card();
         // A second look gives the first idea of the rate.
         card_.transport().clock().sleep(kFeedReadingInterval);
@@ -58,7 +57,7 @@ private:
             facts_raw_ns_ = read_raw_ns_;
             try {
                 card_.refresh_time_scale();
-                tracker_.learn(ReferenceFacts::read(card_));
+                tracker_.learn(read_reference_facts(card_));
             } catch (const Error&) {
                 tracker_.learn({});  // The time goes on, with no claim about UTC.
             }
@@ -76,25 +75,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<ClockFeed> open_clock_feed(const MeasureOptions& options, const SystemRoots& roots) {
-    if (options.source == "host" || (options.source == "auto" && options.device.empty() && find_cards(roots).empty())) {
-        return open_host_feed();
-    }
-    return std::make_unique<CardFeed>(open_card_transport(options, roots));
-}
-
-std::unique_ptr<ClockFeed> open_page_or_own_feed(const Path& run_folder, const MeasureOptions& options) {
-    if (options.source == "auto" && options.device.empty()) {
-        try {
-            std::unique_ptr<ClockFeed> page = open_page_feed(run_folder);
-            if (page->model().at(now_ns(CLOCK_MONOTONIC_RAW)).status != BC635_STATUS_STALE) {
-                return page;
-            }
-        } catch (const Error&) {
-            // If a daemon whose page cannot be read has the card, opening the card will say so.
-        }
-    }
-    return open_clock_feed(options);
+std::unique_ptr<ClockFeed> open_card_feed(std::unique_ptr<Transport> transport) {
+    return std::make_unique<CardFeed>(std::move(transport));
 }
 
 }  // namespace bc635

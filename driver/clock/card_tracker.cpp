@@ -25,7 +25,7 @@ LeapSecond leap_in(const Bytes& reply) {
 
 }  // namespace
 
-ReferenceFacts ReferenceFacts::read(Card& card) {
+ReferenceFacts read_reference_facts(Card& card) {
     Mailbox& mailbox = card.mailbox();
     const std::uint8_t mode = mailbox.request(kTimingModeId, 1)[0];
     const bool by_gps = mode == kModeGps && card.has_gps();
@@ -34,7 +34,7 @@ ReferenceFacts ReferenceFacts::read(Card& card) {
 }
 
 CardTracker::CardTracker(const TransportInfo& way)
-    : estimator_({.resolution_ns = kCardTick, .drift_ppm = way.drift_limit_ppm}), simulated_(way.simulated) {}
+    : ClockTracker({.resolution_ns = kCardTick, .drift_ppm = way.drift_limit_ppm}), simulated_(way.simulated) {}
 
 void CardTracker::add(const Reading& reading) {
     const LockStatus lock = reading.status;

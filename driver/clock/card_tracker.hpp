@@ -2,7 +2,7 @@
 
 #include "driver/card/card.hpp"
 #include "driver/card/reading.hpp"
-#include "engine/clock/estimator.hpp"
+#include "engine/clock/tracker.hpp"
 
 namespace bc635 {
 
@@ -14,18 +14,11 @@ constexpr bool years_apart(std::int64_t card_unix_ns, std::int64_t host_unix_ns)
     return card_unix_ns - host_unix_ns > 364 * kDay || host_unix_ns - card_unix_ns > 364 * kDay;
 }
 
-/// What only the card's firmware can tell.
-struct ReferenceFacts {
-    bool gives_time_of_day = false;  ///< A time code or GPS. In the other modes somebody has set the seconds.
-    bool runs_free = false;          ///< It has no reference, whatever its status bits say.
-    LeapSecond leap;
-
-    /// May wait for the firmware, and never latches. Throws Error.
-    static ReferenceFacts read(Card& card);
-};
+/// Waits for the firmware, and never latches. Throws Error.
+ReferenceFacts read_reference_facts(Card& card);
 
 /// Turns a card's readings into a model of its clock. It makes no bus access.
-class CardTracker {
+class CardTracker : public ClockTracker {
 public:
     explicit CardTracker(const TransportInfo& way);
 
@@ -35,13 +28,10 @@ public:
 
     /// Only after the first reading. `scale_is_sure` is false while the way from the registers to UTC rests on a guess.
     ClockModel model(bool scale_is_sure, std::int64_t host_unix_ns) const;
-    std::uint64_t surprises() const noexcept { return estimator_.surprises(); }
+    ClockModel update() override { return model(scale_is_sure(), now_ns(CLOCK_REALTIME)); }
 
 private:
-    ClockEstimator estimator_;
     bool simulated_;
-    ReferenceFacts facts_;
-    std::uint8_t status_ = BC635_STATUS_UNSYNCHRONISED;
 };
 
 }  // namespace bc635

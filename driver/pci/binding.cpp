@@ -25,8 +25,8 @@ std::optional<bool> probe_masking(const PciCard& card) {
 /// An owner that was killed under uio_pci_generic leaves its alarm enabled, behind DisINTx. The next driver clears that
 /// bit before it has a handler, and the kernel would shut the line for every sharer.
 void mask_abandoned_alarm(const PciCard& card) {
-    const std::string_view source = source_for_driver(card.driver);
-    if (source.empty() || source == "uio" || !card.decodes_memory) {
+    const CardAccess* holder = access_by_driver(card.driver);
+    if (holder == nullptr || holder->own_module || !card.decodes_memory) {
         return;
     }
     const Bar& bar = card.registers;
@@ -75,7 +75,7 @@ bool apply_binding(const PciCard& card, const Binding& binding, const SystemRoot
     if (!holder.empty() && !write_attribute(drivers / holder / "unbind", card.address)) {
         return false;
     }
-    binding.driver == "vfio-pci" ? mask_for_vfio(card) : disable_card(card);
+    binding.driver == kVfio.driver ? mask_for_vfio(card) : disable_card(card);
     return binding.driver.empty() || write_attribute(drivers / binding.driver / "bind", card.address);
 }
 
@@ -85,11 +85,11 @@ void require_bindable(const PciCard& card, std::string_view target, const System
             "cannot change the driver of the card at {} ({}); run this as root, outside a container", card.address,
             errno_text());
     }
-    const std::string_view driver = driver_for_source(target);
+    const std::string_view driver = card_access(target).driver;
     if (driver.empty()) {
         return;
     }
-    std::optional<Obstacle> obstacle = find_lasting_obstacle(probe_card(card, roots), target, roots);
+    std::optional<Obstacle> obstacle = find_lasting_obstacle(probe_card(card, roots), card_access(target), roots);
     if (!obstacle && !driver_is_loaded(driver, roots)) {
         obstacle = {fmt::format("{} is not loaded", driver), "load it first", bind_command(card, target, roots)};
     }
@@ -116,7 +116,7 @@ PciCard bind_card(const PciCard& card, std::string_view target, const SystemRoot
     require_bindable(card, target, roots);
     mask_abandoned_alarm(card);
     const Binding before = read_binding(card);
-    const std::string driver(driver_for_source(target));
+    const std::string driver(card_access(target).driver);
     if (!apply_binding(card, {driver, driver}, roots)) {
         const std::string refusal = errno_text();
         const bool restored = apply_binding(card, before, roots);
@@ -125,8 +125,8 @@ PciCard bind_card(const PciCard& card, std::string_view target, const SystemRoot
                                 restored ? "it is as it was" : "it could not be put back");
     }
     // VFIO resets a card that it opens, if the kernel has a way to, and a reset can cost minutes of lock.
-    if (driver == "vfio-pci" || before.driver == "vfio-pci") {
-        write_attribute(card.folder / "reset_method", driver == "vfio-pci" ? "\n" : "default");
+    if (driver == kVfio.driver || before.driver == kVfio.driver) {
+        write_attribute(card.folder / "reset_method", driver == kVfio.driver ? "\n" : "default");
     }
     if (target == "default") {
         write_attribute(roots.sysfs / "bus/pci/drivers_probe", card.address);

@@ -6,10 +6,12 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdarg>
 #include <cstdio>
 #include <memory>
 
+#include "driver/pci/access.hpp"
 #include "driver/pci/platform.hpp"
 #include "engine/system/interrupts.hpp"
 #include "libbc635/base/errors.hpp"
@@ -65,7 +67,7 @@ void describe_interrupt(pci_dev& device, PciCard& card) {
         read_integer_attribute(card.folder / "enable") > 0 || device.irq != pci_read_byte(&device, PCI_INTERRUPT_LINE);
     const std::uint16_t command = pci_read_word(&device, PCI_COMMAND);
     const bool masked = command != 0xFFFF && (command & PCI_COMMAND_DISABLE_INTx) != 0;
-    if (masked || (card.irq && card.driver == "uio_pci_generic")) {
+    if (masked || (card.irq && card.driver == kUioGeneric.driver)) {
         card.can_mask = true;
     }
 }
@@ -120,6 +122,19 @@ std::vector<PciCard> scan_for_cards(std::string_view only, const SystemRoots& ro
 
 }  // namespace
 
+std::string parse_pci_address(std::string_view text) {
+    std::string address = (std::ranges::count(text, ':') == 1 ? "0000:" : "") + std::string(text);
+    std::string shape;
+    for (char& c : address) {
+        c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+        shape += std::isxdigit(static_cast<unsigned char>(c)) != 0 ? '0' : c;
+    }
+    if (shape != "0000:00:00.0" && shape != "00000:00:00.0") {
+        throw bad_input("{} is not a PCI address; write it like 0000:03:01.0 or 03:01.0", quote(text));
+    }
+    return address;
+}
+
 std::vector<PciCard> find_cards(const SystemRoots& roots) {
     return scan_for_cards("", roots);
 }
@@ -154,7 +169,7 @@ TransportInfo transport_info(const PciCard& card, std::string source, Delivery d
 }
 
 std::string irq_handler_name(const PciCard& card) {
-    return card.driver == "vfio-pci" ? fmt::format("vfio-intx({})", card.address) : card.driver;
+    return card.driver == kVfio.driver ? fmt::format("vfio-intx({})", card.address) : card.driver;
 }
 
 std::vector<std::string> others_on_line(const PciCard& card, std::vector<std::string> handlers) {

@@ -8,16 +8,9 @@
 #include <vector>
 
 #include "driver/card/transport.hpp"
-#include "libbc635/base/file.hpp"
+#include "engine/system/roots.hpp"
 
 namespace bc635 {
-
-/// Where the kernel's files are. Tests give trees of their own.
-struct SystemRoots {
-    Path sysfs = "/sys";
-    Path procfs = "/proc";
-    Path dev = "/dev";
-};
 
 struct Bar {
     int index = 0;
@@ -42,6 +35,9 @@ struct PciCard {
     /// Whether it has DisINTx (PCI 2.3). Often only a write can tell: see `probe_card`.
     std::optional<bool> can_mask;
 };
+
+/// Reads "03:01.0" or "0000:03:01.0" into the second form. Throws Error.
+std::string parse_pci_address(std::string_view text);
 
 /// By address. A machine without a PCI bus has none. Throws Error if a card cannot be read.
 std::vector<PciCard> find_cards(const SystemRoots& roots = {});

@@ -20,7 +20,7 @@ Obstacle use_uio_instead(std::string cause, const PciCard& card, const SystemRoo
 
 std::optional<Obstacle> find_vfio_obstacle(const PciCard& card, const SystemRoots& roots) {
     if (card.can_mask == false && !irq_sharers(card, roots).empty()) {
-        return cannot_mask_obstacle(card, "vfio", roots);
+        return cannot_mask_obstacle(card, kVfio, roots);
     }
     if (!iommu_group(card, roots) &&
         read_attribute(roots.sysfs / "module/vfio/parameters/enable_unsafe_noiommu_mode") != "Y") {
@@ -31,37 +31,37 @@ std::optional<Obstacle> find_vfio_obstacle(const PciCard& card, const SystemRoot
     return std::nullopt;
 }
 
-std::optional<Obstacle> find_driver_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots) {
-    const std::string_view fitting = source_for_driver(card.driver);
-    if (fitting == source || (source == "poll" && !fitting.empty() && fitting != "uio")) {
+std::optional<Obstacle> find_driver_obstacle(const PciCard& card, const CardAccess& access, const SystemRoots& roots) {
+    const CardAccess* holder = access_by_driver(card.driver);
+    if (holder == &access || (!access.interrupts && holder != nullptr && !holder->own_module)) {
         return std::nullopt;
     }
-    if (source == "poll" && fitting == "uio") {
-        return Obstacle{"uio_bc635 holds the card, and shares its time latch with nobody",
-                        "use --source uio, or release the card", bind_command(card, "none", roots)};
-    }
     const std::string cause = fmt::format("{} holds the card", card.driver.empty() ? "no driver" : card.driver);
-    if (source == "poll") {
-        return Obstacle{cause, "release it", bind_command(card, "none", roots)};
+    if (access.interrupts) {
+        return Obstacle{cause, fmt::format("hand it to {}", access.driver), bind_command(card, access.source, roots)};
     }
-    return Obstacle{cause, fmt::format("hand it to {}", driver_for_source(source)), bind_command(card, source, roots)};
+    if (holder != nullptr) {
+        return Obstacle{cause + ", and shares its time latch with nobody", "use --source uio, or release the card",
+                        bind_command(card, "none", roots)};
+    }
+    return Obstacle{cause, "release it", bind_command(card, "none", roots)};
 }
 
 }  // namespace
 
-std::vector<Path> files_to_open(const PciCard& card, std::string_view source, const SystemRoots& roots) {
-    if (source == "vfio") {
+std::vector<Path> files_to_open(const PciCard& card, const CardAccess& access, const SystemRoots& roots) {
+    if (access.needs_iommu) {
         const std::optional<IommuGroup> group = iommu_group(card, roots);
         return group ? std::vector{roots.dev / "vfio/vfio", group->device} : std::vector<Path>{};
     }
     std::vector<Path> files;
-    if (source != "poll") {
+    if (access.interrupts) {
         files.push_back(roots.dev / (card.uio.empty() ? "uioN" : card.uio));
     }
-    if (source == "uio-generic") {
+    if (access.needs_disintx) {
         files.push_back(card.folder / "config");
     }
-    if (source != "uio") {
+    if (access.maps_sysfs) {
         for (const Bar& bar : {card.registers, card.dpram}) {
             files.push_back(card.folder / fmt::format("resource{}", bar.index));
         }
@@ -69,60 +69,50 @@ std::vector<Path> files_to_open(const PciCard& card, std::string_view source, co
     return files;
 }
 
-std::string_view driver_for_source(std::string_view source) noexcept {
-    const auto* found = std::ranges::find(kCardAccesses, source, &CardAccess::source);
-    return found == kCardAccesses.end() ? "" : found->driver;
-}
-
-std::string_view source_for_driver(std::string_view driver) noexcept {
-    const auto* found = std::ranges::find(kCardAccesses, driver, &CardAccess::driver);
-    return found == kCardAccesses.end() ? "" : found->source;
-}
-
 std::string Obstacle::text() const {
     return fmt::format("{}; {}{}{}", cause, advice, command.empty() ? "" : ": ", command);
 }
 
 std::string bind_command(const PciCard& card, std::string_view source, const SystemRoots& roots) {
-    const std::string_view driver = driver_for_source(source);
+    const std::string_view driver = card_access(source).driver;
     const bool must_load = !driver.empty() && !driver_is_loaded(driver, roots);
     return fmt::format("{}bc635ctl bind {} --device {}", must_load ? fmt::format("modprobe {} && ", driver) : "",
                        source, card.address);
 }
 
-std::optional<Obstacle> find_lasting_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots) {
+std::optional<Obstacle> find_lasting_obstacle(const PciCard& card, const CardAccess& access, const SystemRoots& roots) {
     if (card.registers.size < kRegisterBytes || card.dpram.size < kDpramBytes) {
         return Obstacle{"the card's memory has no address, or has neither of the known layouts",
                         "boot with pci=realloc, or try another slot"};
     }
-    if (source != "poll" && !card.irq && card.irq_is_final) {
+    if (access.interrupts && !card.irq && card.irq_is_final) {
         return Obstacle{"the card has no interrupt line", "try another slot, or use --source poll"};
     }
-    if (source == "vfio") {
+    if (access.needs_iommu) {
         return find_vfio_obstacle(card, roots);
     }
-    if (source == "uio-generic" && card.can_mask == false) {
-        return cannot_mask_obstacle(card, source, roots);
+    if (access.needs_disintx && card.can_mask == false) {
+        return cannot_mask_obstacle(card, access, roots);
     }
-    if (source != "uio" && lockdown_mode(roots)) {
+    if (access.maps_sysfs && lockdown_mode(roots)) {
         return lockdown_obstacle(card, roots);
     }
     return std::nullopt;
 }
 
-std::optional<Obstacle> find_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots) {
-    if (std::optional<Obstacle> obstacle = find_lasting_obstacle(card, source, roots)) {
+std::optional<Obstacle> find_obstacle(const PciCard& card, const CardAccess& access, const SystemRoots& roots) {
+    if (std::optional<Obstacle> obstacle = find_lasting_obstacle(card, access, roots)) {
         return obstacle;
     }
-    if (std::optional<Obstacle> obstacle = find_driver_obstacle(card, source, roots)) {
+    if (std::optional<Obstacle> obstacle = find_driver_obstacle(card, access, roots)) {
         return obstacle;
     }
-    for (const Path& file : files_to_open(card, source, roots)) {
+    for (const Path& file : files_to_open(card, access, roots)) {
         if (faccessat(AT_FDCWD, file.c_str(), R_OK | W_OK, AT_EACCESS) != 0) {
             return file_obstacle(file, errno);
         }
     }
-    const std::optional<IommuGroup> group = source == "vfio" ? iommu_group(card, roots) : std::nullopt;
+    const std::optional<IommuGroup> group = access.needs_iommu ? iommu_group(card, roots) : std::nullopt;
     if (group && std::ranges::any_of(group->others, &GroupMember::blocks_vfio)) {
         return group_obstacle(card, *group);
     }
@@ -132,21 +122,19 @@ std::optional<Obstacle> find_obstacle(const PciCard& card, std::string_view sour
 Obstacle unbound_obstacle(const PciCard& card, const SystemRoots& roots) {
     const std::string cause = fmt::format("{} holds the card", card.driver.empty() ? "no driver" : card.driver);
     // A driver that is there and would do beats a better one that may have to be built first.
-    std::string_view best = "uio";
-    for (const auto& [source, driver] : kCardAccesses) {
-        if (!driver.empty() && driver_is_loaded(driver, roots) && !find_lasting_obstacle(card, source, roots)) {
-            best = source;
-            break;
-        }
-    }
-    return {cause, fmt::format("use --source host to measure without it, or hand it to {}", driver_for_source(best)),
-            bind_command(card, best, roots)};
+    const auto* ready = std::ranges::find_if(kCardAccesses, [&](const CardAccess* access) {
+        return access->interrupts && driver_is_loaded(access->driver, roots) &&
+               !find_lasting_obstacle(card, *access, roots);
+    });
+    const CardAccess& best = ready == kCardAccesses.end() ? kUio : **ready;
+    return {cause, fmt::format("use --source host to measure without it, or hand it to {}", best.driver),
+            bind_command(card, best.source, roots)};
 }
 
-Obstacle cannot_mask_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots) {
+Obstacle cannot_mask_obstacle(const PciCard& card, const CardAccess& access, const SystemRoots& roots) {
     std::string cause =
         fmt::format("the card cannot mask its interrupt (it has no DisINTx, from PCI 2.3), so {}",
-                    source == "vfio" ? "vfio-pci needs the line to itself" : "uio_pci_generic refuses it");
+                    access.needs_iommu ? "vfio-pci needs the line to itself" : "uio_pci_generic refuses it");
     if (const std::vector<std::string> sharers = irq_sharers(card, roots); card.irq && !sharers.empty()) {
         cause += fmt::format(", and it shares IRQ {} with {}", *card.irq, join(sharers, ", "));
     }

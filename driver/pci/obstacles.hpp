@@ -3,30 +3,15 @@
 
 #include <bc635/error.hpp>
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "driver/pci/access.hpp"
 #include "driver/pci/discovery.hpp"
 #include "driver/pci/platform.hpp"
 
 namespace bc635 {
-
-/// A way to reach a card, and the kernel driver that it needs.
-struct CardAccess {
-    std::string_view source;
-    std::string_view driver;
-};
-
-/// Best first.
-inline constexpr std::array<CardAccess, 4> kCardAccesses{
-    {{"uio", "uio_bc635"}, {"vfio", "vfio-pci"}, {"uio-generic", "uio_pci_generic"}, {"poll", ""}}};
-
-/// Empty for `poll`, and for a name that is not in the table.
-std::string_view driver_for_source(std::string_view source) noexcept;
-/// `poll` for no driver; empty for a driver that is not in the table.
-std::string_view source_for_driver(std::string_view driver) noexcept;
 
 struct Obstacle {
     std::string cause;    ///< A clause, such as "no driver holds the card".
@@ -38,12 +23,12 @@ struct Obstacle {
 };
 
 /// What the source opens, for reading and writing.
-std::vector<Path> files_to_open(const PciCard& card, std::string_view source, const SystemRoots& roots = {});
+std::vector<Path> files_to_open(const PciCard& card, const CardAccess& access, const SystemRoots& roots = {});
 
 /// The first thing that keeps this user from using the source on the card now, its owner apart: see `card_owner`.
-std::optional<Obstacle> find_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots = {});
+std::optional<Obstacle> find_obstacle(const PciCard& card, const CardAccess& access, const SystemRoots& roots = {});
 /// Only what binding the card to the source's driver would not cure.
-std::optional<Obstacle> find_lasting_obstacle(const PciCard& card, std::string_view source,
+std::optional<Obstacle> find_lasting_obstacle(const PciCard& card, const CardAccess& access,
                                               const SystemRoots& roots = {});
 
 /// For a card that none of the drivers in the table holds: advises the best source that could work.
@@ -52,7 +37,7 @@ Obstacle unbound_obstacle(const PciCard& card, const SystemRoots& roots = {});
 std::string bind_command(const PciCard& card, std::string_view source, const SystemRoots& roots = {});
 
 /// Obstacles that the kernel may also be the first to report.
-Obstacle cannot_mask_obstacle(const PciCard& card, std::string_view source, const SystemRoots& roots);
+Obstacle cannot_mask_obstacle(const PciCard& card, const CardAccess& access, const SystemRoots& roots);
 Obstacle group_obstacle(const PciCard& card, const IommuGroup& group);
 Obstacle lockdown_obstacle(const PciCard& card, const SystemRoots& roots);
 Obstacle remapping_obstacle();

@@ -1,7 +1,9 @@
 #include "driver/sources/card_source.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "driver/clock/card_tracker.hpp"
 #include "driver/control/controller.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
@@ -10,7 +12,7 @@ namespace bc635 {
 namespace {
 
 constexpr std::int64_t kRecoveryInterval = 500 * kMillisecond;
-/// A card that does not answer holds up the owner's thread for a second each time.
+/// A card that does not answer holds up its other errands for a second each time.
 constexpr std::int64_t kFailedRecoveryInterval = 10 * kSecond;
 
 std::vector<std::string> stages_of(Delivery delivery) {
@@ -29,11 +31,13 @@ Value edge_name(HeartbeatEdge edge) {
 CardSource::CardSource(std::unique_ptr<Transport> transport, const MeasureOptions& options)
     : card_(std::move(transport)), alarm_(set_up_alarm(options)), priority_(options.priority) {
     const TransportInfo& way = card_.transport().info();
+    const Value slot = card_.transport().conditions()["slot"];
     info_ = {.name = way.name,
              .simulated = way.simulated,
              .period_ns = plan().period_ns,
              .stages = stages_of(way.delivery),
-             .one_stream_only = true};
+             .one_stream_only = true,
+             .device = slot.is_string() ? slot.as_string() : ""};
     const Reading first = TimeReader(card_).require();
     health_.reading.publish(first);
     health_.lost_lock = !first.status.locked();
@@ -62,17 +66,32 @@ std::unique_ptr<AlarmStream> CardSource::open_stream(int cpu) {
 }
 
 /// A step counts too, because a change of format or of local offset looks like one.
-void CardSource::recover() {
+Errand CardSource::upkeep() {
     card_.transport().maintain();
-    HostClock& clock = card_.transport().clock();
-    const std::uint64_t upsets = health_.faults + health_.steps;
-    const bool needed = health_.state != CardState::kMeasuring || upsets != recovered_upsets_;
-    if (!needed || clock.raw_ns() < next_recovery_raw_ns_ || !card_.mailbox().card_present()) {
-        return;
+    if (in_upkeep_) {
+        return {};
     }
+    const std::int64_t raw_ns = card_.transport().clock().raw_ns();
+    const bool upset = health_.state != CardState::kMeasuring || health_.faults + health_.steps != recovered_upsets_;
+    if (upset && raw_ns >= next_recovery_raw_ns_ && card_.mailbox().card_present()) {
+        in_upkeep_ = true;
+        return {[this] { return Value(recover()); },
+                [this](const Value& error) {
+                    in_upkeep_ = false;
+                    recovery_error_ = error.is_null() ? std::nullopt : std::optional(error.as_string());
+                    return Value();
+                }};
+    }
+    return raw_ns >= next_facts_raw_ns_ ? read_facts() : Errand{};
+}
+
+std::optional<std::string> CardSource::recover() {
+    const std::uint64_t faults = health_.faults;
+    const std::uint64_t upsets = faults + health_.steps;
+    std::optional<std::string> failure;
     try {
         card_.refresh_time_scale();
-        if (const std::uint64_t faults = health_.faults; faults != configured_faults_) {
+        if (faults != configured_faults_) {
             // The alarm comes first, so that a setting that fails cannot keep it from resuming.
             alarm_->reprogram();
             apply_standing_settings(card_, card_settings_, true);
@@ -80,15 +99,64 @@ void CardSource::recover() {
         }
         alarm_->reprogram();
         recovered_upsets_ = upsets;
-        recovery_error_.reset();
     } catch (const Error& error) {
-        recovery_error_ = error.what();
+        failure = error.what();
     }
-    next_recovery_raw_ns_ = clock.raw_ns() + (recovery_error_ ? kFailedRecoveryInterval : kRecoveryInterval);
+    next_recovery_raw_ns_ =
+        card_.transport().clock().raw_ns() + (failure ? kFailedRecoveryInterval : kRecoveryInterval);
+    return failure;
+}
+
+Errand CardSource::read_facts() {
+    next_facts_raw_ns_ = card_.transport().clock().raw_ns() + kReferenceFactsLife;
+    const auto facts = std::make_shared<ReferenceFacts>();
+    return {[this, facts] {
+                try {
+                    *facts = read_reference_facts(card_);
+                } catch (const Error&) {
+                    // The facts stay empty, and no claim about UTC is made.
+                }
+                return Value();
+            },
+            [this, facts](const Value&) {
+                fresh_facts_ = *facts;
+                return Value();
+            }};
+}
+
+/// Follows the sampler's readings, and so never latches.
+class CardSource::SampledClock final : public CardTracker {
+public:
+    explicit SampledClock(CardSource& source) : CardTracker(source.card_.transport().info()), source_(source) {}
+
+    bool scale_is_sure() const override { return scale_is_sure_; }
+
+    ClockModel update() override {
+        add(source_.health_.reading.latest());
+        if (const std::optional<ReferenceFacts> facts = std::exchange(source_.fresh_facts_, std::nullopt)) {
+            learn(*facts);
+        }
+        scale_is_sure_ = source_.card_.time_scale_doubts().empty();
+        const ClockModel before = std::exchange(last_, CardTracker::update());
+        // A change of mode or a reset shows first in the lock or the time.
+        if (last_.status != before.status || last_.step_count != before.step_count) {
+            source_.next_facts_raw_ns_ = std::min(source_.next_facts_raw_ns_, last_.raw_ns + 5 * kSecond);
+        }
+        return last_;
+    }
+
+private:
+    CardSource& source_;
+    ClockModel last_;
+    bool scale_is_sure_ = true;
+};
+
+std::unique_ptr<ClockTracker> CardSource::track_clock() {
+    next_facts_raw_ns_ = 0;
+    return std::make_unique<SampledClock>(*this);
 }
 
 Value CardSource::conditions() {
-    recover();
     Value conditions = Value::Object{{"alarm", alarm_name(plan().kind)},
                                      {"phase_ns", floor_mod(plan().phase_ns + alarm_->due().edge_ns, plan().period_ns)},
                                      {"due_uncertainty_ns", alarm_->due().uncertainty_ns},
@@ -102,8 +170,8 @@ Value CardSource::conditions() {
 
 std::vector<std::string> CardSource::warnings() {
     std::vector<std::string> all = card_.transport().warnings();
-    for (const auto* more : {&std::as_const(warnings_), &alarm_->warnings(), &card_.time_scale_doubts()}) {
-        all.insert(all.end(), more->begin(), more->end());
+    for (const std::vector<std::string>& more : {warnings_, alarm_->warnings(), card_.time_scale_doubts()}) {
+        all.insert(all.end(), more.begin(), more.end());
     }
     if (health_.lost_lock) {
         all.emplace_back(
@@ -123,23 +191,29 @@ std::vector<std::string> CardSource::warnings() {
 }
 
 Value CardSource::status() {
-    recover();
     const Reading reading = health_.reading.latest();
     const CardState state = health_.state;
     const std::optional<std::string> loss = card_.transport().loss();
     const bool there = state != CardState::kGone && !loss;
-    Value status = Value::Object{{"card", Value::Object{{"model", card_.model()},
-                                                        {"alarm", alarm_name(plan().kind)},
-                                                        {"locked", there && reading.status.locked()},
-                                                        {"lock", there ? Value(describe(reading.status)) : Value()},
-                                                        {"last_reading", format_precise_time(reading.unix_ns)},
-                                                        {"lost_because", loss},
-                                                        {"faults", health_.faults.load()},
-                                                        {"steps", health_.steps.load()}}}};
+    Value status =
+        Value::Object{{"card", Value::Object{{"model", card_.model()},
+                                             {"alarm", alarm_name(plan().kind)},
+                                             {"locked", there && reading.status.locked()},
+                                             {"lock", there ? Value(describe(reading.status)) : Value()},
+                                             {"last_reading", format_precise_time(reading.unix_ns)},
+                                             {"lost_because", loss},
+                                             {"faults", health_.faults.load()},
+                                             {"steps", health_.steps.load()},
+                                             {"slot", info_.device.empty() ? Value() : Value(info_.device)}}}};
     if (state != CardState::kMeasuring || !there) {
         status.set("state", there ? "card_silent" : "card_gone");
     }
     return status;
+}
+
+std::optional<std::string> CardSource::advice() {
+    const std::int64_t card_ns = health_.reading.latest().card_time_at(card_.transport().clock().raw_ns());
+    return health_.state == CardState::kGone ? std::nullopt : time_of_day_fault(card_ns, host_wall_ns());
 }
 
 }  // namespace bc635

@@ -9,15 +9,13 @@
 #include "driver/alarm/alarm.hpp"
 #include "driver/alarm/card_stream.hpp"
 #include "driver/card/card.hpp"
+#include "driver/sources/card_desk.hpp"
 #include "engine/measure/options.hpp"
 #include "engine/measure/source.hpp"
 
 namespace bc635 {
 
 /// A card's alarms, by any transport.
-///
-/// A card that comes back from a fault may have lost its settings, and the sampler may not send commands. So
-/// `conditions` and `status` also set the card up again when that is needed: call one of them every second or so.
 class CardSource final : public AlarmSource {
 public:
     /// Programs and checks the alarm. Throws Error.
@@ -28,6 +26,12 @@ public:
     Value conditions() override;
     std::vector<std::string> warnings() override;
     Value status() override;
+    std::optional<std::string> advice() override;
+    std::unique_ptr<ClockTracker> track_clock() override;
+    /// A card that comes back from a fault may have lost its settings, and the sampler may not send commands.
+    Errand upkeep() override;
+    std::optional<Errand> answer(const Value& request) override { return desk_.answer(request); }
+    bool poll() override { return desk_.poll(); }
 
     /// Its mailbox may be used while the sampler runs; its latch may not.
     Card& card() noexcept { return card_; }
@@ -36,8 +40,11 @@ public:
     const CardHealth& health() const noexcept { return health_; }
 
 private:
+    class SampledClock;
+
     std::unique_ptr<Alarm> set_up_alarm(const MeasureOptions& options);
-    void recover();
+    std::optional<std::string> recover();
+    Errand read_facts();
 
     Card card_;
     std::vector<std::string> card_settings_;
@@ -46,11 +53,17 @@ private:
     int priority_;
     SourceInfo info_;
     CardHealth health_;
+    CardDesk desk_{card_, plan().kind, health_};
 
+    bool in_upkeep_ = false;
+    // While that is so, these three belong to the errand.
     std::uint64_t recovered_upsets_ = 0;
     std::uint64_t configured_faults_ = 0;
     std::int64_t next_recovery_raw_ns_ = 0;
+
     std::optional<std::string> recovery_error_;
+    std::int64_t next_facts_raw_ns_ = kUnbounded;  ///< They are read only for a tracker.
+    std::optional<ReferenceFacts> fresh_facts_;
 };
 
 }  // namespace bc635

@@ -1,6 +1,7 @@
 #include "driver/sources/held_card.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "driver/pci/binding.hpp"
 #include "driver/pci/obstacles.hpp"
@@ -11,34 +12,24 @@
 #include "libbc635/base/errors.hpp"
 
 namespace bc635 {
-namespace {
 
-std::unique_ptr<Transport> open_by_source(const PciCard& card, std::string_view source, const SystemRoots& roots) {
-    if (source == "uio") {
-        return open_uio_transport(card, roots);
-    }
-    if (source == "vfio") {
-        return open_vfio_transport(card, roots);
-    }
-    return source == "poll" ? open_poll_transport(card, roots) : open_uio_generic_transport(card, roots);
-}
-
-}  // namespace
-
-HeldCard::HeldCard(PciCard card, std::string_view source, SystemRoots roots)
+HeldCard::HeldCard(PciCard card, const CardAccess& access, SystemRoots roots)
     : card_(std::move(card)),
       roots_(std::move(roots)),
       lock_(lock_card(card_, roots_)),
       folder_identity_(identify_file(card_.folder)) {
     // Advice to bind the card would be no use if the driver cannot work with it.
-    if ((source == "vfio" || source == "uio-generic") && card_.driver != driver_for_source(source) &&
-        !source_for_driver(card_.driver).empty()) {
+    if (access.needs_disintx && card_.driver != access.driver && access_by_driver(card_.driver) != nullptr) {
         card_ = probe_card(card_, roots_);
     }
-    if (const std::optional<Obstacle> obstacle = find_obstacle(card_, source, roots_)) {
-        throw obstacle_error(card_, source, *obstacle);
+    if (const std::optional<Obstacle> obstacle = find_obstacle(card_, access, roots_)) {
+        throw obstacle_error(card_, access.source, *obstacle);
     }
-    transport_ = open_by_source(card_, source, roots_);
+    const std::map<const CardAccess*, decltype(&open_uio_transport)> openers{{&kUio, open_uio_transport},
+                                                                             {&kVfio, open_vfio_transport},
+                                                                             {&kUioGeneric, open_uio_generic_transport},
+                                                                             {&kPoll, open_poll_transport}};
+    transport_ = openers.at(&access)(card_, roots_);
     // Opening enables the card, which settles its IRQ.
     const std::optional<PciCard> opened = find_card(card_.address, roots_);
     if (opened && opened->irq && transport_->info().delivery != Delivery::kPolled) {

@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "driver/pci/access.hpp"
 #include "driver/pci/discovery.hpp"
 #include "driver/pci/irq_line.hpp"
 #include "driver/pci/platform.hpp"
@@ -17,7 +17,7 @@ namespace bc635 {
 class HeldCard final : public Attachment {
 public:
     /// Throws Error, saying why the source cannot be used or who has the card.
-    HeldCard(PciCard card, std::string_view source, SystemRoots roots);
+    HeldCard(PciCard card, const CardAccess& access, SystemRoots roots);
 
     Transport& transport() noexcept override { return *transport_; }
     Value conditions() override;

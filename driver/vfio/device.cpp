@@ -89,7 +89,7 @@ Fd VfioDevice::attach_interrupt() {
     Fd event = attach_event(VFIO_PCI_INTX_IRQ_INDEX);
     if (!event && errno == EBUSY) {
         // Only now that the card is open is its IRQ sure to be the final one.
-        refuse(cannot_mask_obstacle(find_card(card_.address, roots_).value_or(card_), "vfio", roots_));
+        refuse(cannot_mask_obstacle(find_card(card_.address, roots_).value_or(card_), kVfio, roots_));
     }
     if (!event) {
         fail("attach the interrupt");

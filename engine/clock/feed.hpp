@@ -7,7 +7,7 @@
 
 namespace bc635 {
 
-/// Where models of a clock come from. driver/clock/card_feed.hpp has the one that reads a card.
+/// Where models of a clock come from.
 class ClockFeed {
 public:
     virtual ~ClockFeed() = default;

@@ -43,8 +43,8 @@ KernelDiscipline KernelDiscipline::from(const timex& state, int outcome, std::in
     return discipline;
 }
 
-HostTracker::HostTracker() {
-    update();
+HostTracker::HostTracker() : ClockTracker(kHostClockLimits) {
+    HostTracker::update();
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
 

@@ -2,7 +2,7 @@
 
 #include <sys/timex.h>
 
-#include "engine/clock/estimator.hpp"
+#include "engine/clock/tracker.hpp"
 #include "engine/system/clock_steps.hpp"
 
 namespace bc635 {
@@ -20,18 +20,15 @@ struct KernelDiscipline {
 /// other clocks show its steps, so none is guessed.
 inline constexpr ClockLimits kHostClockLimits{.drift_ppm = 110'000, .wander_ppm = 500, .least_jump_ns = INT64_MAX};
 
-/// Follows CLOCK_REALTIME, for a machine without a card.
-class HostTracker {
+/// Follows CLOCK_REALTIME.
+class HostTracker final : public ClockTracker {
 public:
     /// Takes two milliseconds, to learn the rate.
     HostTracker();
 
-    /// Reads the clock.
-    ClockModel update();
-    std::uint64_t surprises() const noexcept { return estimator_.surprises(); }
+    ClockModel update() override;
 
 private:
-    ClockEstimator estimator_{kHostClockLimits};
     ClockSteps steps_;
 };
 

@@ -156,6 +156,9 @@ void Session::refresh_conditions() {
 Result Session::collect() {
     const std::int64_t now = now_ns(CLOCK_MONOTONIC);
     if (now - refreshed_ns_ >= kSecond) {
+        if (does_upkeep_) {
+            source_->upkeep().run();
+        }
         refresh_conditions();
     }
     const std::int64_t part_ended_ns = std::min({now, end_ns_, stopped_ns_});

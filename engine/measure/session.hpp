@@ -38,6 +38,9 @@ public:
     /// run.
     Result overdue() const;
 
+    /// Otherwise `collect` does the source's upkeep, and so may wait for its device.
+    void leave_upkeep_to_caller() noexcept { does_upkeep_ = false; }
+
     /// Takes the label, the spike threshold and `strict` from these options, while the samplers run. Collect first.
     /// Throws Error, having changed nothing, if they are strict and a condition is not granted.
     void adjust(const MeasureOptions& options);
@@ -79,6 +82,7 @@ private:
     Value reported_counters_;
     std::vector<std::string> warnings_;
     std::int64_t refreshed_ns_ = 0;
+    bool does_upkeep_ = true;
 
     std::int64_t started_ns_ = now_ns(CLOCK_MONOTONIC);
     std::int64_t part_started_unix_ns_ = 0;

@@ -3,10 +3,13 @@
 #include <bc635/value.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/clock/host_tracker.hpp"
 #include "engine/measure/recorder.hpp"
 
 namespace bc635 {
@@ -33,10 +36,20 @@ struct SourceInfo {
     std::int64_t period_ns = 0;
     std::vector<std::string> stages;  ///< Earliest first; Recorder takes the index.
     bool one_stream_only = false;     ///< A card has one alarm; the host has a timer on each CPU.
+    std::string device;               ///< Empty if it has none of its own.
 };
 
-/// Where alarms come from: the host's timer, or the card. Destroying it puts back whatever it changed.
-/// All calls come from one thread, which is not a sampler thread.
+/// What a source needs done that may wait for its device. The source must outlive it.
+struct Errand {
+    std::function<Value()> work;  ///< On any thread, one errand at a time. Empty if there is nothing to wait for.
+    /// On the owner's thread, unless the work threw.
+    std::function<Value(Value)> finish = [](Value outcome) { return outcome; };
+
+    Value run() const { return finish(work ? work() : Value()); }
+};
+
+/// An open source of alarms. Destroying it puts back whatever it changed.
+/// All calls come from its owner's thread, which is not a sampler thread. None waits for a device: that is an Errand.
 class AlarmSource {
 public:
     virtual ~AlarmSource() = default;
@@ -51,6 +64,17 @@ public:
     virtual std::vector<std::string> warnings() { return {}; }
     /// Members for the daemon's status. "state" replaces "measuring" while alarms are not coming.
     virtual Value status() { return Value::Object{}; }
+    /// A warning for that status alone, since it does not bear on the results.
+    virtual std::optional<std::string> advice() { return std::nullopt; }
+
+    /// Follows its clock, and must not be updated once the source is gone.
+    virtual std::unique_ptr<ClockTracker> track_clock() { return std::make_unique<HostTracker>(); }
+    /// Call it every second or so, even while the last errand is under way.
+    virtual Errand upkeep() { return {}; }
+    /// Nothing for a request that is not among its type's. The errand gives the reply. Throws Error.
+    virtual std::optional<Errand> answer(const Value& /*request*/) { return std::nullopt; }
+    /// Call it after each answer, and then every millisecond until it returns false.
+    virtual bool poll() { return false; }
 };
 
 }  // namespace bc635

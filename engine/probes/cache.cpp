@@ -8,6 +8,7 @@
 #include "engine/probes/cache_evictor.hpp"
 #include "engine/probes/cache_stream.hpp"
 #include "engine/probes/spinning.hpp"
+#include "engine/sources/registry.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/size.hpp"
@@ -35,6 +36,7 @@ public:
     const SourceInfo& info() const override { return source_->info(); }
     Value conditions() override { return source_->conditions(); }
     std::vector<std::string> warnings() override { return source_->warnings(); }
+    Errand upkeep() override { return source_->upkeep(); }
 
     std::unique_ptr<AlarmStream> open_stream(int cpu) override {
         return std::make_unique<WarmAndColdStream<EvictingCpu>>(EvictingCpu{{}, &evictor_}, source_->open_stream(cpu),
@@ -81,7 +83,6 @@ class CacheRun {
 public:
     CacheRun(const ProbeOptions& options, const CacheOptions& cache, ProbeWatch& watch)
         : options_(options),
-          cache_(cache),
           watch_(watch),
           cpus_(cpus_to_take_in_turn(options)),
           bytes_(cache.evicted_bytes.value_or(default_evicted_bytes(cpus_.front()))),
@@ -122,7 +123,7 @@ private:
 
     /// False if the user ended the run.
     bool take_turn(const MeasureOptions& measure) {
-        auto owned = std::make_unique<WarmAndColdSource>(cache_.open_source(measure), evictor_, eviction_ns_);
+        auto owned = std::make_unique<WarmAndColdSource>(open_source(measure), evictor_, eviction_ns_);
         WarmAndColdSource& source = *owned;
         const std::int64_t measured_before = alarms_measured();
         Session session(std::move(owned), measure);
@@ -206,7 +207,6 @@ private:
     }
 
     const ProbeOptions& options_;
-    const CacheOptions& cache_;
     ProbeWatch& watch_;
     std::vector<int> cpus_;
     std::uint64_t bytes_;

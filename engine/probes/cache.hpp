@@ -1,18 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <memory>
 #include <optional>
 
-#include "engine/measure/source.hpp"
 #include "engine/probes/probe.hpp"
 
 namespace bc635 {
 
 struct CacheOptions {
     std::optional<std::uint64_t> evicted_bytes;
-    std::function<std::unique_ptr<AlarmSource>(const MeasureOptions&)> open_source;
 };
 
 /// The default period. It goes by the size, so that runs are alike, unless this machine is too slow for that.

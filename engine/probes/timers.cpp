@@ -4,9 +4,9 @@
 #include <array>
 #include <map>
 
-#include "engine/measure/host_source.hpp"
 #include "engine/measure/session.hpp"
 #include "engine/probes/timers_sleepers.hpp"
+#include "engine/sources/host_source.hpp"
 #include "engine/system/cpus.hpp"
 #include "engine/trace/tracer.hpp"
 #include "libbc635/base/errors.hpp"

@@ -20,7 +20,7 @@ constexpr std::int64_t kTick = 100 * kMillisecond;
 struct Follower {
     explicit Follower(const model::Options& options = {}, std::int64_t start_ns = rig::kExampleSecond + 1234)
         : machine(options, start_ns), card(std::make_unique<rig::ModelTransport>(machine)), reader(card) {
-        tracker.learn(ReferenceFacts::read(card));
+        tracker.learn(read_reference_facts(card));
     }
 
     std::int64_t up_to(std::int64_t most) { return static_cast<std::int64_t>(random() % (most + 1)); }

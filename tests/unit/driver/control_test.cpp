@@ -235,7 +235,7 @@ TEST(Control, ConfiguredSettingsComeBeforeTheAlarmAndReturnAfterAFault) {
     EXPECT_EQ(machine.card.settings().modulation, 'D');
     machine.card.hardware_reset();
     run.serve(3);
-    run.source.status();
+    run.source.upkeep().run();
     EXPECT_EQ(machine.card.settings().modulation, 'D');
 }
 

@@ -1,7 +1,8 @@
 #include "driver/pci/binding.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
-#include "driver/sources/open_source.hpp"
+#include "driver/sources/card_doctor.hpp"
+#include "engine/sources/registry.hpp"
 #include "tests/unit/driver/pci_tree.hpp"
 
 namespace bc635 {
@@ -79,7 +80,7 @@ protected:
     }
 
     testing::AssertionResult says(const PciCard& one, std::string_view source, std::string_view words) const {
-        const std::optional<Obstacle> obstacle = find_obstacle(one, source, roots());
+        const std::optional<Obstacle> obstacle = find_obstacle(one, card_access(source), roots());
         const std::string text = obstacle ? obstacle->text() : "no obstacle";
         return testing::AssertionResult(text.find(words) != std::string::npos) << text;
     }
@@ -134,6 +135,8 @@ TEST_F(Obstacles, LockdownStopsOnlyWhatGoesThroughSysfs) {
     EXPECT_TRUE(says("poll", "no obstacle"));
     put(roots().sysfs / "kernel/security/lockdown", "none [integrity] confidentiality\n");
     EXPECT_EQ(lockdown_mode(roots()), "integrity");
+    const Diagnosis found = examine_cards(roots()).front();
+    EXPECT_TRUE(found.text.starts_with("integrity") && found.fix.starts_with("mokutil")) << found.text;
     EXPECT_TRUE(says("poll", "locked down"));
     EXPECT_TRUE(says("uio-generic", "locked down"));
     EXPECT_TRUE(says("vfio", "no obstacle"));

@@ -6,7 +6,7 @@
 
 #include "driver/alarm/schedule.hpp"
 #include "driver/pci/ownership.hpp"
-#include "driver/sources/open_transport.hpp"
+#include "driver/sources/card_type.hpp"
 #include "driver/transport/mapped_memory.hpp"
 #include "tests/unit/driver/pci_tree.hpp"
 

@@ -1,8 +1,8 @@
 #include <atomic>
 #include <thread>
 
-#include "driver/sources/open_source.hpp"
 #include "driver/transport/sim_transport.hpp"
+#include "engine/sources/registry.hpp"
 #include "tests/unit/driver/rig.hpp"
 
 namespace bc635::rig {

@@ -11,7 +11,10 @@ protected:
     void SetUp() override { run_.serve(10); }
 
     static bool strobe() { return GetParam() == std::string("strobe"); }
-    Value state() { return run_.source.status()["state"]; }
+    Value state() {
+        run_.source.upkeep().run();
+        return run_.source.status()["state"];
+    }
 
     /// Due = counted + missed, by the reference's clock.
     void expect_all_accounted_for(std::int64_t tolerance = 0) {
@@ -149,10 +152,31 @@ TEST_P(Stream, ACardThatGoesAndComesBackResetIsSetUpAgain) {
     expect_all_accounted_for();
 }
 
+TEST_P(Stream, OnlyTheWorkOfAnErrandWaitsForAHungFirmware) {
+    const std::unique_ptr<ClockTracker> clock = run_.source.track_clock();
+    machine_.change([](model::Behaviour& now) { now.never_acknowledge = true; });
+    machine_.card.jump(kHour);
+    run_.serve(3);
+    const std::int64_t before_ns = machine_.elapsed_ns;
+    run_.source.status();
+    run_.source.conditions();
+    run_.source.advice();
+    clock->update();
+    const Errand recovery = run_.source.upkeep();
+    EXPECT_FALSE(run_.source.upkeep().work);
+    EXPECT_TRUE(run_.source.answer(Value::Object{{"cmd", "card_info"}}).value_or(Errand()).work);
+    EXPECT_LE(machine_.elapsed_ns - before_ns, kAccessTime);
+    EXPECT_FALSE(run_.warns_of("could not be set up again"));
+
+    recovery.run();
+    EXPECT_GE(machine_.elapsed_ns - before_ns, kSecond);
+    EXPECT_TRUE(run_.warns_of("could not be set up again"));
+}
+
 TEST_P(Stream, AChangeOfFormatIsFollowed) {
     run_.source.card().mailbox().send(0x11, {1});
     run_.serve(2);
-    run_.source.status();
+    run_.source.upkeep().run();
     expect_measuring_again();
     EXPECT_NEAR(run_.source.health().reading.latest().unix_ns - machine_.boot_ns, machine_.elapsed_ns, kMillisecond);
 }

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/doctor/findings.hpp"
-#include "driver/pci/platform.hpp"
+#include "engine/doctor/findings.hpp"
 #include "engine/system/cpus.hpp"
 #include "engine/system/kernel_setup.hpp"
 #include "libbc635/base/errors.hpp"
@@ -135,16 +134,6 @@ Diagnosis virtualisation_finding(const SystemRoots& roots) {
             "this is a virtual machine: results include the hypervisor's delays, which nothing in here can fix"};
 }
 
-Diagnosis lockdown_finding(const SystemRoots& roots) {
-    const std::optional<std::string> mode = lockdown_mode(roots);
-    if (!mode) {
-        return {"lockdown", Level::kOk, "the kernel is not locked down"};
-    }
-    return {"lockdown", Level::kNote,
-            fmt::format("{} mode rules out poll, uio-generic and an unsigned uio_bc635; vfio still works", *mode),
-            "mokutil --import /var/lib/dkms/mok.pub  # then reboot, so that modules built by DKMS load"};
-}
-
 }  // namespace
 
 std::vector<Diagnosis> examine_machine(const SystemRoots& roots) {
@@ -152,7 +141,7 @@ std::vector<Diagnosis> examine_machine(const SystemRoots& roots) {
     const KernelSetup kernel(roots.sysfs, roots.procfs);
     return {kernel_finding(kernel),          preemption_finding(kernel),    throttling_finding(kernel.throttling(cpus)),
             idle_state_finding(roots, cpus), governor_finding(roots, cpus), clock_source_finding(roots),
-            virtualisation_finding(roots),   lockdown_finding(roots)};
+            virtualisation_finding(roots)};
 }
 
 }  // namespace bc635

@@ -1,7 +1,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "driver/doctor/findings.hpp"
+#include "engine/doctor/findings.hpp"
 #include "engine/measure/options.hpp"
 #include "engine/system/realtime.hpp"
 #include "engine/system/realtime_thread.hpp"

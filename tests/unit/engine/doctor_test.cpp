@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/doctor/findings.hpp"
+#include "engine/doctor/findings.hpp"
 #include "tests/unit/kernel_tree.hpp"
 
 namespace bc635 {
@@ -31,13 +31,11 @@ TEST_F(Doctor, NamesEachFaultOfAnUntunedMachineWithItsFix) {
     put("sys/devices/system/cpu/cpu2/cpufreq/scaling_governor", "powersave\n");
     put("sys/devices/system/clocksource/clocksource0/current_clocksource", "hpet\n");
     put("sys/devices/system/clocksource/clocksource0/available_clocksource", "tsc hpet acpi_pm\n");
-    put("sys/kernel/security/lockdown", "none [integrity] confidentiality\n");
     expect_fault("kernel", "not PREEMPT_RT", "linux-image-rt");
     expect_fault("throttling", "50ms in every 1s", "sched_rt_runtime_us=-1");
     expect_fault("idle states", "C6 takes up to 133us", "cpupower");
     expect_fault("governor", "CPU 2", "performance");
     expect_fault("clock source", "hpet", "echo tsc");
-    expect_fault("lockdown", "integrity", "mokutil");
 }
 
 TEST_F(Doctor, WarnsOfPreemptNoneUntilItIsSwitched) {

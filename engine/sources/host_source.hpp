@@ -7,7 +7,7 @@
 
 namespace bc635 {
 
-/// This machine's own timer interrupt, on each measured CPU. Throws Error for options that only a card has.
+/// This machine's own timer interrupt, on each measured CPU.
 std::unique_ptr<AlarmSource> open_host_source(const MeasureOptions& options);
 
 }  // namespace bc635

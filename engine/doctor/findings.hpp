@@ -2,12 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "driver/pci/discovery.hpp"
+#include "engine/system/roots.hpp"
 
 namespace bc635 {
 
@@ -16,7 +15,7 @@ struct Diagnosis {
         kOk,
         kNote,     ///< Worth knowing when reading results.
         kWarning,  ///< It adds latency, or keeps a condition from being granted.
-        kProblem,  ///< A card cannot be used.
+        kProblem,  ///< A device cannot be used.
     };
 
     std::string topic;
@@ -29,12 +28,7 @@ struct Diagnosis {
 /// Whether this process gets its priority, locked memory and the idle limit. It asks the kernel for the first two.
 std::vector<Diagnosis> examine_privileges(const SystemRoots& roots = {});
 
-/// Preemption, throttling, idle states, governor, clock source, virtualisation and lockdown.
+/// Preemption, throttling, idle states, governor, clock source and virtualisation.
 std::vector<Diagnosis> examine_machine(const SystemRoots& roots = {});
-
-/// Its sources, its interrupt line and its IOMMU group. `pause` lets some interrupts pass, and returns how many
-/// nanoseconds it took.
-std::vector<Diagnosis> examine_card(const PciCard& card, const std::function<std::int64_t()>& pause,
-                                    const SystemRoots& roots = {});
 
 }  // namespace bc635

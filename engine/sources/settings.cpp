@@ -1,8 +1,6 @@
-#include "engine/measure/options.hpp"
-
 #include <algorithm>
-#include <cctype>
 
+#include "engine/sources/registry.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -20,30 +18,46 @@ std::string parse_label(std::string_view text) {
     return std::string(text);
 }
 
+/// The first source that can read it decides, since --source may come later.
+std::string parse_device(std::string_view text) {
+    std::vector<std::string> refusals;
+    for (const SourceType* type : source_types()) {
+        try {
+            if (type->traits.own_device) {
+                return type->parse_device(text);
+            }
+        } catch (const Error& error) {
+            refusals.emplace_back(error.what());
+        }
+    }
+    throw bad_input("{}", join(refusals, "; and "));
+}
+
 }  // namespace
 
-std::string parse_pci_address(std::string_view text) {
-    std::string address = (std::ranges::count(text, ':') == 1 ? "0000:" : "") + std::string(text);
-    std::string shape;
-    for (char& c : address) {
-        c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-        shape += std::isxdigit(static_cast<unsigned char>(c)) != 0 ? '0' : c;
+Setting source_setting(MeasureOptions& options, std::string_view help, std::vector<std::string> names) {
+    names.insert(names.begin(), "auto");
+    // The shell's completion reads this list.
+    return {"source", "SOURCE",
+            fmt::format("{}: {} or {}", help, join({names.begin(), names.end() - 1}, ", "), names.back()),
+            [&options, names](std::string_view text) { options.source = parse_choice(text, names); }};
+}
+
+std::vector<Setting> source_settings(MeasureOptions& options, std::string_view help) {
+    std::vector<std::string> names;
+    std::vector<Setting> settings{{"device", "BDF", "The card's PCI address, if there are several",
+                                   [&options](std::string_view text) { options.device = parse_device(text); }}};
+    for (const SourceType* type : source_types()) {
+        std::ranges::copy(type->traits.names, std::back_inserter(names));
+        append(settings, type->settings(options));
     }
-    if (shape != "0000:00:00.0" && shape != "00000:00:00.0") {
-        throw bad_input("{} is not a PCI address; write it like 0000:03:01.0 or 03:01.0", quote(text));
-    }
-    return address;
+    settings.insert(settings.begin(), source_setting(options, help, names));
+    return settings;
 }
 
 std::vector<Setting> measure_settings(MeasureOptions& options) {
     using Text = std::string_view;
-    return {
-        {"source", "SOURCE", "Where alarms come from: auto, uio, vfio, uio-generic, poll, host or sim",
-         [&](Text text) {
-             options.source = parse_choice(text, {"auto", "uio", "vfio", "uio-generic", "poll", "host", "sim"});
-         }},
-        {"device", "BDF", "The card's PCI address, if there are several",
-         [&](Text text) { options.device = parse_pci_address(text); }},
+    const std::vector<Setting> common{
         {"alarm", "ALARM", "The card's alarm: auto, heartbeat, strobe or pps",
          [&](Text text) {
              options.alarm = parse_choice(text, {"auto", "heartbeat", "strobe", "pps"});
@@ -66,11 +80,10 @@ std::vector<Setting> measure_settings(MeasureOptions& options) {
          }},
         {"label", "TEXT", "A note that is kept with the result", [&](Text text) { options.label = parse_label(text); }},
         switch_setting("strict", "Fail when a condition is not granted", options.strict),
-        {"sim-offset", "DURATION", "How far the simulated card is ahead of the host's clock",
-         [&](Text text) { options.sim_offset_ns = parse_duration(text, -3650 * kDay, 3650 * kDay); }},
-        {"sim-drift-ppm", "N", "How fast the simulated card gains on the host's clock",
-         [&](Text text) { options.sim_drift_ppm = parse_number(text, -1000, 1000); }},
     };
+    std::vector<Setting> settings = source_settings(options);
+    append(settings, common);
+    return settings;
 }
 
 }  // namespace bc635

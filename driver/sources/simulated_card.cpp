@@ -1,0 +1,53 @@
+#include "driver/sources/card_type.hpp"
+#include "driver/transport/sim_transport.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+
+namespace bc635 {
+namespace {
+
+class SimulatedCard final : public CardType {
+public:
+    SimulatedCard() : CardType({.names = {"sim"}, .simulated = true}) {}
+
+    std::vector<Setting> settings(MeasureOptions& options) const override {
+        using Text = std::string_view;
+        return {{"sim-offset", "DURATION", "How far the simulated card is ahead of the host's clock",
+                 [&](Text text) { options.sim_offset_ns = parse_duration(text, -3650 * kDay, 3650 * kDay); }},
+                {"sim-drift-ppm", "N", "How fast the simulated card gains on the host's clock",
+                 [&](Text text) { options.sim_drift_ppm = parse_number(text, -1000, 1000); }}};
+    }
+
+    std::unique_ptr<Transport> open_transport(const MeasureOptions& options,
+                                              const SystemRoots& /*roots*/) const override {
+        if (!options.device.empty()) {
+            throw bad_input("the simulated card has no PCI address; leave out --device");
+        }
+        // The card counts seconds from 1970 in 32 bits.
+        const std::int64_t seconds = floor_div(now_ns(CLOCK_REALTIME) + options.sim_offset_ns, kSecond);
+        if (seconds < 0 || seconds >= kAllOnes) {
+            throw bad_input("--sim-offset {} puts the card outside the years 1970 to 2105; choose a smaller one",
+                            format_duration(options.sim_offset_ns));
+        }
+        return open_sim_transport(
+            {.behaviour = {.drift_ppm = options.sim_drift_ppm}, .offset_ns = options.sim_offset_ns});
+    }
+
+    std::vector<Diagnosis> diagnose() const override {
+        return {{"source sim", Diagnosis::Level::kOk, "works: a simulated card"}};
+    }
+};
+
+}  // namespace
+
+const CardType& simulated_card_type() {
+    static const SimulatedCard type;
+    return type;
+}
+
+void add_simulated_card(SourceTypes& types) {
+    types.push_back(&simulated_card_type());
+}
+
+}  // namespace bc635
