@@ -18,8 +18,10 @@ struct CardOwner {
     std::string text() const;
 };
 
-/// Makes this process the card's owner for as long as the descriptor is open. The lock is on the card's sysfs folder,
-/// so it is the same for every user and leaves nothing behind. Throws Error, naming the present owner.
+/// Makes this process the card's owner for as long as the descriptor is open. The lock is on the sysfs file of its
+/// registers, which only those who may use the card can open. For others the descriptor is empty: they can reach the
+/// card only through a node that the kernel gives to one at a time, and they `lockf` that to be known as the owner.
+/// Throws Error, naming the present owner.
 Fd lock_card(const PciCard& card, const SystemRoots& roots = {});
 
 /// Who has the lock. Asking does not take it.

@@ -25,6 +25,9 @@ HeldCard::HeldCard(PciCard card, const CardAccess& access, SystemRoots roots)
     if (const std::optional<Obstacle> obstacle = find_obstacle(card_, access, roots_)) {
         throw obstacle_error(card_, access.source, *obstacle);
     }
+    if (!lock_) {
+        lock_ = lock_card(card_, roots_);  // Its file may have been lent just now.
+    }
     const std::map<const CardAccess*, decltype(&open_uio_transport)> openers{{&kUio, open_uio_transport},
                                                                              {&kVfio, open_vfio_transport},
                                                                              {&kUioGeneric, open_uio_generic_transport},

@@ -31,6 +31,7 @@ using SharedMap = std::unique_ptr<bc635_shared, UnmapShared>;
 Fd open_module_device(const Path& path, const PciCard& card, const SystemRoots& roots) {
     Fd device = open_file(path, O_RDWR | O_NONBLOCK);
     if (device) {
+        std::ignore = lockf(device.get(), F_TLOCK, 0);  // For card_owner.
         return device;
     }
     const int error = errno;

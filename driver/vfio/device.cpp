@@ -55,6 +55,7 @@ Fd VfioDevice::open_node(const Path& path) const {
 
 void VfioDevice::join_group(const IommuGroup& group) {
     group_ = open_node(group.device);
+    std::ignore = lockf(group_.get(), F_TLOCK, 0);  // For card_owner.
     vfio_group_status status{.argsz = sizeof status};
     if (ioctl(group_.get(), VFIO_GROUP_GET_STATUS, &status) != 0) {
         fail("query the group");
