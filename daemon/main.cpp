@@ -7,6 +7,7 @@
 
 #include "daemon/app/daemon.hpp"
 #include "daemon/app/lending.hpp"
+#include "daemon/app/loans.hpp"
 #include "daemon/config/options.hpp"
 #include "daemon/log/log.hpp"
 #include "engine/sources/registry.hpp"
@@ -42,12 +43,14 @@ void run(const std::vector<std::string>& arguments) {
         return;
     }
     log_to_standard_error(options->log_level);
-    if (options->reload) {
+    if (options->reload && !options->lend_to.empty()) {
+        lend_for_reload(*options, [&] { ask_for_reload(options->folders.run); });
+    } else if (options->reload) {
         ask_for_reload(options->folders.run);
     } else if (options->take_back) {
-        take_back_files(daemon_was_killed());
+        Loans().take_back(Loans::Which::kAll, daemon_was_killed());
     } else if (!options->lend_to.empty()) {
-        lend_files(options->measure, options->lend_to);
+        lend_files(*options);
     } else {
         prepare_process();
         const BackgroundLog background_log;

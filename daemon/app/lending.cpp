@@ -1,103 +1,96 @@
 #include "daemon/app/lending.hpp"
 
-#include <fcntl.h>
 #include <pwd.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 
+#include "daemon/app/loans.hpp"
+#include "daemon/chrony/chrony_service.hpp"
 #include "daemon/log/log.hpp"
 #include "engine/sources/registry.hpp"
+#include "engine/trace/instance.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::daemon {
 namespace {
 
-/// A line for each file: "PATH OWNER BORROWER", and for an IRQ's affinity its CPUs. It is outside the run folder, since
-/// root acts on what it says. The udev rule takes its presence to mean that the service runs.
-constexpr const char* kLoans = "/run/bc635d.lent";
-constexpr std::size_t kLargestLoans = 16U << 20;
-constexpr const char* kAffinityName = "smp_affinity_list";
-constexpr auto kSameGroup = static_cast<gid_t>(-1);
-
-/// Locked, because udev and systemd may each run a step at once. Empty if it is missing and may not be made.
-Fd open_loans(int flags) {
-    Fd file = open_file(kLoans, O_RDWR | O_APPEND | O_NOFOLLOW | flags, 0600);
-    if (file ? flock(file.get(), LOCK_EX) != 0 : errno != ENOENT) {
-        throw environment_error("cannot open {}: {}; this step takes root", kLoans, errno_text());
-    }
-    return file;
-}
-
-uid_t user_id(const std::string& name) {
+std::pair<uid_t, gid_t> ids_of(const std::string& name) {
     passwd entry{};
     passwd* found = nullptr;
     std::array<char, 16384> text{};
     if (getpwnam_r(name.c_str(), &entry, text.data(), text.size(), &found) != 0 || found == nullptr) {
         throw bad_input("there is no user {}; the service's is made by: systemd-sysusers", quote(name));
     }
-    return entry.pw_uid;
+    return {entry.pw_uid, entry.pw_gid};
 }
 
-std::optional<uid_t> owner_of(const Path& path) {
-    struct stat status {};
-    return stat(path.c_str(), &status) == 0 ? std::optional(status.st_uid) : std::nullopt;
+void lend_all(const Options& options, Loans& loans) {
+    int traced = 0;
+    for (const MeasureOptions& measure : {options.measure}) {
+        if (measure.idle_limit_ns) {
+            loans.lend_file("/dev/cpu_dma_latency");
+        }
+        if (measure.spike_ns) {
+            loans.lend_trace_instance(fmt::format("/sys/kernel/tracing/instances/{}{}", kLentInstancePrefix, traced++));
+        }
+        try {
+            const auto complain = [](const std::string& text) { log_line(LogLevel::kError, text); };
+            for (const Path& file : choose_source(measure).prepare_loans(measure, complain)) {
+                loans.lend_file(file);
+            }
+        } catch (const Error& error) {
+            log(LogLevel::kDebug, "{}", error.what());
+        }
+    }
+    if (const Path& socket = options.clock.chrony_sock; !socket.empty()) {
+        loans.lend_socket(socket, lent_socket_name(socket));
+    }
 }
 
-void lend(const Path& file, uid_t borrower, const Fd& loans) {
-    const std::optional<uid_t> owner = owner_of(file);
-    if (!owner || owner == borrower) {
-        return;
+/// The daemon's socket is in its user's folder, so root does not connect to it as root.
+std::exception_ptr failure_as_user(uid_t user, gid_t group, const std::function<void()>& action) {
+    const gid_t own_group = getegid();
+    std::exception_ptr failure;
+    if (setegid(group) != 0 || seteuid(user) != 0) {
+        throw environment_error("cannot act as the service's user: {}", errno_text());
     }
-    const std::string cpus = file.filename() == kAffinityName ? read_attribute(file).value_or("") : "";
-    if (write_all(loans.get(), fmt::format("{} {} {} {}\n", file.native(), *owner, borrower, cpus)) &&
-        chown(file.c_str(), borrower, kSameGroup) == 0) {
-        log(LogLevel::kInfo, "lent {}", file.native());
-    } else {
-        log(LogLevel::kWarning, "cannot lend {}: {}", file.native(), errno_text());
+    try {
+        action();
+    } catch (const Error&) {
+        failure = std::current_exception();
     }
+    if (seteuid(getuid()) != 0 || setegid(own_group) != 0) {
+        throw environment_error("cannot act as root again: {}", errno_text());
+    }
+    return failure;
 }
 
 }  // namespace
 
-void lend_files(const MeasureOptions& options, const std::string& user) {
-    const uid_t borrower = user_id(user);
-    const Fd loans = open_loans(O_CREAT);
-    if (options.idle_limit_ns) {
-        lend("/dev/cpu_dma_latency", borrower, loans);
-    }
-    try {
-        const auto complain = [](const std::string& text) { log_line(LogLevel::kError, text); };
-        for (const Path& file : choose_source(options).prepare_loans(options, complain)) {
-            lend(file, borrower, loans);
-        }
-    } catch (const Error& error) {
-        log(LogLevel::kDebug, "{}", error.what());
-    }
+void lend_files(const Options& options) {
+    Loans loans(ids_of(options.lend_to).first);
+    lend_all(options, loans);
 }
 
-void take_back_files(bool daemon_was_killed) {
-    const Fd loans = open_loans(0);
-    if (!loans) {
-        return;
+void lend_for_reload(const Options& flags, const std::function<void()>& reload) {
+    const auto [user, group] = ids_of(flags.lend_to);
+    Loans loans(user);
+    auto surplus = Loans::Which::kNew;
+    try {
+        std::vector<std::string> arguments = flags.arguments;
+        std::erase(arguments, "--reload");
+        lend_all(read_options(arguments).value_or(flags), loans);
+        surplus = Loans::Which::kUnwanted;
+    } catch (const Error& error) {
+        log(LogLevel::kDebug, "{}", error.what());  // The daemon reports a bad file.
     }
-    const std::string text = read_all(loans.get(), kLoans, kLargestLoans);
-    for (const std::string_view line : split(text, '\n')) {
-        const std::vector<std::string_view> fields = words(line);
-        // A file that has gone, or that somebody has given away since, is no longer on loan.
-        if (fields.size() < 3 || to_integer(fields[2]) != owner_of(fields[0])) {
-            continue;
-        }
-        const Path file = fields[0];
-        if (chown(file.c_str(), static_cast<uid_t>(to_integer(fields[1]).value_or(0)), kSameGroup) != 0 ||
-            (daemon_was_killed && fields.size() > 3 && !write_attribute(file, fields[3]))) {
-            log(LogLevel::kWarning, "cannot put back {}: {}", file.native(), errno_text());
-        }
+    const std::exception_ptr failure = failure_as_user(user, group, reload);
+    loans.take_back(failure ? Loans::Which::kNew : surplus);
+    if (failure) {
+        std::rethrow_exception(failure);
     }
-    unlink(kLoans);
 }
 
 }  // namespace bc635::daemon

@@ -1,18 +1,19 @@
 #pragma once
 
-#include <string>
+#include <functional>
 
-#include "engine/measure/options.hpp"
+#include "daemon/config/options.hpp"
 
-/// The service's steps as root, around a daemon that runs as an ordinary user.
+/// The service's steps as root, around a daemon that runs as the ordinary user `lend_to`.
 namespace bc635::daemon {
 
-/// Makes the user the owner of the files that these options need, and notes who had them. For a card that no driver
-/// holds, it loads uio_bc635 first. It may be repeated at any time. What cannot be lent is left for the daemon to
-/// report. Throws Error for an unknown user, or without root.
-void lend_files(const MeasureOptions& options, const std::string& user);
+/// Makes the user the owner of the files that these options need. For a card that no driver holds, it loads uio_bc635
+/// first. It may be repeated at any time. What cannot be lent is left for the daemon to report. Throws Error for an
+/// unknown user, or without root.
+void lend_files(const Options& options);
 
-/// Gives them back. If the daemon did not end by itself, the IRQ's affinity is put back too. Throws Error.
-void take_back_files(bool daemon_was_killed);
+/// Lends what the file's settings need, and calls `reload` as the user. It then takes back what only the old settings
+/// needed or, if that throws, what only the new ones did.
+void lend_for_reload(const Options& flags, const std::function<void()>& reload);
 
 }  // namespace bc635::daemon

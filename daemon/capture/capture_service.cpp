@@ -48,6 +48,9 @@ void CaptureService::reconfigure(const CaptureOptions& options, IfMissing if_mis
     if (!starting.empty() && !feed_) {
         feed_ = open_feed_(folders_.run);
     }
+    if (folder_lock || !std::exchange(regrouped_, true)) {
+        regroup_captures(folders_.state / "captures", folder);
+    }
     if (folder_lock) {
         folder_lock_ = std::move(folder_lock);
         folder_ = folder;

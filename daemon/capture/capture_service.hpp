@@ -58,6 +58,7 @@ private:
     std::unique_ptr<ClockFeed> feed_;
     Path folder_;
     Fd folder_lock_;
+    bool regrouped_ = false;
     std::list<Running> running_;
 };
 

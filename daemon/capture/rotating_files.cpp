@@ -1,11 +1,13 @@
 #include "daemon/capture/rotating_files.hpp"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "daemon/log/log.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/writer_lock.hpp"
@@ -47,7 +49,36 @@ std::vector<RotatedFile> rotated_files(const Path& folder, const std::string& ca
     return files;
 }
 
+/// Nothing in a daemon that is no member of it.
+std::optional<gid_t> capture_group() {
+    group entry{};
+    group* found = nullptr;
+    std::vector<char> text(kMebibyte);
+    getgrnam_r("bc635-capture", &entry, text.data(), text.size(), &found);
+    return found != nullptr && group_member(entry.gr_gid) != 0 ? std::optional(entry.gr_gid) : std::nullopt;
+}
+
 }  // namespace
+
+void regroup_captures(const Path& own_folder, const Path& chosen_folder) {
+    const std::optional<gid_t> readers = capture_group();
+    std::vector<Path> paths{own_folder};
+    for (const Path& folder : {own_folder, chosen_folder}) {
+        for (const std::string& name : list_folder(folder)) {
+            if (name.ends_with(".pcapng")) {
+                paths.push_back(folder / name);
+            }
+        }
+    }
+    for (const Path& path : paths) {
+        const Fd file = open_file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+        struct stat status {};
+        if (readers && fstat(file.get(), &status) == 0 && status.st_gid == getegid() &&
+            fchown(file.get(), status.st_uid, *readers) != 0) {
+            log(LogLevel::kWarning, "cannot give {} to the group bc635-capture: {}", path.native(), errno_text());
+        }
+    }
+}
 
 CaptureFile RotatingFiles::open_next(std::int64_t unix_ns) {
     make_folder(folder_, 0750);
@@ -68,10 +99,14 @@ CaptureFile RotatingFiles::open_next(std::int64_t unix_ns) {
     std::string time = format_time(std::max<std::int64_t>(unix_ns, 0));
     std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
     const Path path = folder_ / fmt::format("{}-{:08}-{}.pcapng", spec_.name, last_number_ + 1, time);
-    constexpr mode_t kOwnerAndGroup = 0640;
-    Fd fd = open_file(path, O_WRONLY | O_CREAT | O_EXCL, kOwnerAndGroup);
+    // Private until it has its group, since a reader that opened it before would keep it.
+    const std::optional<gid_t> readers = capture_group();
+    Fd fd = open_file(path, O_WRONLY | O_CREAT | O_EXCL, readers ? 0600 : 0640);
     if (!fd) {
         throw environment_error("cannot make a file in {}: {}", quote(folder_.native()), errno_text());
+    }
+    if (readers && fchown(fd.get(), geteuid(), *readers) == 0) {
+        fchmod(fd.get(), 0640);
     }
     ++last_number_;
     lock_open_file(fd.get(), path);

@@ -5,6 +5,9 @@
 
 namespace bc635::daemon {
 
+/// Moves the daemon's own folder of captures, and the captures in both folders, from its group to bc635-capture.
+void regroup_captures(const Path& own_folder, const Path& chosen_folder);
+
 /// Files named NAME-00000001-20260131T090000Z.pcapng. The number gives their order, whatever the clock has done.
 /// Before each is made, the oldest of that pattern are deleted until it can fill up under the cap.
 class RotatingFiles final : public CaptureDestination {

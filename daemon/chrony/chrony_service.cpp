@@ -1,7 +1,9 @@
 #include "daemon/chrony/chrony_service.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -11,8 +13,14 @@
 
 namespace bc635::daemon {
 
+Path lent_socket_name(const Path& socket) {
+    std::string name = socket;
+    std::ranges::replace(name, '/', '-');
+    return "/run/bc635d" + name;
+}
+
 ChronyService::ChronyService(const Facilities& facilities, const ClockService& clock, const ClockOptions& options)
-    : clock_(clock), sending_(facilities.loop) {
+    : clock_(clock), loan_request_(facilities.folders.run / "loan.wanted"), sending_(facilities.loop) {
     reconfigure(options);
 }
 
@@ -51,12 +59,18 @@ void ChronyService::offer_sample() {
 /// chronyd makes its socket anew at each start, so each sample has a connection of its own.
 std::optional<std::string> ChronyService::send(const ChronySample& sample) const {
     const Fd link(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    if (link && use_socket_path(connect, link.get(), socket_path_) &&
+    const bool connected = link && use_socket_path(connect, link.get(), socket_path_);
+    const bool barred = !connected && errno == EACCES;
+    if ((connected || (barred && use_socket_path(connect, link.get(), lent_socket_name(socket_path_)))) &&
         ::send(link.get(), &sample, sizeof sample, MSG_NOSIGNAL) >= 0) {
         return std::nullopt;
     }
-    const int number = errno;
-    const std::string fix = number == EACCES   ? "let bc635d's user enter its folder and write to it"
+    const int number = barred && errno == ENOENT ? EACCES : errno;
+    // Seldom, since each request starts a process; this is as often as chrony polls.
+    if (barred && (!problem_ || failed_ % 16 == 0)) {
+        open_file(loan_request_, O_WRONLY | O_CREAT, 0600);
+    }
+    const std::string fix = number == EACCES   ? "check that chronyd runs, and that bc635d's user may write to it"
                             : number == EAGAIN ? "chronyd is not reading it"
                                                : "run chronyd with 'refclock SOCK " + socket_path_.native() + "'";
     return fmt::format("cannot send to {}: {}; {}", socket_path_.native(), errno_text(number), fix);

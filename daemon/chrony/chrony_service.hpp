@@ -10,6 +10,9 @@
 
 namespace bc635::daemon {
 
+/// The service's step as root links the socket here, since chronyd insists on a folder that others cannot enter.
+Path lent_socket_name(const Path& socket);
+
 /// Sends chrony a sample a second, and counts why it does not. It does nothing without --chrony-sock.
 class ChronyService final : public Service {
 public:
@@ -25,6 +28,7 @@ private:
     void note(const std::optional<std::string>& problem);
 
     const ClockService& clock_;
+    Path loan_request_;  ///< bc635d-lend.path watches it.
     Path socket_path_;
     bool allow_simulated_ = false;
     std::uint64_t sent_ = 0;

@@ -37,7 +37,8 @@ the old run is saved and a new one starts. The daemon never deletes a saved run.
 
 *--lend-to* _USER_, *--take-back*
 	The service's steps as root. The first makes the user the owner of the files
-	that the settings need, such as the card's; the second undoes that.
+	that the settings need, such as the card's; the second undoes that. With
+	*--reload*, the first also takes back what is no longer needed.
 
 *-h*, *--help*
 	List the flags.
@@ -116,8 +117,7 @@ or a sampler hangs for 30 seconds. After editing the settings, run
 	The checkpoint live.json, the saved runs in runs, and the captures.
 
 /usr/share/bc635
-	Alert rules for Prometheus, and drop-ins that let the service trace the kernel
-	and feed chrony.
+	Alert rules for Prometheus.
 
 # SEE ALSO
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -20,6 +21,8 @@ namespace bc635 {
 namespace {
 
 constexpr const char* kTracefsMountPoint = "/sys/kernel/tracing";
+/// Where the service's unit shows it `instances`, since only root may enter the folder above that.
+constexpr const char* kLentInstances = "/run/bc635d.traces";
 
 /// It waits for its input to close. The kernel may close a dead process's trace files a moment after that.
 constexpr const char* kJanitorScript =
@@ -66,7 +69,7 @@ void remove_abandoned_instances(const Fd& root) {
 }
 
 Error instance_denied(int error_number) {
-    const char* fix = error_number == EACCES  ? ". Run as root, or with CAP_DAC_OVERRIDE"
+    const char* fix = error_number == EACCES  ? ". Run as root; the service is lent one by: systemctl reload bc635d"
                       : error_number == EROFS ? ". Make it writable for this service or container"
                       : error_number == EPERM ? ". The kernel's lockdown or a security module forbids tracing"
                                               : "";
@@ -76,14 +79,17 @@ Error instance_denied(int error_number) {
 
 }  // namespace
 
-TraceInstance::TraceInstance()
-    : root_(open_tracefs()), name_(fmt::format("bc635-{}-{}", getpid(), now_ns(CLOCK_MONOTONIC))) {
-    remove_abandoned_instances(root_);
-    if (mkdirat(root_.get(), ("instances/" + name_).c_str(), 0700) != 0) {
-        throw instance_denied(errno);
+TraceInstance::TraceInstance() {
+    if (!claim_lent()) {
+        root_ = open_tracefs();
+        name_ = fmt::format("bc635-{}-{}", getpid(), now_ns(CLOCK_MONOTONIC));
+        remove_abandoned_instances(root_);
+        if (mkdirat(root_.get(), ("instances/" + name_).c_str(), 0700) != 0) {
+            throw instance_denied(errno);
+        }
+        start_janitor();
+        instance_ = tracefs_instance_alloc(path_of(root_).c_str(), name_.c_str());
     }
-    start_janitor();
-    instance_ = tracefs_instance_alloc(path_of(root_).c_str(), name_.c_str());
     if (instance_ != nullptr) {
         free_buffer_ = Fd(tracefs_instance_file_open(instance_, "free_buffer", O_WRONLY | O_CLOEXEC));
     }
@@ -98,8 +104,22 @@ TraceInstance::~TraceInstance() {
     remove();
 }
 
+bool TraceInstance::claim_lent() {
+    for (const std::string& name : list_folder(kLentInstances)) {
+        const Path folder = Path(kLentInstances) / name;
+        Fd claim = name.starts_with(kLentInstancePrefix) ? open_file(folder / "tracing_on", O_WRONLY) : Fd();
+        if (claim && flock(claim.get(), LOCK_EX | LOCK_NB) == 0) {
+            claim_ = std::move(claim);
+            instance_ = tracefs_instance_alloc(folder.c_str(), nullptr);
+            return true;
+        }
+    }
+    return false;
+}
+
+/// A dead process's tracepoints stay on, and slow every context switch, until its instance is removed.
 /// A shell, since a fork of this process would make each page that a sampler writes fault once more. It has a session
-/// of its own and blocks signals, to outlive whatever ends this process. Without it, the next trace cleans up.
+/// of its own and blocks signals, to outlive whatever ends this process.
 void TraceInstance::start_janitor() {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -135,7 +155,7 @@ void TraceInstance::start_janitor() {
 void TraceInstance::remove() noexcept {
     free_buffer_ = Fd();
     tracefs_instance_free(instance_);
-    if (unlinkat(root_.get(), ("instances/" + name_).c_str(), AT_REMOVEDIR) == 0 && janitor_ > 0) {
+    if (root_ && unlinkat(root_.get(), ("instances/" + name_).c_str(), AT_REMOVEDIR) == 0 && janitor_ > 0) {
         kill(janitor_, SIGKILL);
     }
     lifeline_ = Fd();

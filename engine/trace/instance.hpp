@@ -10,7 +10,11 @@
 
 namespace bc635 {
 
-/// A folder of our own under tracefs's `instances`, with its own buffers and events. Nothing outside it is written.
+/// Starts the names of the instances that root makes for the service, and removes after it.
+constexpr const char* kLentInstancePrefix = "bc635d-";
+
+/// A folder under tracefs's `instances`, with its own buffers and events: a lent one that is free, or else a new one.
+/// Nothing outside it is written.
 class TraceInstance {
 public:
     /// Throws Error, with the reason and the fix.
@@ -27,10 +31,12 @@ public:
     void write(const std::string& file, const std::string& text) const;
 
 private:
+    bool claim_lent();
     void start_janitor();
     void remove() noexcept;
 
-    Fd root_;
+    Fd claim_;  ///< Of a lent instance.
+    Fd root_;   ///< Empty for a lent instance.
     std::string name_;
     tracefs_instance* instance_ = nullptr;
     Fd free_buffer_;  ///< Closing it makes the kernel stop the trace and free its memory.

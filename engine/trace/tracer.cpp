@@ -32,13 +32,17 @@ void size_buffers(const TraceInstance& instance, const std::vector<int>& cpus) {
     }
 }
 
+std::string folder_of(const Tracepoint& tracepoint) {
+    return fmt::format("events/{}/{}", tracepoint.system, tracepoint.event);
+}
+
 void enable_tracepoints(const TraceInstance& instance, TraceDecoder& decoder, Traced what) {
     for (const Tracepoint& tracepoint : known_tracepoints()) {
         const bool is_timer = tracepoint.fixed_name == kLocalTimerName;
         if (what == Traced::kTimerInterrupts && !is_timer) {
             continue;
         }
-        const std::string folder = fmt::format("events/{}/{}", tracepoint.system, tracepoint.event);
+        const std::string folder = folder_of(tracepoint);
         const std::optional<std::string> format = instance.read(folder + "/format");
         if (format && decoder.learn(tracepoint, *format)) {
             instance.write(folder + "/enable", "1");
@@ -109,7 +113,24 @@ Tracer::Tracer(const std::vector<int>& cpus, Traced what) : state_(std::make_uni
     instance.write("tracing_on", "1");
 }
 
-Tracer::~Tracer() = default;
+/// A lent instance outlasts this.
+Tracer::~Tracer() {
+    for (const Tracepoint& tracepoint : known_tracepoints()) {
+        tracefs_instance_file_write(state_->instance.get(), (folder_of(tracepoint) + "/enable").c_str(), "0");
+    }
+}
+
+std::vector<Path> Tracer::files_used(const Path& instance) {
+    std::vector<Path> files{"free_buffer", "trace_options", "trace_clock", "buffer_size_kb", "tracing_cpumask"};
+    for (const std::string& cpu : list_folder(instance / "per_cpu")) {
+        files.insert(files.end(), {"per_cpu/" + cpu + "/buffer_size_kb", "per_cpu/" + cpu + "/trace_pipe_raw"});
+    }
+    for (const Tracepoint& tracepoint : known_tracepoints()) {
+        files.insert(files.end(), {folder_of(tracepoint) + "/format", folder_of(tracepoint) + "/enable"});
+    }
+    files.emplace_back("tracing_on");  // Last, since an instance is claimed by it.
+    return files;
+}
 
 std::span<const TraceEvent> Tracer::read(int cpu) {
     const auto found = state_->cpus.find(cpu);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/trace/events.hpp"
+#include "libbc635/base/file.hpp"
 
 namespace bc635 {
 
@@ -27,6 +28,9 @@ public:
     /// Starts tracing. Throws Error, with the reason and the fix, where tracefs cannot be had.
     Tracer(const std::vector<int>& cpus, Traced what);
     ~Tracer();
+
+    /// All that it opens in an instance, relative to that.
+    static std::vector<Path> files_used(const Path& instance);
 
     /// The CPU's events up to now, less those forgotten; none for a CPU that is not traced. They are valid until the
     /// next call for that CPU. The kernel holds about 40,000 between two reads, and this the latest 100,000.

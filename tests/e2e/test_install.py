@@ -70,11 +70,18 @@ def test_the_library_exports_the_public_api_and_nothing_else(moved):
     assert set(marked) <= exported()
 
 
+def test_the_library_still_exports_every_symbol_of_the_first_release(moved):
+    released = set((ROOT / "tests/e2e/exports-0.1.txt").read_text().split())
+    assert "bc635_clock_now@@BC635_0" in released
+    assert released - set(output("nm", "-Dj", "--defined-only", library(moved)).split()) == set()
+
+
 def test_the_library_has_a_versioned_name_and_needs_little(moved):
     dynamic = output("readelf", "-d", library(moved))
     assert "soname: [libbc635.so.0]" in dynamic
     needed = set(re.findall(r"Shared library: \[(\S+?)\.so", dynamic))
     assert "libc" in needed and needed <= {"libc", "libm", "libgcc_s", "libstdc++", "libfmt"}
+    assert not re.search("pcap|tracefs|traceevent", output("ldd", library(moved)))
     assert "undefined symbol" not in subprocess.run(["ldd", "-r", library(moved)], stdout=subprocess.PIPE,
                                                     stderr=subprocess.STDOUT, text=True).stdout
 
@@ -84,7 +91,7 @@ def test_a_staged_install_for_usr_has_all_of_conf_unchanged(tmp_path):
     installed = {path.read_bytes() for path in files_in(tmp_path)}
     assert [path.name for path in files_in(ROOT / "conf") if path.read_bytes() not in installed] == []
     for path in ("etc/bc635/bc635d.toml", "usr/lib/systemd/system/bc635d.service", "usr/lib/sysusers.d/bc635.conf",
-                 "usr/lib/udev/rules.d/60-bc635.rules", "usr/share/bc635/drop-ins/tracing.conf"):
+                 "usr/lib/udev/rules.d/60-bc635.rules", "usr/lib/systemd/system/bc635d-lend.path"):
         assert (tmp_path / path).stat().st_mode & 0o777 == 0o644, path
 
 
@@ -93,7 +100,8 @@ def test_another_prefix_has_its_own_paths(tmp_path, prefix):
     install(prefix, destdir=tmp_path)
     tree = tmp_path / prefix[1:]
     assert all(tree in path.parents for path in files_in(tmp_path))
-    for name in ("lib/systemd/system/bc635d.service", "lib/udev/rules.d/60-bc635.rules"):
+    for name in ("lib/systemd/system/bc635d.service", "lib/systemd/system/bc635d-lend.service",
+                 "lib/udev/rules.d/60-bc635.rules"):
         text = (tree / name).read_text()
         assert f"{prefix}/sbin/bc635d --config {prefix}/etc/bc635/bc635d.toml" in text
         assert all((tmp_path / path[1:]).exists() for path in re.findall(r"/[\w/]*(?:bin|etc)/bc635[\w/.]*", text))

@@ -144,3 +144,8 @@ def test_the_units_exposure_is_at_most_3():
                           capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr
     assert float(re.search(r"exposure level for bc635d.service: ([\d.]+)", done.stdout)[1]) <= 3.0
+
+
+def test_no_shipped_unit_grants_more_than_two_capabilities():
+    text = "".join(path.read_text() for path in (ROOT / "conf").rglob("*") if path.is_file())
+    assert set(re.findall(r"CAP_\w+", text)) == {"CAP_SYS_NICE", "CAP_NET_RAW"}

@@ -1,4 +1,4 @@
-"""The shipped unit, drop-ins, user and udev rule, under Debian's systemd, journald, udevd and chronyd. One boot."""
+"""The shipped units, user and udev rule, under Debian's systemd, journald, udevd and chronyd. One boot."""
 import json
 import re
 from contextlib import contextmanager
@@ -15,13 +15,15 @@ HOST_UNITS = Path("/lib/systemd/system")
 UNITS = "/usr/lib/systemd/system"
 DROP_INS = "/etc/systemd/system/bc635d.service.d"
 HEARTBEAT = 'alarm = "heartbeat"\nperiod = "50ms"\n'
+INSTANCES = "/sys/kernel/tracing/instances"
+AS_NOBODY = "/usr/bin/setpriv --reuid 65534 --regid 65534"
 MILLISECOND = 10**6
 
 
 def machine():
     """PREEMPT_RT gives the IRQ a thread to raise, and a second CPU gives it somewhere to be steered."""
     udev, chrony = unpacked("udev"), unpacked("chrony")
-    units = [CONF / "bc635d.service", *(udev / "lib/systemd/system").glob("systemd-udevd*"),
+    units = [*CONF.glob("*.service"), *CONF.glob("*.path"), *(udev / "lib/systemd/system").glob("systemd-udevd*"),
              *(HOST_UNITS / name for name in ("sysinit.target", "modprobe@.service", "sys-kernel-tracing.mount",
                                               "systemd-journald.service", "systemd-journald.socket"))]
     return Machine(
@@ -30,8 +32,7 @@ def machine():
                   udev / "bin/udevadm", chrony / "usr/sbin/chronyd"),
         files=(*((f"{UNITS}/{unit.name}", unit) for unit in units),
                ("/usr/lib/sysusers.d/bc635.conf", CONF / "bc635.sysusers"),
-               ("/usr/lib/udev/rules.d/60-bc635.rules", CONF / "60-bc635.rules"),
-               ("/usr/share/bc635/drop-ins", CONF / "drop-ins")))
+               ("/usr/lib/udev/rules.d/60-bc635.rules", CONF / "60-bc635.rules")))
 
 
 class Service:
@@ -49,11 +50,16 @@ class Service:
     def configure(self, settings):
         self.guest.write("/etc/bc635/bc635d.toml", settings)
 
-    def start(self, settings, drop_in=None):
+    def start(self, settings):
         self.configure(settings)
-        if drop_in:
-            self.guest.run(f"cp /usr/share/bc635/drop-ins/{drop_in} {DROP_INS} && systemctl daemon-reload")
         assert self.guest.run("systemctl start bc635d", status=None, timeout=120).returncode == 0, self.journal()
+
+    def reload(self, settings, status=0):
+        self.configure(settings)
+        self.guest.run("systemctl reload bc635d", status=status)
+
+    def access(self, *paths):
+        return self.guest.run(f"stat -c '%U:%G %a' {' '.join(paths)}").stdout.splitlines()
 
     def property(self, name):
         return self.guest.run(f"systemctl show --value -p {name} bc635d").stdout.strip()
@@ -119,7 +125,7 @@ def test_the_unit_measures_on_the_card_as_its_own_user_with_every_condition(serv
     assert service.property("StatusText").startswith("measuring on uio")
 
     # Who may do what.
-    member, outsider = (f"/usr/bin/setpriv --reuid 65534 --regid 65534 {groups} bc635ctl"
+    member, outsider = (f"{AS_NOBODY} {groups} bc635ctl"
                         for groups in ("--groups $(id -g bc635)", "--clear-groups"))
     assert json.loads(guest.run(f"{member} status --json").stdout)["pid"] == status["pid"]
     assert "root" in guest.run(f"{member} reset", status=3).stderr
@@ -186,7 +192,7 @@ def test_the_affinity_is_lent_although_another_process_holds_the_returned_card_f
     guest = service.guest
     service.start(HEARTBEAT)
     with service.replugged_ahead_of_udev():
-        log = guest.run(f"""exec 9<{guest.sysfs} && flock 9 && : >/tmp/lending.log
+        log = guest.run(f"""exec 9<{guest.sysfs}/resource2 && flock 9 && : >/tmp/lending.log
             bc635d --config /etc/bc635/bc635d.toml --lend-to bc635 --log-level debug 9<&- >>/tmp/lending.log 2>&1 &
             until grep -q -e 'in use by' -e /dev/uio0 /tmp/lending.log; do sleep 0.05; done
             exec 9<&-; wait; cat /tmp/lending.log""").stdout
@@ -240,26 +246,140 @@ def test_the_watchdog_spares_a_dead_card_and_restarts_a_frozen_daemon(service):
     assert guest.read(f"/proc/irq/{guest.irq}/smp_affinity_list") == "0-1\n"
 
 
-def test_with_its_drop_in_a_spike_is_explained(service):
+def test_a_spike_is_explained_through_a_lent_instance(service):
     guest = service.guest
     guest.slow_neighbour(15_000)
-    service.start(f'{HEARTBEAT}spike = "14ms"\npriority = 10\n', "tracing.conf")
     culprit = f"irq/{guest.irq}-slow_neighbour"[:15]
-    wait_for(lambda: any(cause["name"] == culprit for spike in guest.json("histogram")["spikes"]
-                         for cause in spike["causes"]), "the neighbour to be named", 60)
-    guest.run("systemctl stop bc635d")
-    assert guest.run("ls /sys/kernel/tracing/instances").stdout == ""
+
+    def await_culprit():
+        wait_for(lambda: any(cause["name"] == culprit for spike in guest.json("histogram")["spikes"]
+                             for cause in spike["causes"]), "the neighbour to be named", 60)
+
+    settings = f'{HEARTBEAT}spike = "14ms"\npriority = 10\n'
+    service.start(settings)
+    await_culprit()
+    status = guest.read(f"/proc/{service.status()['pid']}/status")
+    assert int(re.search(r"CapBnd:\s*(\w+)", status)[1], 16) == 1 << 23 | 1 << 13
+    others = ("/sys/kernel/tracing", *(f"{INSTANCES}/bc635d-0/{name}" for name in ("current_tracer", "set_event")))
+    assert service.access(*others) == ["root:root 700", "root:root 640", "root:root 640"]
+
+    # A new run takes up the instance that the old one has let go of.
+    service.reload(settings.replace("50ms", "40ms"))
+    await_culprit()
+    guest.run("systemctl kill -s KILL bc635d")
+    wait_for(lambda: guest.run(f"ls {INSTANCES}").stdout == "", "the instance to go", 30)
 
 
-def test_with_its_drop_in_chrony_gets_samples(service):
+def test_loans_follow_a_reload_and_modes_are_put_back(service):
     guest = service.guest
+    latency = "/dev/cpu_dma_latency"
+    more = f'{HEARTBEAT}idle_limit = "0us"\nspike = "1s"\n'
+    service.start(HEARTBEAT)
+    before = service.access(latency, INSTANCES)
+
+    service.reload(more + 'capture = [{interface = "absent0"}]\n', status=1)
+    assert (service.access(latency, INSTANCES), guest.run(f"ls {INSTANCES}").stdout) == (before, "")
+    assert service.access("/dev/uio0") == ["bc635:root 600"]
+
+    service.reload(more)
+    conditions = guest.json("histogram")["conditions"]
+    assert (conditions["tracing"], conditions["idle_limit_ns"]) == (True, 0)
+    # As their owner may.
+    guest.run(f"chmod 666 {latency} /dev/uio0 && chgrp bc635 {latency}")
+    service.reload('source = "host"\nperiod = "50ms"\n')
+    assert (service.access(latency, INSTANCES), guest.run(f"ls {INSTANCES}").stdout) == (before, "")
+    assert service.access("/dev/uio0", f"/proc/irq/{guest.irq}/smp_affinity_list") == ["root:root 600", "root:root 644"]
+
+
+def test_an_outsider_cannot_keep_the_service_from_the_card(service):
+    guest = service.guest
+    # It locks all that it can open of the card's.
+    holder = guest.start(f"""exec {AS_NOBODY} --clear-groups sh -c 'n=10
+        for file in {guest.sysfs} {guest.sysfs}/config {guest.sysfs}/resource* /dev/uio0; do
+            [ -r $file ] && n=$((n + 1)) && eval "exec $n<$file" && flock -n $n
+        done
+        touch /tmp/locked; exec sleep 600'""")
+    wait_for(lambda: guest.exists("/tmp/locked"), "the locks", 30)
+    guest.run(f"flock -n {guest.sysfs} true", status=1)
+    service.start(HEARTBEAT)
+    service.await_samples(3)
+    pid = service.status()["pid"]
+    assert guest.json("cards")[0]["owner"] == {"pid": pid, "program": "bc635d"}
+    assert f"in use by bc635d (pid {pid})" in guest.ctl("bind", "none", status=3).stderr
+    holder.kill()
+
+
+def test_captures_old_and_new_are_only_for_their_own_group(service):
+    guest = service.guest
+    folder = "/var/lib/bc635/captures"
+    guest.run(f"""set -e; modprobe dummy; ip link set dummy0 up; umask 027
+        mkdir -p {folder}; echo old >{folder}/kept.pcapng; chown -R bc635:bc635 /var/lib/bc635""")
+    service.start(HEARTBEAT)
+    assert service.access(folder, f"{folder}/kept.pcapng") == ["bc635:bc635-capture 750", "bc635:bc635-capture 640"]
+    service.reload(f'{HEARTBEAT}capture = [{{interface = "dummy0", buffer = "4M"}}]\n')
+    wait_for(lambda: "dummy0-" in guest.run(f"ls {folder}").stdout, "a file", 60)
+    new = guest.run(f"ls {folder}/dummy0-*").stdout.strip()
+    assert service.access(new) == ["bc635:bc635-capture 640"]
+    guest.run(f"{AS_NOBODY} --groups bc635 cat {new}", status=1)
+    guest.run(f"{AS_NOBODY} --groups bc635,bc635-capture cat {new} >/dev/null")
+
+
+def start_chronyd(guest, socket):
     # As Debian's unit makes the folder. With -x it sets no clock.
     guest.run("mkdir -p -m 700 /run/chrony && chown nobody:nogroup /run/chrony")
-    guest.start("exec chronyd -x -d -u nobody 'port 0' 'cmdport 0' 'refclock SOCK /run/chrony/bc635.sock noselect'")
-    wait_for(lambda: guest.exists("/run/chrony/bc635.sock"), "chronyd's socket", 60)
-    service.start(f'{HEARTBEAT}chrony_sock = "/run/chrony/bc635.sock"\nallow_simulated_time = true\n', "chrony.conf")
+    chronyd = guest.start(f"exec chronyd -x -d -u nobody 'port 0' 'cmdport 0' 'refclock SOCK {socket} noselect'")
+    wait_for(lambda: guest.exists(socket), "chronyd's socket", 60)
+    return chronyd
+
+
+@pytest.mark.parametrize("socket", ["/run/chrony/bc635.sock", "/run/chrony/other.sock"])
+def test_chrony_gets_samples_also_after_it_restarts(service, socket):
+    guest = service.guest
+    chronyd = start_chronyd(guest, socket)
+    before = service.access(socket)
+    service.start(f'{HEARTBEAT}chrony_sock = "{socket}"\nallow_simulated_time = true\n')
     wait_for(lambda: service.status()["chrony"]["sent"], "a sample", 60)
     assert service.status()["chrony"]["failed"] == 0
+
+    chronyd.stop()
+    sent = service.status()["chrony"]["sent"]
+    chronyd = start_chronyd(guest, socket)
+    wait_for(lambda: service.status()["chrony"]["sent"] > sent, "a sample for the new chronyd", 60)
+    assert service.access("/run/chrony") == ["nobody:nogroup 700"]
+    guest.run("systemctl stop bc635d")
+    assert service.access(socket) == before and "bc635d-" not in guest.run("ls /run").stdout
+    chronyd.stop()
+
+
+def test_a_link_in_place_of_chronys_socket_is_not_followed(service):
+    guest = service.guest
+    chronyd = start_chronyd(guest, "/run/chrony/real.sock")
+    wait_for(lambda: guest.exists("/run/chrony/chronyd.sock"), "chronyd's other socket", 60)
+    guest.run("cd /run/chrony && : >plain && ln -s real.sock soft && ln -s . folder && ln chronyd.sock hard")
+    targets = [f"/run/chrony/{name}" for name in ("real.sock", "plain", "chronyd.sock")]
+    before = service.access(*targets)
+    for name in ("soft", "folder/real.sock", "hard", "plain"):
+        log = guest.run(f"bc635d --source host --chrony-sock /run/chrony/{name} --lend-to bc635").stderr
+        assert "is not lent" in log and service.access(*targets) == before
+    guest.run("bc635d --source host --chrony-sock /var/run/chrony/real.sock --lend-to bc635")
+    assert service.access(targets[0])[0].startswith("bc635:")
+    guest.run("bc635d --take-back")
+    assert service.access(*targets) == before
+    chronyd.stop()
+    guest.run("rm -r /run/chrony")
+
+
+def test_a_reload_can_change_to_vfio_that_was_loaded_after_the_start(service):
+    guest = service.guest
+    guest.run("for one in vfio_pci vfio_pci_core vfio_iommu_type1 vfio; do rmmod $one; done; ! grep vfio /proc/devices")
+    service.start('source = "host"\nperiod = "50ms"\n')
+    try:
+        guest.run("modprobe -a vfio-pci vfio_iommu_type1 && bc635ctl bind vfio")
+        service.reload(HEARTBEAT)
+        assert service.status()["source"] == "vfio"
+    finally:
+        guest.run("systemctl stop bc635d")
+        guest.run("modprobe uio_bc635 && bc635ctl bind uio")
 
 
 @pytest.mark.parametrize("source, driver", [("uio-generic", "uio_pci_generic"), ("vfio", "vfio-pci")])

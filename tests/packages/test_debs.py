@@ -42,6 +42,8 @@ def test_the_program_measures_with_only_what_it_depends_on(root):
     result = json.loads(root.run("bc635ctl measure --source host --priority 0 --duration 200ms --json"))
     assert min(series["count"] for series in result["series"]) > 1
     assert root.run("id -gn bc635") == "bc635\n"
+    assert root.run("getent group bc635-capture").startswith("bc635-capture:")
+    assert root.path("/usr/lib/systemd/system/bc635d-lend.path").exists()
     assert root.path("/etc/systemd/system/multi-user.target.wants/bc635d.service").is_symlink()
     root.run("bc635d --config /etc/bc635/bc635d.toml --check-config")
 
