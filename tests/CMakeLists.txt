@@ -1,5 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_subdirectory(unit)
+add_subdirectory(toy)
 add_subdirectory(bench)
 add_subdirectory(fuzz)
 if(NOT BC635_SANITIZE)

@@ -11,7 +11,7 @@
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/own_marks.hpp"
 #include "libbc635/formats/range_table.hpp"
-#include "libbc635/result/conditions.hpp"
+#include "libbc635/result/condition_table.hpp"
 #include "libbc635/result/pooling.hpp"
 
 namespace bc635 {
@@ -24,8 +24,8 @@ std::string describe_origin(const Result& result) {
     if (result.kind == "noise" || result.kind == "switch") {
         return "probe on the host";  // They take no alarms.
     }
-    return result.conditions["alarm"] == "timer" ? "from the host's timer interrupt"
-                                                 : "from source " + printable(result.source);
+    return condition::kAlarm(result.conditions) == "timer" ? "from the host's timer interrupt"
+                                                           : "from source " + printable(result.source);
 }
 
 /// Nobody needs the microseconds of a run's length.

@@ -7,6 +7,7 @@
 #include "driver/control/controller.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/condition_table.hpp"
 
 namespace bc635 {
 namespace {
@@ -31,13 +32,12 @@ Value edge_name(HeartbeatEdge edge) {
 CardSource::CardSource(std::unique_ptr<Transport> transport, const MeasureOptions& options)
     : card_(std::move(transport)), alarm_(set_up_alarm(options)), priority_(options.priority) {
     const TransportInfo& way = card_.transport().info();
-    const Value slot = card_.transport().conditions()["slot"];
     info_ = {.name = way.name,
              .simulated = way.simulated,
              .period_ns = plan().period_ns,
              .stages = stages_of(way.delivery),
              .one_stream_only = true,
-             .device = slot.is_string() ? slot.as_string() : ""};
+             .device = condition::kSlot(card_.transport().conditions()).value_or("")};
     const Reading first = TimeReader(card_).require();
     health_.reading.publish(first);
     health_.lost_lock = !first.status.locked();

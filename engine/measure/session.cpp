@@ -6,7 +6,7 @@
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/result/conditions.hpp"
+#include "libbc635/result/condition_table.hpp"
 
 namespace bc635 {
 namespace {
@@ -71,9 +71,8 @@ std::unique_ptr<SpikeWatch> Session::watch_spikes() {
         late.take();  // What an earlier watch left.
         watched.push_back({cpus_[index], sampler.thread().id(), &late});
     }
-    const Value irq = source_->conditions()["irq"]["number"];
     return std::make_unique<SpikeWatch>(std::move(watched), source_->info().stages,
-                                        irq.is_integer() ? std::optional<int>(irq.as_integer()) : std::nullopt);
+                                        condition::kIrqNumber(source_->conditions()));
 }
 
 void Session::set_spike_threshold() {

@@ -1,55 +1,15 @@
 #include "libbc635/result/conditions.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
+
+#include "libbc635/result/condition_table.hpp"
 
 namespace bc635 {
 namespace {
 
-using enum Condition::Type;
 using enum Condition::Role;
-
-constexpr auto kConditions = std::to_array<Condition>({
-    // The machine
-    {"host", kText, kIdentityIfKnown, "host"},
-    {"kernel", kText, kIdentity, "kernel"},
-    {"preempt_rt", kFlag, kIdentityIfKnown, "preempt rt"},
-    {"cpu_model", kText, kIdentity, "cpu model"},
-    {"virtual_machine", kFlag, kIdentityIfKnown, "virtual machine"},
-    {"steal_ns", kDuration, kCounter, "steal time", "0"},
-    {"smi_count", kNumber, kCounter, "SMIs"},
-    // Its tuning
-    {"clocksource", kText, kIdentity, "clocksource"},
-    {"governor", kText, kIdentity, "governor"},
-    {"kernel_parameters", kList, kIdentityIfKnown, "kernel parameters", R"("")"},
-    {"preemption", kText, kIdentityIfKnown, "preemption"},
-    {"boot_preemption", kText, kIdentityIfKnown, "preemption at boot"},
-    {"isolated_cpus", kList, kIdentityIfKnown, "isolated cpus", R"("")"},
-    {"nohz_full_cpus", kList, kIdentityIfKnown, "nohz_full cpus", R"("")"},
-    {"sched_rt_runtime_us", kNumber, kIdentityIfKnown, "sched_rt_runtime_us"},
-    {"sched_rt_period_us", kNumber, kIdentityIfKnown, "sched_rt_period_us", "1000000"},
-    {"fair_server_runtime_ns", kDuration, kIdentityIfKnown, "fair server runtime"},
-    {"fair_server_period_ns", kDuration, kIdentityIfKnown, "fair server interval", "1000000000"},
-    // The alarm
-    {"period_ns", kDuration, kIdentity, "period"},
-    {"phase_ns", kDuration, kIdentity, "phase"},
-    {"alarm", kText, kIdentity, "alarm"},
-    {"due_uncertainty_ns", kDuration, kNote, "due uncertainty"},
-    {"slot", kText, kIdentity, "slot"},
-    {"irq.number", kNumber, kNote, "irq number"},
-    {"irq.threaded", kFlag, kIdentityIfKnown, "irq threaded"},
-    {"irq.shared_with", kNames, kNote, "irq shared with"},  // The daemon waits to see whether a change lasts.
-    {"irq.other_interrupts", kNumber, kComparedCounter, "irq other interrupts"},
-    // The samplers
-    {"cpus", kList, kNote, "cpus"},  // The series name them too, and those are the identity.
-    {"policy", kText, kIdentity, "policy"},
-    {"priority", kNumber, kIdentity, "priority"},
-    {"memory_locked", kFlag, kIdentity, "memory locked"},
-    {"idle_limit_ns", kDuration, kIdentity, "idle limit"},
-    {"spike_threshold_ns", kDuration, kIdentity, "spike threshold"},
-    {"tracing", kFlag, kIdentity, "tracing"},
-});
+using condition::kConditions;
 
 bool is_counter(const Condition& condition) {
     return condition.role == kCounter || condition.role == kComparedCounter;

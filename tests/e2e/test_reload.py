@@ -150,7 +150,7 @@ def test_bad_settings_change_nothing_and_show_until_they_are_mended(ctl, start):
 def test_settings_that_fail_only_when_they_start_give_way_to_the_old_run(ctl, start):
     running = start(source='"sim"')
     before = status_of(running)
-    assert "no PCI address" in reload(ctl, status=3, source='"sim"', device='"03:01.0"')
+    assert "GPS" in reload(ctl, status=3, source='"sim"', card='{gps_static = "on"}')
     wait_for_samples(running, status_of(running)["count"] + 20)
     result = ctl.json("histogram")
     assert status_of(running)["started"] == before["started"] and samples_in(result) > before["count"]
@@ -202,7 +202,7 @@ def test_a_capture_starts_at_a_reload_and_loses_nothing_to_the_next(ctl, start, 
 def test_a_failed_reload_does_not_interrupt_a_capture_that_it_would_have_removed(ctl, start, network):
     running = start(prefix=network.prefix, capture=f'[{{interface = "rx", filter = "{OURS}"}}]')
     network.send(10)
-    assert "no PCI address" in reload(ctl, status=3, source='"sim"', device='"03:01.0"')
+    assert "GPS" in reload(ctl, status=3, source='"sim"', card='{gps_static = "on"}')
     network.send(10)
     wait_for(lambda: status_of(running)["captures"]["rx"]["written"] == 20, "all the packets")
     assert status_of(running)["captures"]["rx"]["files"] == len(list(ctl.state_dir.glob("captures/*.pcapng"))) == 1

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "libbc635/result/condition_table.hpp"
+
 namespace bc635::conditions {
 namespace {
 
@@ -15,6 +17,15 @@ std::string names(const std::vector<ConditionDifference>& differences) {
         text += difference.name + " ";
     }
     return text;
+}
+
+TEST(Conditions, AHandleReadsOnlyItsOwnType) {
+    const Value known = parse_json(R"({"slot": "0000:03:01.0", "irq": {"number": 20}})");
+    EXPECT_EQ(condition::kSlot(known), "0000:03:01.0");
+    EXPECT_EQ(condition::kIrqNumber(known), 20);
+    for (const char* json : {R"({"slot": 3, "irq": {"number": "20"}})", R"({"slot": null, "irq": null})", "{}"}) {
+        EXPECT_FALSE(condition::kSlot(parse_json(json)) || condition::kIrqNumber(parse_json(json))) << json;
+    }
 }
 
 TEST(Conditions, CountersAddUpAndAnUnknownOneStaysNull) {
