@@ -1,4 +1,4 @@
-#include "cli/commands/probe.hpp"
+#include <bc635/timers.h>
 
 #include <algorithm>
 #include <memory>
@@ -6,11 +6,92 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common/output_file.hpp"
 #include "cli/common/run_watch.hpp"
+#include "engine/probes/probe.hpp"
 #include "engine/sources/registry.hpp"
+#include "libbc635/base/size.hpp"
+#include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::cli {
 namespace {
+
+/// One experiment of `bc635ctl probe`, which adds the shared flags, the progress line and the output.
+struct Probe {
+    std::string name;
+    std::string help;
+    std::int64_t default_duration_ns = 0;
+    std::vector<Setting> settings;           ///< Its own flags.
+    std::vector<std::string> measure_flags;  ///< Those of `measure` that it takes beyond the shared ones.
+    std::function<Result(const ProbeOptions&, ProbeWatch&)> run;
+};
+
+Probe noise_probe() {
+    using Text = std::string_view;
+    const auto noise = std::make_shared<NoiseOptions>();
+    return {
+        .name = "noise",
+        .help = "The share of each CPU that a busy loop loses, and to whom",
+        .default_duration_ns = 10 * kSecond,
+        .settings = {{"threshold", "DURATION", "The shortest gap that counts, from 50ns to 1s; 500ns by default",
+                      [noise](Text text) { noise->threshold_ns = parse_duration(text, 50, kSecond); }},
+                     {"project-hz", "N", "Also work out the loss with this many ticks a second, up to 100000",
+                      [noise](Text text) { noise->project_hz = static_cast<int>(parse_integer(text, 0, 100'000)); }},
+                     switch_setting("no-trace", "Only count interrupts; tracing lengthens each gap a little",
+                                    noise->no_trace)},
+        .run = [noise](const ProbeOptions& options, ProbeWatch& watch) { return probe_noise(options, *noise, watch); }};
+}
+
+Probe cache_probe() {
+    const auto cache = std::make_shared<CacheOptions>();
+    const auto set_size = [cache](std::string_view text) {
+        cache->evicted_bytes = parse_size(text, 4U << 10, kMostEvictedBytes);
+    };
+    return {
+        .name = "cache",
+        .help = "Interrupt latency with warm caches and with cold",
+        .default_duration_ns = 20 * kSecond,
+        .settings = {{"evict", "SIZE", "How much to read before a cold alarm; twice the largest cache by default",
+                      set_size}},
+        .measure_flags = {"source", "device", "alarm", "period", "phase", "sim-offset", "sim-drift-ppm"},
+        .run = [cache](const ProbeOptions& options, ProbeWatch& watch) { return probe_cache(options, *cache, watch); }};
+}
+
+Probe switch_probe() {
+    using Text = std::string_view;
+    const auto ring = std::make_shared<SwitchOptions>();
+    return {
+        .name = "switch",
+        .help = "The cost of a context switch by yield, futex and pipe",
+        .default_duration_ns = 3 * kSecond,
+        .settings = {{"tasks", "N", "How many tasks take turns, from 2 to 256; 2 by default",
+                      [ring](Text text) { ring->tasks = static_cast<int>(parse_integer(text, 2, kMostSwitchTasks)); }},
+                     switch_setting("processes", "Switch between processes, not threads", ring->processes),
+                     {"working-set", "SIZE", "The memory that each task writes to in each turn, up to 64M",
+                      [ring](Text text) { ring->working_set_bytes = parse_size(text, 0, kLargestWorkingSet); }}},
+        .run = [ring](const ProbeOptions& options, ProbeWatch& watch) { return probe_switch(options, *ring, watch); }};
+}
+
+Probe timers_probe() {
+    using Text = std::string_view;
+    const auto own = std::make_shared<TimersProbeOptions>();
+    return {
+        .name = "timers",
+        .help = "What many sleeping tasks cost an urgent one, and what timer slack and the timer service save",
+        .default_duration_ns = 20 * kSecond,
+        .settings = {{"timers", "N", "How many sleepers, up to 20000; 1000 by default",
+                      [own](Text text) { own->sleepers = parse_integer(text, 1, 20'000); }},
+                     {"timer-period", "DURATION", "How often each sleeper wakes, from 1ms to 1h; 100ms by default",
+                      [own](Text text) {
+                          own->sleeper_period_ns = parse_duration(text, BC635_TIMERS_MIN_PERIOD_NS, kHour);
+                      }},
+                     {"tolerance", "DURATION", "How late a sleeper may be in 'slack' and 'served'; 5ms by default",
+                      [own](Text text) { own->tolerance_ns = parse_duration(text, 0, kSecond); }},
+                     switch_setting("no-trace", "Do without the interrupts' spacing and duration, which take tracing",
+                                    own->untraced)},
+        .measure_flags = {"period"},
+        .run = [own](const ProbeOptions& options, ProbeWatch& watch) { return probe_timers(options, *own, watch); },
+    };
+}
 
 class TerminalProbeWatch final : public ProbeWatch {
 public:
@@ -96,7 +177,6 @@ Command command_for_probe(const Context& context, const Probe& probe) {
 }  // namespace
 
 Command probe_command(const Context& context) {
-    // Each has a file of its own, probe_NAME.cpp.
     const std::vector<Probe> probes{noise_probe(), cache_probe(), switch_probe(), timers_probe()};
     Command command{.name = "probe", .help = "Run an experiment; Ctrl-C ends it and keeps the result"};
     for (const Probe& probe : probes) {

@@ -1,12 +1,10 @@
-#include "engine/probes/noise.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <memory>
 
 #include "engine/probes/arithmetic.hpp"
 #include "engine/probes/noise_account.hpp"
-#include "engine/probes/noise_sources.hpp"
+#include "engine/probes/probe.hpp"
 #include "engine/system/clock_steps.hpp"
 #include "engine/system/cpus.hpp"
 #include "engine/system/machine_counters.hpp"

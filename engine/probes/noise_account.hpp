@@ -2,13 +2,21 @@
 #pragma once
 
 #include <bc635/result.hpp>
+#include <bc635/spikes.hpp>
+#include <bc635/value.hpp>
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "engine/probes/arithmetic.hpp"
 #include "engine/probes/noise_loop.hpp"
+#include "engine/system/interrupts.hpp"
 
 namespace bc635 {
 
@@ -42,5 +50,22 @@ private:
 
 /// Over all CPUs, and under "cpus" for each.
 Value noise_figures(std::span<const NoiseAccount> accounts, std::optional<int> project_hz);
+
+/// Who took the time of the gaps, in bounded space.
+class NoiseSources {
+public:
+    /// The causes of one gap.
+    void add(const std::vector<Cause>& causes);
+    /// The largest first. Those that are not named are summed by kind, so that the shares add up to all that was lost.
+    Value ranked(std::int64_t observed_ns) const;
+
+private:
+    using Shares = std::map<std::pair<std::string, std::string>, DurationSpread>;
+
+    Shares shares_;
+};
+
+/// The same list where there is no trace: how often each interrupt came on these CPUs, but not how long it took.
+Value counted_noise_sources(const InterruptTable& before, const InterruptTable& after, const std::vector<int>& cpus);
 
 }  // namespace bc635

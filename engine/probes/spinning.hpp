@@ -1,6 +1,8 @@
 // What the probes that keep a CPU busy share: a counter to time with, and a pace that the kernel does not throttle.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -14,15 +16,28 @@ struct ProbeCounter {
     double ns_per_tick = 1;
 
     /// Takes two milliseconds.
-    static ProbeCounter calibrate();
+    static ProbeCounter calibrate() {
+        const CounterScale scale = CounterCalibration().measure(trusted_counter());
+        return {scale.kind, scale.ns_per_tick};
+    }
 
     std::uint64_t now() const noexcept { return read_ticks(kind); }
     std::int64_t to_ticks(std::int64_t ns) const noexcept { return static_cast<std::int64_t>(ns / ns_per_tick); }
     std::int64_t to_ns(std::int64_t ticks) const noexcept { return static_cast<std::int64_t>(ticks * ns_per_tick); }
 
     /// These are unknown unless the counter is the CPU's own.
-    std::optional<std::int64_t> hz() const;
-    std::optional<std::int64_t> cycles(std::optional<double> ns) const;
+    std::optional<std::int64_t> hz() const {
+        constexpr std::int64_t kMegahertz = 1'000'000;
+        const std::optional<std::int64_t> megahertz = cycles(kMicrosecond);
+        return megahertz ? std::optional(*megahertz * kMegahertz) : std::nullopt;
+    }
+
+    std::optional<std::int64_t> cycles(std::optional<double> ns) const {
+        if (!ns || kind != CounterKind::kCpu) {
+            return std::nullopt;
+        }
+        return std::llround(*ns / ns_per_tick);
+    }
 };
 
 struct SpinPace {
@@ -30,7 +45,15 @@ struct SpinPace {
     double busy_share = 0.75;
 
     /// Leaves a part of the budget to other real-time tasks.
-    static SpinPace within(const std::optional<RealtimeBudget>& budget);
+    static SpinPace within(const std::optional<RealtimeBudget>& budget) {
+        SpinPace pace;
+        // Without any budget no thread gets a real-time policy, and so none is throttled.
+        if (budget && budget->runtime_ns > 0) {
+            pace.longest_spin_ns = std::min(pace.longest_spin_ns, budget->runtime_ns / 8);
+            pace.busy_share = std::min(pace.busy_share, 0.8 * budget->runtime_ns / budget->period_ns);
+        }
+        return pace;
+    }
 
     std::int64_t rest_after(std::int64_t spin_ns) const noexcept {
         return static_cast<std::int64_t>(spin_ns * (1 / busy_share - 1));

@@ -1,12 +1,17 @@
-#include "engine/probes/switch.hpp"
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <csignal>
 #include <functional>
 
 #include "engine/probes/arithmetic.hpp"
-#include "engine/probes/switch_tasks.hpp"
+#include "engine/probes/probe.hpp"
+#include "engine/probes/switch_ring.hpp"
 #include "engine/system/clock_steps.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
@@ -15,6 +20,90 @@
 
 namespace bc635 {
 namespace {
+
+/// The threads or the processes of a ring, all on one CPU. None outlives this, or the program.
+class SwitchTasks {
+public:
+    /// The first is a thread of this process in either case. Throws Error.
+    SwitchTasks(SwitchRing& ring, int tasks, bool processes, int cpu, int priority) : ring_(ring) {
+        try {
+            for (int task = 0; task < tasks; ++task) {
+                if (processes && task > 0) {
+                    fork_task(task, cpu, threads_.front()->priority());
+                } else {
+                    threads_.push_back(std::make_unique<RealtimeThread>(
+                        "bc635/switch", cpu, priority,
+                        [&ring, task](const std::atomic<bool>& /*stopping*/) { ring.take_part(task); }));
+                }
+            }
+        } catch (...) {
+            end();
+            throw;
+        }
+    }
+
+    SwitchTasks(const SwitchTasks&) = delete;
+    SwitchTasks& operator=(const SwitchTasks&) = delete;
+    ~SwitchTasks() { end(); }
+
+    std::vector<const RealtimeThread*> threads() const {
+        std::vector<const RealtimeThread*> all(threads_.size());
+        std::ranges::transform(threads_, all.begin(), [](const auto& thread) { return thread.get(); });
+        return all;
+    }
+
+    void start() noexcept { std::ranges::for_each(threads_, &RealtimeThread::start); }
+
+    /// Throws Error if a process has ended, since the others would wait for it for ever.
+    void require_all_alive() {
+        const auto ended =
+            std::ranges::find_if(processes_, [](pid_t id) { return waitpid(id, nullptr, WNOHANG) != 0; });
+        if (ended != processes_.end()) {
+            const pid_t id = *ended;
+            processes_.erase(ended);
+            throw environment_error(
+                "process {} of the probe has ended; if memory ran out, give a smaller --working-set", id);
+        }
+    }
+
+private:
+    void fork_task(int task, int cpu, int priority) {
+        const pid_t parent = getpid();
+        const pid_t child = fork();
+        if (child < 0) {
+            throw environment_error("cannot start process {}: {}; give fewer --tasks", task + 1, errno_text());
+        }
+        if (child > 0) {
+            processes_.push_back(child);
+            return;
+        }
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        prctl(PR_SET_NAME, "bc635/switch");
+        if (getppid() == parent && pin_this_thread(std::span(&cpu, 1)) && request_priority(priority) == priority) {
+            mlockall(MCL_CURRENT | MCL_ONFAULT);
+            ring_.take_part(task);
+        }
+        _exit(0);
+    }
+
+    void end() noexcept {
+        // Before they are dismissed: one that ended by itself might be reaped unseen, and its ID given to another.
+        for (const pid_t id : processes_) {
+            kill(id, SIGKILL);
+        }
+        ring_.dismiss();
+        std::ranges::for_each(threads_, &RealtimeThread::request_stop);
+        threads_.clear();
+        for (const pid_t id : processes_) {
+            release_starved_task(id);
+            waitpid(id, nullptr, 0);
+        }
+    }
+
+    SwitchRing& ring_;
+    std::vector<std::unique_ptr<RealtimeThread>> threads_;
+    std::vector<pid_t> processes_;
+};
 
 /// One method's findings, over all CPUs.
 struct SwitchCase {
@@ -89,8 +178,7 @@ private:
                 return;
             }
         }
-        Series part;
-        ring.collect(part, one.counts);
+        const Series part = ring.collect(one.counts);
         series.merge(part);
         one.series.merge(part);
         // A round that took very long was not running for most of that time.
@@ -149,25 +237,6 @@ private:
 };
 
 }  // namespace
-
-std::vector<std::string> doubts_about_switches(const Series& series, const SwitchCounts& counts) {
-    std::vector<std::string> doubts;
-    const double alternated = ratio_of(series.count(), counts.handovers).value_or(1);
-    if (alternated < 0.99) {
-        doubts.push_back(
-            fmt::format("{}: only {:.1f}% of the handovers reached another task, and the rest gave no "
-                        "sample; tasks take turns reliably only at real-time priority",
-                        series.name, 100 * alternated));
-    }
-    const double switches = ratio_of(counts.kernel_switches, counts.all_handovers).value_or(1);
-    if (switches > 1.1) {
-        doubts.push_back(
-            fmt::format("{}: the kernel counted {:.2f} switches for each handover, so some samples hold "
-                        "more than one; other tasks share the CPU",
-                        series.name, switches));
-    }
-    return doubts;
-}
 
 Result probe_switch(const ProbeOptions& options, const SwitchOptions& ring, ProbeWatch& watch) {
     constexpr std::uint64_t kMostBytes = 1U << 30;

@@ -14,6 +14,8 @@
 #include <new>
 
 #include "engine/measure/tally.hpp"
+#include "engine/probes/arithmetic.hpp"
+#include "engine/probes/probe.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635 {
@@ -25,6 +27,15 @@ std::uint64_t switches_of_this_thread() noexcept {
     rusage usage{};
     getrusage(RUSAGE_THREAD, &usage);
     return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+std::shared_ptr<std::byte> map_pages(std::size_t size, int sharing) {
+    void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) {
+        throw environment_error("cannot get {} KiB of memory: {}; give fewer --tasks or a smaller --working-set",
+                                size >> 10, errno_text());
+    }
+    return {static_cast<std::byte*>(start), [size](std::byte* pages) { munmap(pages, size); }};
 }
 
 }  // namespace
@@ -58,17 +69,23 @@ void SwitchCounts::add(const SwitchCounts& more) noexcept {
     bare_ns += more.bare_ns;
 }
 
-SwitchRing::Pages::Pages(std::size_t size, int sharing) {
-    void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) {
-        throw environment_error("cannot get {} KiB of memory: {}; give fewer --tasks or a smaller --working-set",
-                                size >> 10, errno_text());
+std::vector<std::string> doubts_about_switches(const Series& series, const SwitchCounts& counts) {
+    std::vector<std::string> doubts;
+    const double alternated = ratio_of(series.count(), counts.handovers).value_or(1);
+    if (alternated < 0.99) {
+        doubts.push_back(
+            fmt::format("{}: only {:.1f}% of the handovers reached another task, and the rest gave no "
+                        "sample; tasks take turns reliably only at real-time priority",
+                        series.name, 100 * alternated));
     }
-    bytes_ = {static_cast<std::byte*>(start), size};
-}
-
-SwitchRing::Pages::~Pages() {
-    munmap(bytes_.data(), bytes_.size());
+    const double switches = ratio_of(counts.kernel_switches, counts.all_handovers).value_or(1);
+    if (switches > 1.1) {
+        doubts.push_back(
+            fmt::format("{}: the kernel counted {:.2f} switches for each handover, so some samples hold "
+                        "more than one; other tasks share the CPU",
+                        series.name, switches));
+    }
+    return doubts;
 }
 
 SwitchRing::SwitchRing(int tasks, std::uint64_t working_set_bytes, bool processes, ProbeCounter counter)
@@ -76,9 +93,9 @@ SwitchRing::SwitchRing(int tasks, std::uint64_t working_set_bytes, bool processe
       working_set_bytes_((working_set_bytes + kCacheLineBytes - 1) / kCacheLineBytes * kCacheLineBytes),
       futex_flags_(processes ? 0 : FUTEX_PRIVATE_FLAG),
       counter_(counter),
-      shared_memory_(sizeof(Shared), MAP_SHARED),
-      working_sets_(std::max<std::size_t>(tasks * working_set_bytes_, 1), MAP_PRIVATE),
-      shared_(*new (shared_memory_.bytes().data()) Shared) {
+      shared_memory_(map_pages(sizeof(Shared), MAP_SHARED)),
+      working_sets_(map_pages(std::max<std::size_t>(tasks * working_set_bytes_, 1), MAP_PRIVATE)),
+      shared_(*new (shared_memory_.get()) Shared) {
     for (int task = 0; task < tasks; ++task) {
         std::array<int, 2> ends{};
         if (pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -101,7 +118,7 @@ bool SwitchRing::wait_for_value(Word& word, std::uint32_t value) const noexcept 
 }
 
 void SwitchRing::touch_working_set(int task) const noexcept {
-    auto* const bytes = reinterpret_cast<volatile char*>(working_sets_.bytes().data()) + task * working_set_bytes_;
+    auto* const bytes = reinterpret_cast<volatile char*>(working_sets_.get()) + task * working_set_bytes_;
     for (std::size_t offset = 0, size = working_set_bytes_; offset < size; offset += kCacheLineBytes) {
         bytes[offset] = static_cast<char>(bytes[offset] + 1);
     }
@@ -250,14 +267,18 @@ bool SwitchRing::round_is_over() const noexcept {
     return shared_.finished == tasks_;
 }
 
-void SwitchRing::collect(Series& series, SwitchCounts& counts) {
-    series.merge(shared_.tally.drain());
+Series SwitchRing::collect(SwitchCounts& counts) {
     shared_.counts.kernel_switches = shared_.kernel_switches;
     counts.add(shared_.counts);
+    return shared_.tally.drain();
 }
 
 void SwitchRing::dismiss() noexcept {
     shared_.dismissed = true;
+}
+
+std::span<const std::byte> SwitchRing::memory() const noexcept {
+    return {shared_memory_.get(), sizeof(Shared)};
 }
 
 }  // namespace bc635

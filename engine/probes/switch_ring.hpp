@@ -4,7 +4,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "engine/probes/spinning.hpp"
@@ -13,8 +15,6 @@
 namespace bc635 {
 
 enum class SwitchMethod { kYield, kFutex, kPipe };
-
-inline constexpr int kMostSwitchTasks = 256;
 
 /// What some rounds counted, beside their samples.
 struct SwitchCounts {
@@ -26,6 +26,9 @@ struct SwitchCounts {
 
     void add(const SwitchCounts& more) noexcept;
 };
+
+/// What casts doubt on a method's samples being one switch each.
+std::vector<std::string> doubts_about_switches(const Series& series, const SwitchCounts& counts);
 
 /// Tasks on one CPU that hand a baton round, in short rounds. They are threads, or processes forked after this is made.
 /// Only the task with the baton writes the accounts, and the controller reads them between rounds.
@@ -40,28 +43,15 @@ public:
     /// For the controller, when the round before is over.
     void begin_round(SwitchMethod method, std::int64_t length_ns) noexcept;
     bool round_is_over() const noexcept;
-    /// Adds the round that is over.
-    void collect(Series& series, SwitchCounts& counts);
+    /// The samples of the round that is over. Its counts are added.
+    Series collect(SwitchCounts& counts);
     void dismiss() noexcept;
 
-    std::span<const std::byte> memory() const noexcept { return shared_memory_.bytes(); }
+    std::span<const std::byte> memory() const noexcept;
 
 private:
     using Word = std::atomic<std::uint32_t>;
     struct Shared;
-
-    class Pages {
-    public:
-        Pages(std::size_t size, int sharing);
-        Pages(const Pages&) = delete;
-        Pages& operator=(const Pages&) = delete;
-        ~Pages();
-
-        std::span<std::byte> bytes() const noexcept { return bytes_; }
-
-    private:
-        std::span<std::byte> bytes_;
-    };
 
     struct Pipe {
         Fd reading;
@@ -82,8 +72,8 @@ private:
     std::uint64_t working_set_bytes_;
     int futex_flags_;
     ProbeCounter counter_;
-    Pages shared_memory_;
-    Pages working_sets_;
+    std::shared_ptr<std::byte> shared_memory_;
+    std::shared_ptr<std::byte> working_sets_;
     Shared& shared_;
     std::vector<Pipe> pipes_;
 };

@@ -1,10 +1,9 @@
-#include "engine/probes/timers.hpp"
-
 #include <algorithm>
 #include <array>
 #include <map>
 
 #include "engine/measure/session.hpp"
+#include "engine/probes/probe.hpp"
 #include "engine/probes/timers_sleepers.hpp"
 #include "engine/sources/host_source.hpp"
 #include "engine/system/cpus.hpp"
@@ -214,7 +213,7 @@ private:
 
 }  // namespace
 
-Result run_timers_probe(const TimersProbeOptions& own, const ProbeOptions& options, ProbeWatch& watch) {
+Result probe_timers(const ProbeOptions& options, const TimersProbeOptions& own, ProbeWatch& watch) {
     Sleepers::reserve_descriptors(own.sleepers);
     return TimersRun(own, options, watch).run();
 }

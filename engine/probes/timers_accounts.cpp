@@ -35,13 +35,6 @@ void add_spread_figures(Value& figures, const std::string& name, const DurationS
 
 }  // namespace
 
-void DurationSpread::merge(const DurationSpread& other) noexcept {
-    count += other.count;
-    sum_ns += other.sum_ns;
-    min_ns = std::min(min_ns, other.min_ns);
-    max_ns = std::max(max_ns, other.max_ns);
-}
-
 void TimerCaseAccounts::add_traced(std::span<const TimerInterrupt> traced,
                                    std::optional<std::int64_t>& last_entry_ns) noexcept {
     for (const TimerInterrupt& interrupt : traced) {

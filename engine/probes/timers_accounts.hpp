@@ -4,26 +4,15 @@
 #include <bc635/value.hpp>
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "engine/probes/arithmetic.hpp"
 #include "engine/system/interrupts.hpp"
 #include "engine/trace/analysis.hpp"
 
 namespace bc635 {
-
-/// The least, the mean and the greatest of some durations.
-struct DurationSpread {
-    std::uint64_t count = 0;
-    double sum_ns = 0;
-    std::int64_t min_ns = std::numeric_limits<std::int64_t>::max();
-    std::int64_t max_ns = std::numeric_limits<std::int64_t>::min();
-
-    void add(std::int64_t ns) noexcept { merge({1, static_cast<double>(ns), ns, ns}); }
-    void merge(const DurationSpread& other) noexcept;
-};
 
 struct SleeperAccounts {
     DurationSpread lateness;

@@ -4,11 +4,10 @@
 #include <random>
 
 #include "engine/measure/timer_stream.hpp"
-#include "engine/probes/cache.hpp"
 #include "engine/probes/cache_stream.hpp"
 #include "engine/probes/noise_account.hpp"
-#include "engine/probes/noise_sources.hpp"
-#include "engine/probes/switch.hpp"
+#include "engine/probes/probe.hpp"
+#include "engine/probes/switch_ring.hpp"
 
 namespace bc635 {
 namespace {
