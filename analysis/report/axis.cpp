@@ -1,5 +1,3 @@
-#include "analysis/report/axis.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <cmath>
 
 #include "analysis/report/markup.hpp"
+#include "analysis/report/plot.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::plots {

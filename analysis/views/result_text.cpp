@@ -3,18 +3,164 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "analysis/views/figures.hpp"
 #include "analysis/views/header.hpp"
 #include "analysis/views/result_figures.hpp"
 #include "analysis/views/rows.hpp"
-#include "analysis/views/summary.hpp"
 #include "analysis/views/text_table.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
 #include "libbc635/result/pooling.hpp"
+#include "libbc635/result/quantiles.hpp"
 
 namespace bc635 {
 namespace {
+
+struct SummaryColumn {
+    std::string heading;
+    const Series* series;
+};
+
+std::string part_name(const Pool& pool, std::size_t index) {
+    const std::optional<int> cpu = pool.parts[index]->cpu;
+    return cpu ? fmt::format("CPU {}", *cpu) : fmt::format("column {}", index + 1);
+}
+
+std::string pool_heading(const Pool& pool, bool is_only_pool) {
+    if (!is_only_pool) {
+        return printable(series_title(pool.all));
+    }
+    return pool.parts.size() > 1 ? fmt::format("all {} CPUs", pool.parts.size())
+           : pool.all.cpu        ? part_name(pool, 0)
+                                 : "";
+}
+
+std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_is_known) {
+    std::vector<TableRow> rows;
+    const auto add_row = [&](const std::string& name, const std::function<std::string(const Series&)>& cell) {
+        TableRow& row = rows.emplace_back(1, name);
+        for (const SummaryColumn& column : columns) {
+            row.push_back(cell(*column.series));
+        }
+    };
+    const auto any = [&](const std::function<bool(const Series&)>& holds) {
+        return std::ranges::any_of(columns, [&](const SummaryColumn& column) { return holds(*column.series); });
+    };
+    if (columns.size() > 1 || !columns.front().heading.empty()) {
+        TableRow& headings = rows.emplace_back(1);
+        for (const SummaryColumn& column : columns) {
+            headings.push_back(column.heading);
+        }
+    }
+    add_row("count", [](const Series& series) { return format_count(series.count()); });
+    add_row("missed", [&](const Series& series) { return format_missed(series, missed_is_known); });
+    for (const auto& rare : {std::pair("  unarmed", &Series::unarmed), std::pair("  overruns", &Series::overruns),
+                             std::pair("early", &Series::early), std::pair("spurious", &Series::spurious)}) {
+        if (any([&](const Series& series) { return series.*rare.second > 0; })) {
+            add_row(rare.first, [&](const Series& series) { return format_count(series.*rare.second); });
+        }
+    }
+    add_row("minimum", [](const Series& series) { return format_interval(minimum_of(series)); });
+    add_row("mean", [](const Series& series) { return format_average(series.mean_ns); });
+    add_row("deviation", [](const Series& series) { return format_average(series.stddev_ns); });
+    for (const NamedQuantile& named : kReportedQuantiles) {
+        add_row(std::string(named.name),
+                [&](const Series& series) { return format_interval(series.percentile_with_missed(named.quantile)); });
+    }
+    add_row("maximum", [](const Series& series) { return format_interval(maximum_of(series)); });
+    return format_table(rows, "lr");
+}
+
+/// Where and when the maximum was, if either is known.
+std::string worst_line(const Pool& pool, bool is_only_pool) {
+    const Series& worst = pool.worst();
+    if (worst.count() == 0 || (!worst.cpu && !worst.max_at_unix_ns)) {
+        return "";
+    }
+    return fmt::format("worst{}: {}{}{}\n", is_only_pool ? "" : " " + printable(series_title(worst)),
+                       format_interval(maximum_of(worst)), worst.cpu ? fmt::format(" on CPU {}", *worst.cpu) : "",
+                       worst.max_at_unix_ns ? " at " + format_precise_time(*worst.max_at_unix_ns) : "");
+}
+
+std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu, bool missed_is_known) {
+    constexpr std::size_t kMostListed = 8;
+    constexpr std::array kListedQuantiles{kReportedQuantiles[0], kReportedQuantiles[2], kReportedQuantiles[3]};
+    std::vector<std::size_t> order;
+    for (std::size_t index = 0; index < pool.parts.size(); ++index) {
+        order.push_back(index);
+    }
+    std::string footer;
+    if (!every_cpu && order.size() > kMostListed) {
+        std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) {
+            return maximum_of(*pool.parts[index]).value_or(Interval{}).high_ns;
+        });
+        footer = fmt::format("These are the worst {} of {} CPUs; --every-cpu lists all.\n", kMostListed, order.size());
+        order.resize(kMostListed);
+    }
+    std::vector<TableRow> rows{{is_only_pool ? "" : printable(series_title(pool.all)), "count", "missed"}};
+    for (const NamedQuantile& named : kListedQuantiles) {
+        rows.back().emplace_back(named.name);
+    }
+    rows.back().emplace_back("maximum");
+    for (const std::size_t index : order) {
+        const Series& part = *pool.parts[index];
+        rows.push_back({part_name(pool, index), format_count(part.count()), format_missed(part, missed_is_known)});
+        for (const NamedQuantile& named : kListedQuantiles) {
+            rows.back().push_back(format_interval(part.percentile_with_missed(named.quantile)));
+        }
+        rows.back().push_back(format_interval(maximum_of(part)));
+    }
+    return format_table(rows, "lr", 2) + footer;
+}
+
+/// The only pool with a column for each of its CPUs, or nothing if they do not fit.
+std::string table_with_cpu_columns(const std::vector<Pool>& pools, std::size_t width, bool missed_is_known) {
+    constexpr std::size_t kMostCpuColumns = 4;
+    const Pool& pool = pools.front();
+    if (pools.size() > 1 || pool.parts.size() == 1 || pool.parts.size() > kMostCpuColumns) {
+        return "";
+    }
+    std::vector<SummaryColumn> columns{{pool_heading(pool, true), &pool.all}};
+    for (std::size_t index = 0; index < pool.parts.size(); ++index) {
+        columns.push_back({part_name(pool, index), pool.parts[index]});
+    }
+    const std::string table = figure_table(columns, missed_is_known);
+    return width_of(table) <= width ? table : "";
+}
+
+std::string tables_of_pools(const std::vector<Pool>& pools, bool missed_is_known) {
+    constexpr std::size_t kMostPoolColumns = 4;
+    std::vector<std::string> tables;
+    std::vector<SummaryColumn> columns;
+    for (const Pool& pool : pools) {
+        columns.push_back({pool_heading(pool, pools.size() == 1), &pool.all});
+        if (columns.size() == kMostPoolColumns || &pool == &pools.back()) {
+            tables.push_back(figure_table(columns, missed_is_known));
+            columns.clear();
+        }
+    }
+    return join(tables, "\n");
+}
+
+/// The figures of each pool, side by side. A few CPUs get a column each, and many get a table of their own.
+std::string format_summary(const std::vector<Pool>& pools, bool missed_is_known, const TextLayout& layout) {
+    std::string text = table_with_cpu_columns(pools, layout.columns, missed_is_known);
+    const bool cpus_have_columns = !text.empty();
+    if (!cpus_have_columns) {
+        text = tables_of_pools(pools, missed_is_known);
+    }
+    for (const Pool& pool : pools) {
+        text += worst_line(pool, pools.size() == 1);
+    }
+    for (const Pool& pool : pools) {
+        if (!cpus_have_columns && pool.parts.size() > 1) {
+            text += '\n' + cpu_table(pool, pools.size() == 1, layout.every_cpu, missed_is_known);
+        }
+    }
+    return text;
+}
 
 /// The rows that each histogram gets of what is left of the screen. A small screen scrolls, rather than lose the shape.
 std::size_t rows_for_each(std::size_t histograms, std::string_view text_above, const TextLayout& layout) {

@@ -28,7 +28,8 @@ timers::DispatcherLimits limits_within_open_files() {
 TimerService::TimerService(const Facilities& facilities, int priority, bool strict)
     : listener_(facilities.folders.run / timers::kTimerSocketName),
       dispatcher_(limits_within_open_files(), listener_.fd()),
-      thread_([this, &loop = facilities.loop] {
+      thread_([this, &loop = facilities.loop](const std::stop_token& stop) {
+          const std::stop_callback on_stop(stop, [this] { dispatcher_.stop(); });
           try {
               dispatcher_.run();
           } catch (const std::exception&) {
@@ -36,12 +37,7 @@ TimerService::TimerService(const Facilities& facilities, int priority, bool stri
           }
       }) {
     pthread_setname_np(thread_.native_handle(), "bc635/timers");
-    try {
-        reconfigure(priority, strict);
-    } catch (const Error&) {
-        end_thread();
-        throw;
-    }
+    reconfigure(priority, strict);
 }
 
 void TimerService::reconfigure(int priority, bool strict) {
@@ -67,13 +63,6 @@ void TimerService::add_status(Value& status) {
     status.set("timers", dispatcher_.figures().set("priority", priority_));
     if (!denial_.empty()) {
         add_warning(status, denial_);
-    }
-}
-
-void TimerService::end_thread() {
-    if (thread_.joinable()) {
-        dispatcher_.stop();
-        thread_.join();
     }
 }
 

@@ -13,20 +13,17 @@ class TimerService final : public Service {
 public:
     /// The priority is SCHED_FIFO's, or 0 for an ordinary thread.
     TimerService(const Facilities& facilities, int priority, bool strict);
-    ~TimerService() override { end_thread(); }
 
     /// Throws Error, having changed nothing, if it is strict and the priority is denied.
     void reconfigure(int priority, bool strict);
 
     void add_status(Value& status) override;
-    void stop() override { end_thread(); }
+    void stop() override { thread_ = {}; }
 
 private:
-    void end_thread();
-
     ListeningSocket listener_;
     timers::Dispatcher dispatcher_;
-    std::thread thread_;
+    std::jthread thread_;
     int priority_ = 0;
     std::string denial_;
 };

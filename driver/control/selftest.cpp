@@ -74,13 +74,16 @@ private:
     Transport& bus() { return card_->transport(); }
     Reading now() { return TimeReader(*card_).require(); }
 
-    void record(const std::string& name, const Check& run_check) {
-        Finding finding;
+    static Finding attempt(const Check& run_check) {
         try {
-            finding = run_check();
+            return run_check();
         } catch (const Error& error) {
-            finding = judged(false, error.what());
+            return judged(false, error.what());
         }
+    }
+
+    void record(const std::string& name, const Check& run_check) {
+        const Finding finding = attempt(run_check);
         failed_ = failed_ || finding.verdict == "fail";
         checks_.push(Value::Object{{"name", name}, {"verdict", finding.verdict}, {"detail", finding.detail}});
     }
@@ -237,13 +240,10 @@ private:
     Finding in_format(const std::string& format, const Check& run_check) {
         const auto use = [this](const std::string& which) { CardController(*card_).set({"register-format=" + which}); };
         const std::string owners = card_->time_scale().format == TimeFormat::kBinary ? "binary" : "decimal";
-        Finding finding;
-        try {
+        Finding finding = attempt([&] {
             use(format);
-            finding = run_check();
-        } catch (const Error& error) {
-            finding = judged(false, error.what());
-        }
+            return run_check();
+        });
         use(owners);
         return finding;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/control/codec.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -100,6 +101,29 @@ std::vector<CardSetting> make_card_settings() {
 }
 
 }  // namespace
+
+Bytes to_big_endian(std::int64_t value, int size) {
+    Bytes bytes;
+    for (int shift = 8 * (size - 1); shift >= 0; shift -= 8) {
+        bytes.push_back(static_cast<std::uint8_t>(value >> shift));
+    }
+    return bytes;
+}
+
+std::string hex_bytes(const Bytes& bytes) {
+    std::vector<std::string> pairs;
+    for (const std::uint8_t byte : bytes) {
+        pairs.push_back(fmt::format("{:02X}", byte));
+    }
+    return join(pairs, " ");
+}
+
+std::tm utc_calendar(std::int64_t unix_ns) noexcept {
+    const std::time_t seconds = floor_div(unix_ns, kSecond);
+    std::tm calendar{};
+    gmtime_r(&seconds, &calendar);
+    return calendar;
+}
 
 const std::vector<CardSetting>& card_settings() {
     static const std::vector<CardSetting> settings = make_card_settings();

@@ -2,13 +2,28 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "driver/control/codec.hpp"
+#include "driver/card/mailbox.hpp"
 
 namespace bc635 {
+
+/// Between a setting's text and the bytes of its command.
+struct Codec {
+    std::string values;                             ///< What `encode` takes, for people.
+    std::function<Bytes(std::string_view)> encode;  ///< Throws Error. Empty for what can only be read.
+    std::function<std::string(const Bytes&)> decode;
+};
+
+/// The low `size` bytes, big-endian.
+Bytes to_big_endian(std::int64_t value, int size);
+/// "10 01".
+std::string hex_bytes(const Bytes& bytes);
+std::tm utc_calendar(std::int64_t unix_ns) noexcept;
 
 struct CardSetting {
     enum class Kind : std::uint8_t {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "driver/control/codec.hpp"
+#include "driver/control/settings.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 

@@ -88,14 +88,8 @@ Outcome Firmware::execute(PacketReader input) {
         case kSoftwareReset:
             restart();
             return {true};
-        case kTimingMode:
-        case kMajorTime:
-        case kYear:
-        case kPeriodicOutput:
-        case kLeapSecond:
-            return {set_timing(id, input)};
         default:
-            return {set_option(id, input)};
+            return {set_timing(id, input)};
     }
 }
 
@@ -136,8 +130,10 @@ bool Firmware::set_timing(std::uint8_t id, PacketReader& input) {
             }
             settings_.leap_time = input.u32();
             return true;
-        default:
+        case kMajorTime:
             return set_major_time(input);
+        default:
+            return set_option(id, input);
     }
 }
 

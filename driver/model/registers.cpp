@@ -49,6 +49,32 @@ constexpr std::array kAlarms{Source::kHeartbeat, Source::kStrobe, Source::kPps};
 constexpr std::uint32_t kInputLevels = 0x700;
 constexpr std::uint32_t kEventPinLevel = 0x100;
 
+std::uint32_t undefined_minor_bits(bool binary) {
+    return binary ? 0xF800'0000 : 0xE800'0000;
+}
+
+/// The shown times that equal the strobe registers; nothing if a field is out of range.
+std::optional<Recurrence> strobe_matches(TimeWords strobe, bool minor_only, bool binary) {
+    const std::int64_t fraction_ns = (strobe.minor_word & 0xF'FFFF) * kMicrosecondNs;
+    if (fraction_ns >= kSecondNs) {
+        return std::nullopt;
+    }
+    if (minor_only) {
+        return Recurrence{kSecondNs, fraction_ns};
+    }
+    if (binary) {
+        constexpr std::int64_t kComparedSeconds = 1 << 22;
+        return Recurrence{kComparedSeconds * kSecondNs, strobe.major_word % kComparedSeconds * kSecondNs + fraction_ns};
+    }
+    const std::int64_t hour = strobe.major_word >> 16 & 0x1F;
+    const std::int64_t minute = strobe.major_word >> 8 & 0x3F;
+    const std::int64_t second = strobe.major_word & 0x3F;
+    if (hour > 23 || minute > 59 || second > 59) {
+        return std::nullopt;
+    }
+    return Recurrence{kDayNs, hour * kHourNs + minute * kMinuteNs + second * kSecondNs + fraction_ns};
+}
+
 }  // namespace
 
 bool Registers::exists(std::uint32_t offset) const {

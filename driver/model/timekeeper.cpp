@@ -1,12 +1,56 @@
 #include "driver/model/timekeeper.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace bc635::model {
 namespace {
 
 constexpr std::uint8_t kFlywheeling = 1;
 constexpr std::int64_t kTimeSettingCutoffNs = 800'000'000;
 
+// Whole numbers keep time_at and reference_at exact inverses, so an alarm is never predicted a nanosecond off.
+using Wide = __int128;
+
+constexpr double kMaxDriftPpm = 100'000;
+constexpr std::int64_t kMaxSteppedNs = kDayNs * 365 * 140;
+
+TimeWords to_time_words(std::int64_t shown_ns, std::uint8_t status, bool binary) {
+    const auto fraction = static_cast<std::uint32_t>(floor_mod(shown_ns, kSecondNs));
+    const std::uint32_t minor_word = fraction / 1000 | (fraction / 100 % 10) << 20 | (status & 7U) << 24;
+    if (binary) {
+        return {minor_word, static_cast<std::uint32_t>(floor_div(shown_ns, kSecondNs))};
+    }
+    const auto day = static_cast<std::uint32_t>(day_of_year(shown_ns));
+    const auto second = static_cast<std::uint32_t>(floor_mod(shown_ns, kDayNs) / kSecondNs);
+    return {minor_word | (day >> 8) << 28, day << 24 | (second / 3600) << 16 | (second / 60 % 60) << 8 | second % 60};
+}
+
 }  // namespace
+
+std::int64_t CardClock::time_at(std::int64_t reference_ns) const {
+    const Wide elapsed = floor_div(Wide{reference_ns - anchor_reference_ns_} * rate_, kNominalRate);
+    return anchor_ns_ + stepped_ns_ + static_cast<std::int64_t>(elapsed);
+}
+
+std::int64_t CardClock::reference_at(std::int64_t time_ns) const {
+    const Wide scaled = Wide{time_ns - stepped_ns_ - anchor_ns_} * kNominalRate;
+    return anchor_reference_ns_ + static_cast<std::int64_t>(floor_div(scaled + rate_ - 1, rate_));
+}
+
+void CardClock::set_drift(std::int64_t reference_ns, double ppm) {
+    const double limited = std::isnan(ppm) ? 0 : std::clamp(ppm, -kMaxDriftPpm, kMaxDriftPpm);
+    const std::int64_t rate = kNominalRate + std::llround(limited * 1e6);
+    if (rate != rate_) {
+        anchor_ns_ = time_at(reference_ns) - stepped_ns_;
+        anchor_reference_ns_ = reference_ns;
+        rate_ = rate;
+    }
+}
+
+void CardClock::step(std::int64_t step_ns) {
+    stepped_ns_ += std::clamp(step_ns, -kMaxSteppedNs - stepped_ns_, kMaxSteppedNs - stepped_ns_);
+}
 
 Timekeeper::Timekeeper(std::int64_t reference_ns, Settings& settings, const Behaviour& behaviour)
     : settings_(settings), behaviour_(behaviour), clock_(reference_ns), reference_ns_(reference_ns) {

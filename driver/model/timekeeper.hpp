@@ -4,10 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "driver/model/card_clock.hpp"
+#include "driver/model/calendar.hpp"
 #include "driver/model/options.hpp"
-#include "driver/model/recurrence.hpp"
-#include "driver/model/time_words.hpp"
 
 namespace bc635::model {
 
@@ -15,6 +13,37 @@ inline constexpr std::uint8_t kModeTimeCode = 0;
 inline constexpr std::uint8_t kModeFreeRunning = 1;
 inline constexpr std::uint8_t kModeRtc = 3;
 inline constexpr std::uint8_t kModeGps = 6;
+
+/// The time, event and strobe registers.
+struct TimeWords {
+    std::uint32_t minor_word = 0;
+    std::uint32_t major_word = 0;
+};
+
+/// An oscillator that drifts but never steps, and the card's time, which is the oscillator's plus every step so far.
+class CardClock {
+public:
+    explicit CardClock(std::int64_t reference_ns) : anchor_reference_ns_(reference_ns), anchor_ns_(reference_ns) {}
+
+    [[nodiscard]] std::int64_t time_at(std::int64_t reference_ns) const;
+
+    /// The first reference time at which the card's time is at least this.
+    [[nodiscard]] std::int64_t reference_at(std::int64_t time_ns) const;
+
+    /// The sum of all steps: the card's time less the oscillator's.
+    [[nodiscard]] std::int64_t stepped_ns() const { return stepped_ns_; }
+
+    void set_drift(std::int64_t reference_ns, double ppm);
+    void step(std::int64_t step_ns);
+
+private:
+    static constexpr std::int64_t kNominalRate = 1'000'000'000'000;
+
+    std::int64_t anchor_reference_ns_;
+    std::int64_t anchor_ns_;
+    std::int64_t rate_ = kNominalRate;
+    std::int64_t stepped_ns_ = 0;
+};
 
 /// Times are the card's own UTC, unless they are named reference times.
 class Timekeeper {

@@ -1,20 +1,36 @@
 #pragma once
 
 #include <bc635/bc635.h>
+#include <fmt/core.h>
 
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
 #include <string>
 
 #include "libbc635/base/time.hpp"
+#include "libbc635/clock/model.hpp"
 
 namespace bc635 {
 
+inline std::string bound_text(std::uint64_t ns) {
+    return ns == BC635_ERROR_UNKNOWN ? "unknown" : std::to_string(ns);
+}
+
 /// For people: which clock a file's stamps are from.
-std::string describe_stamps(const bc635_time& time);
+inline std::string describe_stamps(const bc635_time& time) {
+    return std::array{"the host's clock, not a card's", "the bc635 card's clock", "a SIMULATED bc635 card's clock"}.at(
+        time.source);
+}
+
 /// For programs: the clock's state as KEY=VALUE words. The host's clock read `host_ns` at that time.
-std::string clock_note(const bc635_time& time, std::int64_t host_ns);
+inline std::string clock_note(const bc635_time& time, std::int64_t host_ns) {
+    return fmt::format(
+        "bc635 clock={} scale=UTC status={} error_ns={} utc_error_ns={} host_offset_ns={} steps={} leap={}",
+        bc635_source_name(time.source), bc635_status_name(time.status), bound_text(time.error_ns),
+        bound_text(time.utc_error_ns), time.unix_ns - host_ns, time.step_count, int{time.leap});
+}
 
 /// Chooses the packets that carry a note, so that each note is true of every packet up to the next one.
 class ClockNotes {
@@ -27,7 +43,14 @@ public:
                std::abs(host_ns - noted_host_ns_) < kSecond;
     }
     /// The next note. Its bounds are an eighth above the time's own, since those grow from one packet to the next.
-    std::string renew(const bc635_time& time, std::int64_t host_ns);
+    std::string renew(const bc635_time& time, std::int64_t host_ns) {
+        noted_ = time;
+        noted_->error_ns = add_bounds(time.error_ns, time.error_ns / 8);
+        noted_->utc_error_ns = add_bounds(time.utc_error_ns, time.utc_error_ns / 8);
+        noted_host_ns_ = host_ns;
+        return clock_note(*noted_, host_ns);
+    }
+
     void forget() noexcept { noted_.reset(); }
 
 private:

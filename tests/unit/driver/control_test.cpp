@@ -1,6 +1,7 @@
 #include <random>
 
 #include "driver/card/time_reader.hpp"
+#include "driver/control/codec.hpp"
 #include "driver/control/controller.hpp"
 #include "driver/control/event_watch.hpp"
 #include "libbc635/base/text.hpp"

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "daemon/capture/rotating_files.hpp"
-#include "engine/capture/arrivals.hpp"
+#include "engine/capture/capture.hpp"
 #include "tests/unit/daemon/support.hpp"
 
 namespace bc635::daemon {
