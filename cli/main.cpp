@@ -1,6 +1,7 @@
 #include <exception>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/live_flags.hpp"
 #include "cli/common/result_argument.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
@@ -26,6 +27,7 @@ int run(const std::vector<std::string>& arguments) {
         }};
     program.settings.push_back(switch_setting("json", "Print JSON", context.json));
     add_reading_flags(program, context.reading);
+    add_measurement_flag(program, context.measurement);
     const Command* command = parse_command_line(program, arguments);
     return command == nullptr ? kExitDone : command->run();
 }

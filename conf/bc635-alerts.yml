@@ -6,7 +6,7 @@ groups:
     rules:
       - record: instance_stage:bc635_latency_seconds:p99_5m
         expr: |
-          histogram_quantile(0.99, sum by (job, instance, stage, le) (rate(bc635_latency_seconds_bucket{simulated="false"}[5m])))
+          histogram_quantile(0.99, sum by (job, instance, measurement, stage, le) (rate(bc635_latency_seconds_bucket{simulated="false"}[5m])))
       - record: stage:bc635_latency_seconds:p99_5m
         expr: |
           histogram_quantile(0.99, sum by (stage, le) (rate(bc635_latency_seconds_bucket{simulated="false"}[5m])))
@@ -25,7 +25,7 @@ groups:
         annotations:
           summary: An alarm on CPU {{ $labels.cpu }} was over 10 ms late. See bc635ctl spikes.
       - alert: Bc635AlarmsMissed
-        expr: sum by (job, instance, reason) (increase(bc635_missed_alarms_total{simulated="false"}[5m])) > 0
+        expr: sum by (job, instance, measurement, reason) (increase(bc635_missed_alarms_total{simulated="false"}[5m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Alarms were missed, for the reason '{{ $labels.reason }}'.
@@ -46,7 +46,8 @@ groups:
       - alert: Bc635NotMeasuring
         expr: |
           bc635_measuring == 0
-          or sum by (job, instance) (rate(bc635_samples_total[5m])) == 0 and on (job, instance) bc635_period_seconds <= 60
+          or sum by (job, instance, measurement) (rate(bc635_samples_total[5m])) == 0
+          and on (job, instance, measurement) bc635_period_seconds <= 60
         for: 2m
         labels: {severity: critical}
         annotations:

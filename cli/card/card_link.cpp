@@ -5,6 +5,8 @@
 #include "driver/card/time_reader.hpp"
 #include "driver/control/controller.hpp"
 #include "driver/sources/card_type.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
 
@@ -13,18 +15,32 @@ std::optional<Client> daemon_with_card(const Context& context, const MeasureOpti
     try {
         client.emplace(context.folders.run);
     } catch (const Error&) {
+        if (!context.measurement.empty()) {
+            throw;
+        }
         // If a daemon that cannot be reached has the card, opening it will say so.
         return std::nullopt;
     }
+    const auto holds_it = [&](const Value& status) {
+        return status["card"].is_object() && (options.device.empty() || status["card"]["slot"] == options.device) &&
+               (!options.names_source() || &card_type(options.source) == &card_type(status["source"].as_string()));
+    };
+    client->select(context.measurement);
     const Value status = client->status();
-    const bool same_kind =
-        !options.names_source() ||
-        (status["source"].is_string() && &card_type(options.source) == &card_type(status["source"].as_string()));
-    const bool same_slot = options.device.empty() || status["card"]["slot"] == options.device;
-    if (status["card"].is_null() || !same_kind || !same_slot) {
-        client.reset();
+    if (holds_it(status)) {
+        return client;
     }
-    return client;
+    if (!context.measurement.empty()) {
+        throw environment_error("the measurement {} holds no such card; see 'bc635ctl status'",
+                                quote(context.measurement));
+    }
+    for (const Value& other : status["measurements"].items()) {
+        if (holds_it(other)) {
+            client->select(other["name"].as_string());
+            return client;
+        }
+    }
+    return std::nullopt;
 }
 
 CardLink::CardLink(const Context& context, const MeasureOptions& options)

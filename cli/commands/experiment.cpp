@@ -64,7 +64,7 @@ std::vector<Setting> experiment_settings(ExperimentArguments& arguments) {
     Experiment& experiment = arguments.experiment;
     std::vector<Setting> settings{
         {"case", "NAME", "Starts a case, to which the measuring flags after it belong. The first is the baseline",
-         [&](Text text) { arguments.open_case(text); }, Setting::Kind::kValues},
+         [&](Text text) { arguments.open_case(text); }, Setting::Kind::kGroup},
         shell_command_setting("setup", "A shell command to run before each round of the case", arguments.current.setup),
         {"rounds", "N", "How often to measure each case; 10 by default",
          [&](Text text) { experiment.rounds = parse_integer(text, 1, kMostRounds); }},

@@ -1,11 +1,9 @@
-#include <bc635/client.hpp>
-
 #include <memory>
 #include <optional>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/live_flags.hpp"
 #include "cli/common/result_output.hpp"
-#include "cli/common/window_flag.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635::cli {
@@ -19,10 +17,10 @@ Command histogram_command(const Context& context) {
                                 [interface](std::string_view text) { *interface = text; }});
     command.settings.push_back(window_setting(*last_ns));
     command.run = [&context, style, interface, last_ns] {
-        if (*interface && *last_ns) {
-            throw bad_input("a capture keeps no recent windows; give --interface or --last");
+        if (*interface && (*last_ns || !context.measurement.empty())) {
+            throw bad_input("--interface names a capture, which takes neither --last nor --measurement");
         }
-        Client client(context.folders.run);
+        Client client = live_client(context);
         const Value request = Value::Object{{"cmd", "histogram"}, {"interface", *interface}};
         print_result(
             context,

@@ -1,8 +1,7 @@
-#include <bc635/client.hpp>
-
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/live_flags.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
@@ -10,7 +9,7 @@ namespace bc635::cli {
 Command reset_command(const Context& context) {
     Command command{.name = "reset", .help = "Start a new live result, and keep the old one as a saved run"};
     command.run = [&context] {
-        const std::string kept = Client(context.folders.run).reset();
+        const std::string kept = live_client(context).reset();
         if (context.json) {
             print_json(Value::Object{{"saved_as", kept.empty() ? Value() : Value(kept)}});
         } else if (kept.empty()) {

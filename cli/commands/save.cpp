@@ -1,10 +1,9 @@
-#include <bc635/client.hpp>
-
 #include <fmt/core.h>
 
 #include <memory>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/live_flags.hpp"
 
 namespace bc635::cli {
 
@@ -18,7 +17,7 @@ Command save_command(const Context& context) {
     command.settings = {argument_setting("NAME", "Letters, digits, '-', '_' and '.'", arguments->name),
                         switch_setting("force", "Replace a saved run of that name", arguments->force)};
     command.run = [&context, arguments] {
-        Client(context.folders.run).save(arguments->name, arguments->force);
+        live_client(context).save(arguments->name, arguments->force);
         if (context.json) {
             print_json(Value::Object{{"saved_as", arguments->name}});
         } else {

@@ -3,8 +3,8 @@
 
 #include "analysis/views/spike_text.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/live_flags.hpp"
 #include "cli/common/result_argument.hpp"
-#include "cli/common/window_flag.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/spike_writer.hpp"
@@ -19,12 +19,11 @@ struct SpikesArguments {
 };
 
 int run_spikes(const Context& context, const SpikesArguments& arguments) {
-    if (arguments.last_ns && arguments.result != "live") {
-        throw bad_input("only the daemon keeps recent windows; give --last or a RESULT");
+    if (!context.measurement.empty() && arguments.result != "live") {
+        throw bad_input("give --measurement or a RESULT, and not both");
     }
-    const Result result = arguments.last_ns
-                              ? Client(context.folders.run).recent(std::chrono::nanoseconds(*arguments.last_ns))
-                              : read_result_argument(context, arguments.result).result;
+    const std::string name = context.measurement.empty() ? arguments.result : "live:" + context.measurement;
+    const Result result = read_result_argument(context, name, arguments.last_ns).result;
     if (context.json) {
         print_json(spike_report(result, arguments.top));
     } else {

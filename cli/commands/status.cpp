@@ -1,5 +1,3 @@
-#include <bc635/client.hpp>
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "analysis/views/figures.hpp"
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/live_flags.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
@@ -31,12 +30,17 @@ std::string status_text(const Value& status) {
     const std::string headline = fmt::format("bc635d {}, pid {}, up {}: {} on {}{}\n\n", text("version"),
                                              to_json(status["pid"]), text("uptime_ns"), text("state"), text("source"),
                                              status["simulated"] == Value(true) ? " (simulated)" : "");
-    const std::vector<std::string_view> elsewhere{"version", "pid",       "uptime_ns", "state",
-                                                  "source",  "simulated", "protocol",  "warnings"};
+    const std::vector<std::string_view> elsewhere{"version",   "pid",      "uptime_ns", "state",       "source",
+                                                  "simulated", "protocol", "warnings",  "measurements"};
     std::vector<TableRow> rows;
     for (const auto& [key, value] : status.members()) {
         if (std::ranges::find(elsewhere, key) == elsewhere.end()) {
             add_status_rows(rows, "", key, value);
+        }
+    }
+    for (const Value& other : status["measurements"].items()) {
+        if (other["name"] != status["measurement"]) {
+            add_status_rows(rows, "", "measurement", Value(other).set("warnings", nullptr));
         }
     }
     std::string warnings;
@@ -51,7 +55,7 @@ std::string status_text(const Value& status) {
 Command status_command(const Context& context) {
     Command command{.name = "status", .help = "Say what the daemon is doing"};
     command.run = [&context] {
-        const Value status = Client(context.folders.run).status();
+        const Value status = live_client(context).status();
         print(context.json ? to_indented_json(status) : status_text(status));
         return kExitDone;
     };

@@ -1,13 +1,11 @@
-#include <bc635/client.hpp>
-
 #include <memory>
 
 #include "analysis/views/live_text.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/live_flags.hpp"
 #include "cli/common/live_screen.hpp"
 #include "cli/common/result_output.hpp"
 #include "cli/common/run_watch.hpp"
-#include "cli/common/window_flag.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -27,6 +25,7 @@ class WatchedDaemon {
 public:
     WatchedDaemon(const Context& context, std::optional<std::int64_t> last_ns)
         : client_(context.folders.run, kPatience), last_ns_(last_ns) {
+        client_.select(context.measurement);
         ask();
     }
 

@@ -17,7 +17,8 @@ inline constexpr int kExitCheckFailed = 1;
 struct Context {
     Folders folders;
     bool json = false;
-    ReadOptions reading;  ///< Only the commands that take a RESULT set it.
+    std::string measurement;  ///< Only the commands that take --measurement set it.
+    ReadOptions reading;      ///< Only the commands that take a RESULT set it.
 };
 
 /// To standard output. Each throws Error if that cannot be written.

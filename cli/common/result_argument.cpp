@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/common/live_flags.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/load.hpp"
@@ -140,12 +141,19 @@ void add_reading_flags(Command& program, ReadOptions& options) {
     }
 }
 
-NamedResult read_result_argument(const Context& context, const std::string& argument) {
+NamedResult read_result_argument(const Context& context, const std::string& argument,
+                                 std::optional<std::int64_t> last_ns) {
+    constexpr std::string_view kNamedLive = "live:";
+    if (argument == "live" || (argument.starts_with(kNamedLive) && argument != kNamedLive)) {
+        Client client(context.folders.run);
+        client.select(argument == "live" ? "" : argument.substr(kNamedLive.size()));
+        return {argument, live_or_recent(client, last_ns)};
+    }
+    if (last_ns) {
+        throw bad_input("only the daemon keeps recent windows; give --last or a RESULT");
+    }
     if (argument == "-") {
         return {argument, read_standard_input(context.reading)};
-    }
-    if (argument == "live") {
-        return {argument, Client(context.folders.run).histogram()};
     }
     if (auto result = read_path(argument, context.reading)) {
         return std::move(*result);

@@ -12,11 +12,9 @@
 #include "daemon/chrony/chrony_service.hpp"
 #include "daemon/clock/clock_service.hpp"
 #include "daemon/control/server.hpp"
-#include "daemon/measuring/measuring.hpp"
 #include "daemon/metrics/metrics_service.hpp"
+#include "daemon/metrics/metrics_text.hpp"
 #include "daemon/service/folder_lock.hpp"
-#include "daemon/source/source_keeper.hpp"
-#include "daemon/store/store.hpp"
 #include "daemon/timers/timer_service.hpp"
 #include "libbc635/client/protocol.hpp"
 
@@ -47,20 +45,21 @@ Daemon::Daemon(Options options)
     : options_(std::move(options)),
       started_ns_(now_ns(CLOCK_BOOTTIME)),
       run_lock_(lock_folder(options_.folders.run, "run", 0755)),
-      state_lock_(lock_folder(options_.folders.state, "state", 0750)),
+      state_(options_.folders.state),
       signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
       worker_(loop_),
       router_(geteuid()) {
-    router_.add_query("status", "status", [this](const Request&) { return status(); });
+    router_.add_query("status", "status", [this](const Request& request) { return status(request); });
 
-    auto& measuring = start<Measuring>(options_.measure);
-    measuring_ = &measuring;
-    const auto whole_status = [this] { return status(); };
-    auto& metrics = start<MetricsService>(options_.metrics, measuring, whole_status);
-    store_ = &start<Store>(options_.store, measuring);
-    auto& keeper = start<SourceKeeper>(measuring);
-    add_source_requests(router_, [&](const Request&) -> SourceKeeper& { return keeper; });
-    auto& clock = start<ClockService>(measuring, options_.clock);
+    auto& measurements = start<Measurements>(state_, options_);
+    measurements_ = &measurements;
+    const auto metrics_page = [this] {
+        measurements_->collect();
+        return metrics_text(measurements_->totals(), status({}), now_ns(CLOCK_MONOTONIC));
+    };
+    auto& metrics = start<MetricsService>(options_.metrics, metrics_page);
+    auto& clock = start<ClockService>(options_.clock);
+    measurements.feed_clock({[&](AlarmSource& source) { clock.follow(source); }, [&] { clock.let_go(); }});
     auto& chrony = start<ChronyService>(clock, options_.clock);
     // At boot, an interface may be made or named later, and a refusal would end the service for good.
     const auto if_missing = has_service_manager() ? CaptureService::IfMissing::kWait : CaptureService::IfMissing::kFail;
@@ -71,47 +70,28 @@ Daemon::Daemon(Options options)
         [&](const Options& next) { capture.check(next.capture); },
         [&](const Options& next) { timers.reconfigure(next.timer_priority, next.measure.strict); },
         [&](const Options& next) { metrics.reconfigure(next.metrics); },
-        [&](const Options& next) { measuring.reconfigure(next.measure); },
+        [&](const Options& next) { measurements.reconfigure(next); },
         // After all else that can fail: stopping a capture cannot be undone.
         [&](const Options& next) { capture.reconfigure(next.capture); },
-        [&](const Options& next) { store_->reconfigure(next.store); },
         [&](const Options& next) { clock.reconfigure(next.clock); },
         [&](const Options& next) { chrony.reconfigure(next.clock); },
         [&](const Options& next) { set_log_level(next.log_level); },
     };
-    reloader_ = &start<Reloader>(options_, measuring, notifier_.emplace(loop_, measuring), reload_steps);
+    reloader_ = &start<Reloader>(options_, measurements, notifier_.emplace(loop_, measurements), reload_steps);
     start<Server>();
-    // Last, so that a start that fails, perhaps every few seconds, leaves the stored run alone.
-    store_->take_up_run();
+    // Last, so that a start that fails, perhaps every few seconds, leaves the stored runs alone.
+    measurements.take_up_runs();
 }
 
 void Daemon::run() {
     log(LogLevel::kInfo, "bc635d {} answers on {}", BC635_VERSION, (options_.folders.run / kSocketName).native());
-    // One failure must not cost the last checkpoint, nor keep another service from putting back what it changed.
-    std::exception_ptr first_failure;
-    const auto carry_out = [&](const Action& step) {
-        try {
-            step();
-        } catch (const std::exception&) {
-            first_failure = first_failure ? first_failure : std::current_exception();
-        }
-    };
-    carry_out([this] {
-        notifier_->ready();
-        loop_.run();
-    });
-    notifier_->stopping();
-    if (measuring_->stalled()) {
-        // Stopping waits for the sampler, and this process may be killed before that ends.
-        carry_out([this] { store_->checkpoint_now(); });
-    }
+    std::vector<Action> steps{[this] { notifier_->ready(); }, [this] { loop_.run(); },
+                              [this] { notifier_->stopping(); }};
     for (const auto& service : services_) {
-        carry_out([&] { service->stop(); });
+        steps.emplace_back([&] { service->stop(); });
     }
-    carry_out([this] { worker_.drain(); });
-    if (first_failure) {
-        std::rethrow_exception(first_failure);
-    }
+    steps.emplace_back([this] { worker_.drain(); });
+    carry_out_all(steps);
     log(LogLevel::kInfo, "stopped");
 }
 
@@ -125,7 +105,7 @@ void Daemon::on_signal(int number) {
     loop_.stop();
 }
 
-Value Daemon::status() {
+Value Daemon::status(const Request& request) {
     Value status = Value::Object{
         {"protocol", kProtocolVersion},
         {"version", BC635_VERSION},
@@ -134,6 +114,7 @@ Value Daemon::status() {
         {"config", options_.config.empty() ? Value() : Value(options_.config.native())},
         {"warnings", Value::Array{}},
     };
+    measurements_->add_chosen_status(status, request);
     for (const auto& service : services_) {
         service->add_status(status);
     }

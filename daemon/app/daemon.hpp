@@ -13,7 +13,6 @@
 namespace bc635::daemon {
 
 class Reloader;
-class Store;
 
 /// Sets the limits and the signal dispositions that the daemon needs. Call it before any thread starts.
 void prepare_process();
@@ -41,19 +40,18 @@ private:
     template <typename Kind, typename... Arguments>
     Kind& start(Arguments&... arguments);
     void on_signal(int number);
-    Value status();
+    Value status(const Request& request);
 
     Options options_;
     std::int64_t started_ns_;
     Fd run_lock_;
-    Fd state_lock_;
     EventLoop loop_;
+    StateFolder state_;
     Signals signals_;
     Worker worker_;
     Router router_;
     Services services_;
-    Measuring* measuring_ = nullptr;
-    Store* store_ = nullptr;
+    Measurements* measurements_ = nullptr;
     Reloader* reloader_ = nullptr;
     std::optional<Notifier> notifier_;
 };

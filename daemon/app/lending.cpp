@@ -28,7 +28,7 @@ std::pair<uid_t, gid_t> ids_of(const std::string& name) {
 
 void lend_all(const Options& options, Loans& loans) {
     int traced = 0;
-    for (const MeasureOptions& measure : {options.measure}) {
+    for (const auto& [name, measure] : options.measurements) {
         if (measure.idle_limit_ns) {
             loans.lend_file("/dev/cpu_dma_latency");
         }

@@ -15,8 +15,8 @@ bool has_service_manager() {
     return secure_getenv("NOTIFY_SOCKET") != nullptr;
 }
 
-Notifier::Notifier(EventLoop& loop, Measuring& measuring)
-    : measuring_(measuring), wanted_(has_service_manager()), ticking_(loop) {
+Notifier::Notifier(EventLoop& loop, Measurements& measurements)
+    : measurements_(measurements), wanted_(has_service_manager()), ticking_(loop) {
     if (!wanted_) {
         return;
     }
@@ -49,13 +49,13 @@ void Notifier::tick() {
     if (const std::string status = status_line(); std::exchange(last_status_, status) != status) {
         send(status);
     }
-    if (watched_ && !measuring_.stalled()) {
+    if (watched_ && measurements_.any_lively()) {
         send("WATCHDOG=1");
     }
 }
 
 std::string Notifier::status_line() {
-    return fmt::format("STATUS={}{}{}", measuring_.headline(), note_.empty() ? "" : "; ", printable(note_));
+    return fmt::format("STATUS={}{}{}", measurements_.headline(), note_.empty() ? "" : "; ", printable(note_));
 }
 
 void Notifier::send(const std::string& message) const {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "daemon/measuring/measuring.hpp"
+#include "daemon/app/measurements.hpp"
 #include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
@@ -10,11 +10,11 @@ namespace bc635::daemon {
 /// Whether one has started this process, and listens to it.
 bool has_service_manager();
 
-/// Tells the service manager how the daemon is, and feeds its watchdog for as long as the event loop turns and no
-/// sampler hangs. It does nothing without NOTIFY_SOCKET.
+/// Tells the service manager how the daemon is, and feeds its watchdog for as long as the event loop turns and some
+/// measurement has no sampler that hangs. It does nothing without NOTIFY_SOCKET.
 class Notifier {
 public:
-    Notifier(EventLoop& loop, Measuring& measuring);
+    Notifier(EventLoop& loop, Measurements& measurements);
 
     /// After the start, and after each reload. The note follows the status line until the next call.
     void ready(std::string note = {});
@@ -26,7 +26,7 @@ private:
     void send(const std::string& message) const;
     std::string status_line();
 
-    Measuring& measuring_;
+    Measurements& measurements_;
     bool wanted_;
     bool watched_ = false;
     std::string note_;

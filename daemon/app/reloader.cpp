@@ -6,9 +6,9 @@
 
 namespace bc635::daemon {
 
-Reloader::Reloader(const Facilities& facilities, Options& options, Measuring& measuring, Notifier& notifier,
+Reloader::Reloader(const Facilities& facilities, Options& options, Measurements& measurements, Notifier& notifier,
                    std::vector<Step> steps)
-    : options_(options), measuring_(measuring), notifier_(notifier), steps_(std::move(steps)) {
+    : options_(options), measurements_(measurements), notifier_(notifier), steps_(std::move(steps)) {
     // Posted, because the router answers for what a handler throws, and a lost measurement must end the loop.
     facilities.router.add("reload", Router::Access::kChange, [this, &loop = facilities.loop](auto&, auto respond) {
         loop.post([this, respond] {
@@ -40,8 +40,8 @@ std::optional<std::string> Reloader::reload() {
             log_line(LogLevel::kWarning, restart_warning());
         }
     } catch (const Error& error) {
-        if (!measuring_.running()) {
-            throw;
+        if (!measurements_.any_running()) {
+            throw environment_error("{}\nand the old settings could not start again", error.what());
         }
         std::string reason = error.what();
         std::ranges::replace(reason, '\n', ' ');
@@ -62,7 +62,6 @@ Options Reloader::read_again() const {
 }
 
 void Reloader::apply(const Options& wanted) {
-    measuring_.check(wanted.measure);
     for (std::size_t done = 0; done < steps_.size(); ++done) {
         try {
             steps_[done](wanted);

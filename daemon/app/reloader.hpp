@@ -18,7 +18,7 @@ public:
     using Step = std::function<void(const Options&)>;
 
     /// The steps are taken in order, and undone if a later one throws; so put first what is cheap to undo.
-    Reloader(const Facilities& facilities, Options& options, Measuring& measuring, Notifier& notifier,
+    Reloader(const Facilities& facilities, Options& options, Measurements& measurements, Notifier& notifier,
              std::vector<Step> steps);
 
     /// Returns why the old settings stay, if they do. Throws Error only if nothing can be measured any more.
@@ -33,7 +33,7 @@ private:
     Value report() const;
 
     Options& options_;
-    Measuring& measuring_;
+    Measurements& measurements_;
     Notifier& notifier_;
     std::vector<Step> steps_;
 

@@ -1,8 +1,8 @@
 #include "daemon/capture/capture_options.hpp"
 
 #include <algorithm>
-#include <cctype>
 
+#include "daemon/service/names.hpp"
 #include "engine/capture/filter.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -14,18 +14,6 @@ constexpr std::size_t kMostCaptures = 64;
 /// Holds a header and the largest packet.
 constexpr std::uint64_t kSmallestFile = 512 * kKibibyte;
 constexpr std::uint64_t kLargestCap = 1024 * kKibibyte * kGibibyte;
-
-void check_capture_name(const std::string& name) {
-    constexpr std::size_t kLongestName = 64;
-    const auto plain = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; };
-    if (name.size() > kLongestName || !plain(name.front()) ||
-        !std::ranges::all_of(name, [&](char c) { return plain(c) || c == '-' || c == '_' || c == '.'; })) {
-        throw bad_input(
-            "{} cannot name files; set 'name' to at most {} letters, digits, '-', '_' and '.', starting "
-            "with a letter or digit",
-            quote(name), kLongestName);
-    }
-}
 
 std::vector<Setting> keys_of_capture(CaptureSpec& spec) {
     using Text = std::string_view;
@@ -43,18 +31,23 @@ std::vector<Setting> keys_of_capture(CaptureSpec& spec) {
     return keys;
 }
 
-void apply_capture_key(const std::vector<Setting>& keys, std::string_view name, std::string_view value) {
-    const auto key = std::ranges::find(keys, name, &Setting::name);
-    if (key == keys.end()) {
-        std::vector<std::string> names;
-        std::ranges::transform(keys, std::back_inserter(names), &Setting::name);
-        throw bad_input("unknown key {}; did you mean '{}'?", quote(name), nearest(name, names));
+CaptureSpec completed(CaptureSpec spec) {
+    if (spec.tap.interface.empty()) {
+        throw bad_input("a capture needs an 'interface'");
     }
-    try {
-        key->apply(value);
-    } catch (const Error& error) {
-        throw in_context(name, error);
+    spec.name = spec.name.empty() ? spec.tap.interface : spec.name;
+    if (!is_plain_name(spec.name, kLongestName)) {
+        throw bad_input("{} cannot name files; set 'name' to {}", quote(spec.name), plain_name_rule(kLongestName));
     }
+    check_filter(spec.tap.filter);
+    if (spec.rotate_bytes == 0) {
+        spec.rotate_bytes = std::clamp(spec.disk_cap_bytes / 8, kSmallestFile, 128 * kMebibyte);
+    }
+    if (spec.rotate_bytes > spec.disk_cap_bytes / 2) {
+        throw bad_input("a disk_cap of {} must hold two files of rotate_size {}; raise the one or lower the other",
+                        format_size(spec.disk_cap_bytes), format_size(spec.rotate_bytes));
+    }
+    return spec;
 }
 
 void add_capture(std::vector<CaptureSpec>& captures, CaptureSpec spec) {
@@ -72,29 +65,28 @@ void add_capture(std::vector<CaptureSpec>& captures, CaptureSpec spec) {
 CaptureSpec parse_capture(std::string_view text) {
     CaptureSpec spec;
     const std::vector<Setting> keys = keys_of_capture(spec);
+    const auto apply = [&](std::string_view key, std::string_view value) {
+        const Setting& setting = find_key(keys, key);
+        naming_key(key, [&] { setting.apply(trim(value)); });
+    };
     for (const std::string_view piece : split(text, ',')) {
         if (const std::size_t equals = piece.find('='); equals != std::string_view::npos) {
-            apply_capture_key(keys, trim(piece.substr(0, equals)), trim(piece.substr(equals + 1)));
+            apply(trim(piece.substr(0, equals)), piece.substr(equals + 1));
         } else if (spec.tap.interface.empty()) {
-            apply_capture_key(keys, "interface", trim(piece));
+            apply("interface", piece);
         } else {
             throw bad_input("{} is not KEY=VALUE; each interface is a capture of its own", quote(piece));
         }
     }
-    if (spec.tap.interface.empty()) {
-        throw bad_input("a capture needs an 'interface'");
-    }
-    spec.name = spec.name.empty() ? spec.tap.interface : spec.name;
-    check_capture_name(spec.name);
-    check_filter(spec.tap.filter);
-    if (spec.rotate_bytes == 0) {
-        spec.rotate_bytes = std::clamp(spec.disk_cap_bytes / 8, kSmallestFile, 128 * kMebibyte);
-    }
-    if (spec.rotate_bytes > spec.disk_cap_bytes / 2) {
-        throw bad_input("a disk_cap of {} must hold two files of rotate_size {}; raise the one or lower the other",
-                        format_size(spec.disk_cap_bytes), format_size(spec.rotate_bytes));
-    }
-    return spec;
+    return completed(std::move(spec));
+}
+
+TableSetting capture_tables(CaptureOptions& options) {
+    return {"capture", [&options](const TableSetting::Fill& fill) {
+                CaptureSpec spec;
+                fill(keys_of_capture(spec));
+                add_capture(options.captures, completed(std::move(spec)));
+            }};
 }
 
 std::vector<Setting> capture_settings(CaptureOptions& options) {

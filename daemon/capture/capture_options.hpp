@@ -31,5 +31,6 @@ struct CaptureOptions {
 CaptureSpec parse_capture(std::string_view text);
 
 std::vector<Setting> capture_settings(CaptureOptions& options);
+TableSetting capture_tables(CaptureOptions& options);
 
 }  // namespace bc635::daemon

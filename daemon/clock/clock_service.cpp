@@ -14,10 +14,8 @@ constexpr std::int64_t kPublishInterval = 100 * kMillisecond;
 
 }  // namespace
 
-ClockService::ClockService(const Facilities& facilities, Measuring& measuring, const ClockOptions& options)
-    : run_folder_(facilities.folders.run), portable_(options.portable_clock), ticking_(facilities.loop) {
-    measuring.use_source({.take_up = [this](AlarmSource& source) { follow(source); }, .let_go = [this] { let_go(); }});
-}
+ClockService::ClockService(const Facilities& facilities, const ClockOptions& options)
+    : run_folder_(facilities.folders.run), portable_(options.portable_clock), ticking_(facilities.loop) {}
 
 /// The same clock keeps its estimate and its page. Another one gets a new page, and so its readers count a step.
 void ClockService::follow(AlarmSource& source) {
@@ -70,6 +68,10 @@ void ClockService::tick() {
 }
 
 void ClockService::add_status(Value& status) {
+    if (!tracker_) {
+        add_warning(status, "there is no clock page until the measurement that gives the time has started");
+        return;
+    }
     const Value clock = time_to_value(page_error_ ? model_.at(now_ns(CLOCK_MONOTONIC_RAW)) : page_->now());
     status.set("clock", Value::Object{{"source", clock["source"]},
                                       {"status", clock["status"]},

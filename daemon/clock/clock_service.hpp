@@ -4,20 +4,20 @@
 #include <string>
 
 #include "daemon/clock/clock_options.hpp"
-#include "daemon/measuring/measuring.hpp"
 #include "daemon/service/service.hpp"
 #include "engine/clock/page_writer.hpp"
+#include "engine/measure/source.hpp"
 
 namespace bc635::daemon {
 
 /// Keeps the clock page, from the clock of one measurement's source.
 class ClockService final : public Service {
 public:
-    ClockService(const Facilities& facilities, Measuring& measuring, const ClockOptions& options);
+    ClockService(const Facilities& facilities, const ClockOptions& options);
 
     const ClockModel& model() const noexcept { return model_; }
     /// False while the way from the card's registers to UTC rests on a guess.
-    bool scale_is_sure() const noexcept { return tracker_->scale_is_sure(); }
+    bool scale_is_sure() const noexcept { return tracker_ && tracker_->scale_is_sure(); }
 
     /// Until `let_go`, which must come before the source is destroyed. The page then goes stale by itself.
     void follow(AlarmSource& source);

@@ -10,12 +10,6 @@
 namespace bc635::daemon {
 namespace {
 
-std::string key_of(const Setting& setting) {
-    std::string key = setting.name;
-    std::ranges::replace(key, '-', '_');
-    return key;
-}
-
 /// The value as it would be written after the flag.
 std::string flag_text(const toml::node& node) {
     if (const auto* text = node.as_string()) {
@@ -36,22 +30,6 @@ std::string flag_text(const toml::node& node) {
     throw bad_input("expected one value: text in double quotes, a number, true or false");
 }
 
-/// A table as it would be written after a flag that takes KEY=VALUE,...
-std::string table_text(const toml::table& table) {
-    std::vector<std::string> entries;
-    for (const auto& [key, node] : table) {
-        entries.push_back(fmt::format("{}={}", key.str(), flag_text(node)));
-        if (entries.back().find(',') != std::string::npos) {
-            throw bad_input("{} cannot hold a comma", quote(key.str()));
-        }
-    }
-    return join(entries, ",");
-}
-
-bool takes_tables(const Setting& setting) {
-    return setting.placeholder == "KEY=VALUE,...";
-}
-
 void apply_value(const toml::node& node, const Setting& setting) {
     const bool repeatable = setting.kind == Setting::Kind::kValues;
     if (!node.is_array() || !(repeatable || setting.placeholder == "LIST")) {
@@ -68,34 +46,6 @@ void apply_value(const toml::node& node, const Setting& setting) {
     std::ranges::for_each(texts, setting.apply);
 }
 
-void apply_key(std::string_view key, const toml::node& node, const std::vector<Setting>& settings) {
-    std::vector<std::string> keys;
-    std::ranges::transform(settings, std::back_inserter(keys), key_of);
-    const auto known = std::ranges::find(keys, key);
-    if (known == keys.end() && node.is_table()) {
-        throw bad_input("unknown section {}; there are only [card] and [[capture]]", quote(key));
-    }
-    if (known == keys.end()) {
-        throw bad_input("unknown key {}; did you mean '{}'?", quote(key), nearest(key, keys));
-    }
-    try {
-        apply_value(node, settings[known - keys.begin()]);
-    } catch (const Error& error) {
-        throw in_context(key, error);
-    }
-}
-
-/// Each entry of a section is applied as NAME=VALUE.
-void apply_entry(std::string_view key, const toml::node& node, const Setting& section) {
-    std::string value;
-    try {
-        value = flag_text(node);
-    } catch (const Error& error) {
-        throw in_context(printable(key), error);
-    }
-    section.apply(fmt::format("{}={}", key, value));
-}
-
 std::vector<const toml::key*> keys_in_order(const toml::table& table) {
     std::vector<const toml::key*> keys;
     for (const auto& [key, node] : table) {
@@ -104,6 +54,44 @@ std::vector<const toml::key*> keys_in_order(const toml::table& table) {
     std::ranges::sort(
         keys, {}, [](const toml::key* key) { return std::pair(key->source().begin.line, key->source().begin.column); });
     return keys;
+}
+
+/// `line` follows the work, for the message of an error.
+void apply_table(const toml::table& table, const std::vector<Setting>& settings,
+                 const std::vector<TableSetting>& tables, toml::source_index& line) {
+    std::vector<std::pair<const TableSetting*, const toml::array*>> lists;
+    for (const toml::key* key : keys_in_order(table)) {
+        line = key->source().begin.line;
+        const toml::node& node = *table.get(key->str());
+        const auto list = std::ranges::find(tables, key->str(), &TableSetting::name);
+        const auto setting = std::ranges::find(settings, key->str(), key_of);
+        if (list != tables.end() && node.is_array_of_tables()) {
+            lists.emplace_back(&*list, node.as_array());
+        } else if (list != tables.end() && (node.is_table() || setting == settings.end())) {
+            throw bad_input("each {0} is a section of its own, with double brackets: [[{0}]]", key->str());
+        } else if (setting == settings.end() && (node.is_table() || node.is_array_of_tables())) {
+            throw bad_input("unknown section {}; there are only [card], [[measurement]] and [[capture]]",
+                            quote(key->str()));
+        } else if (node.is_table() && setting->placeholder == "NAME=VALUE") {
+            for (const toml::key* entry : keys_in_order(*node.as_table())) {
+                line = entry->source().begin.line;
+                std::string value;
+                naming_key(entry->str(), [&] { value = flag_text(*node.as_table()->get(entry->str())); });
+                setting->apply(fmt::format("{}={}", entry->str(), value));
+            }
+        } else {
+            const Setting& known = find_key(settings, key->str());
+            naming_key(key->str(), [&] { apply_value(node, known); });
+        }
+    }
+    for (const auto& [list, elements] : lists) {
+        for (const toml::node& element : *elements) {
+            list->add([&](const std::vector<Setting>& keys) {
+                apply_table(*element.as_table(), keys, {}, line);
+                line = element.source().begin.line;
+            });
+        }
+    }
 }
 
 /// The parser recurses for each part of a dotted key, without a limit, and would overflow the stack.
@@ -132,10 +120,9 @@ Error syntax_error(const toml::parse_error& error, std::string_view text) {
 
 }  // namespace
 
-void apply_config(std::string_view text, std::string_view file_name, const std::vector<Setting>& settings) {
-    const auto place = [&](const toml::source_region& region) {
-        return fmt::format("{}:{}", printable(file_name), region.begin.line);
-    };
+void apply_config(std::string_view text, std::string_view file_name, const std::vector<Setting>& settings,
+                  const std::vector<TableSetting>& tables) {
+    const auto place = [&](toml::source_index line) { return fmt::format("{}:{}", printable(file_name), line); };
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         throw bad_input("{}:1: the file is in UTF-16; save it as UTF-8", printable(file_name));
     }
@@ -143,38 +130,13 @@ void apply_config(std::string_view text, std::string_view file_name, const std::
         throw bad_input("{}:1: the lines end in CR alone; save the file with LF or CRLF", printable(file_name));
     }
     check_dots(text, file_name);
-    toml::table table;
+    toml::source_index line = 0;
     try {
-        table = toml::parse(text);
+        apply_table(toml::parse(text), settings, tables, line);
     } catch (const toml::parse_error& error) {
-        throw in_context(place(error.source()), syntax_error(error, text));
-    }
-    for (const toml::key* key : keys_in_order(table)) {
-        const toml::node& node = *table.get(key->str());
-        const auto setting = std::ranges::find(settings, key->str(), &Setting::name);
-        const toml::source_region* at = &key->source();
-        try {
-            if (setting != settings.end() && takes_tables(*setting) && node.is_table()) {
-                throw bad_input("each {0} is a section of its own, with double brackets: [[{0}]]", key->str());
-            }
-            if (setting != settings.end() && takes_tables(*setting) && node.is_array_of_tables()) {
-                for (const toml::node& element : *node.as_array()) {
-                    at = &element.source();
-                    setting->apply(table_text(*element.as_table()));
-                }
-                continue;
-            }
-            if (!node.is_table() || setting == settings.end() || setting->placeholder != "NAME=VALUE") {
-                apply_key(key->str(), node, settings);
-                continue;
-            }
-            for (const toml::key* entry : keys_in_order(*node.as_table())) {
-                at = &entry->source();
-                apply_entry(entry->str(), *node.as_table()->get(entry->str()), *setting);
-            }
-        } catch (const Error& error) {
-            throw in_context(place(*at), error);
-        }
+        throw in_context(place(error.source().begin.line), syntax_error(error, text));
+    } catch (const Error& error) {
+        throw in_context(place(line), error);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "daemon/card/card_options.hpp"
 #include "daemon/config/config_file.hpp"
+#include "daemon/service/names.hpp"
 #include "engine/options/command_line.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
@@ -14,6 +15,7 @@ namespace bc635::daemon {
 namespace {
 
 constexpr const char* kServiceConfig = "/etc/bc635/bc635d.toml";
+constexpr std::size_t kMostMeasurements = 16;
 
 Setting log_level_setting(LogLevel& level) {
     return {"log-level", "LEVEL", "Log from this level up: debug, info (the default), warning or error",
@@ -80,27 +82,78 @@ Path default_config(const Folders& given) {
     return is_service && !missing ? kServiceConfig : "";
 }
 
+std::vector<Setting> measuring_keys(MeasureOptions& options) {
+    std::vector<Setting> settings = measure_settings(options);
+    settings.push_back(card_flag(options.card_settings));
+    return settings;
+}
+
+void add_measurement(std::vector<MeasurementSpec>& all, MeasurementSpec spec) {
+    if (!is_plain_name(spec.name, kLongestName)) {
+        throw bad_input("each measurement needs a 'name' of {}", plain_name_rule(kLongestName));
+    }
+    for (const MeasurementSpec& other : all) {
+        if (other.name == spec.name) {
+            throw bad_input("two measurements are named {}", quote(spec.name));
+        }
+        if (!spec.options.device.empty() && other.options.device == spec.options.device) {
+            throw bad_input("{} and {} have the same device, {}; give each its own, and no --device", quote(other.name),
+                            quote(spec.name), printable(spec.options.device));
+        }
+    }
+    if (all.size() == kMostMeasurements) {
+        throw bad_input("there are more than the limit of {} measurements", kMostMeasurements);
+    }
+    spec.options.label = spec.options.label.empty() ? spec.name : spec.options.label;
+    all.push_back(std::move(spec));
+}
+
 /// Keys that a flag overrides are checked and then dropped, so that a repeatable flag replaces the file's list.
 /// Card settings are overridden one by one.
 void apply_config_under_flags(const std::vector<std::string>& flags, Options& options) {
     Options dropped;
     const std::vector<Setting> checks = configurable_settings(dropped);
-    std::vector<Setting> settings = configurable_settings(options);
-    for (std::size_t i = 0; i < settings.size(); ++i) {
-        if (settings[i].name != "card" && std::ranges::find(flags, settings[i].name) != flags.end()) {
-            settings[i] = checks[i];
+    const auto is_flag = [&](const std::string& name) { return std::ranges::count(flags, name) > 0; };
+    const auto under_flags = [&](std::vector<Setting> settings) {
+        for (Setting& setting : settings) {
+            if (setting.name != "card" && is_flag(setting.name)) {
+                setting = *std::ranges::find(checks, setting.name, &Setting::name);
+            }
         }
-    }
+        return settings;
+    };
     const std::vector<std::string> card_flags = std::exchange(options.measure.card_settings, {});
-    apply_config(read_file(options.config, kLargestConfig), options.config.native(), settings);
+    const auto read_measurement = [&](const TableSetting::Fill& fill) {
+        MeasurementSpec spec{.options = options.measure};
+        std::vector<Setting> keys = under_flags(measuring_keys(spec.options));
+        keys.push_back({.name = "name", .apply = [&](std::string_view text) { spec.name = text; }});
+        fill(keys);
+        std::ranges::for_each(card_flags, card_flag(spec.options.card_settings).apply);
+        add_measurement(options.measurements, std::move(spec));
+    };
+    apply_config(read_file(options.config, kLargestConfig), options.config.native(),
+                 under_flags(configurable_settings(options)),
+                 {{"measurement", read_measurement}, capture_tables((is_flag("capture") ? dropped : options).capture)});
     std::ranges::for_each(card_flags, card_flag(options.measure.card_settings).apply);
+}
+
+void complete_measurements(Options& options) {
+    if (options.measurements.empty()) {
+        options.measurements.push_back({.options = options.measure});
+    }
+    if (options.clock_measurement.empty()) {
+        options.clock_measurement = options.measurements.front().name;
+    } else if (std::ranges::count(options.measurements, options.clock_measurement, &MeasurementSpec::name) == 0) {
+        throw bad_input("clock_measurement: no [[measurement]] is named {}", quote(options.clock_measurement));
+    }
 }
 
 }  // namespace
 
 std::vector<Setting> configurable_settings(Options& options) {
-    std::vector<Setting> settings = measure_settings(options.measure);
-    settings.push_back(card_flag(options.measure.card_settings));
+    std::vector<Setting> settings = measuring_keys(options.measure);
+    settings.push_back({"clock-measurement", "NAME", "The measurement that gives the time; the first by default",
+                        [&options](std::string_view text) { options.clock_measurement = text; }});
     append(settings, store_settings(options.store));
     append(settings, clock_settings(options.clock));
     append(settings, capture_settings(options.capture));
@@ -126,8 +179,16 @@ std::optional<Options> read_options(const std::vector<std::string>& arguments) {
     if (!options.config.empty()) {
         apply_config_under_flags(*flags, options);
     }
-    if (options.check_config) {
-        check_source_options(options.measure);
+    complete_measurements(options);
+    for (const auto& [name, measure] : options.measurements) {
+        try {
+            // The daemon would run on without one of several that cannot start, and that must not hide a mistake.
+            if (options.check_config || !name.empty()) {
+                check_source_options(measure);
+            }
+        } catch (const Error& error) {
+            throw about(name, error);
+        }
     }
     options.folders = daemon_folders(options.folders);
     return options;

@@ -14,9 +14,16 @@
 
 namespace bc635::daemon {
 
+struct MeasurementSpec {
+    std::string name;  ///< Empty for the only one of a configuration without tables.
+    MeasureOptions options;
+};
+
 /// Everything that flags and the configuration file can say. A service keeps its own options in one member.
 struct Options {
-    MeasureOptions measure{.skip_isolated_cpus = true};
+    MeasureOptions measure{.skip_isolated_cpus = true};  ///< The measurements' defaults.
+    std::vector<MeasurementSpec> measurements;           ///< At least one.
+    std::string clock_measurement;                       ///< The name of one of them.
     StoreOptions store;
     ClockOptions clock;
     CaptureOptions capture;

@@ -56,7 +56,7 @@ void Worker::start_next() {
     boost::asio::post(*thread_, [this, work = std::move(work), outcome = std::move(outcome)]() mutable {
         std::exception_ptr error = attempt(std::exchange(work, nullptr));
         outcome.set_value(std::move(error));
-        loop_.post([this] { finish_current(); });
+        loop_.post([this, alive = std::weak_ptr(alive_)] { alive.expired() ? void() : finish_current(); });
     });
 }
 

@@ -21,8 +21,8 @@ struct Task {
         finish;  ///< On the loop, with what the other two threw, if they did.
 };
 
-/// A thread that takes tasks one at a time, in order. It is called from the loop's thread, and must live for as long
-/// as the loop runs.
+/// A thread that takes tasks one at a time, in order. It is called from the loop's thread, and must be drained
+/// before it is destroyed while the loop runs.
 class Worker {
 public:
     explicit Worker(EventLoop& loop);
@@ -40,6 +40,7 @@ private:
     std::deque<Task> waiting_;
     std::optional<Task> current_;
     std::future<std::exception_ptr> outcome_;
+    std::shared_ptr<void> alive_ = std::make_shared<char>();  ///< The loop may still hold a call of this.
     std::unique_ptr<boost::asio::thread_pool> thread_;
 };
 

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "daemon/log/log.hpp"
+#include "daemon/service/names.hpp"
 #include "engine/sources/registry.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::daemon {
-namespace {
 
 bool needs_new_session(const MeasureOptions& running, MeasureOptions wanted) {
     wanted.label = running.label;
@@ -18,102 +17,85 @@ bool needs_new_session(const MeasureOptions& running, MeasureOptions wanted) {
     return wanted != running;
 }
 
-}  // namespace
-
-Measuring::Measuring(const Facilities& facilities, const MeasureOptions& options)
-    : router_(facilities.router), allowed_cpus_(read_cpu_sets().allowed), collection_(facilities.loop) {
-    start(options);
-    // Just over a second, since the session reads the conditions afresh only when a whole one has passed.
-    collection_.every(kSecond + 20 * kMillisecond, [this] { collect(); });
-    router_.before_queries([this] { collect(); });
-}
-
-void Measuring::start(const MeasureOptions& options) {
-    pin_this_thread(allowed_cpus_);  // The session chooses from this thread's CPUs.
-    session_ = std::make_unique<Session>(open_source(options), options);
-    session_->leave_upkeep_to_caller();  // A SourceKeeper does it, off the event loop.
-    options_ = options;
-    stall_watches_.assign(cpus().size(), StallWatch(source().info().period_ns, now_ns(CLOCK_MONOTONIC)));
-    move_other_threads();
-    log_line(LogLevel::kInfo, headline());
-}
-
-void Measuring::move_other_threads() const {
-    std::vector<int> others = allowed_cpus_;
-    std::erase_if(others, [this](int cpu) { return std::ranges::count(cpus(), cpu) > 0; });
-    for (const std::string& name : list_folder("/proc/self/task")) {
-        const auto thread = static_cast<pid_t>(to_integer(name).value_or(0));
-        if (std::ranges::none_of(session_->samplers(), [&](const auto& one) { return one->thread().id() == thread; })) {
-            pin_thread(thread, others.empty() ? allowed_cpus_ : others);
-        }
-    }
-}
-
-void Measuring::use_source(SourceUser user) {
-    user.take_up(source());
-    source_users_.push_back(std::move(user));
+void Measuring::note(LogLevel level, std::string_view message) const {
+    log_line(level, about(name_, message));
 }
 
 void Measuring::check(const MeasureOptions& options) {
-    if (!needs_new_session(options_, options)) {
-        return;
-    }
-    if (stalled()) {
-        throw environment_error("a sampler hangs, so it cannot be replaced");
-    }
     const SourceType& type = choose_source(options);
     type.check(options);
     type.check_machine(options);
     // Once let go, such a card could not be had again with the old settings either.
-    if (const std::string& device = source().info().device;
+    if (const std::string device = running() ? source().info().device : "";
         !device.empty() && state() == "card_gone" && device == type.find_device(options)) {
         throw environment_error("the card at {} does not answer; reload when it is back", device);
     }
     require_usable_cpus(options.cpus);
 }
 
-void Measuring::reconfigure(const MeasureOptions& options) {
-    if (needs_new_session(options_, options)) {
-        replace_session(options);
-    } else if (options != options_) {
-        collect();
-        session_->adjust(options);
-        options_ = options;
-        collect();
+void Measuring::pause() {
+    if (resumed_) {
+        for (const SourceUser& user : source_users_) {
+            user.let_go();
+        }
+        pause_ = {now_ns(CLOCK_REALTIME), "reload_pause"};
+        paused_ns_ = now_ns(CLOCK_MONOTONIC);
+        stop();
+    }
+    resumed_ = false;
+    session_.reset();
+}
+
+void Measuring::run(const MeasureOptions& options, bool may_fail) {
+    try {
+        if (!running()) {
+            options_ = options;
+            session_ = std::make_unique<Session>(open_source(options), options);
+            session_->leave_upkeep_to_caller();  // A SourceKeeper does it, off the event loop.
+            if (pause_) {
+                pause_->amount_ns = now_ns(CLOCK_MONOTONIC) - paused_ns_;
+            }
+        } else if (options != options_) {
+            collect();
+            session_->adjust(options);
+            options_ = options;
+            collect();
+        }
+    } catch (const Error& error) {
+        if (!may_fail) {
+            throw about(name_, error);
+        }
+        failure_ = fmt::format("it could not start, and a reload will try again: {}", error.what());
+        std::ranges::replace(failure_, '\n', ' ');
+        note(LogLevel::kError, failure_);
     }
 }
 
-void Measuring::replace_session(const MeasureOptions& options) {
-    for (const SourceUser& user : source_users_) {
-        user.let_go();
+void Measuring::resume() {
+    if (!running() || std::exchange(resumed_, true)) {
+        return;
     }
-    const std::int64_t paused_unix_ns = now_ns(CLOCK_REALTIME);
-    const std::int64_t paused_ns = now_ns(CLOCK_MONOTONIC);
-    stop();
-    session_.reset();
-    std::exception_ptr failure;
-    try {
-        start(options);
-    } catch (const Error& error) {
-        failure = std::current_exception();
-        try {
-            start(options_);
-        } catch (const Error& again) {
-            throw environment_error("{}\nand the old settings could not start again: {}", error.what(), again.what());
-        }
-    }
-    events_.push_back({paused_unix_ns, "reload_pause", now_ns(CLOCK_MONOTONIC) - paused_ns});
+    stall_watches_.assign(cpus().size(), StallWatch(source().info().period_ns, now_ns(CLOCK_MONOTONIC)));
+    note(LogLevel::kInfo, headline());
     for (const SourceUser& user : source_users_) {
         user.take_up(source());
     }
-    collect();
-    if (failure) {
-        std::rethrow_exception(failure);
+    if (const std::optional<Event> pause = std::exchange(pause_, std::nullopt)) {
+        events_.push_back(*pause);
+        collect();
     }
 }
 
+std::vector<std::pair<int, pid_t>> Measuring::samplers() const {
+    std::vector<std::pair<int, pid_t>> all;
+    for (std::size_t index = 0; running() && index < cpus().size(); ++index) {
+        all.emplace_back(cpus()[index], session_->samplers()[index]->thread().id());
+    }
+    return all;
+}
+
 void Measuring::collect() {
-    if (!running()) {
+    if (!resumed_) {
         return;
     }
     look_for_stalls();
@@ -126,7 +108,7 @@ void Measuring::hand_out(Result part) {
     std::ranges::move(std::exchange(events_, {}), std::back_inserter(part.events));
     for (const std::string& warning : part.warnings) {
         if (std::ranges::find(warnings_, warning) == warnings_.end()) {
-            log_line(LogLevel::kWarning, warning);
+            note(LogLevel::kWarning, warning);
         }
     }
     warnings_ = part.warnings;
@@ -148,9 +130,9 @@ void Measuring::look_for_stalls() {
     if (stalled() && !was_stalled) {
         // If the process is killed for it, this is all that the result will hold of its worst latency.
         events_.push_back({now_ns(CLOCK_REALTIME), "sampler_stalled"});
-        log_line(LogLevel::kError, stall_warning());
+        note(LogLevel::kError, stall_warning());
     } else if (was_stalled && !stalled()) {
-        log(LogLevel::kInfo, "the samplers run again");
+        note(LogLevel::kInfo, "the samplers run again");
     }
 }
 
@@ -165,12 +147,19 @@ std::string Measuring::state() {
 }
 
 std::string Measuring::headline() {
+    if (!running()) {
+        return "failed";
+    }
     const SourceInfo& info = source().info();
     return fmt::format("{} on {}{}, every {}, on CPU {}", state(), info.name, info.simulated ? " (simulated)" : "",
                        format_duration(info.period_ns), format_cpu_list(cpus()));
 }
 
 void Measuring::add_status(Value& status) {
+    if (!running()) {
+        add_warning(status.set("source", options_.source).set("state", "failed"), failure_);
+        return;
+    }
     const SourceInfo& info = source().info();
     status.set("source", info.name)
         .set("simulated", info.simulated)

@@ -7,65 +7,79 @@
 #include <string>
 #include <vector>
 
+#include "daemon/log/log.hpp"
 #include "daemon/measuring/stall_watch.hpp"
 #include "daemon/service/service.hpp"
 #include "engine/measure/session.hpp"
 
 namespace bc635::daemon {
 
-/// Runs the measurement, hands each new part of it to the services that listen, and keeps the process's other threads
-/// off the measured CPUs.
+/// False if a running session can take the wanted options in its stride.
+bool needs_new_session(const MeasureOptions& running, MeasureOptions wanted);
+
+/// Runs one measurement, and hands each new part of it to the services that listen.
 class Measuring final : public Service {
 public:
     using Listener = std::function<void(const Result& part)>;
     /// A service that keeps hold of the source, which new settings can replace.
     struct SourceUser {
-        std::function<void(AlarmSource&)> take_up;  ///< At once, and for each later source.
+        std::function<void(AlarmSource&)> take_up;  ///< For each source, when it resumes.
         Action let_go;                              ///< No thread may use the source when this returns.
     };
 
-    Measuring(const Facilities& facilities, const MeasureOptions& options);
+    Measuring(Router& router, std::string name) : router_(router), name_(std::move(name)) {}
+
+    const std::string& name() const noexcept { return name_; }
+    /// Logs a line that says which measurement it is about. Any thread may call it.
+    void note(LogLevel level, std::string_view message) const;
 
     /// Every listener gets every later part, once.
     void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
-    void use_source(SourceUser user);
-    /// Takes a part now. This also happens about once a second, and before queries.
+    void use_source(SourceUser user) { source_users_.push_back(std::move(user)); }
+    /// Takes a part now.
     void collect();
     /// The stalls that were in progress then. Later parts will hold them in full, so add them only to what is shown.
     const Result& overdue() const noexcept { return overdue_; }
 
     /// Throws Error if it is plain, without touching the measurement, that these options cannot start.
     void check(const MeasureOptions& options);
-    /// Restarts the samplers only if it must. Throws Error if the options cannot start; the old ones then run again,
-    /// unless `running` is false.
-    void reconfigure(const MeasureOptions& options);
+    /// Hands out the last part, and closes the source. What has not been resumed leaves nothing behind.
+    void pause();
+    /// Starts the samplers, or adjusts them if they run. If that fails it throws Error or, with `may_fail`, logs it.
+    void run(const MeasureOptions& options, bool may_fail);
+    /// The options are there to stay: from now on, parts are handed out.
+    void resume();
 
     bool running() const noexcept { return session_ != nullptr; }
+    /// Why it is not running.
+    const std::string& failure() const noexcept { return failure_; }
     /// Whether a sampler thread hangs, as of the last part.
     bool stalled() const noexcept { return !stalled_cpus_.empty(); }
     /// "measuring on uio, every 1s, on CPU 3"
     std::string headline();
     const MeasureOptions& options() const noexcept { return options_; }
-    const std::vector<int>& cpus() const noexcept { return session_->cpus(); }
+    /// Each one's CPU and thread.
+    std::vector<std::pair<int, pid_t>> samplers() const;
     AlarmSource& source() noexcept { return session_->source(); }
 
     void add_status(Value& status) override;
     void stop() override;
 
 private:
-    void start(const MeasureOptions& options);
-    void replace_session(const MeasureOptions& options);
-    void move_other_threads() const;
+    const std::vector<int>& cpus() const noexcept { return session_->cpus(); }
     void hand_out(Result part);
     void look_for_stalls();
     std::string stall_warning() const;
     std::string state();
 
     Router& router_;
-    std::vector<int> allowed_cpus_;  ///< As the process was started, before any thread was moved.
+    std::string name_;
     MeasureOptions options_;
     std::unique_ptr<Session> session_;
-    Timer collection_;
+    bool resumed_ = false;
+    std::string failure_;
+    std::optional<Event> pause_;
+    std::int64_t paused_ns_ = 0;
     std::vector<Listener> listeners_;
     std::vector<SourceUser> source_users_;
     std::vector<std::string> warnings_;

@@ -1,16 +1,13 @@
 #include "daemon/metrics/metrics_service.hpp"
 
 #include "daemon/log/log.hpp"
-#include "daemon/measuring/measuring.hpp"
-#include "daemon/metrics/metrics_text.hpp"
 
 namespace bc635::daemon {
 
-MetricsService::MetricsService(const Facilities& facilities, const MetricsOptions& options, Measuring& measuring,
-                               std::function<Value()> status)
-    : measuring_(measuring), status_(std::move(status)), server_(facilities.loop, [this] { return page(); }, {}) {
+MetricsService::MetricsService(const Facilities& facilities, const MetricsOptions& options,
+                               std::function<std::string()> text)
+    : text_(std::move(text)), server_(facilities.loop, [this] { return page(); }, {}) {
     reconfigure(options);
-    measuring.listen([this](const Result& part) { totals_.add(part, now_ns(CLOCK_MONOTONIC), measuring_.overdue()); });
 }
 
 void MetricsService::reconfigure(const MetricsOptions& options) {
@@ -30,8 +27,7 @@ void MetricsService::reconfigure(const MetricsOptions& options) {
 HttpServer::Page MetricsService::page() {
     if (now_ns(CLOCK_MONOTONIC) >= fresh_until_ns_) {
         const std::int64_t before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
-        measuring_.collect();
-        page_ = std::make_shared<const std::string>(metrics_text(totals_, status_(), now_ns(CLOCK_MONOTONIC)));
+        page_ = std::make_shared<const std::string>(text_());
         const std::int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
         fresh_until_ns_ = now_ns(CLOCK_MONOTONIC) + Router::kFreshNs + 5 * cost_ns;
     }

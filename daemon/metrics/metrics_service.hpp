@@ -3,22 +3,17 @@
 #include <functional>
 
 #include "daemon/metrics/http_server.hpp"
-#include "daemon/metrics/metric_totals.hpp"
 #include "daemon/metrics/metrics_options.hpp"
 #include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
 
-class Measuring;
-
-/// Serves Prometheus. It counts also while it is off, so start it before anything collects a part of the measurement.
+/// Serves Prometheus.
 class MetricsService final : public Service {
 public:
-    /// `status` gives the whole daemon's.
-    MetricsService(const Facilities& facilities, const MetricsOptions& options, Measuring& measuring,
-                   std::function<Value()> status);
+    MetricsService(const Facilities& facilities, const MetricsOptions& options, std::function<std::string()> text);
 
-    /// Binds the new address before it drops the old, and keeps every counter. Throws Error, having changed nothing.
+    /// Binds the new address before it drops the old. Throws Error, having changed nothing.
     void reconfigure(const MetricsOptions& options);
 
     void add_status(Value& status) override;
@@ -26,10 +21,8 @@ public:
 private:
     HttpServer::Page page();
 
-    Measuring& measuring_;
-    std::function<Value()> status_;
+    std::function<std::string()> text_;
     MetricsOptions options_;
-    MetricTotals totals_;
     HttpServer::Page page_;
     std::int64_t fresh_until_ns_ = 0;
     HttpServer server_;

@@ -24,11 +24,11 @@ std::string label(std::string_view name, std::string_view value) {
 }
 
 std::string label(std::string_view labels, std::string_view name, std::string_view value) {
-    return fmt::format("{},{}", labels, label(name, value));
+    return fmt::format("{}{}{}", labels, labels.empty() ? "" : ",", label(name, value));
 }
 
-std::string simulated_label(bool simulated) {
-    return label("simulated", simulated ? "true" : "false");
+std::string with_simulated(std::string_view labels, bool simulated) {
+    return label(labels, "simulated", simulated ? "true" : "false");
 }
 
 std::string_view text_in(const Value& value) {
@@ -75,16 +75,25 @@ private:
     std::string heading_;
 };
 
+/// One measurement.
+struct Measured {
+    std::string labels;  ///< None if it has no name.
+    const Value& status;
+    const MetricTotals& totals;
+
+    bool simulated() const { return status["simulated"] == Value(true); }
+};
+
 using LabelledSeries = std::vector<std::pair<std::string, const SeriesTotals*>>;
 
-LabelledSeries labelled_series(const MetricTotals& totals) {
+LabelledSeries labelled_series(const std::vector<Measured>& measurements) {
     LabelledSeries all;
-    for (const auto& [key, series] : totals.series) {
-        const auto& [source, simulated, stage, cpu] = key;
-        all.emplace_back(join({label("source", source), simulated_label(simulated), label("stage", stage),
-                               label("cpu", std::to_string(cpu))},
-                              ","),
-                         &series);
+    for (const Measured& one : measurements) {
+        for (const auto& [key, series] : one.totals.series) {
+            const auto& [source, simulated, stage, cpu] = key;
+            const std::string origin = with_simulated(label(one.labels, "source", source), simulated);
+            all.emplace_back(label(label(origin, "stage", stage), "cpu", std::to_string(cpu)), &series);
+        }
     }
     return all;
 }
@@ -137,52 +146,76 @@ void write_alarm_counts(MetricsPage& page, const LabelledSeries& all) {
     }
 }
 
-void write_spikes(MetricsPage& page, const MetricTotals& totals) {
-    const auto labels = [](const auto& key) { return label(simulated_label(key.first), "kind", key.second); };
+void write_spikes(MetricsPage& page, const std::vector<Measured>& measurements) {
+    std::vector<std::pair<std::string, const MetricTotals::SpikeCounts*>> all;
+    for (const Measured& one : measurements) {
+        for (const auto& [key, counts] : one.totals.spikes) {
+            all.emplace_back(label(with_simulated(one.labels, key.first), "kind", key.second), &counts);
+        }
+    }
     page.counter("spikes_total", "Samples above the spike threshold, by the kind of their largest cause.");
-    for (const auto& [key, counts] : totals.spikes) {
-        page.sample(labels(key), counts.all);
+    for (const auto& [labels, counts] : all) {
+        page.sample(labels, counts->all);
     }
     page.counter("culprit_spikes_total", "The same spikes, by the name of that cause.");
-    for (const auto& [key, counts] : totals.spikes) {
-        for (const auto& [name, spikes] : counts.by_name) {
-            page.sample(label(labels(key), "name", name), spikes);
+    for (const auto& [labels, counts] : all) {
+        for (const auto& [name, spikes] : counts->by_name) {
+            page.sample(label(labels, "name", name), spikes);
         }
     }
 }
 
-void write_daemon(MetricsPage& page, const Value& status, const std::string& simulated) {
-    page.gauge("info", "Always 1. The labels say what is running.");
-    page.sample(join({label("version", text_in(status["version"])), label("source", text_in(status["source"])),
-                      simulated, label("label", text_in(status["label"]))},
-                     ","),
-                1);
+void write_daemon(MetricsPage& page, const Value& status, const std::vector<Measured>& all) {
     page.gauge("uptime_seconds", "The time since the daemon started.");
     page.sample("", in_seconds(count_in(status["uptime_ns"])));
-    page.gauge("period_seconds", "The time between alarms.");
-    page.sample("", in_seconds(count_in(status["period_ns"])));
-    page.gauge("measuring", "0 while the card is gone or silent, or a sampler is stalled.");
-    page.flag("", text_in(status["state"]) == "measuring");
-    page.gauge("condition_denied", "1 if the samplers asked for this condition and did not get it.");
-    const Value::Array& denied = status["denied"].items();
-    for (const char* condition : {"priority", "memory_lock", "idle_limit", "tracing"}) {
-        page.flag(label("condition", condition), std::ranges::find(denied, Value(condition)) != denied.end());
-    }
     page.gauge("warnings", "How many warnings bc635ctl status shows.");
     page.sample("", status["warnings"].items().size());
-    page.gauge("checkpoint_failing", "1 while the live result cannot be written to disk.");
-    page.flag("", !status["checkpoint"]["error"].is_null());
+    page.gauge("info", "Always 1. The labels say what is running.");
+    for (const Measured& one : all) {
+        const std::string version = label(one.labels, "version", text_in(status["version"]));
+        const std::string origin =
+            with_simulated(label(version, "source", text_in(one.status["source"])), one.simulated());
+        page.sample(label(origin, "label", text_in(one.status["label"])), 1);
+    }
+    const auto for_each = [&](std::string_view name, std::string_view help, double (*value)(const Value& status)) {
+        page.gauge(name, help);
+        std::ranges::for_each(all, [&](const Measured& one) { page.sample(one.labels, value(one.status)); });
+    };
+    for_each("period_seconds", "The time between alarms.",
+             [](const Value& own) { return in_seconds(count_in(own["period_ns"])); });
+    for_each("measuring", "0 while the card is gone or silent, a sampler is stalled, or it could not start.",
+             [](const Value& own) { return text_in(own["state"]) == "measuring" ? 1.0 : 0.0; });
+    for_each("checkpoint_failing", "1 while the live result cannot be written to disk.",
+             [](const Value& own) { return own["checkpoint"]["error"].is_null() ? 0.0 : 1.0; });
+    page.gauge("condition_denied", "1 if the samplers asked for this condition and did not get it.");
+    for (const Measured& one : all) {
+        for (const char* condition : {"priority", "memory_lock", "idle_limit", "tracing"}) {
+            page.flag(label(one.labels, "condition", condition),
+                      std::ranges::count(one.status["denied"].items(), Value(condition)) > 0);
+        }
+    }
 }
 
-void write_time(MetricsPage& page, const Value& status, const std::string& simulated) {
-    if (const Value& card = status["card"]; card.is_object()) {
-        page.gauge("card_locked", "1 while the card is locked to its reference.");
-        page.flag(simulated, card["locked"] == Value(true));
-        page.counter("card_faults_total", "Times that the card was gone or silent.");
-        page.sample(simulated, count_in(card["faults"]));
+void write_cards(MetricsPage& page, const std::vector<Measured>& all) {
+    std::vector<std::pair<std::string, const Value*>> cards;
+    for (const Measured& one : all) {
+        if (one.status["card"].is_object()) {
+            cards.emplace_back(with_simulated(one.labels, one.simulated()), &one.status["card"]);
+        }
     }
-    if (const Value& clock = status["clock"]; clock.is_object()) {
-        const std::string labels = label(simulated, "clock", text_in(clock["source"]));
+    page.gauge("card_locked", "1 while the card is locked to its reference.");
+    for (const auto& [labels, card] : cards) {
+        page.flag(labels, (*card)["locked"] == Value(true));
+    }
+    page.counter("card_faults_total", "Times that the card was gone or silent.");
+    for (const auto& [labels, card] : cards) {
+        page.sample(labels, count_in((*card)["faults"]));
+    }
+}
+
+void write_clock(MetricsPage& page, const Value& clock, bool simulated) {
+    if (clock.is_object()) {
+        const std::string labels = label(with_simulated("", simulated), "clock", text_in(clock["source"]));
         page.gauge("clock_status", "1 for the status of the time that applications get.");
         for (const char* name : {"locked", "holdover", "unsynchronised", "stale"}) {
             page.flag(label(labels, "status", name), text_in(clock["status"]) == name);
@@ -217,15 +250,22 @@ void write_captures(MetricsPage& page, const Value::Object& captures) {
 
 }  // namespace
 
-std::string metrics_text(const MetricTotals& totals, const Value& status, std::int64_t time_ns) {
+std::string metrics_text(const std::vector<const MetricTotals*>& totals, const Value& status, std::int64_t time_ns) {
+    std::vector<Measured> all;
+    bool clock_is_simulated = false;
+    for (const MetricTotals* one : totals) {
+        const Value& own = status["measurements"].is_null() ? status : status["measurements"].items().at(all.size());
+        all.push_back({own["name"].is_null() ? "" : label("measurement", text_in(own["name"])), own, *one});
+        clock_is_simulated |= own["name"] == status["clock_measurement"] && all.back().simulated();
+    }
     MetricsPage page;
-    const std::string simulated = simulated_label(status["simulated"] == Value(true));
-    const LabelledSeries series = labelled_series(totals);
-    write_daemon(page, status, simulated);
+    const LabelledSeries series = labelled_series(all);
+    write_daemon(page, status, all);
     write_latencies(page, series, time_ns);
     write_alarm_counts(page, series);
-    write_spikes(page, totals);
-    write_time(page, status, simulated);
+    write_spikes(page, all);
+    write_cards(page, all);
+    write_clock(page, status["clock"], clock_is_simulated);
     write_captures(page, status["captures"].members());
     return page.take();
 }

@@ -4,12 +4,14 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "daemon/metrics/metric_totals.hpp"
 
 namespace bc635::daemon {
 
-/// Prometheus's text format 0.0.4, from the totals and the daemon's `status`. The time is on the totals' clock.
-std::string metrics_text(const MetricTotals& totals, const Value& status, std::int64_t time_ns);
+/// Prometheus's text format 0.0.4, from the daemon's `status` and the totals of each measurement in it. The time is on
+/// the totals' clock.
+std::string metrics_text(const std::vector<const MetricTotals*>& totals, const Value& status, std::int64_t time_ns);
 
 }  // namespace bc635::daemon

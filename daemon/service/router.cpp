@@ -27,18 +27,19 @@ void Router::add(const std::string& command, Access access, Handler handler) {
 void Router::add_query(const std::string& command, const std::string& key, Query query) {
     add(command, Access::kRead, [this, command, key, query = std::move(query)](const Request& request, auto respond) {
         refresh_if_stale();
-        if (request.body.members().size() > 1) {
+        const Value& measurement = request.body["measurement"];
+        if (request.body.members().size() > (measurement.is_null() ? 1U : 2U)) {
             respond(success_line(key, query(request)));
             return;
         }
-        ReplyLine& shared = shared_replies_[command];
-        if (!shared) {
+        const std::string asked = command + to_json(measurement);
+        if (!shared_replies_.contains(asked)) {
             // A costly reply, as on a machine with many CPUs, lasts longer: encoding takes a fifth of the loop at most.
             const std::int64_t before_ns = clock_(CLOCK_THREAD_CPUTIME_ID);
-            shared = success_line(key, query(request));
+            shared_replies_.emplace(asked, success_line(key, query(request)));
             fresh_until_ns_ += 5 * (clock_(CLOCK_THREAD_CPUTIME_ID) - before_ns);
         }
-        respond(shared);
+        respond(shared_replies_.at(asked));
     });
 }
 

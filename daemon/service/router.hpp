@@ -45,8 +45,8 @@ public:
     explicit Router(uid_t owner, Clock clock = now_ns) : owner_(owner), clock_(std::move(clock)) {}
 
     void add(const std::string& command, Access access, Handler handler);
-    /// A read that is answered at once, with the query's value under `key`. Clients that give no arguments share one
-    /// reply for about kFreshNs, so it must not depend on the peer.
+    /// A read that is answered at once, with the query's value under `key`. Clients that name no more than a
+    /// measurement share one reply for about kFreshNs, so it must not depend on the peer.
     void add_query(const std::string& command, const std::string& key, Query query);
     /// Requests for a command that has been added go to this handler instead, if they have this member.
     void divert(const std::string& command, const std::string& member, Handler handler);

@@ -41,4 +41,20 @@ inline void add_warning(Value& status, const std::string& warning) {
     status.set("warnings", std::move(warnings));
 }
 
+/// Takes every step, and then throws what the first that failed threw. At a stop, one failure must not cost the last
+/// checkpoint, nor keep another service from putting back what it changed.
+inline void carry_out_all(const std::vector<Action>& steps) {
+    std::exception_ptr first_failure;
+    for (const Action& step : steps) {
+        try {
+            step();
+        } catch (const std::exception&) {
+            first_failure = first_failure ? first_failure : std::current_exception();
+        }
+    }
+    if (first_failure) {
+        std::rethrow_exception(first_failure);
+    }
+}
+
 }  // namespace bc635::daemon

@@ -1,5 +1,6 @@
 #include "daemon/store/checkpoint_file.hpp"
 
+#include "daemon/log/log.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/result_format.hpp"
@@ -49,8 +50,10 @@ Restored restore_checkpoint(const Path& path) {
         if (error.kind() == Error::Kind::kEnvironment) {
             throw environment_error("{}; give it to the daemon's user, or choose another --state-dir", error.what());
         }
-        return {.damage = fmt::format("the checkpoint was damaged, so a new run began; it is kept as {}: {}",
-                                      quote(move_aside(path, error).native()), error.what())};
+        std::string damage = fmt::format("the checkpoint was damaged, so a new run began; it is kept as {}: {}",
+                                         quote(move_aside(path, error).native()), error.what());
+        log_line(LogLevel::kError, damage);
+        return {.damage = std::move(damage)};
     }
 }
 
@@ -59,6 +62,7 @@ void write_checkpoint(const Path& path, const Checkpoint& checkpoint) {
     if (checkpoint.unsettled) {
         value.set("unsettled", to_value(*checkpoint.unsettled));
     }
+    make_folder(path.parent_path(), 0750);
     write_atomically(path, to_indented_json(value));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "daemon/service/names.hpp"
 #include "daemon/service/reply.hpp"
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/run_facts.hpp"
@@ -19,29 +20,16 @@ namespace {
 constexpr std::string_view kRunSuffix = ".json";
 constexpr std::size_t kLongestRunName = 100;
 
-bool is_letter_or_digit(char c) {
-    return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
 bool is_run_name(std::string_view name) {
-    const auto allowed = [](char c) { return is_letter_or_digit(c) || c == '-' || c == '_' || c == '.'; };
-    return !name.empty() && name.size() <= kLongestRunName && is_letter_or_digit(name[0]) &&
-           std::ranges::all_of(name, allowed) && name != "live";
+    return is_plain_name(name, kLongestRunName) && name != "live";
 }
 
 }  // namespace
 
 void check_run_name(std::string_view name) {
     if (!is_run_name(name)) {
-        throw bad_input(
-            "{} cannot name a run; use up to {} letters, digits, '-', '_' and '.', starting with a letter or a digit, "
-            "and not 'live'",
-            quote(name), kLongestRunName);
+        throw bad_input("{} cannot name a run; use {}, and not 'live'", quote(name), plain_name_rule(kLongestRunName));
     }
-}
-
-SavedRuns::SavedRuns(Path folder) : folder_(std::move(folder)) {
-    remove_unfinished_files(folder_);
 }
 
 Path SavedRuns::path_of(const std::string& name) const {
@@ -72,10 +60,10 @@ void SavedRuns::save(const std::string& name, const Result& run, IfExists if_exi
     }
 }
 
-std::string SavedRuns::keep(const Result& run) {
+std::string SavedRuns::keep(const Result& run, const std::string& measurement) {
     std::string stem = format_time(run.started_unix_ns.value_or(0));
     std::erase_if(stem, [](char c) { return !is_letter_or_digit(c); });
-    stem.insert(0, "run-");
+    stem = fmt::format("run-{}{}{}", stem, measurement.empty() ? "" : "-", measurement);
     const std::string text = to_indented_json(to_value(run));
     std::string name = stem;
     for (int number = 2; !write(name, text, IfExists::kFail); ++number) {

@@ -18,11 +18,11 @@ void check_run_name(std::string_view name);
 /// Error.
 class SavedRuns {
 public:
-    explicit SavedRuns(Path folder);
+    explicit SavedRuns(Path folder) : folder_(std::move(folder)) {}
 
     void save(const std::string& name, const Result& run, IfExists if_exists);
-    /// Saves it under a new name, made from its start, and returns that.
-    std::string keep(const Result& run);
+    /// Saves it under a new name, made from its start and its measurement's name, and returns that.
+    std::string keep(const Result& run, const std::string& measurement = {});
 
     Value load(const std::string& name) const;
     /// The name and the summary of each, oldest first. One that cannot be read has an `error` instead.

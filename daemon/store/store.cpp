@@ -1,9 +1,11 @@
 #include "daemon/store/store.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/log/log.hpp"
 #include "daemon/measuring/measuring.hpp"
+#include "daemon/service/names.hpp"
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/client/protocol.hpp"
@@ -12,7 +14,15 @@
 namespace bc635::daemon {
 namespace {
 
-constexpr const char* kCheckpointName = "live.json";
+constexpr int kMostWaitingWindows = 512;
+
+std::int64_t window_of(const Request& request) {
+    try {
+        return parse_duration(request.text("last"), kShortestWindowNs, kLongestWindowNs);
+    } catch (const Error& error) {
+        throw bad_input(R"({}; "last" is a duration such as "5m")", error.what());
+    }
+}
 
 std::string message_of(const std::exception_ptr& error) {
     try {
@@ -24,56 +34,31 @@ std::string message_of(const std::exception_ptr& error) {
 
 }  // namespace
 
-Store::Store(const Facilities& facilities, const StoreOptions& options, Measuring& measuring)
-    : Store(facilities, options, measuring, restore_checkpoint(facilities.folders.state / kCheckpointName)) {}
+Store::Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring)
+    : Store(facilities, folder, measuring, restore_checkpoint(folder.checkpoint_path(measuring.name()))) {}
 
-Store::Store(const Facilities& facilities, const StoreOptions& options, Measuring& measuring, Restored restored)
-    : options_(options),
+Store::Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring, Restored restored)
+    : router_(facilities.router),
       worker_(facilities.worker),
       measuring_(measuring),
-      checkpoint_path_(facilities.folders.state / kCheckpointName),
-      saved_runs_(facilities.folders.state / "runs"),
-      live_(std::move(restored.checkpoint), options.settle_ns),
-      windows_(facilities, live_, past_, measuring.overdue()),
+      folder_(folder),
+      live_(std::move(restored.checkpoint), options_.settle_ns),
+      window_worker_(facilities.loop),
       checkpoint_timer_(facilities.loop),
       damage_(std::move(restored.damage)) {
-    if (!damage_.empty()) {
-        log_line(LogLevel::kError, damage_);
-    }
-    remove_unfinished_files(facilities.folders.state);
+    // Where it shares a CPU with the loop, the loop goes first. On Linux this affects only the calling thread.
+    window_worker_.submit({.work = [] { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }});
     measuring.listen([this](const Result& part) { add_part(part); });
-    add_routes(facilities.router);
-    schedule_checkpoints();
-}
-
-void Store::take_up_run() {
-    measuring_.collect();
-    checkpoint_now();
 }
 
 void Store::reconfigure(const StoreOptions& options) {
     live_.set_settle(options.settle_ns);
     if (std::exchange(options_, options).checkpoint_ns != options.checkpoint_ns) {
-        schedule_checkpoints();
+        checkpoint_timer_.every(options.checkpoint_ns, [this] {
+            measuring_.collect();
+            checkpoint_soon();
+        });
     }
-}
-
-void Store::add_routes(Router& router) {
-    using Access = Router::Access;
-    router.add_query("histogram", "result", [this](const Request&) { return live_value(); });
-    router.divert("histogram", "last",
-                  [this](const Request& request, auto respond) { windows_.answer(request, respond); });
-    router.add_query("spikes", "spikes", [this](const Request&) { return spike_report(live()); });
-    router.add("save", Access::kChange, [this](const Request& request, auto respond) { save(request, respond); });
-    router.add("reset", Access::kChange, [this](const Request&, auto respond) { reset(respond); });
-    router.add("list", Access::kRead, [this](const Request&, auto respond) {
-        answer_from_disk(
-            "runs", [this] { return saved_runs_.list(); }, respond);
-    });
-    router.add("load", Access::kRead, [this](const Request& request, auto respond) {
-        answer_from_disk(
-            "result", [this, name = request.text("name")] { return saved_runs_.load(name); }, respond);
-    });
 }
 
 void Store::add_part(const Result& part) {
@@ -104,7 +89,11 @@ std::string Store::unsettled_warning() const {
                      : "";
 }
 
-Value Store::live_value() const {
+Value Store::spikes() const {
+    return spike_report(live());
+}
+
+Value Store::histogram() const {
     Value value = to_value(with_overdue(live()));
     if (live_.state().unsettled) {
         add_warning(value, unsettled_warning());
@@ -130,6 +119,37 @@ void Store::add_status(Value& status) {
     }
 }
 
+void Store::window(const Request& request, const Respond& respond) {
+    struct Job {
+        Result empty;
+        Result overdue;
+        PastSlices slices;
+        ReplyLine reply;
+    };
+    const std::int64_t last_ns = window_of(request);
+    if (windows_waiting_ >= kMostWaitingWindows) {
+        throw environment_error("{} requests already wait for a window; try again later", kMostWaitingWindows);
+    }
+    ++windows_waiting_;
+    const auto job = std::make_shared<Job>();
+    const auto prepare = [this, job, last_ns] {
+        router_.refresh_if_stale();
+        job->empty = emptied(live());
+        job->overdue = measuring_.overdue();
+        job->slices = past_.window(last_ns, now_ns(CLOCK_BOOTTIME));
+    };
+    const auto work = [job, last_ns] {
+        Result window = join_window(std::move(job->empty), job->slices, last_ns);
+        window.merge(job->overdue);
+        job->reply = success_line("result", to_value(window));
+    };
+    const auto finish = [this, job, respond](const std::exception_ptr& error) {
+        --windows_waiting_;
+        respond(error ? refusal_line(error) : job->reply);
+    };
+    window_worker_.submit({prepare, work, finish});
+}
+
 void Store::save(const Request& request, const Respond& respond) {
     const std::string& name = request.text("name");
     check_run_name(name);
@@ -140,13 +160,14 @@ void Store::save(const Request& request, const Respond& respond) {
         *run = with_overdue(live());
     };
     const auto work = [this, run, name, if_exists] {
-        saved_runs_.save(name, *run, if_exists);
-        log(LogLevel::kInfo, "saved the live result as {}", name);
+        folder_.hold();
+        folder_.runs().save(name, *run, if_exists);
+        measuring_.note(LogLevel::kInfo, "saved the live result as " + name);
     };
     worker_.submit({prepare, work, [respond](auto error) { respond(error ? refusal_line(error) : success_line()); }});
 }
 
-void Store::reset(const Respond& respond) {
+void Store::reset(const Request& /*request*/, const Respond& respond) {
     const auto flush = std::make_shared<Flush>();
     const auto keeps_a_run = std::make_shared<std::optional<bool>>();
     const auto prepare = [this, flush, keeps_a_run] {
@@ -177,26 +198,9 @@ void Store::reset(const Respond& respond) {
     worker_.submit({prepare, [this, flush] { write(*flush); }, finish});
 }
 
-void Store::answer_from_disk(std::string_view key, const std::function<Value()>& read, const Respond& respond) {
-    const auto reply = std::make_shared<ReplyLine>();
-    worker_.submit({.work = [reply, key, read] { *reply = success_line(key, read()); },
-                    .finish = [reply, respond](auto error) { respond(error ? refusal_line(error) : *reply); }});
-}
-
-void Store::schedule_checkpoints() {
-    checkpoint_timer_.every(options_.checkpoint_ns, [this] {
-        measuring_.collect();
-        checkpoint_soon();
-    });
-}
-
-void Store::checkpoint_now() {
-    checkpoint_soon();
-    worker_.drain();
-}
-
 void Store::checkpoint_soon() {
-    if (std::exchange(checkpoint_waiting_, true)) {
+    // A measurement that has never started has no run.
+    if (live().series.empty() || std::exchange(checkpoint_waiting_, true)) {
         return;
     }
     const auto flush = std::make_shared<Flush>();
@@ -213,15 +217,17 @@ Store::Flush Store::prepare_flush() const {
 
 /// The old checkpoint may be the only copy on disk of an ended run, so it stays until that run has its own file.
 void Store::write(Flush& flush) {
+    folder_.hold();
+    const Path path = folder_.checkpoint_path(measuring_.name());
     for (const EndedRun& run : flush.ended) {
-        flush.kept_as.push_back(saved_runs_.keep(*run.result));
+        flush.kept_as.push_back(folder_.runs().keep(*run.result, measuring_.name()));
         log(LogLevel::kInfo, "saved the last run as {}, because {}", flush.kept_as.back(), run.reason);
     }
     try {
-        write_checkpoint(checkpoint_path_, flush.checkpoint);
+        write_checkpoint(path, flush.checkpoint);
     } catch (const Error&) {
         if (!flush.ended.empty()) {
-            unlink(checkpoint_path_.c_str());  // A restart would take up a run that has been saved and closed.
+            unlink(path.c_str());  // A restart would take up a run that has been saved and closed.
         }
         throw;
     }
@@ -234,23 +240,24 @@ void Store::record(const Flush& flush, const std::exception_ptr& error) {
     if (error) {
         const std::string message = message_of(error);
         if (std::exchange(write_error_, message) != message) {
-            log_line(LogLevel::kError, message);
+            measuring_.note(LogLevel::kError, message);
         }
         return;
     }
     if (std::exchange(write_error_, std::nullopt)) {
-        log(LogLevel::kInfo, "checkpoints are being written again");
+        measuring_.note(LogLevel::kInfo, "checkpoints are being written again");
     }
     last_checkpoint_ =
         Value::Object{{"time", format_precise_time(flush.unix_ns)}, {"count", totals(flush.checkpoint.run)["count"]}};
     log(LogLevel::kDebug, "wrote a checkpoint of {} samples", last_checkpoint_["count"].as_integer());
 }
 
-void Store::stop() {
-    windows_.drain();
-    checkpoint_now();
+void Store::secure(std::string_view consequence) {
+    window_worker_.drain();
+    checkpoint_soon();
+    worker_.drain();
     if (write_error_) {
-        throw environment_error("{}; the samples since the last checkpoint are lost", *write_error_);
+        throw environment_error("{}; {}", about(measuring_.name(), *write_error_), consequence);
     }
 }
 

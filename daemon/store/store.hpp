@@ -7,30 +7,37 @@
 #include "daemon/service/service.hpp"
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/live_run.hpp"
-#include "daemon/store/saved_runs.hpp"
+#include "daemon/store/recent_past.hpp"
+#include "daemon/store/state_folder.hpp"
 #include "daemon/store/store_options.hpp"
-#include "daemon/store/window_requests.hpp"
 
 namespace bc635::daemon {
 
 class Measuring;
 
-/// Keeps the live result, its checkpoint and the saved runs, and answers the requests about them.
-/// The live run belongs to the loop's thread, and the files to the worker's.
+/// Keeps one measurement's live result and its checkpoint, and answers the requests about them.
+/// The live run belongs to the loop's thread, and the files to the worker's: drain it before this is destroyed.
 class Store final : public Service {
 public:
-    Store(const Facilities& facilities, const StoreOptions& options, Measuring& measuring);
+    /// It reads the checkpoint, and writes nothing until it is asked to or has been configured.
+    Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring);
 
     const Result& live() const noexcept { return live_.state().run; }
 
-    /// Call it before the first client is served. It saves a run that cannot continue, and finds a disk that is full.
-    void take_up_run();
     void reconfigure(const StoreOptions& options);
-    /// Returns when what has been collected is on disk, or has failed to get there.
-    void checkpoint_now();
+    /// It also saves a run that cannot continue.
+    void checkpoint_soon();
+    /// Returns when what has been collected is on disk, and every window is answered. Throws Error if it is not.
+    void secure(std::string_view consequence);
+
+    Value histogram() const;
+    Value spikes() const;
+    void window(const Request& request, const Respond& respond);
+    void save(const Request& request, const Respond& respond);
+    void reset(const Request& request, const Respond& respond);
 
     void add_status(Value& status) override;
-    void stop() override;
+    void stop() override { secure("the samples since the last checkpoint are lost"); }
 
 private:
     /// One writing of the ended runs and then the checkpoint.
@@ -41,33 +48,26 @@ private:
         std::vector<std::string> kept_as;  ///< The names of the ended runs that reached the disk.
     };
 
-    Store(const Facilities& facilities, const StoreOptions& options, Measuring& measuring, Restored restored);
+    Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring, Restored restored);
 
-    void add_routes(Router& router);
     void add_part(const Result& part);
     Result with_overdue(Result run) const;
     std::int64_t live_duration_ns() const;
     std::string unsettled_warning() const;
-    Value live_value() const;
 
-    void save(const Request& request, const Respond& respond);
-    void reset(const Respond& respond);
-    void answer_from_disk(std::string_view key, const std::function<Value()>& read, const Respond& respond);
-
-    void schedule_checkpoints();
-    void checkpoint_soon();
     Flush prepare_flush() const;
     void write(Flush& flush);
     void record(const Flush& flush, const std::exception_ptr& error);
 
-    StoreOptions options_;
+    StoreOptions options_{.checkpoint_ns = 0};
+    Router& router_;
     Worker& worker_;
     Measuring& measuring_;
-    Path checkpoint_path_;
-    SavedRuns saved_runs_;
+    StateFolder& folder_;
     LiveRun live_;
     RecentPast past_;
-    WindowRequests windows_;
+    int windows_waiting_ = 0;
+    Worker window_worker_;  ///< It joins and encodes the slices, so that no other request and no checkpoint waits.
     Timer checkpoint_timer_;
     bool checkpoint_waiting_ = false;
 

@@ -17,7 +17,8 @@ Every alarm that was due is either counted or missed, and no sample is clipped.
 A _DURATION_ carries a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*. A _SIZE_
 may end in *K*, *M* or *G*, which are powers of 1024.
 
-A _RESULT_ is *-* for standard input, *live* for the daemon's current run, a
+A _RESULT_ is *-* for standard input, *live* for the daemon's current run,
+*live:*_NAME_ for that of one of its measurements, a
 file, a folder of runs, or a saved run's name. A file may be this program's own, or from
 cyclictest, rtla timerlat or oslat, or a list of samples.
 
@@ -40,6 +41,10 @@ Every command takes these:
 
 *--version*
 	Print the version.
+
+*--measurement* _NAME_
+	Only for *status*, *histogram*, *watch*, *spikes*, *save*, *reset* and *card*:
+	which of the daemon's measurements; the first by default.
 
 ## Measuring flags
 

@@ -58,7 +58,8 @@ What to measure
 
 The card and its time
 	*--card* _NAME_=_VALUE_, *--chrony-sock* _PATH_, *--allow-simulated-time*,
-	*--portable-clock*. Each *--card* overrides one entry of the file's table.
+	*--portable-clock*, *--clock-measurement* _NAME_. Each *--card* overrides
+	one entry of the file's table.
 
 The store
 	*--checkpoint* _DURATION_, *--settle* _DURATION_
@@ -75,7 +76,7 @@ The process
 
 bc635d.service runs it as the user bc635, whose group may query it. It loads
 uio_bc635 if no driver holds the card. systemd restarts it if it fails, or if it
-or a sampler hangs for 30 seconds. After editing the settings, run
+or a sampler of every measurement hangs for 30 seconds. After editing the settings, run
 *systemctl reload bc635d*.
 
 # SIGNALS
@@ -114,7 +115,7 @@ or a sampler hangs for 30 seconds. After editing the settings, run
 	The sockets control.sock and timers.sock, and the clock page.
 
 /var/lib/bc635
-	The checkpoint live.json, the saved runs in runs, and the captures.
+	The checkpoints live.json and live/\*, the saved runs in runs, and the captures.
 
 /usr/share/bc635
 	Alert rules for Prometheus.

@@ -65,6 +65,14 @@ sudo systemctl reload bc635d
 *sim_offset* = "0s", *sim_drift_ppm* = 0
 	The simulated card's clock against the host's.
 
+*measurement*
+	An array of up to 16 tables, to measure several at once. Each has a *name*,
+	and any of the keys above and *card*; those outside the tables are their
+	defaults. Each card gets its own CPU, or else its own phase.
+
+*clock_measurement*
+	The name of the one that gives the time; the first by default.
+
 # THE CARD AND ITS TIME
 
 *card*

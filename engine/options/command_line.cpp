@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -58,8 +59,14 @@ void declare(CLI::App& app, const Command& command) {
 /// In the order of the command line, since a flag may start a group of those after it.
 void apply_settings(const CLI::App& app, const Command& command) {
     std::map<const CLI::Option*, std::size_t> applied;
+    std::set<const CLI::Option*> in_group;
     for (const CLI::Option* option : app.parse_order()) {
         const auto setting = std::ranges::find(command.settings, option->get_name(), written_name);
+        if (setting->kind == Setting::Kind::kGroup) {
+            in_group.clear();
+        } else if (setting->kind == Setting::Kind::kOnce && !in_group.insert(option).second) {
+            throw bad_input("{} is given twice, and only one can count; see --help", written_name(*setting));
+        }
         try {
             setting->apply(option->results().at(applied[option]++));
         } catch (const Error& error) {

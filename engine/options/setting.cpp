@@ -1,5 +1,7 @@
 #include "engine/options/setting.hpp"
 
+#include <algorithm>
+
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/client/folders.hpp"
@@ -8,15 +10,40 @@ namespace bc635 {
 namespace {
 
 Setting folder_setting(std::string name, std::string help, Path& folder) {
-    return {std::move(name), "DIR", std::move(help), [&folder](std::string_view text) {
-                if (text.empty() || text.find('\0') != std::string_view::npos) {
-                    throw bad_input("give the path of a folder");
-                }
-                folder = text;
-            }};
+    const auto apply = [&folder](std::string_view text) {
+        if (text.empty() || text.find('\0') != std::string_view::npos) {
+            throw bad_input("give the path of a folder");
+        }
+        folder = text;
+    };
+    return {std::move(name), "DIR", std::move(help), apply, Setting::Kind::kOnce};
 }
 
 }  // namespace
+
+std::string key_of(const Setting& setting) {
+    std::string key = setting.name;
+    std::ranges::replace(key, '-', '_');
+    return key;
+}
+
+const Setting& find_key(const std::vector<Setting>& settings, std::string_view key) {
+    std::vector<std::string> keys;
+    std::ranges::transform(settings, std::back_inserter(keys), key_of);
+    const auto known = std::ranges::find(keys, key);
+    if (known == keys.end()) {
+        throw bad_input("unknown key {}; did you mean '{}'?", quote(key), nearest(key, keys));
+    }
+    return settings[known - keys.begin()];
+}
+
+void naming_key(std::string_view key, const std::function<void()>& action) {
+    try {
+        action();
+    } catch (const Error& error) {
+        throw in_context(printable(key), error);
+    }
+}
 
 std::vector<Setting> folder_settings(Folders& folders) {
     return {folder_setting("run-dir", "The folder of the daemon's socket (or BC635_RUN_DIR)", folders.run),

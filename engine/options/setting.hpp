@@ -13,6 +13,8 @@ struct Folders;
 struct Setting {
     enum class Kind {
         kValue,      ///< --name VALUE; the last one wins
+        kOnce,       ///< --name VALUE, where a second would pass for asking about two things; it is refused
+        kGroup,      ///< --name VALUE, repeated; after each, the kOnce flags may be given again
         kValues,     ///< --name VALUE, applied once for each time that it is given
         kSwitch,     ///< --name, applied as "true"; --name=false also works
         kArgument,   ///< a positional argument
@@ -27,6 +29,22 @@ struct Setting {
     bool required = false;
     char letter = 0;  ///< The short form, if any.
 };
+
+/// What `[[NAME]]` does in the daemon's file. `add` is called for each table, after all the keys outside the tables,
+/// with a function that applies the table's keys to the settings that it is given.
+struct TableSetting {
+    using Fill = std::function<void(const std::vector<Setting>&)>;
+
+    std::string name;
+    std::function<void(const Fill&)> add;
+};
+
+/// Its name in that file.
+std::string key_of(const Setting& setting);
+/// Throws Error, naming the nearest known key.
+const Setting& find_key(const std::vector<Setting>& settings, std::string_view key);
+/// Puts the key before the message of an Error that the action throws.
+void naming_key(std::string_view key, const std::function<void()>& action);
 
 /// A switch that sets `target`.
 Setting switch_setting(std::string name, std::string help, bool& target);

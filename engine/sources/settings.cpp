@@ -46,7 +46,8 @@ Setting source_setting(MeasureOptions& options, std::string_view help, std::vect
 std::vector<Setting> source_settings(MeasureOptions& options, std::string_view help) {
     std::vector<std::string> names;
     std::vector<Setting> settings{{"device", "BDF", "The card's PCI address, if there are several",
-                                   [&options](std::string_view text) { options.device = parse_device(text); }}};
+                                   [&options](std::string_view text) { options.device = parse_device(text); },
+                                   Setting::Kind::kOnce}};
     for (const SourceType* type : source_types()) {
         std::ranges::copy(type->traits.names, std::back_inserter(names));
         append(settings, type->settings(options));

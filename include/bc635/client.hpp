@@ -22,6 +22,9 @@ public:
     Client& operator=(Client&&) noexcept;
     ~Client();
 
+    /// Later requests are about this one of the daemon's measurements; with no name, about the first.
+    void select(const std::string& measurement);
+
     Value status();
     /// The live result.
     Result histogram();

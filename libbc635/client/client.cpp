@@ -33,13 +33,18 @@ public:
         open();
     }
 
-    Value exchange(const std::string& line) {
+    void select(const std::string& measurement) { measurement_ = measurement; }
+
+    Value exchange(Value request) {
+        if (!measurement_.empty() && request["measurement"].is_null()) {
+            request.set("measurement", measurement_);
+        }
         if (!socket_) {
             open();
         }
         try {
             deadline_ns_ = now_ns(CLOCK_MONOTONIC) + timeout_ns_;
-            send_line(line);
+            send_line(to_json(request) + '\n');
             return parse_reply(receive_line());
         } catch (const Error&) {
             // A late reply would be taken for the next request's, so that one gets a new connection.
@@ -152,6 +157,7 @@ private:
     std::vector<Path> folders_;
     std::int64_t timeout_ns_;
     std::int64_t deadline_ns_ = 0;
+    std::string measurement_;
     Path path_;
     Fd socket_;
     std::vector<char> chunk_ = std::vector<char>(64U << 10);
@@ -164,11 +170,20 @@ Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 Value Client::request(const Value& request) {
-    Value reply = connection_->exchange(to_json(request) + '\n');
+    Value reply = connection_->exchange(request);
     if (!reply["ok"].as_bool()) {
         throw refusal_error(reply["error"]);
     }
     return reply;
+}
+
+void Client::select(const std::string& measurement) {
+    // A daemon ignores members that it does not know, and its only run must not pass for the one that was named.
+    const Value question = Value::Object{{"cmd", "status"}, {"measurement", measurement}};
+    if (!measurement.empty() && request(question)["status"]["measurement"] != measurement) {
+        throw environment_error("the running bc635d has no named measurements; restart it from this release");
+    }
+    connection_->select(measurement);
 }
 
 Value Client::status() {

@@ -130,7 +130,7 @@ def test_an_unknown_interface_or_a_missing_capability_refuses_the_start(ctl, net
 @pytest.mark.parametrize("text, words", [
     ('[[capture]]\ninterface = "a"\n[[capture]]\ninterface = "b"\nfilter = "tcp port"', "a.toml:3: bad filter"),
     ('[[capture]]\ninterface = "a"\nsnap_len = 1', "did you mean 'snaplen'"),
-    ('[[capture]]\ninterface = "a,name=b"', "comma"),
+    ('[[capture]]\ninterface = "a,name=b"', "'a,name=b' cannot name files"),
     ('[[capture]]\nfilter = "tcp"', "needs an 'interface'"),
     ('[capture]\ninterface = "a"', "double brackets"),
     ('capture = ["a", "a"]', "two captures are named 'a'"),

@@ -1,14 +1,18 @@
 import contextlib
+import fcntl
 import json
 import os
 import random
 import resource
+import select
+import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from live import HOST, samples_in, status_of, wait_for_samples
+from live import HOST, refused_start, samples_in, status_of, wait_for_samples
 from programs import CPUS, wait_for
 
 # With these, a daemon takes no sample during a test, so a count that it reports is exact.
@@ -156,6 +160,50 @@ def test_a_damaged_checkpoint_is_set_aside_and_reported_and_never_overwritten(ct
         assert "the checkpoint was damaged" in running.log
         running.stop()
     assert [path.read_text() for path in sorted(ctl.state_dir.glob("*.damaged-*"))] == damages
+
+
+def test_a_state_folder_that_is_removed_is_made_again_and_locked(ctl, daemon):
+    running = daemon(*HOST)
+    count = wait_for_samples(running)
+    ctl.state_dir.rename(ctl.folder / "gone")
+    wait_for((ctl.state_dir / "live.json").exists, "a checkpoint")
+    assert samples_in(checkpoint_of(ctl)) >= count
+    assert f"(pid {running.process.pid})" in refused_start(ctl, *HOST, "--run-dir", "other", status=3)
+
+
+def test_a_daemon_that_took_the_removed_folder_first_loses_nothing(ctl, daemon):
+    first = daemon(*HOST, "--label", "first")
+    first.process.send_signal(signal.SIGSTOP)
+    shutil.rmtree(ctl.state_dir)
+    second = daemon(*HOST, "--label", "second", "--run-dir", "other", wait=False)
+    second.socket_path = ctl.folder / "other/control.sock"
+    second.wait_until_ready()
+    count = wait_for_samples(second)
+    first.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: "another bc635d" in (status_of(first)["checkpoint"]["error"] or ""), "the first to give way")
+    assert not first.request("save", name="a")["ok"] and checkpoint_of(ctl)["label"] == "second"
+    second.stop()
+    wait_for(lambda: not status_of(first)["checkpoint"]["error"], "the first to take the folder back")
+    [saved] = ctl.json("list")
+    assert (saved["label"], checkpoint_of(ctl)["label"]) == ("second", "first") and saved["count"] >= count
+
+
+def test_nothing_waits_for_a_list_that_is_held_up(ctl, daemon):
+    """A lease makes whoever opens the file wait until it is given up."""
+    (ctl.folder / "a.toml").write_text('source = "sim"\nperiod = "2ms"')
+    running = daemon("--config", "a.toml")
+    ctl("save", "slow")
+    handler = signal.signal(signal.SIGIO, lambda *_: None)
+    with running.connect() as lister:
+        with (ctl.state_dir / "runs/slow.json").open() as leased:
+            fcntl.fcntl(leased, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+            lister.sendall(b'{"cmd":"list"}\n')
+            wait_for(lambda: fcntl.fcntl(leased, fcntl.F_GETLEASE) != fcntl.F_WRLCK, "the daemon to open the file")
+            (ctl.folder / "a.toml").write_text('measurement = [{name = "a", source = "host"}]')
+            assert all(running.request(cmd)["ok"] for cmd in ("reload", "reset", "status"))
+            assert not select.select([lister], [], [], 0)[0]
+        assert b'"slow"' in lister.recv(65536)
+    signal.signal(signal.SIGIO, handler)
 
 
 class SmallDisk:

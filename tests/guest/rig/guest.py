@@ -15,7 +15,8 @@ from rig.card import CardControl
 from rig.initramfs import HERE, write_initramfs
 from rig.kernels import build_module, fetch_kernel
 from rig.machine import Card, Machine
-from rig.qemu import Qemu
+from rig.qemu import ROOT_BUS, Qemu
+from rig.shared_qtest import SharedQtest
 from rig.waiting import wait_for
 
 KERNEL_TROUBLE = re.compile(r"WARNING:|BUG:|kernel BUG|Oops|general protection|Call Trace:|nobody cared|Disabling IRQ"
@@ -33,6 +34,8 @@ class Guest:
     """
 
     def __init__(self, machine: Machine = Machine()) -> None:
+        if machine.second_card and not machine.hot_plug:
+            raise GuestError("a second card takes the slot on the root bus, so the machine needs hot_plug=True")
         self.machine = machine
         self._processes: list[Process] = []
         self._flood: Process | None = None
@@ -44,10 +47,19 @@ class Guest:
         with ExitStack() as stack:
             initramfs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bc635-guest-"))) / "initramfs"
             write_initramfs(machine, kernel, initramfs)
-            proxy, card_end = socket.socketpair()
-            with proxy, card_end:
-                self._qemu = Qemu(machine, kernel.image, initramfs, proxy)
+            (proxy, card_end), (second_proxy, second_end) = socket.socketpair(), socket.socketpair()
+            with proxy, card_end, second_proxy, second_end:
+                self._qemu = Qemu(machine, kernel.image, initramfs, proxy, second_proxy)
                 stack.callback(self._qemu.close)
+                self._qtest = self._qemu.qtest
+                if machine.second_card:
+                    shared = SharedQtest(self._qemu.qtest)
+                    stack.callback(shared.close)
+                    self._qtest, second_qtest = shared.ends
+                    self.second_card = CardControl(machine.second_card, second_end, second_qtest,
+                                                   ROOT_BUS.wire_config_address)
+                    stack.callback(self.second_card.close)
+                    self.second_address = f"0000:00:{ROOT_BUS.card:02x}.0"
                 self.card = self._start_card(machine.card, card_end)
                 stack.callback(lambda: self.card.close())
             self._agent = Agent(self._qemu.serial, self._qemu.last_words)
@@ -62,7 +74,7 @@ class Guest:
         self.irq = slots.irq
 
     def _start_card(self, card: Card, proxy: socket.socket) -> CardControl:
-        return CardControl(card, proxy, self._qemu.qtest, self._qemu.slots.wire_config_address)
+        return CardControl(card, proxy, self._qtest, self._qemu.slots.wire_config_address)
 
     @property
     def alive(self) -> bool:
@@ -240,6 +252,8 @@ class Guest:
         """Ends the test's processes and neighbours, and undoes its faults. The card's driver stays bound."""
         if self._plugged:
             self.card.restore()
+        if self.machine.second_card:
+            self.second_card.restore()
         while self._processes:
             self._processes.pop().kill()
         self.stop_neighbour()

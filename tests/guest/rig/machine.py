@@ -23,6 +23,7 @@ class Machine:
     kernel: str = "6.1"
     card: Card = Card()
     hot_plug: bool = False  # the card sits behind a bridge, where it can be unplugged or swapped for another
+    second_card: Card | None = None  # on the root bus, with a line of its own; it needs hot_plug, for the first
     iommu: bool = True
     cpus: int = 1  # they take turns on one host thread, because the card's proxy cannot serve two at once
     systemd: bool = False  # the host's systemd is PID 1

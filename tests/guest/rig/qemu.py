@@ -66,7 +66,8 @@ def why_unusable() -> str | None:
 
 
 class Qemu:
-    def __init__(self, machine: Machine, image: Path, initramfs: Path, proxy: socket.socket) -> None:
+    def __init__(self, machine: Machine, image: Path, initramfs: Path, proxy: socket.socket,
+                 second_proxy: socket.socket) -> None:
         self.slots = BEHIND_BRIDGE if machine.hot_plug else ROOT_BUS
         self._console = initramfs.with_name("console.log")
         self._errors = initramfs.with_name("qemu.log")
@@ -82,6 +83,8 @@ class Qemu:
             *(["pcie-pci-bridge,id=bridge,addr=6"] if machine.hot_plug else []),
             f"x-pci-proxy-dev,id=card,fd={proxy.fileno()},{bus}addr={slots.card:x}",
             f"edu,{bus}addr={slots.wire:x}",
+            *([f"x-pci-proxy-dev,fd={second_proxy.fileno()},addr={ROOT_BUS.card:x}", f"edu,addr={ROOT_BUS.wire:x}"]
+              if machine.second_card else []),
             # Negotiating a link would take two seconds each time.
             f"e1000,netdev=net0,autonegotiation=off,romfile=,addr={slots.other_neighbour:x}",
             f"e1000,netdev=net1,autonegotiation=off,romfile=,addr={slots.sharing_neighbour:x}",
@@ -101,9 +104,10 @@ class Qemu:
             *(word for device in devices for word in ("-device", device)),
             "-kernel", str(image), "-initrd", str(initramfs), "-append", " ".join(arguments),
         ]
+        inherited = (proxy, second_proxy, serial, qtest, monitor)
         with serial, qtest, monitor, self._errors.open("w") as errors:
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=errors, stderr=errors,
-                                             pass_fds=[one.fileno() for one in (proxy, serial, qtest, monitor)])
+                                             pass_fds=[one.fileno() for one in inherited])
 
     def last_words(self) -> str:
         logs = [path for path in (self._errors, self._console) if path.exists()]

@@ -34,6 +34,23 @@ TEST(Config, ARepeatableSettingGetsEachElement) {
     EXPECT_EQ(names, (std::vector<std::string>{"a,b", "c"}));
 }
 
+TEST(Config, ACapturesValuesMayHoldCommas) {
+    CaptureOptions options;
+    apply_config("[[capture]]\ninterface = 'a,b'\nname = 'c'\nsnaplen = 96\npromiscuous = true", "a.toml", {},
+                 {capture_tables(options)});
+    const TapOptions& tap = options.captures.at(0).tap;
+    EXPECT_EQ(tap.interface, "a,b");
+    EXPECT_EQ(tap.snap_length, 96U);
+    EXPECT_TRUE(tap.promiscuous);
+    // No filter that libpcap accepts is needed to see that all of the text reaches it.
+    EXPECT_TRUE(fails_with(
+        [&] {
+            apply_config("[[capture]]\ninterface = 'a'\nfilter = 'tcp,snaplen=1'", "a.toml", {},
+                         {capture_tables(options)});
+        },
+        "a.toml:1: bad filter"));
+}
+
 TEST(Config, TheFirstMistakeInTheFileIsTheOneReported) {
     EXPECT_TRUE(fails_with([] { configured("zeta = 1\nalpha = 2"); }, "a.toml:1: unknown key 'zeta'"));
 }

@@ -22,7 +22,7 @@ std::string page_of(const std::vector<Result>& parts, const Value& status = {}) 
     for (const Result& part : parts) {
         totals.add(part, 0);
     }
-    return metrics_text(totals, status, 0);
+    return metrics_text({&totals}, status, 0);
 }
 
 std::string metric_in(const std::string& page, const std::string& key) {
@@ -93,7 +93,7 @@ TEST(Metrics, TheRecentMaximumForgets) {
     totals.add(host_part({2 * kSecond}), 9 * kSecond);
     totals.add(host_part({kSecond}), 100 * kSecond);
     const auto at = [&](std::int64_t seconds, const char* name) {
-        return host_metric_in(metrics_text(totals, {}, seconds * kSecond), name);
+        return host_metric_in(metrics_text({&totals}, {}, seconds * kSecond), name);
     };
     EXPECT_EQ(at(129, "latency_recent_max_seconds"), "2");
     EXPECT_EQ(at(140, "latency_recent_max_seconds"), "1");

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/config/options.hpp"
+#include "daemon/measuring/measuring.hpp"
+#include "daemon/measuring/placement.hpp"
+#include "daemon/metrics/metric_totals.hpp"
+#include "daemon/service/service.hpp"
+#include "daemon/store/state_folder.hpp"
+
+namespace bc635::daemon {
+
+/// The list of measurements. It starts and stops them, takes each request to the one that it names, and keeps the
+/// process's other threads off their CPUs.
+class Measurements final : public Service {
+public:
+    /// Throws Error if none can start, or one that is strict. The others wait for a reload.
+    Measurements(const Facilities& facilities, StateFolder& state, const Options& options);
+
+    /// The user gets the source of the measurement that gives the time, whenever that one runs.
+    void feed_clock(Measuring::SourceUser user);
+    /// Call it before the first client is served. It saves the runs that cannot continue, and finds a disk that is
+    /// full.
+    void take_up_runs();
+    /// Restarts only those that changed or have failed. Throws Error if a change cannot start; the old settings then
+    /// run again, where they can.
+    void reconfigure(const Options& options);
+    /// Takes a part of each now. This also happens about once a second, and before queries.
+    void collect();
+
+    bool any_running() const;
+    /// Whether any runs, and has no sampler that hangs.
+    bool any_lively() const;
+    std::string headline() const;
+    /// In the order of the status.
+    std::vector<const MetricTotals*> totals() const;
+
+    /// The members at the top of the status, which are those of the measurement that the request names.
+    void add_chosen_status(Value& status, const Request& request);
+    void add_status(Value& status) override;
+    void stop() override;
+
+private:
+    struct Parts;
+    struct Entry : Placement {
+        std::shared_ptr<Parts> parts;
+        bool may_fail = true;
+    };
+    using List = std::vector<Entry>;
+
+    void add_routes();
+    const Entry& chosen(const Request& request) const;
+    Parts& running(const Request& request) const;
+    List plan(const Options& options);
+    void pause_changed(const List& from, const List& to);
+    void start_all(const List& list) const;
+    void resume();
+    void connect_clock(Parts* parts);
+    void move_other_threads() const;
+    void watch_state_folder();
+
+    Facilities facilities_;
+    StateFolder& state_;
+    CpuSets cpu_sets_ = read_cpu_sets();  ///< As the process was started, before any thread was moved.
+    List list_;
+    std::string clock_name_;
+    Measuring::SourceUser clock_user_;
+    Parts* feeding_clock_ = nullptr;
+    Timer collection_;
+    bool watching_state_ = false;
+    int known_remakes_ = 0;
+};
+
+}  // namespace bc635::daemon

@@ -1,0 +1,94 @@
+#include "daemon/store/state_folder.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/log/log.hpp"
+#include "daemon/service/folder_lock.hpp"
+#include "daemon/service/names.hpp"
+#include "daemon/store/checkpoint_file.hpp"
+#include "daemon/store/run_facts.hpp"
+
+namespace bc635::daemon {
+namespace {
+
+constexpr mode_t kStateFolderMode = 0750;
+/// Of the named measurements' checkpoints.
+constexpr const char* kLiveFolder = "live";
+
+}  // namespace
+
+StateFolder::StateFolder(Path folder)
+    : folder_(std::move(folder)),
+      lock_(lock_folder(folder_, "state", kStateFolderMode)),
+      runs_(folder_ / "runs"),
+      runs_to_read_(runs_) {
+    for (const char* inner : {".", "runs", kLiveFolder}) {
+        remove_unfinished_files(folder_ / inner);
+    }
+}
+
+void StateFolder::serve(const Facilities& facilities) {
+    reader_.emplace(facilities.loop);
+    facilities.router.add("list", Router::Access::kRead, [this](const Request&, const Respond& respond) {
+        answer(
+            "runs", [this] { return runs_to_read_.list(); }, respond);
+    });
+    facilities.router.add("load", Router::Access::kRead, [this](const Request& request, const Respond& respond) {
+        answer(
+            "result", [this, name = request.text("name")] { return runs_to_read_.load(name); }, respond);
+    });
+}
+
+void StateFolder::answer(std::string_view key, const std::function<Value()>& read, const Respond& respond) {
+    const auto reply = std::make_shared<ReplyLine>();
+    reader_->submit({.work = [reply, key, read] { *reply = success_line(key, read()); },
+                     .finish = [reply, respond](auto error) { respond(error ? refusal_line(error) : *reply); }});
+}
+
+Path StateFolder::checkpoint_path(const std::string& measurement) const {
+    return measurement.empty() ? folder_ / "live.json" : folder_ / kLiveFolder / (measurement + ".json");
+}
+
+void StateFolder::hold() {
+    struct stat held {};
+    struct stat named {};
+    if (fstat(lock_.get(), &held) == 0 && stat((folder_ / "state.lock").c_str(), &named) == 0 &&
+        held.st_dev == named.st_dev && held.st_ino == named.st_ino) {
+        return;
+    }
+    Fd lock = lock_folder(folder_, "state", kStateFolderMode);
+    close_runs_except({});  // Another daemon may have used the folder meanwhile.
+    lock_ = std::move(lock);
+    ++remakes_;
+    log(LogLevel::kWarning, "the state folder {} or its lock was removed, and is made again", quote(folder_.native()));
+}
+
+void StateFolder::close_runs_except(const std::vector<std::string>& measurements) {
+    std::vector<std::string> found{""};
+    for (const Path file : list_folder(folder_ / kLiveFolder)) {
+        if (file.extension() == ".json" && is_plain_name(file.stem().native(), kLongestName)) {
+            found.push_back(file.stem());
+        }
+    }
+    for (const std::string& name : found) {
+        if (std::ranges::count(measurements, name) == 0) {
+            close_run(name);
+        }
+    }
+}
+
+void StateFolder::close_run(const std::string& measurement) {
+    const Path path = checkpoint_path(measurement);
+    if (const auto checkpoint = restore_checkpoint(path).checkpoint) {
+        for (const Result& run : {checkpoint->run, checkpoint->unsettled.value_or(Result{})}) {
+            if (has_alarms(run)) {
+                log(LogLevel::kInfo, "saved the run in {} as {}, because no measurement continues it",
+                    quote(path.native()), runs_.keep(run, measurement));
+            }
+        }
+        unlink(path.c_str());
+    }
+}
+
+}  // namespace bc635::daemon
