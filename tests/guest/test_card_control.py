@@ -38,3 +38,19 @@ def test_the_selftest_passes_through_uio_and_restores_the_card(boot):
     assert [check["name"] for check in report["checks"] if check["verdict"] == "skip"] == ["event-edge", "delay-sign"]
     after = guest.card.state()
     assert (after["settings"], after["control"], after["mask"]) == (before["settings"], before["control"], 0)
+
+
+def test_status_answers_while_the_firmware_hangs(boot):
+    guest = boot()
+    guest.bind("uio_bc635")
+    guest.daemon("--period", "10ms")
+    guest.card.behave(never_acknowledge=True)
+    before = guest.card.tallies()
+    # Each waits out the firmware's deadline in turn. A loop that waited too would answer all of them first.
+    requests = [guest.start("exec bc635ctl card info") for _ in range(8)]
+    wait_for(lambda: sum((guest.card.tallies() - before).commands.values()) > 1, "commands to go unanswered")
+    count = guest.json("histogram")["series"][0]["count"]
+    assert guest.json("status")["state"] == "measuring"
+    assert not all(request.poll() for request in requests)
+    assert guest.json("histogram")["series"][0]["count"] > count
+    guest.card.behave(never_acknowledge=False)
