@@ -52,7 +52,8 @@ Probe cache_probe() {
         .default_duration_ns = 20 * kSecond,
         .settings = {{"evict", "SIZE", "How much to read before a cold alarm; twice the largest cache by default",
                       set_size}},
-        .measure_flags = {"source", "device", "alarm", "period", "phase", "sim-offset", "sim-drift-ppm"},
+        .measure_flags = {"source", "device", "alarm", "period", "phase", "sim-offset", "sim-drift-ppm",
+                          "sim-neighbour", "sim-event"},
         .run = [cache](const ProbeOptions& options, ProbeWatch& watch) { return probe_cache(options, *cache, watch); }};
 }
 

@@ -90,6 +90,14 @@ Every command takes these:
 	How far the simulated card is ahead of the host's clock, and how fast it
 	gains.
 
+*--sim-neighbour* _HANDLER_[/_INTERVAL_]
+	Another device on the simulated card's line. Its handler holds up each
+	interrupt by _HANDLER_, or one in each _INTERVAL_.
+
+*--sim-event* _WHAT_@_WHEN_[+_LENGTH_]
+	Have the simulated card misbehave, _WHEN_ after measuring starts: *unlock*,
+	*gone*, *silent*, *step=*_DURATION_ or *delay=*_DURATION_. May be repeated.
+
 ## Reading flags
 
 *--unit* *ns*|*us*|*ms*|*s*

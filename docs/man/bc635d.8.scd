@@ -54,7 +54,8 @@ What to measure
 	*--period* _DURATION_, *--phase* _DURATION_, *--cpus* _LIST_,
 	*--priority* _N_, *--idle-limit* _DURATION_, *--spike* _DURATION_,
 	*--strict*, *--label* _TEXT_, *--sim-offset* _DURATION_,
-	*--sim-drift-ppm* _N_
+	*--sim-drift-ppm* _N_, *--sim-neighbour* _HANDLER_[/_INTERVAL_],
+	*--sim-event* _WHAT_@_WHEN_[+_LENGTH_]
 
 The card and its time
 	*--card* _NAME_=_VALUE_, *--chrony-sock* _PATH_, *--allow-simulated-time*,

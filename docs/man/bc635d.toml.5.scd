@@ -65,6 +65,10 @@ sudo systemctl reload bc635d
 *sim_offset* = "0s", *sim_drift_ppm* = 0
 	The simulated card's clock against the host's.
 
+*sim_neighbour* = "off", *sim_event*
+	A handler on the simulated card's line, and a list of what happens to that
+	card, as in *bc635ctl*(1).
+
 *measurement*
 	An array of up to 16 tables, to measure several at once. Each has a *name*,
 	and any of the keys above and *card*; those outside the tables are their

@@ -1,3 +1,4 @@
+#include "driver/sources/card_source.hpp"
 #include "driver/sources/card_type.hpp"
 #include "driver/transport/sim_transport.hpp"
 #include "libbc635/base/errors.hpp"
@@ -16,11 +17,43 @@ public:
         return {{"sim-offset", "DURATION", "How far the simulated card is ahead of the host's clock",
                  [&](Text text) { options.sim_offset_ns = parse_duration(text, -3650 * kDay, 3650 * kDay); }},
                 {"sim-drift-ppm", "N", "How fast the simulated card gains on the host's clock",
-                 [&](Text text) { options.sim_drift_ppm = parse_number(text, -1000, 1000); }}};
+                 [&](Text text) { options.sim_drift_ppm = parse_number(text, -1000, 1000); }},
+                {"sim-neighbour", "HANDLER[/INTERVAL]",
+                 "A handler on the simulated card's line, such as 200us/50ms; or 'off'",
+                 [&](Text text) {
+                     if (text != "off") {
+                         parse_sim_neighbour(text);
+                     }
+                     options.sim_neighbour = text == "off" ? "" : text;
+                 }},
+                {"sim-event", "WHAT@WHEN[+LENGTH]",
+                 "Have the simulated card misbehave, such as unlock@10s+5s or step=37s@10s",
+                 [&](Text text) {
+                     parse_sim_event(text);
+                     if (options.sim_events.size() == kMostSimEvents) {
+                         throw bad_input("there are more than the limit of {} events", kMostSimEvents);
+                     }
+                     options.sim_events.emplace_back(text);
+                 },
+                 Setting::Kind::kValues}};
+    }
+
+    /// Setting up the alarm takes a while, and must not meet the events.
+    std::unique_ptr<AlarmSource> open(const MeasureOptions& options, const SystemRoots& /*roots*/) const override {
+        return std::make_unique<CardSource>(open_model(options, true), options);
     }
 
     std::unique_ptr<Transport> open_transport(const MeasureOptions& options,
                                               const SystemRoots& /*roots*/) const override {
+        return open_model(options, false);
+    }
+
+    std::vector<Diagnosis> diagnose() const override {
+        return {{"source sim", Diagnosis::Level::kOk, "works: a simulated card"}};
+    }
+
+private:
+    static std::unique_ptr<Transport> open_model(const MeasureOptions& options, bool wait_for_sampler) {
         if (!options.device.empty()) {
             throw bad_input("the simulated card has no PCI address; leave out --device");
         }
@@ -31,11 +64,8 @@ public:
                             format_duration(options.sim_offset_ns));
         }
         return open_sim_transport(
-            {.behaviour = {.drift_ppm = options.sim_drift_ppm}, .offset_ns = options.sim_offset_ns});
-    }
-
-    std::vector<Diagnosis> diagnose() const override {
-        return {{"source sim", Diagnosis::Level::kOk, "works: a simulated card"}};
+            {.behaviour = {.drift_ppm = options.sim_drift_ppm}, .offset_ns = options.sim_offset_ns},
+            {options.sim_neighbour, options.sim_events, wait_for_sampler});
     }
 };
 

@@ -22,14 +22,26 @@ namespace {
 /// the model: another thread, a visitor, posts its access and wakes the sampler to make it.
 class SimTransport final : public LatchingTransport {
 public:
-    explicit SimTransport(const model::Options& options)
+    SimTransport(const model::Options& options, const SimFaults& faults)
         : model_([] { return now_ns(CLOCK_REALTIME); }, options),
           info_{.name = "sim",
                 .simulated = true,
                 .generation = options.hardware.board == model::Board::kV2 ? Generation::kV2 : Generation::kV1,
                 .drift_limit_ppm = kHostSlewPpm + std::abs(options.behaviour.drift_ppm)},
           conditions_(
-              Value::Object{{"sim_offset_ns", options.offset_ns}, {"sim_drift_ppm", options.behaviour.drift_ppm}}) {}
+              Value::Object{{"sim_offset_ns", options.offset_ns}, {"sim_drift_ppm", options.behaviour.drift_ppm}}),
+          script_(faults.neighbour, faults.events) {
+        if (!faults.neighbour.empty()) {
+            conditions_.set("sim_neighbour", faults.neighbour)
+                .set("irq", Value::Object{{"shared_with", Value::Array{"sim-neighbour"}}});
+        }
+        if (!faults.events.empty()) {
+            conditions_.set("sim_events", faults.events);
+        }
+        if (!faults.wait_for_sampler) {
+            script_start_ns_ = now_ns(CLOCK_MONOTONIC_RAW);
+        }
+    }
 
     const TransportInfo& info() const noexcept override { return info_; }
     Value conditions() override { return conditions_; }
@@ -52,6 +64,7 @@ public:
             clock().sleep(kHandoverPause);
         }
         sampler_ = std::this_thread::get_id();
+        script_start_ns_ = script_start_ns_.value_or(clock().raw_ns());
     }
 
     void leave_sampler() noexcept override {
@@ -78,23 +91,51 @@ private:
     Wake wait(std::uint32_t /*source*/, std::int64_t deadline_raw_ns) noexcept override {
         while (true) {
             serve_visitor();
-            const std::int64_t left_ns = deadline_raw_ns - clock().raw_ns();
+            const std::optional<std::int64_t> change_raw_ns = play_script();
+            const std::int64_t raw_ns = clock().raw_ns();
+            const std::int64_t left_ns = deadline_raw_ns - raw_ns;
             if (model_.interrupt_line()) {
-                return Wake::kInterrupt;
+                return script_start_ns_ && deadline_raw_ns > 0
+                           ? hold_up(raw_ns + script_.hold_up(raw_ns - *script_start_ns_))
+                           : Wake::kInterrupt;
             }
             if (left_ns <= 0) {
                 return Wake::kDeadline;
             }
             const std::optional<std::int64_t> interrupt_ns = model_.next_interrupt_ns();
-            const std::int64_t real_ns = now_ns(CLOCK_REALTIME);
-            // The sleep is monotonic, so that a step of the host's clock cannot stretch it.
-            const timespec until = to_timespec(now_ns(CLOCK_MONOTONIC) +
-                                               std::min(left_ns, interrupt_ns ? *interrupt_ns - real_ns : left_ns));
-            const State resting = state_.load() == kFree ? kFree : kSampling;
-            if (futex(FUTEX_WAIT_BITSET_PRIVATE, resting, &until) != 0 && errno == EINTR) {
+            if (!rest(std::min({left_ns, interrupt_ns ? *interrupt_ns - now_ns(CLOCK_REALTIME) : left_ns,
+                                change_raw_ns ? *change_raw_ns - raw_ns : left_ns}))) {
                 return Wake::kSignal;
             }
         }
+    }
+
+    /// It outlasts the deadline, as a handler that holds the CPU would. So it is latency, and no silence of the card.
+    Wake hold_up(std::int64_t until_raw_ns) noexcept {
+        while (clock().raw_ns() < until_raw_ns) {
+            if (!rest(until_raw_ns - clock().raw_ns())) {
+                return Wake::kSignal;
+            }
+            serve_visitor();
+        }
+        return Wake::kInterrupt;
+    }
+
+    /// A visitor ends it early. False after a signal.
+    bool rest(std::int64_t length_ns) noexcept {
+        // The sleep is monotonic, so that a step of the host's clock cannot stretch it.
+        const timespec until = to_timespec(now_ns(CLOCK_MONOTONIC) + length_ns);
+        const State resting = state_.load() == kFree ? kFree : kSampling;
+        return futex(FUTEX_WAIT_BITSET_PRIVATE, resting, &until) == 0 || errno != EINTR;
+    }
+
+    /// Returns when the script next changes the card, on the raw clock.
+    std::optional<std::int64_t> play_script() noexcept {
+        if (!script_start_ns_) {
+            return std::nullopt;
+        }
+        const std::optional<std::int64_t> next_ns = script_.play(model_, clock().raw_ns() - *script_start_ns_);
+        return next_ns ? std::optional(*script_start_ns_ + *next_ns) : std::nullopt;
     }
 
     std::uint32_t access(const Access& wanted) noexcept {
@@ -125,6 +166,7 @@ private:
     }
 
     std::uint32_t perform(const Access& wanted) noexcept {
+        play_script();
         switch (wanted.operation) {
             case Operation::kRead:
                 return model_.read_register(wanted.offset);
@@ -149,6 +191,8 @@ private:
     model::CardModel model_;
     TransportInfo info_;
     Value conditions_;
+    SimScript script_;
+    std::optional<std::int64_t> script_start_ns_;
     std::atomic<State> state_{kFree};
     std::atomic<std::thread::id> sampler_;
     std::mutex visitors_;
@@ -158,8 +202,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Transport> open_sim_transport(const model::Options& options) {
-    return std::make_unique<SimTransport>(options);
+std::unique_ptr<Transport> open_sim_transport(const model::Options& options, const SimFaults& faults) {
+    return std::make_unique<SimTransport>(options, faults);
 }
 
 }  // namespace bc635

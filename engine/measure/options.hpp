@@ -24,6 +24,9 @@ struct MeasureOptions {
     bool skip_isolated_cpus = false;
     std::int64_t sim_offset_ns = 0;
     double sim_drift_ppm = 0;
+    std::string sim_neighbour;               ///< As for the flag; empty for none.
+    std::vector<std::string> sim_events;     ///< As for the flag.
+    std::int64_t reference_offset_ns = 0;    ///< How far the card's reference leads UTC, in whole seconds.
     std::vector<std::string> card_settings;  ///< NAME=VALUE, applied before the alarm is set up.
 
     bool names_source() const { return source != "auto"; }

@@ -26,6 +26,9 @@ void require_traits(const SourceTraits& traits, const MeasureOptions& options) {
     if (!traits.own_device && !options.device.empty()) {
         throw bad_input("the source {} has no PCI address or other device; leave out --device", name);
     }
+    if (!traits.simulated && (!options.sim_neighbour.empty() || !options.sim_events.empty())) {
+        throw bad_input("--sim-neighbour and --sim-event need --source sim, and the source is {}", name);
+    }
     if (!traits.takes_phase && options.phase_ns) {
         throw bad_input("the source {} cannot place its alarms; leave out --phase", name);
     }

@@ -39,6 +39,7 @@ inline constexpr auto kConditions = std::to_array<Condition>({
     {"alarm", kText, kIdentity, "alarm"},
     {"due_uncertainty_ns", kDuration, kNote, "due uncertainty"},
     {"slot", kText, kIdentity, "slot"},
+    {"sim_neighbour", kText, kIdentity, "sim neighbour"},
     {"irq.number", kNumber, kNote, "irq number"},
     {"irq.threaded", kFlag, kIdentityIfKnown, "irq threaded"},
     {"irq.shared_with", kNames, kNote, "irq shared with"},  // The daemon waits to see whether a change lasts.
