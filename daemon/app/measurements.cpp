@@ -69,7 +69,7 @@ void Measurements::add_routes() {
     router.add_query("histogram", "result", [this](const Request& asked) { return running(asked).store.histogram(); });
     router.add_query("spikes", "spikes", [this](const Request& asked) { return running(asked).store.spikes(); });
     router.divert("histogram", "last", store_does(&Store::window));
-    router.add("save", kChange, store_does(&Store::save));
+    router.add("save", kChange, store_does(&Store::save), {"name", "force"});
     router.add("reset", kChange, store_does(&Store::reset));
     add_source_requests(router, [this](const Request& request) -> SourceKeeper& { return running(request).keeper; });
     state_.serve(facilities_);

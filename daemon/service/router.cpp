@@ -1,10 +1,25 @@
 #include "daemon/service/router.hpp"
 
+#include <algorithm>
+
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/client/protocol.hpp"
 
 namespace bc635::daemon {
+namespace {
+
+/// To ignore a misspelt member would be to answer another question than the one that was asked.
+void refuse_unknown_members(const Request& request, const Router::Members& known) {
+    for (const auto& [member, value] : request.body.members()) {
+        if (member != "cmd" && std::ranges::count(known, member) == 0) {
+            throw bad_input("unknown member {}; did you mean '{}'? '{}' takes {}", quote(member),
+                            nearest(member, known), request.text("cmd"), join(known, ", "));
+        }
+    }
+}
+
+}  // namespace
 
 const std::string& Request::text(std::string_view key) const {
     if (!body[key].is_string()) {
@@ -20,12 +35,13 @@ bool Request::flag(std::string_view key) const {
     return body[key] == Value(true);
 }
 
-void Router::add(const std::string& command, Access access, Handler handler) {
-    routes_[command] = {access, std::move(handler)};
+void Router::add(const std::string& command, Access access, Handler handler, Members members) {
+    members.emplace_back("measurement");
+    routes_[command] = {access, std::move(handler), std::move(members)};
 }
 
-void Router::add_query(const std::string& command, const std::string& key, Query query) {
-    add(command, Access::kRead, [this, command, key, query = std::move(query)](const Request& request, auto respond) {
+void Router::add_query(const std::string& command, const std::string& key, Query query, Members members) {
+    Handler handler = [this, command, key, query = std::move(query)](const Request& request, auto respond) {
         refresh_if_stale();
         const Value& measurement = request.body["measurement"];
         if (request.body.members().size() > (measurement.is_null() ? 1U : 2U)) {
@@ -40,10 +56,12 @@ void Router::add_query(const std::string& command, const std::string& key, Query
             fresh_until_ns_ += 5 * (clock_(CLOCK_THREAD_CPUTIME_ID) - before_ns);
         }
         respond(shared_replies_.at(asked));
-    });
+    };
+    add(command, Access::kRead, std::move(handler), std::move(members));
 }
 
 void Router::divert(const std::string& command, const std::string& member, Handler handler) {
+    routes_.at(command).members.push_back(member);
     Handler& route = routes_.at(command).handler;
     route = [member, usual = route, diverted = std::move(handler)](const Request& request, Respond respond) {
         (request.body[member].is_null() ? usual : diverted)(request, std::move(respond));
@@ -84,6 +102,7 @@ const Router::Route& Router::find_route(const Request& request) const {
                       fmt::format("user {} may only read; run '{}' as root{}", request.peer.uid, command,
                                   owner_ == 0 ? "" : fmt::format(" or as the daemon's user, {}", owner_)));
     }
+    refuse_unknown_members(request, route->second.members);
     return route->second;
 }
 

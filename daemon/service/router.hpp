@@ -38,17 +38,20 @@ public:
     /// It either throws, which refuses the request, or calls `Respond` sooner or later.
     using Handler = std::function<void(const Request&, Respond)>;
     using Query = std::function<Value(const Request&)>;
+    /// Those that a command takes beside `cmd` and `measurement`. A request with any other is refused.
+    using Members = std::vector<std::string>;
     using Clock = std::function<std::int64_t(clockid_t)>;
 
     static constexpr std::int64_t kFreshNs = 20 * kMillisecond;
 
     explicit Router(uid_t owner, Clock clock = now_ns) : owner_(owner), clock_(std::move(clock)) {}
 
-    void add(const std::string& command, Access access, Handler handler);
+    void add(const std::string& command, Access access, Handler handler, Members members = {});
     /// A read that is answered at once, with the query's value under `key`. Clients that name no more than a
     /// measurement share one reply for about kFreshNs, so it must not depend on the peer.
-    void add_query(const std::string& command, const std::string& key, Query query);
-    /// Requests for a command that has been added go to this handler instead, if they have this member.
+    void add_query(const std::string& command, const std::string& key, Query query, Members members = {});
+    /// Requests for a command that has been added go to this handler instead, if they have this member. The command
+    /// takes that member from now on.
     void divert(const std::string& command, const std::string& member, Handler handler);
 
     /// The action brings the data of queries up to date. It runs before a query, at most once in kFreshNs.
@@ -65,6 +68,7 @@ private:
     struct Route {
         Access access;
         Handler handler;
+        Members members;
     };
 
     const Route& find_route(const Request& request) const;

@@ -104,10 +104,12 @@ void add_source_requests(Router& router, const std::function<SourceKeeper&(const
     for (const SourceType* type : source_types()) {
         for (const SourceRequest& kind : type->traits.requests) {
             if (added.insert(kind.command).second) {
-                router.add(kind.command, kind.changes ? Router::Access::kChange : Router::Access::kRead,
-                           [&kind, choose](const Request& request, const Respond& respond) {
-                               choose(request).answer(kind, request, respond);
-                           });
+                router.add(
+                    kind.command, kind.changes ? Router::Access::kChange : Router::Access::kRead,
+                    [&kind, choose](const Request& request, const Respond& respond) {
+                        choose(request).answer(kind, request, respond);
+                    },
+                    kind.members);
             }
         }
     }

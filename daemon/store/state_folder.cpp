@@ -34,10 +34,13 @@ void StateFolder::serve(const Facilities& facilities) {
         answer(
             "runs", [this] { return runs_to_read_.list(); }, respond);
     });
-    facilities.router.add("load", Router::Access::kRead, [this](const Request& request, const Respond& respond) {
-        answer(
-            "result", [this, name = request.text("name")] { return runs_to_read_.load(name); }, respond);
-    });
+    facilities.router.add("load", Router::Access::kRead,
+                          [this](const Request& request, const Respond& respond) {
+                              answer(
+                                  "result", [this, name = request.text("name")] { return runs_to_read_.load(name); },
+                                  respond);
+                          },
+                          {"name"});
 }
 
 void StateFolder::answer(std::string_view key, const std::function<Value()>& read, const Respond& respond) {

@@ -10,8 +10,12 @@ namespace {
 
 SourceTraits with_card_traits(SourceTraits traits) {
     traits.one_alarm = traits.takes_phase = traits.takes_alarm = true;
-    traits.requests = {{"card_time", "card"},      {"card_info", "card"},        {"card_get", "card"},
-                       {"card_set", "card", true}, {"card_watch", "card", true}, {"card_events", "card", true}};
+    traits.requests = {{"card_time", "card"},
+                       {"card_info", "card"},
+                       {"card_get", "card", false, {"names"}},
+                       {"card_set", "card", true, {"settings"}},
+                       {"card_watch", "card", true, {"input", "edge"}},
+                       {"card_events", "card", true, {"watch", "stop"}}};
     return traits;
 }
 

@@ -17,7 +17,8 @@ namespace bc635 {
 struct SourceRequest {
     std::string command;
     std::string reply_key;
-    bool changes = false;  ///< It is only for root and the daemon's own user.
+    bool changes = false;              ///< It is only for root and the daemon's own user.
+    std::vector<std::string> members;  ///< All that it takes.
 };
 
 struct SourceTraits {

@@ -18,14 +18,18 @@ constexpr uid_t kOwner = 1000;
 
 /// Handlers that take their arguments in each way that the daemon's do.
 void add_routes(Router& router) {
-    router.add_query("status", "status", [](const Request& request) { return request.body; });
-    router.add_query("histogram", "result", [](const Request& request) {
-        return request.body["last"].is_null() ? Value() : Value(parse_duration(request.text("last")));
-    });
-    router.add("save", Router::Access::kChange, [](const Request& request, const Respond& respond) {
-        require(request.peer.uid == kOwner, "only the owner changes anything");
-        respond(success_line("saved", Value::Array{request.text("name"), request.flag("force")}));
-    });
+    router.add_query("status", "status", [](const Request& request) { return request.body; }, {"echo"});
+    router.add_query("histogram", "result",
+                     [](const Request& request) {
+                         return request.body["last"].is_null() ? Value() : Value(parse_duration(request.text("last")));
+                     },
+                     {"last"});
+    router.add("save", Router::Access::kChange,
+               [](const Request& request, const Respond& respond) {
+                   require(request.peer.uid == kOwner, "only the owner changes anything");
+                   respond(success_line("saved", Value::Array{request.text("name"), request.flag("force")}));
+               },
+               {"name", "force"});
 }
 
 /// All that a connection answers to the stream, which it is sent in pieces.

@@ -13,10 +13,12 @@ protected:
 
     Routing() {
         router_.before_queries([this] { collected_ = measured_; });
-        router_.add_query("count", "count", [this](const Request&) {
-            cpu_ns_ += cost_ns_;
-            return Value(collected_);
-        });
+        router_.add_query("count", "count",
+                          [this](const Request&) {
+                              cpu_ns_ += cost_ns_;
+                              return Value(collected_);
+                          },
+                          {"more"});
         router_.add("zero", Router::Access::kChange, [this](const Request&, const Respond& respond) {
             measured_ = 0;
             respond(success_line());
@@ -70,6 +72,11 @@ TEST_F(Routing, OnlyRootAndTheOwnerMayChangeAnything) {
     EXPECT_EQ(ask(R"({"cmd":"count"})", kOwner + 1)["count"], Value(1));
     EXPECT_EQ(ask(R"({"cmd":"zero"})", kOwner)["ok"], Value(true));
     EXPECT_EQ(ask(R"({"cmd":"zero"})", 0)["ok"], Value(true));
+}
+
+TEST_F(Routing, AMemberOfAnotherCommandIsRefusedBeforeAnythingChanges) {
+    EXPECT_EQ(ask(R"({"cmd":"zero","more":1})")["error"]["code"], Value("bad_request"));
+    EXPECT_EQ(ask(R"({"cmd":"count","more":1})")["count"], Value(1));
 }
 
 TEST_F(Routing, EveryDamagedRequestGetsOneLineOfJson) {
