@@ -1,5 +1,7 @@
 #include "daemon/store/checkpoint_file.hpp"
 
+#include <unistd.h>
+
 #include "daemon/log/log.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -25,17 +27,7 @@ Path move_aside(const Path& path, const Error& damage) {
     return aside;
 }
 
-}  // namespace
-
-Value read_stored_json(const Path& path) {
-    std::error_code error;
-    if (!std::filesystem::is_regular_file(path, error)) {
-        throw bad_input("{}", error ? error.message() : "it is not a regular file");
-    }
-    return parse_json(read_file(path, kLargestResultFile));
-}
-
-Restored restore_checkpoint(const Path& path) {
+Restored read_checkpoint(const Path& path) {
     if (!name_is_taken(path)) {
         return {};
     }
@@ -53,8 +45,47 @@ Restored restore_checkpoint(const Path& path) {
         std::string damage = fmt::format("the checkpoint was damaged, so a new run began; it is kept as {}: {}",
                                          quote(move_aside(path, error).native()), error.what());
         log_line(LogLevel::kError, damage);
-        return {.damage = std::move(damage)};
+        return {.warning = std::move(damage)};
     }
+}
+
+/// It is asked each time, since a newer daemon may have had the folder meanwhile.
+Path own_checkpoint(const Path& path) {
+    try {
+        const Value value = read_stored_json(path);
+        const bool newer = value["format"] == Value(kResultFormat) && value["version"].is_number() &&
+                           value["version"].as_number() > kResultVersion;
+        return newer ? Path(fmt::format("{}.v{}", path.native(), kResultVersion)) : path;
+    } catch (const Error&) {
+        return path;
+    }
+}
+
+}  // namespace
+
+Value read_stored_json(const Path& path) {
+    std::error_code error;
+    if (!std::filesystem::is_regular_file(path, error)) {
+        throw bad_input("{}", error ? error.message() : "it is not a regular file");
+    }
+    return parse_json(read_file(path, kLargestResultFile));
+}
+
+Restored restore_checkpoint(const Path& path) {
+    const Path own = own_checkpoint(path);
+    Restored restored = read_checkpoint(own);
+    if (own != path) {
+        const std::string notice = fmt::format(
+            "the checkpoint {} is from a newer bc635, and is left in place for it; this release keeps its run in {}",
+            quote(path.native()), quote(own.native()));
+        log_line(LogLevel::kWarning, notice);
+        restored.warning = restored.warning.empty() ? notice : notice + "; " + restored.warning;
+    }
+    return restored;
+}
+
+void remove_checkpoint(const Path& path) {
+    unlink(own_checkpoint(path).c_str());
 }
 
 void write_checkpoint(const Path& path, const Checkpoint& checkpoint) {
@@ -63,7 +94,7 @@ void write_checkpoint(const Path& path, const Checkpoint& checkpoint) {
         value.set("unsettled", to_value(*checkpoint.unsettled));
     }
     make_folder(path.parent_path(), 0750);
-    write_atomically(path, to_indented_json(value));
+    write_atomically(own_checkpoint(path), to_indented_json(value));
 }
 
 }  // namespace bc635::daemon

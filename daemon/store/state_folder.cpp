@@ -90,7 +90,7 @@ void StateFolder::close_run(const std::string& measurement) {
                     quote(path.native()), runs_.keep(run, measurement));
             }
         }
-        unlink(path.c_str());
+        remove_checkpoint(path);
     }
 }
 

@@ -45,7 +45,7 @@ Store::Store(const Facilities& facilities, StateFolder& folder, Measuring& measu
       live_(std::move(restored.checkpoint), options_.settle_ns),
       window_worker_(facilities.loop),
       checkpoint_timer_(facilities.loop),
-      damage_(std::move(restored.damage)) {
+      damage_(std::move(restored.warning)) {
     // Where it shares a CPU with the loop, the loop goes first. On Linux this affects only the calling thread.
     window_worker_.submit({.work = [] { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }});
     measuring.listen([this](const Result& part) { add_part(part); });
@@ -227,7 +227,7 @@ void Store::write(Flush& flush) {
         write_checkpoint(path, flush.checkpoint);
     } catch (const Error&) {
         if (!flush.ended.empty()) {
-            unlink(path.c_str());  // A restart would take up a run that has been saved and closed.
+            remove_checkpoint(path);  // A restart would take up a run that has been saved and closed.
         }
         throw;
     }

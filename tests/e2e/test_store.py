@@ -152,7 +152,7 @@ def test_a_damaged_saved_run_does_not_hide_the_others(ctl, daemon):
 def test_a_damaged_checkpoint_is_set_aside_and_reported_and_never_overwritten(ctl, daemon):
     whole = json.dumps(stopped_run(ctl, daemon))
     damages = [whole[:len(whole) // 2], "", "\0" * 4096, whole.replace('"count": ', '"count": 9'),
-               whole.replace('"version": 1', '"version": 2')]
+               whole.replace('"version": 1', '"version": 0')]
     for number, damaged in enumerate(damages, 1):
         (ctl.state_dir / "live.json").write_text(damaged)
         running = daemon(*HOST)
@@ -204,6 +204,26 @@ def test_nothing_waits_for_a_list_that_is_held_up(ctl, daemon):
             assert not select.select([lister], [], [], 0)[0]
         assert b'"slow"' in lister.recv(65536)
     signal.signal(signal.SIGIO, handler)
+
+
+def test_a_newer_checkpoint_is_left_in_place_and_the_run_is_kept_beside_it(ctl, daemon):
+    newer = json.dumps({"format": "bc635-result", "version": 2, "series": "in a form yet to come"})
+    files = [ctl.state_dir / "live.json", ctl.state_dir / "live/unused.json"]
+    files[1].parent.mkdir(parents=True)
+    for file in files:
+        file.write_text(newer)
+    running = daemon(*HOST)
+    started = status_of(running)["started"]
+    for said in (ctl("status").stdout, running.log):
+        assert "live.json' is from a newer bc635, and is left in place" in said and "damaged" not in said
+    running.stop()
+    assert ctl.json("show", ctl.state_dir / "live.json.v1")["started"] == started
+
+    running = daemon(*HOST)
+    assert status_of(running)["started"] == started
+    ctl("reset")
+    running.stop()
+    assert [file.read_text() for file in files] == [newer, newer]
 
 
 class SmallDisk:

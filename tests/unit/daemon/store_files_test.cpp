@@ -19,7 +19,7 @@ TEST_F(StoreFiles, ACheckpointKeepsUnsettledSamplesApart) {
 
 TEST_F(StoreFiles, APipeInTheCheckpointsPlaceIsSetAsideWithoutWaiting) {
     ASSERT_EQ(mkfifo((folder_ / "live.json").c_str(), 0600), 0);
-    EXPECT_NE(restore_checkpoint(folder_ / "live.json").damage.find("not a regular file"), std::string::npos);
+    EXPECT_NE(restore_checkpoint(folder_ / "live.json").warning.find("not a regular file"), std::string::npos);
     EXPECT_EQ(list_folder(folder_), std::vector<std::string>{"live.json.damaged-1"});
 }
 
