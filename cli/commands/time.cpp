@@ -76,7 +76,9 @@ Command time_command(const Context& context) {
     command.settings = source_settings(*options, "Take the time from this source, not from the daemon");
     command.run = [&context, options] {
         if (options->source.empty() && *options != MeasureOptions{.source = ""}) {
-            throw bad_input("--device and the --sim flags go with --source; without it, the time is the daemon's");
+            throw bad_input(
+                "--device, --reference-offset and the --sim flags go with --source; without it, the time is the "
+                "daemon's");
         }
         const TimeAndHost found =
             options->source.empty() ? time_from_page(context.folders.run) : time_from_source(*options);

@@ -1,5 +1,7 @@
 #include "daemon/chrony/chrony_sample.hpp"
 
+#include <sys/timex.h>
+
 #include <cstdlib>
 
 #include "driver/clock/card_tracker.hpp"
@@ -16,7 +18,7 @@ ChronySample chrony_sample(const ClockModel& model, const HostMoment& now) noexc
 }
 
 std::optional<Withholding> why_withhold(const ClockModel& model, const HostMoment& now, bool allow_simulated,
-                                        bool scale_is_sure) noexcept {
+                                        bool scale_is_sure, bool contradicts_host) noexcept {
     constexpr std::uint64_t kLargestError = 100 * kMicrosecond;
     const bc635_time time = model.at(now.raw_ns);
     if (time.source == BC635_SOURCE_HOST) {
@@ -37,6 +39,10 @@ std::optional<Withholding> why_withhold(const ClockModel& model, const HostMomen
     if (years_apart(time.unix_ns, now.real_ns)) {
         return {{"wrong_year", "the card and the host are a year or more apart; set the date of whichever is wrong"}};
     }
+    if (contradicts_host) {
+        return {{"time_scale",
+                 "the card's offset from the synchronised host matches a time scale or a zone; see reference_offset"}};
+    }
     // The card and the host do not leap at the same instant.
     if (model.leap.sign != 0 && std::abs(time.unix_ns - model.leap.midnight_ns) < 2 * kSecond) {
         return {{"leap_second", "a leap second is under way"}};
@@ -45,6 +51,13 @@ std::optional<Withholding> why_withhold(const ClockModel& model, const HostMomen
         return {{"imprecise", "the error bound is above 100us, as it is for a moment after a start or a jump"}};
     }
     return std::nullopt;
+}
+
+/// STA_UNSYNC would not do: without `rtcsync`, chrony leaves it set.
+bool host_is_synchronised() noexcept {
+    constexpr long kUnboundedUs = 16'000'000;
+    timex state{};
+    return adjtimex(&state) >= 0 && state.maxerror < kUnboundedUs;  // With no modes it only reads.
 }
 
 }  // namespace bc635::daemon

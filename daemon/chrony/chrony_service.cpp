@@ -38,9 +38,12 @@ void ChronyService::reconfigure(const ClockOptions& options) {
 
 void ChronyService::offer_sample() {
     const HostMoment now = HostMoment::read();
-    if (const std::optional<Withholding> why =
-            why_withhold(clock_.model(), now, allow_simulated_, clock_.scale_is_sure())) {
+    const std::optional<NamedOffset> named = clock_.named_offset();
+    if (const std::optional<Withholding> why = why_withhold(clock_.model(), now, allow_simulated_,
+                                                            clock_.scale_is_sure(), named && host_is_synchronised())) {
         ++withheld_[why->key];
+        outcome_ = why->key;
+        note_doubt("");
         note(why->explanation);
         return;
     }
@@ -53,7 +56,18 @@ void ChronyService::offer_sample() {
         ++sent_;
         last_offset_ns_ = std::llround(sample.offset_s * kSecond);
     }
+    outcome_ = error ? "failed" : "sent";
     note(error);
+    note_doubt(named && !error
+                   ? fmt::format("chrony is sent an offset that matches {}, since nothing else synchronises the host",
+                                 named->matches)
+                   : "");
+}
+
+void ChronyService::note_doubt(const std::string& doubt) {
+    if (std::exchange(doubt_, doubt) != doubt && !doubt.empty()) {
+        log_line(LogLevel::kWarning, doubt);
+    }
 }
 
 /// chronyd makes its socket anew at each start, so each sample has a connection of its own.
@@ -90,6 +104,7 @@ void ChronyService::add_status(Value& status) {
         return;
     }
     status.set("chrony", Value::Object{{"socket", socket_path_.native()},
+                                       {"last_outcome", outcome_},
                                        {"sent", sent_},
                                        {"last_offset_ns", last_offset_ns_},
                                        {"failed", failed_},
@@ -97,6 +112,9 @@ void ChronyService::add_status(Value& status) {
                                        {"withheld", Value::Object(withheld_.begin(), withheld_.end())}});
     if (problem_) {
         add_warning(status, "chrony gets no samples: " + *problem_);
+    }
+    if (!doubt_.empty()) {
+        add_warning(status, doubt_);
     }
 }
 

@@ -25,6 +25,7 @@ public:
 private:
     void offer_sample();
     std::optional<std::string> send(const ChronySample& sample) const;
+    void note_doubt(const std::string& doubt);
     void note(const std::optional<std::string>& problem);
 
     const ClockService& clock_;
@@ -37,6 +38,8 @@ private:
     std::optional<std::int64_t> last_offset_ns_;
     std::optional<std::string> last_error_;
     std::optional<std::string> problem_;  ///< Why the latest sample did not reach chrony.
+    std::optional<std::string> outcome_;  ///< Of the latest sample: sent, failed, or why it was withheld.
+    std::string doubt_;                   ///< About the samples that are being sent.
     Timer sending_;
 };
 

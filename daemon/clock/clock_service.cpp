@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "daemon/log/log.hpp"
+#include "engine/clock/stamp_converter.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -26,6 +27,8 @@ void ClockService::follow(AlarmSource& source) {
         followed_ = std::move(clock);
         page_.emplace(run_folder_);
     }
+    const Value reference_offset = source.conditions()["reference_offset_ns"];
+    reference_offset_ns_ = reference_offset.is_integer() ? reference_offset.as_integer() : 0;
     model_ = tracker_->update();
     publish();
     ticking_.every(kPublishInterval, [this] { tick(); });
@@ -65,6 +68,21 @@ void ClockService::tick() {
     if (model_.step_count != before.step_count) {
         log(LogLevel::kInfo, "the clock has jumped, to {}", format_precise_time(model_.unix_ns));
     }
+    const std::string advice = named_offset().value_or(NamedOffset{}).advice;
+    if (std::exchange(logged_advice_, advice) != advice && !advice.empty()) {
+        log_line(LogLevel::kWarning, advice);
+    }
+}
+
+std::optional<std::int64_t> ClockService::host_offset_ns() const {
+    const HostMoment now = HostMoment::read();
+    const bc635_time time = model_.at(now.raw_ns);
+    const bool known = time.source != BC635_SOURCE_HOST && time.status != BC635_STATUS_STALE;
+    return known ? std::optional(time.unix_ns - now.real_ns) : std::nullopt;
+}
+
+std::optional<NamedOffset> ClockService::named_offset() const {
+    return name_offset(host_offset_ns().value_or(0), reference_offset_ns_);
 }
 
 void ClockService::add_status(Value& status) {
@@ -73,10 +91,13 @@ void ClockService::add_status(Value& status) {
         return;
     }
     const Value clock = time_to_value(page_error_ ? model_.at(now_ns(CLOCK_MONOTONIC_RAW)) : page_->now());
+    const std::optional<NamedOffset> named = named_offset();
     status.set("clock", Value::Object{{"source", clock["source"]},
                                       {"status", clock["status"]},
                                       {"error_ns", clock["error_ns"]},
                                       {"utc_error_ns", clock["utc_error_ns"]},
+                                      {"host_offset_ns", host_offset_ns()},
+                                      {"offset_matches", named ? Value(named->matches) : Value()},
                                       {"step_count", clock["step_count"]},
                                       {"leap", clock["leap"]},
                                       {"gain_ppm", std::round(model_.gain * 1e9) / 1e3},

@@ -5,6 +5,7 @@
 
 #include "daemon/clock/clock_options.hpp"
 #include "daemon/service/service.hpp"
+#include "engine/clock/named_offset.hpp"
 #include "engine/clock/page_writer.hpp"
 #include "engine/measure/source.hpp"
 
@@ -16,6 +17,9 @@ public:
     ClockService(const Facilities& facilities, const ClockOptions& options);
 
     const ClockModel& model() const noexcept { return model_; }
+    /// How far the card is ahead of the host, now. Nothing without a card that gives readings.
+    std::optional<std::int64_t> host_offset_ns() const;
+    std::optional<NamedOffset> named_offset() const;
     /// False while the way from the card's registers to UTC rests on a guess.
     bool scale_is_sure() const noexcept { return tracker_ && tracker_->scale_is_sure(); }
 
@@ -36,6 +40,8 @@ private:
     bool portable_;
     std::unique_ptr<ClockTracker> tracker_;
     ClockModel model_;
+    std::int64_t reference_offset_ns_ = 0;
+    std::string logged_advice_;
     std::optional<PageWriter> page_;
     CounterKind counter_ = CounterKind::kPortable;
     std::optional<std::string> page_error_;

@@ -6,74 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "libbc635/base/text.hpp"
+#include "daemon/metrics/metrics_page.hpp"
+#include "daemon/metrics/time_metrics.hpp"
 
 namespace bc635::daemon {
 namespace {
-
-/// `name="value"`, as valid UTF-8 on one line whatever the value holds.
-std::string label(std::string_view name, std::string_view value) {
-    std::string text = fmt::format("{}=\"", name);
-    for (const char c : printable(value)) {
-        if (c == '\\' || c == '"') {
-            text += '\\';
-        }
-        text += c;
-    }
-    return text + '"';
-}
-
-std::string label(std::string_view labels, std::string_view name, std::string_view value) {
-    return fmt::format("{}{}{}", labels, labels.empty() ? "" : ",", label(name, value));
-}
-
-std::string with_simulated(std::string_view labels, bool simulated) {
-    return label(labels, "simulated", simulated ? "true" : "false");
-}
-
-std::string_view text_in(const Value& value) {
-    return value.is_string() ? std::string_view(value.as_string()) : std::string_view();
-}
-
-std::int64_t count_in(const Value& value) {
-    return value.is_integer() ? value.as_integer() : 0;
-}
-
-template <typename Number>
-double in_seconds(Number ns) {
-    return static_cast<double>(ns) / kSecond;
-}
-
-/// A bound that is not known is infinite, so that an alert on its size fires.
-std::string bound_in_seconds(const Value& ns) {
-    return ns.is_number() ? fmt::format("{}", in_seconds(ns.as_number())) : "+Inf";
-}
-
-/// Writes families one after another. One without samples leaves nothing.
-class MetricsPage {
-public:
-    void counter(std::string_view name, std::string_view help) { family("counter", name, help); }
-    void gauge(std::string_view name, std::string_view help) { family("gauge", name, help); }
-    void family(std::string_view type, std::string_view name, std::string_view help) {
-        name_ = fmt::format("bc635_{}", name);
-        heading_ = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
-    }
-
-    template <typename Number>
-    void sample(std::string_view labels, const Number& value, std::string_view suffix = {}) {
-        text_ += std::exchange(heading_, {});
-        text_ += fmt::format("{}{}{}{}{} {}\n", name_, suffix, labels.empty() ? "" : "{", labels,
-                             labels.empty() ? "" : "}", value);
-    }
-    void flag(std::string_view labels, bool value) { sample(labels, value ? 1 : 0); }
-
-    std::string take() { return std::move(text_); }
-
-private:
-    std::string text_;
-    std::string name_;
-    std::string heading_;
-};
 
 /// One measurement.
 struct Measured {
@@ -266,6 +203,7 @@ std::string metrics_text(const std::vector<const MetricTotals*>& totals, const V
     write_spikes(page, all);
     write_cards(page, all);
     write_clock(page, status["clock"], clock_is_simulated);
+    write_time_quality(page, status);
     write_captures(page, status["captures"].members());
     return page.take();
 }

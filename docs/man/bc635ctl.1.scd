@@ -86,6 +86,10 @@ Every command takes these:
 	Fail when a condition, such as the priority, is not granted. Otherwise the
 	result has a warning.
 
+*--reference-offset* _DURATION_
+	How far the card's reference leads UTC, in whole seconds, such as 37s for
+	TAI. It is taken off the card's time.
+
 *--sim-offset* _DURATION_, *--sim-drift-ppm* _N_
 	How far the simulated card is ahead of the host's clock, and how fast it
 	gains.

@@ -53,7 +53,8 @@ What to measure
 	*--source* _SOURCE_, *--device* _BDF_, *--alarm* _ALARM_,
 	*--period* _DURATION_, *--phase* _DURATION_, *--cpus* _LIST_,
 	*--priority* _N_, *--idle-limit* _DURATION_, *--spike* _DURATION_,
-	*--strict*, *--label* _TEXT_, *--sim-offset* _DURATION_,
+	*--strict*, *--label* _TEXT_, *--reference-offset* _DURATION_,
+	*--sim-offset* _DURATION_,
 	*--sim-drift-ppm* _N_, *--sim-neighbour* _HANDLER_[/_INTERVAL_],
 	*--sim-event* _WHAT_@_WHEN_[+_LENGTH_]
 

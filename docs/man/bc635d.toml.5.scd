@@ -79,6 +79,10 @@ sudo systemctl reload bc635d
 
 # THE CARD AND ITS TIME
 
+*reference_offset* = "0s"
+	How far the card's reference leads UTC, in whole seconds, such as "37s" for
+	TAI. It is taken off the card's time.
+
 *card*
 	A table of settings, applied in order at the start and when the card returns
 	from a fault. *bc635ctl card get* lists them.

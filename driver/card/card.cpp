@@ -1,6 +1,7 @@
 #include "driver/card/card.hpp"
 
 #include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
 
 namespace bc635 {
 namespace {
@@ -24,11 +25,12 @@ void SharedRegister::assign(std::uint32_t field, std::uint32_t bits) noexcept {
     } while (value_.load() != value);
 }
 
-Card::Card(std::unique_ptr<Transport> transport)
+Card::Card(std::unique_ptr<Transport> transport, std::int64_t reference_offset_ns)
     : transport_(std::move(transport)),
       mailbox_(*transport_),
       control_(*transport_, Register::kControl),
-      mask_(*transport_, Register::kMask) {
+      mask_(*transport_, Register::kMask),
+      reference_offset_ns_(reference_offset_ns) {
     const Bytes name = mailbox_.request(command_id::kModel, 8);
     model_ = printable(std::string(name.begin(), name.end()));
     refresh_time_scale();
@@ -60,7 +62,7 @@ std::int32_t Card::read_local_lead_s(std::vector<std::string>& doubts) {
 void Card::refresh_time_scale() {
     std::vector<std::string> doubts;
     TimeScale scale{mailbox_.request(command_id::kFormat, 1)[0] == 0 ? TimeFormat::kDecimal : TimeFormat::kBinary,
-                    read_local_lead_s(doubts)};
+                    read_local_lead_s(doubts) + static_cast<std::int32_t>(reference_offset_ns_ / kSecond)};
     if (has_gps()) {
         const Bytes gps_scale_and_leaps = mailbox_.request(command_id::kUtcInformation, 2);
         scale.lead_s += gps_scale_and_leaps[0] != 0 ? gps_scale_and_leaps[1] : 0;

@@ -42,7 +42,8 @@ private:
 /// the rest goes through the mailbox, is for the owner's thread, and throws Error.
 class Card {
 public:
-    explicit Card(std::unique_ptr<Transport> transport);
+    /// The offset is how far the card's reference leads UTC, in whole seconds. Every time has it taken off.
+    explicit Card(std::unique_ptr<Transport> transport, std::int64_t reference_offset_ns = 0);
 
     Transport& transport() noexcept { return *transport_; }
     Mailbox& mailbox() noexcept { return mailbox_; }
@@ -53,6 +54,7 @@ public:
     bool has_gps() const noexcept { return model_.starts_with("BC637"); }
     bool is_v2() const noexcept { return transport_->info().generation == Generation::kV2; }
 
+    std::int64_t reference_offset_ns() const noexcept { return reference_offset_ns_; }
     TimeScale time_scale() const noexcept { return time_scale_.load(); }
     /// Reads the format and the offsets again. Call it after changing one.
     void refresh_time_scale();
@@ -80,6 +82,7 @@ private:
     Mailbox mailbox_;
     SharedRegister control_;
     SharedRegister mask_;
+    std::int64_t reference_offset_ns_;
     std::string model_;
     std::atomic<TimeScale> time_scale_;
     mutable std::mutex doubts_mutex_;

@@ -14,8 +14,8 @@ constexpr std::int64_t kFeedReadingInterval = 50 * kMillisecond;
 
 class CardFeed final : public ClockFeed {
 public:
-    explicit CardFeed(std::unique_ptr<Transport> transport)
-        : card_(std::move(transport)), reader_(card_), tracker_(card_.transport().info()) {
+    CardFeed(std::unique_ptr<Transport> transport, std::int64_t reference_offset_ns)
+        : card_(std::move(transport), reference_offset_ns), reader_(card_), tracker_(card_.transport().info()) {
         tracker_.add(reader_.require());
         tracker_.learn(read_reference_facts(card_));
         read_card();
@@ -75,8 +75,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<ClockFeed> open_card_feed(std::unique_ptr<Transport> transport) {
-    return std::make_unique<CardFeed>(std::move(transport));
+std::unique_ptr<ClockFeed> open_card_feed(std::unique_ptr<Transport> transport, std::int64_t reference_offset_ns) {
+    return std::make_unique<CardFeed>(std::move(transport), reference_offset_ns);
 }
 
 }  // namespace bc635

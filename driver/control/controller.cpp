@@ -266,7 +266,8 @@ Value CardController::write_time(const Assignment& wanted) {
     if (second_ns == old_second_ns) {
         return change_entry(*wanted.setting, was, was, "unchanged");
     }
-    card_.mailbox().send(command_id::kMajorTime, major_time_payload(second_ns, card_.time_scale().format));
+    card_.mailbox().send(command_id::kMajorTime,
+                         major_time_payload(second_ns + card_.reference_offset_ns(), card_.time_scale().format));
     const Reading after = wait_for_next_second(before);
     const std::int64_t miss_ns = after.unix_ns - (before.card_time_at(after.raw_before_ns) - old_second_ns + second_ns);
     if (std::abs(miss_ns) > (shown ? kSecond / 2 : kSecond)) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "driver/control/settings.hpp"
+#include "engine/clock/named_offset.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -19,7 +20,8 @@ Value card_heading(Card& card) {
     return Value::Object{{"model", card.model()}, {"source", way.name}, {"simulated", way.simulated}};
 }
 
-std::optional<std::string> time_of_day_fault(std::int64_t card_ns, std::int64_t host_ns) {
+std::optional<std::string> time_of_day_fault(std::int64_t card_ns, std::int64_t host_ns,
+                                             std::int64_t reference_offset_ns) {
     constexpr std::int64_t kGpsEra = kDay * 7 * 1024;
     const std::int64_t behind_ns = host_ns - card_ns;
     if (behind_ns > kGpsEra - kDay && (behind_ns + kDay) % kGpsEra < 2 * kDay) {
@@ -35,6 +37,9 @@ std::optional<std::string> time_of_day_fault(std::int64_t card_ns, std::int64_t 
             "the card's year is {} and the host's is {}; plain IRIG B carries no year, so if the host is right: "
             "bc635ctl card set year host",
             card_year, host_year);
+    }
+    if (const std::optional<NamedOffset> named = name_offset(-behind_ns, reference_offset_ns)) {
+        return named->advice;
     }
     if (std::abs(behind_ns) > kSecond) {
         return fmt::format("the card is {}s {} the host; check its reference, or: bc635ctl card set time host",
@@ -53,7 +58,7 @@ Value report_card_time(Card& card, const Reading& reading, const WallClock& wall
         reading.raw_after_ns - reading.raw_before_ns + kCardTick +
         std::llround(static_cast<double>(age_ns) * card.transport().info().drift_limit_ppm / 1e6);
     std::vector<std::string> warnings = card.time_scale_doubts();
-    if (const std::optional<std::string> fault = time_of_day_fault(unix_ns, host_ns)) {
+    if (const std::optional<std::string> fault = time_of_day_fault(unix_ns, host_ns, card.reference_offset_ns())) {
         warnings.push_back(*fault);
     }
     return card_heading(card).update(

@@ -24,7 +24,8 @@ std::int64_t host_wall_ns() noexcept;
 Value card_heading(Card& card);
 
 /// What is wrong, and the fix, if the card's time is far from the host's.
-std::optional<std::string> time_of_day_fault(std::int64_t card_ns, std::int64_t host_ns);
+std::optional<std::string> time_of_day_fault(std::int64_t card_ns, std::int64_t host_ns,
+                                             std::int64_t reference_offset_ns = 0);
 
 /// The card's time now, carried forward from the reading, with its lock state, its error bounds and warnings.
 /// It makes no bus access.

@@ -30,7 +30,9 @@ Value edge_name(HeartbeatEdge edge) {
 }  // namespace
 
 CardSource::CardSource(std::unique_ptr<Transport> transport, const MeasureOptions& options)
-    : card_(std::move(transport)), alarm_(set_up_alarm(options)), priority_(options.priority) {
+    : card_(std::move(transport), options.reference_offset_ns),
+      alarm_(set_up_alarm(options)),
+      priority_(options.priority) {
     const TransportInfo& way = card_.transport().info();
     info_ = {.name = way.name,
              .simulated = way.simulated,
@@ -164,6 +166,9 @@ Value CardSource::conditions() {
     if (plan().kind == AlarmKind::kHeartbeat) {
         conditions.set("heartbeat_edge", edge_name(alarm_->due().edge));
     }
+    if (card_.reference_offset_ns() != 0) {
+        conditions.set("reference_offset_ns", card_.reference_offset_ns());
+    }
     conditions.update(card_.transport().conditions());
     return conditions;
 }
@@ -213,7 +218,8 @@ Value CardSource::status() {
 
 std::optional<std::string> CardSource::advice() {
     const std::int64_t card_ns = health_.reading.latest().card_time_at(card_.transport().clock().raw_ns());
-    return health_.state == CardState::kGone ? std::nullopt : time_of_day_fault(card_ns, host_wall_ns());
+    return health_.state == CardState::kGone ? std::nullopt
+                                             : time_of_day_fault(card_ns, host_wall_ns(), card_.reference_offset_ns());
 }
 
 }  // namespace bc635

@@ -32,7 +32,7 @@ std::unique_ptr<AlarmSource> CardType::open(const MeasureOptions& options, const
 }
 
 std::unique_ptr<ClockFeed> CardType::open_clock(const MeasureOptions& options) const {
-    return open_card_feed(open_transport(options, {}));
+    return open_card_feed(open_transport(options, {}), options.reference_offset_ns);
 }
 
 const CardType& card_type(std::string_view source) {

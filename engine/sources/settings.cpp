@@ -18,6 +18,14 @@ std::string parse_label(std::string_view text) {
     return std::string(text);
 }
 
+std::int64_t parse_reference_offset(std::string_view text) {
+    const std::int64_t offset_ns = parse_duration(text, -15 * kHour, 15 * kHour);
+    if (offset_ns % kSecond != 0) {
+        throw bad_input("it must be whole seconds; for a cable's delay, use the card's propagation-delay");
+    }
+    return offset_ns;
+}
+
 /// The first source that can read it decides, since --source may come later.
 std::string parse_device(std::string_view text) {
     std::vector<std::string> refusals;
@@ -45,9 +53,11 @@ Setting source_setting(MeasureOptions& options, std::string_view help, std::vect
 
 std::vector<Setting> source_settings(MeasureOptions& options, std::string_view help) {
     std::vector<std::string> names;
-    std::vector<Setting> settings{{"device", "BDF", "The card's PCI address, if there are several",
-                                   [&options](std::string_view text) { options.device = parse_device(text); },
-                                   Setting::Kind::kOnce}};
+    std::vector<Setting> settings{
+        {"device", "BDF", "The card's PCI address, if there are several",
+         [&options](std::string_view text) { options.device = parse_device(text); }, Setting::Kind::kOnce},
+        {"reference-offset", "DURATION", "How far the card's reference leads UTC, such as 37s for TAI",
+         [&options](std::string_view text) { options.reference_offset_ns = parse_reference_offset(text); }}};
     for (const SourceType* type : source_types()) {
         std::ranges::copy(type->traits.names, std::back_inserter(names));
         append(settings, type->settings(options));

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "daemon/chrony/chrony_sample.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -27,14 +29,16 @@ TEST(Chrony, ASampleHasTheHostsTimeAndTheCardsLead) {
 }
 
 TEST(Chrony, EachReasonToWithholdIsNamed) {
-    const auto reason = [](void (*change)(ClockModel&), bool scale_is_sure = true) {
+    const auto reason = [](void (*change)(ClockModel&), bool scale_is_sure = true, bool contradicts_host = false) {
         ClockModel model = locked_card();
         change(model);
-        const std::optional<Withholding> why = why_withhold(model, kNow, false, scale_is_sure);
+        const std::optional<Withholding> why = why_withhold(model, kNow, false, scale_is_sure, contradicts_host);
+        EXPECT_TRUE(!why || std::ranges::count(kWithholdingKeys, std::string_view(why->key)) == 1);
         return std::string(why ? why->key : "sent");
     };
     EXPECT_EQ(reason([](ClockModel&) {}), "sent");
     EXPECT_EQ(reason([](ClockModel&) {}, false), "local_time");
+    EXPECT_EQ(reason([](ClockModel&) {}, true, true), "time_scale");
     EXPECT_EQ(reason([](ClockModel& model) { model.source = BC635_SOURCE_HOST; }), "no_card");
     EXPECT_EQ(reason([](ClockModel& model) { model.source = BC635_SOURCE_SIMULATED; }), "simulated");
     EXPECT_EQ(reason([](ClockModel& model) { model.fresh_until_raw_ns = 0; }), "stale");
