@@ -72,10 +72,12 @@ CaptureProgress run_capture(const Context& context, const CaptureArguments& argu
                      .destination = std::make_unique<SingleFile>(arguments.output),
                      .most_packets = static_cast<std::uint64_t>(arguments.most_packets),
                      .ends_if_writing_fails = true,
-                     .report = warn};
+                     .report = warn,
+                     .report_gap = [](const CaptureGap& gap) { warn(describe_gap(gap)); }};
     StopRequest stop;
     const auto feed = open_page_or_own_feed(context.folders.run, arguments.clock);
     const auto capture = std::make_unique<Capture>(std::move(plan), *feed);
+    capture->start();
     const CaptureInstant started = capture->progress().started;
     announce_capture(arguments.tap, started.card);
 
@@ -103,6 +105,15 @@ void report_capture(const Context& context, const CaptureArguments& arguments, c
     if (progress.totals.dropped_by_kernel > 0) {
         warn(fmt::format("the kernel dropped {} packets; raise --buffer above {}, or narrow the filter or --snaplen",
                          format_count(progress.totals.dropped_by_kernel), format_size(arguments.tap.buffer_bytes)));
+    }
+    for (const auto& [packets, what] :
+         {std::pair{progress.totals.dropped_by_interface,
+                    "were lost by the interface, before the filter; see 'ethtool -S'"},
+          std::pair{progress.out_of_order, "are stamped before the one ahead of them; 'reordercap' sorts the file"},
+          std::pair{progress.stale_stamps, "were stamped while the clock was stale; their comments have the bounds"}}) {
+        if (packets > 0) {
+            warn(fmt::format("{} packets {}", format_count(packets), what));
+        }
     }
     if (!progress.write_fault.empty()) {
         throw environment_error("{}; {} packets were saved", progress.write_fault,

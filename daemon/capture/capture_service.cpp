@@ -10,10 +10,19 @@
 #include "libbc635/client/protocol.hpp"
 
 namespace bc635::daemon {
+namespace {
+
+template <typename List>
+auto* capture_named(List& captures, const std::string& name) {
+    const auto found = std::ranges::find_if(captures, [&](const auto& one) { return one.spec.name == name; });
+    return found == captures.end() ? nullptr : &*found;
+}
+
+}  // namespace
 
 CaptureService::CaptureService(const Facilities& facilities, const CaptureOptions& options, IfMissing if_missing,
-                               OpenFeed open_feed)
-    : folders_(facilities.folders), open_feed_(std::move(open_feed)) {
+                               std::int64_t daemon_start_unix_ns, OpenFeed open_feed)
+    : folders_(facilities.folders), open_feed_(std::move(open_feed)), starting_since_ns_(daemon_start_unix_ns) {
     facilities.router.divert("histogram", "interface", [this](const Request& request, const Respond& respond) {
         if (!request.body["last"].is_null()) {
             throw bad_input(R"(a capture keeps no recent windows; give "interface" or "last")");
@@ -21,6 +30,7 @@ CaptureService::CaptureService(const Facilities& facilities, const CaptureOption
         respond(success_line("result", to_value(find(request.text("interface")).arrivals())));
     });
     reconfigure(options, if_missing);
+    starting_since_ns_.reset();
 }
 
 CaptureService::Change CaptureService::prepare(const CaptureOptions& options, IfMissing if_missing) const {
@@ -56,6 +66,16 @@ void CaptureService::reconfigure(const CaptureOptions& options, IfMissing if_mis
         folder_ = folder;
     }
 
+    // The kernel keeps the new captures' packets while the old ones finish their files.
+    std::list<Running> beginning;
+    for (auto& [spec, its_plan] : starting) {
+        auto mark = std::make_unique<CaptureMark>(folders_.state / "capture-marks" / spec.name);
+        its_plan.mark = [file = mark.get()](std::int64_t until_ns) { file->write(until_ns, false); };
+        const Running* const earlier = capture_named(running_, spec.name);
+        auto capture = std::make_unique<Capture>(std::move(its_plan), *feed_,
+                                                 earlier != nullptr ? earlier->capture.get() : nullptr);
+        beginning.push_back({spec, std::move(mark), std::move(capture)});
+    }
     std::list<Running> ending;
     for (auto next = running_.begin(); next != running_.end();) {
         const auto one = next++;
@@ -63,24 +83,38 @@ void CaptureService::reconfigure(const CaptureOptions& options, IfMissing if_mis
             ending.splice(ending.end(), running_, one);
         }
     }
-    finish(ending);
-    for (auto& [spec, its_plan] : starting) {
-        running_.push_back({spec, std::make_unique<Capture>(std::move(its_plan), *feed_)});
-        for (const Running& ended : ending) {
-            if (ended.spec.name == spec.name) {
-                running_.back().before_reload = packets_so_far(ended);
-            }
-        }
-        log(LogLevel::kInfo, "capture {}: {} to {}", spec.name, spec.tap.interface, folder.native());
+    finish(ending, beginning);
+    while (!beginning.empty()) {
+        begin(beginning.front(), capture_named(ending, beginning.front().spec.name));
+        running_.splice(running_.end(), beginning, beginning.begin());
     }
 }
 
+void CaptureService::begin(Running& one, const Running* earlier) const {
+    if (earlier != nullptr) {
+        const CaptureProgress before = earlier->capture->progress();
+        one.before_reload = packets_so_far(*earlier);
+        one.capture->start(before.gaps, before.open_gap);
+    } else if (std::optional<CaptureGap> gap = one.mark->gap(); gap || !starting_since_ns_) {
+        one.capture->start({}, std::move(gap));
+    } else {
+        one.capture->start({}, CaptureGap{.start_ns = *starting_since_ns_, .reason = "start"});
+    }
+    log(LogLevel::kInfo, "capture {}: {} to {}", one.spec.name, one.spec.tap.interface, folder_.native());
+}
+
 CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder, IfMissing if_missing) {
-    CapturePlan plan{.options = spec.tap,
-                     .destination = std::make_unique<RotatingFiles>(folder, spec),
-                     .report = [name = spec.name](const std::string& message) {
-                         log(LogLevel::kWarning, "capture {}: {}", name, message);
-                     }};
+    CapturePlan plan{
+        .options = spec.tap,
+        .destination = std::make_unique<RotatingFiles>(folder, spec),
+        .keeps_arrivals = true,
+        .report = [name = spec.name](
+                      const std::string& message) { log(LogLevel::kWarning, "capture {}: {}", name, message); },
+        .report_gap =
+            [name = spec.name](const CaptureGap& gap) {
+                log(gap.reason == "crash" ? LogLevel::kWarning : LogLevel::kInfo, "capture {}: {}", name,
+                    describe_gap(gap));
+            }};
     try {
         plan.tap = std::make_unique<Tap>(spec.tap);
     } catch (const InterfaceDown&) {
@@ -95,13 +129,17 @@ CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder, If
     return plan;
 }
 
-void CaptureService::finish(std::list<Running>& captures) {
+void CaptureService::finish(std::list<Running>& captures, const std::list<Running>& successors) {
     for (const Running& one : captures) {
         one.capture->request_stop();
     }
     for (const Running& one : captures) {
         one.capture->stop();
-        log(LogLevel::kInfo, "capture {}: {}", one.spec.name, describe_totals(one.capture->progress().totals));
+        const CaptureProgress progress = one.capture->progress();
+        if (capture_named(successors, one.spec.name) == nullptr) {
+            one.mark->write(progress.accounted_until_ns, true);
+        }
+        log(LogLevel::kInfo, "capture {}: {}", one.spec.name, describe_totals(progress.totals));
     }
 }
 
@@ -110,7 +148,9 @@ CaptureTotals CaptureService::packets_so_far(const Running& one) {
     const CaptureTotals before = one.before_reload.value_or(CaptureTotals{});
     return {.written = before.written + own.written,
             .dropped_by_kernel = before.dropped_by_kernel + own.dropped_by_kernel,
-            .unwritten = before.unwritten + own.unwritten};
+            .unwritten = before.unwritten + own.unwritten,
+            .dropped_by_interface = before.dropped_by_interface + own.dropped_by_interface,
+            .deleted = {before.deleted.files + own.deleted.files, before.deleted.packets + own.deleted.packets}};
 }
 
 void CaptureService::stop() {
@@ -119,13 +159,16 @@ void CaptureService::stop() {
 
 void CaptureService::add_status(Value& status) {
     Value captures;
-    for (const auto& [spec, capture, before] : running_) {
+    for (const auto& [spec, mark, capture, before] : running_) {
         const CaptureProgress progress = capture->progress();
         Value counters = progress_to_value(spec.tap, progress);
         if (before) {
             counters.set("before_reload", Value::Object{{"written", before->written},
                                                         {"dropped_by_kernel", before->dropped_by_kernel},
-                                                        {"unwritten", before->unwritten}});
+                                                        {"unwritten", before->unwritten},
+                                                        {"dropped_by_interface", before->dropped_by_interface},
+                                                        {"deleted_files", before->deleted.files},
+                                                        {"deleted_packets", before->deleted.packets}});
         }
         captures.set(spec.name, std::move(counters));
         const bool awaited = !progress.link_fault.empty() && progress.outages == 0;
@@ -142,6 +185,12 @@ void CaptureService::add_status(Value& status) {
             add_warning(status, fmt::format("capture {}: the kernel has dropped {} packets; raise its 'buffer', or "
                                             "narrow its 'filter' or 'snaplen'",
                                             spec.name, format_count(progress.totals.dropped_by_kernel)));
+        }
+        if (progress.totals.dropped_by_interface > 0) {
+            add_warning(
+                status,
+                fmt::format("capture {}: the interface has lost {} packets, before the filter; see 'ethtool -S'",
+                            spec.name, format_count(progress.totals.dropped_by_interface)));
         }
     }
     if (!captures.is_null()) {

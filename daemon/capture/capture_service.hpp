@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "daemon/capture/capture_mark.hpp"
 #include "daemon/capture/capture_options.hpp"
 #include "daemon/service/service.hpp"
 #include "engine/capture/capture.hpp"
@@ -21,11 +22,12 @@ public:
     enum class IfMissing { kFail, kWait };
 
     CaptureService(const Facilities& facilities, const CaptureOptions& options, IfMissing if_missing,
-                   OpenFeed open_feed = open_page_feed);
+                   std::int64_t daemon_start_unix_ns, OpenFeed open_feed = open_page_feed);
 
     /// Throws what `reconfigure` would, and leaves the captures alone.
     void check(const CaptureOptions& options) const;
     /// Starts the captures that are new or changed, stops those that are no longer there, and leaves the rest running.
+    /// One that changes misses no packet.
     /// Throws Error, having changed nothing, for a bad interface, filter or folder.
     void reconfigure(const CaptureOptions& options, IfMissing if_missing = IfMissing::kFail);
 
@@ -35,6 +37,7 @@ public:
 private:
     struct Running {
         CaptureSpec spec;
+        std::unique_ptr<CaptureMark> mark;
         std::unique_ptr<Capture> capture;
         std::optional<CaptureTotals> before_reload;  ///< Of the captures of this name that it follows.
     };
@@ -49,12 +52,14 @@ private:
 
     Change prepare(const CaptureOptions& options, IfMissing if_missing) const;
     static CapturePlan plan(const CaptureSpec& spec, const Path& folder, IfMissing if_missing);
-    static void finish(std::list<Running>& captures);
+    void begin(Running& one, const Running* earlier) const;
+    static void finish(std::list<Running>& captures, const std::list<Running>& successors = {});
     static CaptureTotals packets_so_far(const Running& one);
     const Capture& find(const std::string& name) const;
 
     const Folders& folders_;
     OpenFeed open_feed_;
+    std::optional<std::int64_t> starting_since_ns_;  ///< Until the daemon's first captures have begun.
     std::unique_ptr<ClockFeed> feed_;
     Path folder_;
     Fd folder_lock_;

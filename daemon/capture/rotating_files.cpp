@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "daemon/log/log.hpp"
+#include "engine/capture/pcapng.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/writer_lock.hpp"
@@ -89,7 +90,13 @@ CaptureFile RotatingFiles::open_next(std::int64_t unix_ns) {
         last_number_ = std::max(last_number_, file.number);
     }
     for (auto oldest = files.begin(); needed > spec_.disk_cap_bytes && oldest != files.end(); ++oldest) {
-        if (unlink(oldest->path.c_str()) != 0 && errno != ENOENT) {
+        const std::uint64_t packets = pcapng::count_packets(oldest->path);
+        if (unlink(oldest->path.c_str()) == 0) {
+            ++deleted_.files;
+            deleted_.packets += packets;
+            log(LogLevel::kInfo, "capture {}: deleted {}, with {} packets, to stay under disk_cap", spec_.name,
+                oldest->path.filename().native(), format_count(packets));
+        } else if (errno != ENOENT) {
             throw environment_error("cannot delete {} to stay under disk_cap: {}", quote(oldest->path.native()),
                                     errno_text());
         }

@@ -16,11 +16,13 @@ public:
 
     Limits limits() const override { return {spec_.rotate_bytes, spec_.rotate_age_ns}; }
     bool has_next() const noexcept override { return true; }
+    CaptureDeletions deleted() const noexcept override { return deleted_; }
     CaptureFile open_next(std::int64_t unix_ns) override;
 
 private:
     Path folder_;
     CaptureSpec spec_;
+    CaptureDeletions deleted_;
     std::int64_t last_number_ = 0;
 };
 

@@ -183,6 +183,14 @@ void write_captures(MetricsPage& page, const Value::Object& captures) {
         page.sample(label(label("capture", name), "reason", "kernel"), total(capture, "dropped_by_kernel"));
         page.sample(label(label("capture", name), "reason", "disk"), total(capture, "unwritten"));
     }
+    page.counter("capture_interface_dropped_packets_total", "Packets that the interface lost before the filter.");
+    for (const auto& [name, capture] : captures) {
+        page.sample(label("capture", name), total(capture, "dropped_by_interface"));
+    }
+    page.counter("capture_deleted_packets_total", "Packets in the files that disk_cap has deleted.");
+    for (const auto& [name, capture] : captures) {
+        page.sample(label("capture", name), total(capture, "deleted_packets"));
+    }
 }
 
 }  // namespace

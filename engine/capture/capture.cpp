@@ -10,6 +10,9 @@ namespace bc635 {
 namespace {
 
 constexpr std::int64_t kCaptureTickNs = 100 * kMillisecond;
+constexpr std::size_t kMostGapsShown = 8;
+/// An idle capture must not wear out a memory card.
+constexpr std::int64_t kIdleMarkIntervalNs = 30 * kSecond;
 /// The usual 8 MiB is the whole of a user's limit on locked memory.
 constexpr std::size_t kCaptureStackBytes = 512 * kKibibyte;
 
@@ -25,11 +28,35 @@ std::string interface_fault(const TapOptions& options, LinkState state) {
 
 }  // namespace
 
-Capture::Capture(CapturePlan plan, ClockFeed& feed)
-    : plan_(std::move(plan)), feed_(feed), converter_(feed), writer_(std::move(plan_.destination), stopping_) {
-    progress_.started = instant();
+Capture::Capture(CapturePlan plan, ClockFeed& feed, Capture* earlier)
+    : plan_(std::move(plan)),
+      feed_(feed),
+      converter_(feed),
+      writer_(std::move(plan_.destination), stopping_),
+      arrivals_(plan_.keeps_arrivals) {
+    progress_.latest = progress_.started = instant();
+    count_interface_drops();
+    if (earlier != nullptr) {
+        earlier->relieved_ = true;
+    }
     if (plan_.tap) {
-        start_tap();
+        plan_.tap->start(earlier != nullptr ? earlier->progress().tap_group : std::nullopt);
+    }
+}
+
+void Capture::start(std::vector<CaptureGap> gaps, std::optional<CaptureGap> open_gap) {
+    progress_.gaps = std::move(gaps);
+    progress_.open_gap = std::move(open_gap);
+    if (!plan_.tap && !progress_.open_gap) {
+        progress_.open_gap = {.start_ns = progress_.started.host_ns, .reason = "interface"};
+    }
+    progress_.accounted_until_ns = progress_.open_gap ? progress_.open_gap->start_ns : progress_.started.host_ns;
+    if (plan_.mark) {
+        plan_.mark(progress_.accounted_until_ns);
+    }
+    if (plan_.tap) {
+        plan_.tap->stand_alone();
+        begin_section();
     } else {
         set_link_fault(interface_fault(plan_.options, LinkState::kDown));
     }
@@ -49,12 +76,13 @@ Capture::Capture(CapturePlan plan, ClockFeed& feed)
     if (error_number != 0) {
         throw environment_error("cannot start a thread to capture: {}", errno_text(error_number));
     }
+    has_thread_ = true;
     pthread_setname_np(thread_, "bc635-capture");
 }
 
 void Capture::stop() noexcept {
     request_stop();
-    if (!std::exchange(joined_, true)) {
+    if (std::exchange(has_thread_, false)) {
         pthread_join(thread_, nullptr);
     }
 }
@@ -69,9 +97,10 @@ Result Capture::arrivals() const {
     return arrivals_result(plan_.options, published_, published_arrivals_);
 }
 
-bool Capture::take(const CapturedPacket& packet) {
+[[gnu::flatten]] bool Capture::take(const CapturedPacket& packet) {
     const bc635_time time = converter_.time_of(packet.host_ns);
     arrivals_.add(time.unix_ns, time.step_count);
+    progress_.stale_stamps += time.status == BC635_STATUS_STALE ? 1 : 0;
     writer_.add(packet, time);
     return ++taken_ < plan_.most_packets;
 }
@@ -90,16 +119,15 @@ void Capture::run() {
                 std::this_thread::sleep_for(std::chrono::nanoseconds(kCaptureTickNs));
             }
             if (now_ns(CLOCK_MONOTONIC) - progress_.latest.monotonic_ns >= kCaptureTickNs) {
-                converter_.refresh();
-                watch_link();
-                writer_.flush(instant());
-                publish();
+                tick();
             }
         }
         if (plan_.tap) {
             plan_.tap->drain(*this);
         }
+        count_interface_drops();
         writer_.close(instant());
+        account();
         publish(true);
     } catch (const std::exception& error) {
         plan_.report(fmt::format("the capture has failed: {}", error.what()));
@@ -107,8 +135,42 @@ void Capture::run() {
         const std::lock_guard lock(mutex_);
         published_.totals = writer_.totals();
         published_.write_fault = error.what();
+        published_.open_gap = {.start_ns = progress_.accounted_until_ns, .reason = "failure"};
+        published_.tap_group.reset();
         published_.finished = true;
     }
+    plan_.tap.reset();
+}
+
+void Capture::tick() {
+    converter_.refresh();
+    watch_link();
+    if (now_ns(CLOCK_MONOTONIC) >= next_drops_ns_) {
+        count_interface_drops();
+    }
+    writer_.flush(instant());
+    account();
+    publish();
+    const std::int64_t interval_ns = taken_ == marked_packets_ ? kIdleMarkIntervalNs : kSecond;
+    // Once it is relieved, the lack of packets here says nothing of the interface.
+    if (plan_.mark && !relieved_ && (marked_ns_ == 0 || progress_.latest.monotonic_ns - marked_ns_ >= interval_ns)) {
+        plan_.mark(progress_.accounted_until_ns);
+        marked_ns_ = progress_.latest.monotonic_ns;
+        marked_packets_ = taken_;
+    }
+}
+
+void Capture::account() {
+    if (plan_.tap && writer_.has_recorded_all()) {
+        progress_.accounted_until_ns = plan_.tap->accounted_until_ns();
+    }
+}
+
+void Capture::count_interface_drops() {
+    // Unlike sysfs, this is always of the thread's own network namespace.
+    const std::optional<std::string> table = read_attribute("/proc/thread-self/net/dev");
+    writer_.add_interface_drops(interface_drops_.more(table.value_or(""), plan_.options.interface));
+    next_drops_ns_ = now_ns(CLOCK_MONOTONIC) + kSecond;
 }
 
 bool Capture::should_end() const {
@@ -116,9 +178,19 @@ bool Capture::should_end() const {
            (plan_.ends_if_writing_fails && !writer_.last_error().empty());
 }
 
-void Capture::start_tap() {
-    plan_.tap->start();
-    writer_.describe(plan_.tap->link(), instant());
+void Capture::begin_section() {
+    std::optional<CaptureGap> gap = std::exchange(progress_.open_gap, {});
+    if (gap) {
+        gap->end_ns = plan_.tap->taking_since_ns();
+        // The host's clock may have been set back.
+        gap->start_ns = std::min(gap->start_ns, *gap->end_ns);
+        if (progress_.gaps.size() == kMostGapsShown) {
+            progress_.gaps.erase(progress_.gaps.begin());
+        }
+        progress_.gaps.push_back(*gap);
+        plan_.report_gap(*gap);
+    }
+    writer_.describe(plan_.tap->link(), instant(), gap);
     set_link_fault(interface_fault(plan_.options, plan_.tap->state()));
 }
 
@@ -134,6 +206,8 @@ void Capture::watch_link() {
         set_link_fault(interface_fault(plan_.options, state == LinkState::kUp ? LinkState::kDown : state));
     }
     if (state == LinkState::kGone) {
+        // Another interface may have had its name since the last look.
+        progress_.open_gap = {.start_ns = progress_.accounted_until_ns, .reason = "interface"};
         plan_.tap->drain(*this);
         plan_.tap.reset();
     }
@@ -147,7 +221,8 @@ void Capture::reopen_tap() {
     try {
         if (interface_exists(plan_.options.interface)) {
             plan_.tap = std::make_unique<Tap>(plan_.options);
-            start_tap();
+            plan_.tap->start();
+            begin_section();
         }
     } catch (const InterfaceDown&) {
         set_link_fault(interface_fault(plan_.options, LinkState::kDown));
@@ -176,7 +251,13 @@ void Capture::publish(bool finished) {
     progress_.file = writer_.file_name();
     progress_.reader_left = writer_.reader_left();
     progress_.finished = finished;
-    progress_.latest = instant();
+    progress_.tap_group = plan_.tap ? plan_.tap->group() : std::nullopt;
+    const bool was_stale = std::exchange(progress_.latest, instant()).card.status == BC635_STATUS_STALE;
+    if (was_stale != (progress_.latest.card.status == BC635_STATUS_STALE)) {
+        plan_.report(was_stale ? "the clock is fresh again"
+                               : "the clock is stale, since its daemon or its card has stopped; stamps run on from its "
+                                 "last reading, with a growing bound");
+    }
     const Series more = arrivals_.drain();
 
     const std::lock_guard lock(mutex_);

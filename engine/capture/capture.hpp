@@ -12,6 +12,7 @@
 #include <mutex>
 #include <optional>
 
+#include "engine/capture/interface_drops.hpp"
 #include "engine/capture/progress.hpp"
 #include "engine/capture/tap.hpp"
 #include "engine/clock/stamp_converter.hpp"
@@ -22,13 +23,17 @@ namespace bc635 {
 /// The times between consecutive packets. None is made up across a loss, an outage or a jump of the clock.
 class Arrivals {
 public:
+    explicit Arrivals(bool keeps_times = true) noexcept : keeps_times_(keeps_times) {}
+
     void add(std::int64_t unix_ns, std::uint32_t step_count) noexcept {
         if (last_ns_ && step_count == step_count_) {
             if (unix_ns < *last_ns_) {
                 ++out_of_order_;
                 return;
             }
-            tally_.add_sample(unix_ns - *last_ns_);
+            if (keeps_times_) {
+                tally_.add_sample(unix_ns - *last_ns_);
+            }
         }
         last_ns_ = unix_ns;
         step_count_ = step_count;
@@ -41,6 +46,7 @@ public:
     std::uint64_t out_of_order() const noexcept { return out_of_order_; }
 
 private:
+    bool keeps_times_;
     Tally tally_;
     std::optional<std::int64_t> last_ns_;
     std::uint32_t step_count_ = 0;
@@ -54,20 +60,29 @@ struct CapturePlan {
     std::uint64_t most_packets = std::numeric_limits<std::uint64_t>::max();
     /// Otherwise packets are counted as dropped until writing works again.
     bool ends_if_writing_fails = false;
+    bool keeps_arrivals = false;  ///< Otherwise the times between packets are left out of `arrivals`.
     /// Told when a fault begins and when it ends, on any thread.
     std::function<void(const std::string&)> report;
+    /// Told of each gap as it ends, on any thread.
+    std::function<void(const CaptureGap&)> report_gap;
+    /// Told `accounted_until_ns` from time to time, on any thread. It may be empty.
+    std::function<void(std::int64_t)> mark;
 };
 
 /// Takes one interface's packets to a destination, with card time, on a thread of its own. The thread has the CPUs and
 /// the signal mask of the one that makes it. It takes about 240 KiB, so keep it off the stack.
 class Capture final : private PacketSink {
 public:
-    /// Packets are being taken by the time it returns. The feed must outlive it. Throws Error.
-    Capture(CapturePlan plan, ClockFeed& feed);
+    /// From now on the kernel keeps packets for it, and no more for `earlier`, if that has the same interface. The feed
+    /// must outlive it. Throws Error.
+    Capture(CapturePlan plan, ClockFeed& feed, Capture* earlier = nullptr);
     Capture(const Capture&) = delete;
     Capture& operator=(const Capture&) = delete;
     ~Capture() override { stop(); }
 
+    /// Starts to write. An earlier capture must have stopped; `gaps` are those to take over, and `open_gap` lasts until
+    /// this one has packets. Throws Error.
+    void start(std::vector<CaptureGap> gaps = {}, std::optional<CaptureGap> open_gap = {});
     void request_stop() noexcept { stopping_ = true; }
     /// Waits until what the kernel holds has been written.
     void stop() noexcept;
@@ -82,7 +97,10 @@ private:
 
     void run();
     bool should_end() const;
-    void start_tap();
+    void begin_section();
+    void tick();
+    void account();
+    void count_interface_drops();
     void watch_link();
     void reopen_tap();
     void set_link_fault(std::string fault);
@@ -92,18 +110,23 @@ private:
     CapturePlan plan_;
     ClockFeed& feed_;
     std::atomic<bool> stopping_{false};
+    std::atomic<bool> relieved_{false};
     StampConverter converter_;
     CaptureWriter writer_;
     Arrivals arrivals_;
     std::uint64_t taken_ = 0;
     CaptureProgress progress_;
+    InterfaceDrops interface_drops_;
+    std::int64_t next_drops_ns_ = 0;
+    std::int64_t marked_ns_ = 0;
+    std::uint64_t marked_packets_ = 0;
 
     mutable std::mutex mutex_;
     CaptureProgress published_;
     Series published_arrivals_;
 
     pthread_t thread_{};
-    bool joined_ = false;
+    bool has_thread_ = false;
 };
 
 }  // namespace bc635

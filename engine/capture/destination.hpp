@@ -15,6 +15,12 @@ struct CaptureFile {
     std::string name;
 };
 
+/// What a destination has deleted to make room.
+struct CaptureDeletions {
+    std::uint64_t files = 0;
+    std::uint64_t packets = 0;
+};
+
 /// Where a capture is written: one file, or a series of them.
 class CaptureDestination {
 public:
@@ -29,6 +35,7 @@ public:
     virtual Limits limits() const { return {}; }
     /// Whether `open_next` may be called more than once.
     virtual bool has_next() const noexcept { return false; }
+    virtual CaptureDeletions deleted() const noexcept { return {}; }
     /// The time is the card's. Throws Error.
     virtual CaptureFile open_next(std::int64_t unix_ns) = 0;
 };

@@ -49,14 +49,13 @@ KernelFilter attached_filter(int socket) {
     return filter;
 }
 
-/// A loopback packet passes the socket twice. libpcap hides the outgoing copy, but the kernel would count it.
+/// A packet on loopback or a CAN bus passes the socket twice, and the outgoing copy is left out.
 KernelFilter without_loopback_copies(const KernelFilter& filter) {
     constexpr auto kFacts = static_cast<std::uint32_t>(SKF_AD_OFF);
-    KernelFilter whole{{BPF_LD | BPF_W | BPF_ABS, 0, 0, kFacts + SKF_AD_PKTTYPE},
-                       {BPF_JMP | BPF_JEQ | BPF_K, 0, 3, PACKET_OUTGOING},
-                       {BPF_LD | BPF_W | BPF_ABS, 0, 0, kFacts + SKF_AD_HATYPE},
-                       {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, ARPHRD_LOOPBACK},
-                       {BPF_RET | BPF_K, 0, 0, 0}};
+    KernelFilter whole{
+        {BPF_LD | BPF_W | BPF_ABS, 0, 0, kFacts + SKF_AD_PKTTYPE}, {BPF_JMP | BPF_JEQ | BPF_K, 0, 4, PACKET_OUTGOING},
+        {BPF_LD | BPF_W | BPF_ABS, 0, 0, kFacts + SKF_AD_HATYPE},  {BPF_JMP | BPF_JEQ | BPF_K, 1, 0, ARPHRD_CAN},
+        {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, ARPHRD_LOOPBACK},        {BPF_RET | BPF_K, 0, 0, 0}};
     std::copy(filter.begin(), filter.end(), std::back_inserter(whole));
     return whole;
 }
@@ -77,14 +76,13 @@ void check_filter(const std::string& expression) {
     throw Error(*first_error);
 }
 
-KernelFilter take_over_filtering(pcap* handle, const std::string& expression) {
+KernelFilter compile_filter(pcap* handle, const std::string& expression) {
     CompiledFilter(handle, expression).install(handle);
     const KernelFilter filter = attached_filter(pcap_fileno(handle));
-    if (filter.empty()) {
+    if (filter.empty() || !attach_filter(pcap_fileno(handle), without_loopback_copies(filter))) {
         throw bad_input("the kernel cannot run the filter {}; simplify it, or raise net.core.optmem_max",
                         quote(expression));
     }
-    CompiledFilter(handle, "").install(handle);
     return without_loopback_copies(filter);
 }
 

@@ -10,6 +10,7 @@
 namespace bc635 {
 
 inline constexpr std::uint32_t kLargestSnapLength = 262'144;
+inline constexpr const char* kEveryInterface = "any";
 
 /// Which packets to take from the kernel, for both `bc635d` and `bc635ctl capture`.
 struct TapOptions {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,13 @@ struct CapturedLink {
     std::uint32_t snap_length = 0;
 
     bool operator==(const CapturedLink&) const = default;
+};
+
+/// A time in which packets may have been neither written nor counted, on the host's clock.
+struct CaptureGap {
+    std::int64_t start_ns = 0;
+    std::optional<std::int64_t> end_ns;  ///< None while it lasts.
+    std::string reason;
 };
 
 /// Where a tap's packets go, and its losses, in the order in which they happened.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <fstream>
 
 #include "libbc635/base/text.hpp"
 
@@ -133,13 +134,14 @@ std::string header(const CapturedLink& link, std::string_view description, const
 }
 
 std::string statistics(const Statistics& totals) {
-    enum StatisticsOption : std::uint16_t { kStart = 2, kEnd = 3, kAccepted = 6, kDropped = 7, kDelivered = 8 };
+    enum StatisticsOption : std::uint16_t { kStart = 2, kEnd, kInterfaceDropped = 5, kAccepted, kDropped, kDelivered };
     std::string bytes(kStatisticsBytes, '\0');
     BlockBuilder block(bytes.data(), kStatistics);
     block.put(std::uint32_t{0});
     block.put(stamp_words(totals.end_ns));
     block.option(kStart, stamp_words(totals.start_ns));
     block.option(kEnd, stamp_words(totals.end_ns));
+    block.option(kInterfaceDropped, totals.dropped_by_interface);
     block.option(kAccepted, totals.written + totals.dropped);
     block.option(kDropped, totals.dropped);
     block.option(kDelivered, totals.written);
@@ -147,18 +149,43 @@ std::string statistics(const Statistics& totals) {
     return bytes;
 }
 
+std::uint64_t count_packets(const Path& path) {
+    std::ifstream file(path, std::ios::binary);
+    std::array<char, kStatisticsBytes> last{};
+    file.seekg(-static_cast<std::streamoff>(last.size()), std::ios::end).read(last.data(), last.size());
+    if (load<std::uint32_t>(last.data()) == kStatistics && load<std::uint32_t>(&last[4]) == last.size() &&
+        load<std::uint32_t>(&last[last.size() - 4]) == last.size()) {
+        return load<std::uint64_t>(&last[last.size() - 16]);
+    }
+    file.clear();
+    file.seekg(0);
+    std::uint64_t packets = 0;
+    for (std::array<char, 8> head{}; file.read(head.data(), head.size());) {
+        const std::streamsize rest = std::streamsize{load<std::uint32_t>(&head[4])} - 8;
+        if (rest <= 0 || file.ignore(rest).gcount() != rest) {
+            break;
+        }
+        packets += load<std::uint32_t>(head.data()) == kPacket ? 1 : 0;
+    }
+    return packets;
+}
+
 void Batch::add(const CapturedPacket& packet, std::int64_t stamp_ns, std::uint64_t dropped_before,
                 std::string_view comment) {
-    if (const std::size_t needed = whole_.bytes + packet.bytes.size() + kMostOverhead; needed > storage_.size()) {
+    if (const std::size_t needed = whole_.bytes + packet.bytes.size() + kMostOverhead; needed > storage_.size())
+        [[unlikely]] {
         storage_.resize(2 * needed);
     }
+    // The last write has pushed the batch out of the nearest cache.
+    __builtin_prefetch(storage_.data() + whole_.bytes + 1024, 1);
+    __builtin_prefetch(storage_.data() + whole_.bytes + 1088, 1);
     BlockBuilder block(storage_.data() + whole_.bytes, kPacket);
     block.put(std::uint32_t{0});
     block.put(stamp_words(stamp_ns));
     block.put(static_cast<std::uint32_t>(packet.bytes.size()));
     block.put(packet.wire_length);
     block.put_padded(packet.bytes);
-    if (dropped_before > 0) {
+    if (dropped_before > 0) [[unlikely]] {
         block.option(kDropCount, dropped_before);
     }
     if (!comment.empty()) {

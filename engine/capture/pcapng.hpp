@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/capture/packet.hpp"
+#include "libbc635/base/file.hpp"
 
 /// The blocks of the pcapng format, in this machine's byte order, with nanosecond stamps.
 namespace bc635::pcapng {
@@ -18,10 +19,14 @@ struct Statistics {
     std::int64_t end_ns = 0;
     std::uint64_t written = 0;
     std::uint64_t dropped = 0;
+    std::uint64_t dropped_by_interface = 0;
 };
 
-inline constexpr std::size_t kStatisticsBytes = 88;
+inline constexpr std::size_t kStatisticsBytes = 100;
 std::string statistics(const Statistics& totals);
+
+/// The packets in a file of one section that we wrote. Only one that a crash cut short is read through.
+std::uint64_t count_packets(const Path& path);
 
 /// Packet blocks, gathered for one write.
 class Batch {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "libbc635/base/text.hpp"
 
 namespace bc635 {
@@ -21,6 +23,20 @@ const char* capture_state(const CaptureProgress& progress) {
     return progress.write_fault.empty() ? "capturing" : "cannot write";
 }
 
+Value capture_gaps(const CaptureProgress& progress) {
+    Value gaps = Value::Array{};
+    const auto add = [&](const CaptureGap& gap) {
+        gaps.push(Value::Object{{"start", format_precise_time(gap.start_ns)},
+                                {"end", gap.end_ns ? Value(format_precise_time(*gap.end_ns)) : Value()},
+                                {"reason", gap.reason}});
+    };
+    std::ranges::for_each(progress.gaps, add);
+    if (progress.open_gap) {
+        add(*progress.open_gap);
+    }
+    return gaps;
+}
+
 }  // namespace
 
 Value progress_to_value(const TapOptions& options, const CaptureProgress& progress) {
@@ -36,9 +52,15 @@ Value progress_to_value(const TapOptions& options, const CaptureProgress& progre
         {"dropped", totals.dropped()},
         {"dropped_by_kernel", totals.dropped_by_kernel},
         {"unwritten", totals.unwritten},
+        {"dropped_by_interface", totals.dropped_by_interface},
         {"outages", progress.outages},
+        {"gaps", capture_gaps(progress)},
+        {"out_of_order", progress.out_of_order},
+        {"stale_stamps", progress.stale_stamps},
         {"bytes", totals.bytes},
         {"files", totals.files},
+        {"deleted_files", totals.deleted.files},
+        {"deleted_packets", totals.deleted.packets},
         {"file", unless_empty(progress.file)},
         {"duration_ns", progress.latest.monotonic_ns - progress.started.monotonic_ns},
         {"clock", bc635_source_name(clock.source)},
@@ -69,6 +91,11 @@ Result arrivals_result(const TapOptions& options, const CaptureProgress& progres
                                               format_count(progress.totals.dropped_by_kernel)));
     }
     return result;
+}
+
+std::string describe_gap(const CaptureGap& gap) {
+    return fmt::format("packets may be missing from {} to {} ({})", format_precise_time(gap.start_ns),
+                       gap.end_ns ? format_precise_time(*gap.end_ns) : "now", gap.reason);
 }
 
 std::string describe_totals(const CaptureTotals& totals) {

@@ -16,8 +16,8 @@
 namespace bc635 {
 namespace {
 
-constexpr const char* kEveryInterface = "any";
-constexpr sock_filter kRefusePacket{BPF_RET | BPF_K, 0, 0, 0};
+/// A packet may reach the socket this long after it was stamped, or after a later one.
+constexpr std::int64_t kStampLagNs = 10 * kMillisecond;
 
 Error unknown_interface(const std::string& name) {
     std::vector<std::string> names{kEveryInterface};
@@ -33,11 +33,8 @@ Error unknown_interface(const std::string& name) {
 
 void activate(pcap_t* handle, const TapOptions& options) {
     pcap_set_snaplen(handle, static_cast<int>(options.snap_length));
-    pcap_set_buffer_size(handle, static_cast<int>(options.buffer_bytes));
-    pcap_set_promisc(handle, options.promiscuous ? 1 : 0);
-    pcap_set_timeout(handle, Tap::kBlockTimeoutNs / kMillisecond);
-    const int precision = pcap_set_tstamp_precision(handle, PCAP_TSTAMP_PRECISION_NANO);
-    const int status = precision != 0 ? precision : pcap_activate(handle);
+    pcap_set_buffer_size(handle, kLargestSnapLength);
+    const int status = pcap_activate(handle);
     const std::string name = quote(options.interface);
     if (status == PCAP_ERROR_PERM_DENIED) {
         throw environment_error(
@@ -49,7 +46,7 @@ void activate(pcap_t* handle, const TapOptions& options) {
         throw InterfaceDown(fmt::format("the interface {} is down; bring it up with 'ip link set dev {} up'", name,
                                         shell_word(options.interface)));
     }
-    if (status < 0 || status == PCAP_WARNING_PROMISC_NOTSUP) {
+    if (status < 0) {
         throw environment_error("cannot capture on {}: {}", name,
                                 *pcap_geterr(handle) != '\0' ? pcap_geterr(handle) : pcap_statustostr(status));
     }
@@ -72,25 +69,28 @@ bool interface_exists(const std::string& name) {
     return name == kEveryInterface || if_nametoindex(name.c_str()) != 0 || errno != ENODEV;
 }
 
-Tap::Tap(const TapOptions& options) : handle_(nullptr, pcap_close) {
+Tap::Tap(const TapOptions& options) {
     if (!interface_exists(options.interface)) {
         throw unknown_interface(options.interface);
     }
     if (options.promiscuous && options.interface == kEveryInterface) {
-        // libpcap would go on without it, and miss the packets that were asked for.
         throw bad_input("'any' cannot be promiscuous; name one interface");
     }
     std::array<char, PCAP_ERRBUF_SIZE> message{};
-    handle_.reset(pcap_create(options.interface.c_str(), message.data()));
-    if (!handle_) {
+    // libpcap knows each kind of link, and compiles filters only for one that it has open.
+    const std::unique_ptr<pcap_t, void (*)(pcap_t*)> handle(pcap_create(options.interface.c_str(), message.data()),
+                                                            pcap_close);
+    if (!handle) {
         throw environment_error("cannot capture on {}: {}", quote(options.interface), message.data());
     }
-    activate(handle_.get(), options);
-    pcap_setnonblock(handle_.get(), 1, message.data());
-    socket_ = pcap_fileno(handle_.get());
-    link_ = {options.interface, options.filter, file_link_type(pcap_datalink(handle_.get())), options.snap_length};
-    filter_ = take_over_filtering(handle_.get(), options.filter);
-    attach_filter(socket_, {kRefusePacket});
+    activate(handle.get(), options);
+    link_ = {options.interface, options.filter, file_link_type(pcap_datalink(handle.get())), options.snap_length};
+    filter_ = compile_filter(handle.get(), options.filter);
+    int type = 0;
+    socklen_t size = sizeof type;
+    getsockopt(pcap_fileno(handle.get()), SOL_SOCKET, SO_TYPE, &type, &size);
+    ring_ = std::make_unique<PacketRing>(options, pcap_datalink(handle.get()), type == SOCK_DGRAM);
+    socket_ = ring_->socket();
 }
 
 LinkState Tap::state() const {
@@ -110,18 +110,47 @@ LinkState Tap::state() const {
     return (request.ifr_flags & IFF_RUNNING) != 0 ? LinkState::kUp : LinkState::kNoCarrier;
 }
 
-void Tap::start() {
-    read_counters();
-    unfiltered_ = std::exchange(buffered_, 0);
-    losses_.clear();
-    started_ns_ = now_ns(CLOCK_REALTIME);
+void Tap::start(std::optional<std::uint16_t> group_to_relieve) {
+    const bool relieves = group_to_relieve && join_group(group_to_relieve);
+    if (!relieves) {
+        join_group({});
+    }
     if (!attach_filter(socket_, filter_)) {
         throw environment_error("the kernel refused the filter: {}; simplify it, or raise net.core.optmem_max",
                                 errno_text());
     }
+    steer(relieves ? 1 : 0);
+    taking_since_ns_ = accounted_until_ns_ = now_ns(CLOCK_REALTIME);
 }
 
-bool Tap::read(PacketSink& sink, std::int64_t timeout_ns) {
+/// The kernel gives each packet to one socket of a fanout group. It refuses one that is bound to another interface.
+bool Tap::join_group(std::optional<std::uint16_t> group) {
+    const std::uint32_t kind = PACKET_FANOUT_CBPF | (group ? 0 : PACKET_FANOUT_FLAG_UNIQUEID);
+    std::uint32_t request = (kind << 16) | group.value_or(0);
+    socklen_t size = sizeof request;
+    if (setsockopt(socket_, SOL_PACKET, PACKET_FANOUT, &request, size) == 0 &&
+        getsockopt(socket_, SOL_PACKET, PACKET_FANOUT, &request, &size) == 0) {
+        group_ = static_cast<std::uint16_t>(request);
+    }
+    return group_.has_value();
+}
+
+/// Members are numbered as they joined. It returns once no packet is on its way to another.
+void Tap::steer(std::uint32_t member) const {
+    sock_filter choice{BPF_RET | BPF_K, 0, 0, member};
+    const sock_fprog program{1, &choice};
+    if (group_ && setsockopt(socket_, SOL_PACKET, PACKET_FANOUT_DATA, &program, sizeof program) != 0) {
+        throw environment_error("cannot direct the packets of {}: {}", quote(link_.interface), errno_text());
+    }
+}
+
+void Tap::account_for(std::int64_t host_ns) noexcept {
+    if (losses_.empty()) {
+        accounted_until_ns_ = host_ns - kStampLagNs;
+    }
+}
+
+[[gnu::flatten]] bool Tap::read(PacketSink& sink, std::int64_t timeout_ns) {
     pollfd ready{socket_, POLLIN, 0};
     poll(&ready, 1, static_cast<int>(timeout_ns / kMillisecond));
     if ((ready.revents & POLLERR) != 0) {
@@ -132,41 +161,52 @@ bool Tap::read(PacketSink& sink, std::int64_t timeout_ns) {
         was_down_ = was_down_ || error == ENETDOWN;
     }
     if ((ready.revents & POLLIN) == 0 || satisfied_) {
+        const std::int64_t asked_ns = now_ns(CLOCK_REALTIME);
+        read_counters();
+        if (delivered_ >= buffered_) {
+            account_for(asked_ns);
+        }
         return false;
     }
-    sink_ = &sink;
     // A loss can be placed only until the freed block takes new packets, so the counters are read on both sides.
     read_counters();
-    const auto callback = [](unsigned char* self, const pcap_pkthdr* header, const unsigned char* bytes) {
-        reinterpret_cast<Tap*>(self)->deliver(*header, bytes);
-    };
-    pcap_dispatch(handle_.get(), -1, callback, reinterpret_cast<unsigned char*>(this));
-    if (sink_failure_) {
-        std::rethrow_exception(std::exchange(sink_failure_, nullptr));
-    }
+    std::int64_t first_ns = 0;
+    ring_->read_block([&](const CapturedPacket& packet) {
+        first_ns = first_ns == 0 ? packet.host_ns : first_ns;
+        if (!losses_.empty()) [[unlikely]] {
+            report_losses(sink);
+        }
+        ++delivered_;
+        satisfied_ = !sink.take(packet);
+        return !satisfied_;
+    });
     if (!satisfied_) {
         read_counters();
-        report_losses();
+        report_losses(sink);
+    }
+    if (first_ns != 0) {
+        account_for(first_ns);
     }
     return true;
 }
 
 void Tap::drain(PacketSink& sink) {
+    const std::int64_t ended_ns = now_ns(CLOCK_REALTIME);
     attach_filter(socket_, {kRefusePacket});
     read_counters();
     constexpr int kMostWaits = 20;
     for (int waits = 0; !satisfied_ && delivered_ < buffered_ && waits < kMostWaits;) {
-        waits = read(sink, kBlockTimeoutNs) ? 0 : waits + 1;
+        waits = read(sink, PacketRing::kBlockTimeoutNs) ? 0 : waits + 1;
     }
     if (!satisfied_) {
         sink.lose(buffered_ - std::min(delivered_, buffered_));
         delivered_ = buffered_;
-        sink_ = &sink;
-        report_losses();
+        report_losses(sink);
+        account_for(ended_ns);
     }
 }
 
-/// The kernel's 32-bit counters restart at each reading. pcap_stats would sum them in 32 bits, and read sysfs too.
+/// The kernel's 32-bit counters restart at each reading.
 void Tap::read_counters() {
     tpacket_stats_v3 counters{};
     socklen_t size = sizeof counters;
@@ -177,31 +217,9 @@ void Tap::read_counters() {
     }
 }
 
-void Tap::report_losses() {
+void Tap::report_losses(PacketSink& sink) {
     for (; !losses_.empty() && losses_.front().position <= delivered_; losses_.pop_front()) {
-        sink_->lose(losses_.front().packets);
-    }
-}
-
-void Tap::deliver(const pcap_pkthdr& header, const unsigned char* bytes) {
-    // With nanosecond precision, tv_usec holds nanoseconds.
-    const std::int64_t host_ns = header.ts.tv_sec * kSecond + header.ts.tv_usec;
-    if (unfiltered_ > 0 && host_ns < started_ns_) {
-        --unfiltered_;
-        return;
-    }
-    unfiltered_ = 0;
-    try {
-        report_losses();
-        ++delivered_;
-        satisfied_ = !sink_->take({host_ns, {reinterpret_cast<const char*>(bytes), header.caplen}, header.len});
-    } catch (const std::exception&) {
-        // It must not pass through libpcap.
-        sink_failure_ = std::current_exception();
-        satisfied_ = true;
-    }
-    if (satisfied_) {
-        pcap_breakloop(handle_.get());
+        sink.lose(losses_.front().packets);
     }
 }
 

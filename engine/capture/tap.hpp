@@ -4,16 +4,14 @@
 
 #include <cstdint>
 #include <deque>
-#include <exception>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "engine/capture/filter.hpp"
 #include "engine/capture/options.hpp"
 #include "engine/capture/packet.hpp"
-#include "libbc635/base/time.hpp"
-
-struct pcap_pkthdr;
+#include "engine/capture/ring.hpp"
 
 namespace bc635 {
 
@@ -27,12 +25,9 @@ bool interface_exists(const std::string& name);
 
 enum class LinkState { kUp, kNoCarrier, kDown, kGone };
 
-/// One interface's packets, through libpcap. Each packet that the kernel counts reaches the sink or is reported lost.
+/// One interface's packets. Each packet that the kernel counts reaches the sink or is reported lost.
 class Tap {
 public:
-    /// The kernel hands over a part-filled block of packets after this long.
-    static constexpr std::int64_t kBlockTimeoutNs = 100 * kMillisecond;
-
     /// Takes no packets yet. Throws Error, naming a bad filter, an unknown interface or a missing capability.
     explicit Tap(const TapOptions& options);
 
@@ -40,8 +35,17 @@ public:
     /// Asks the kernel. A tap that is down resumes by itself; one whose interface is gone never does.
     LinkState state() const;
 
-    /// Throws Error.
-    void start();
+    /// Given the group of a running tap on this interface, it relieves that one: each packet goes to just one of the
+    /// two. Throws Error.
+    void start(std::optional<std::uint16_t> group_to_relieve = {});
+    /// Call it once a tap that this one relieved is closed.
+    void stand_alone() const { steer(0); }
+    std::optional<std::uint16_t> group() const noexcept { return group_; }
+    /// No packet is missed from this time on, by the host's clock.
+    std::int64_t taking_since_ns() const noexcept { return taking_since_ns_; }
+    /// Every packet stamped before this time has reached the sink or has been reported lost.
+    std::int64_t accounted_until_ns() const noexcept { return accounted_until_ns_; }
+
     /// Waits for a block of packets, at most that long, and delivers it. False if none came.
     bool read(PacketSink& sink, std::int64_t timeout_ns);
     /// Takes no more packets, and delivers those that the kernel holds.
@@ -57,24 +61,25 @@ private:
         std::uint64_t packets;
     };
 
+    bool join_group(std::optional<std::uint16_t> group);
+    void steer(std::uint32_t member) const;
+    void account_for(std::int64_t host_ns) noexcept;
     void read_counters();
-    void report_losses();
-    void deliver(const pcap_pkthdr& header, const unsigned char* bytes);
+    void report_losses(PacketSink& sink);
 
-    std::unique_ptr<pcap, void (*)(pcap*)> handle_;
+    std::unique_ptr<PacketRing> ring_;
     int socket_ = -1;
     CapturedLink link_;
     KernelFilter filter_;
 
-    std::int64_t started_ns_ = 0;
-    std::uint64_t unfiltered_ = 0;  ///< At most this many came before the filter was in place.
+    std::optional<std::uint16_t> group_;
+
+    std::int64_t taking_since_ns_ = 0;
+    std::int64_t accounted_until_ns_ = 0;
     std::uint64_t buffered_ = 0;
     std::uint64_t delivered_ = 0;
     bool was_down_ = false;
     std::deque<Loss> losses_;
-
-    PacketSink* sink_ = nullptr;
-    std::exception_ptr sink_failure_;
     bool satisfied_ = false;  ///< The sink has refused further packets.
 };
 

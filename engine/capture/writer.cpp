@@ -18,14 +18,18 @@ namespace {
 constexpr std::size_t kBatchBytes = 256 * kKibibyte;
 constexpr int kPipePatienceMs = 2000;
 
-std::string file_header(const CapturedLink& link, const CaptureInstant& now) {
+std::string file_header(const CapturedLink& link, const CaptureInstant& now, const std::optional<CaptureGap>& gap) {
     const std::string clock = describe_stamps(now.card);
-    return pcapng::header(
-        link, fmt::format("{}, stamped with {}", printable(link.interface), clock),
-        {fmt::format("Stamps are the kernel's, converted to {}. A packet's comment holds until the next one. Its "
-                     "bounds cover that conversion, and not the network card's interrupt delay.",
-                     clock),
-         clock_note(now.card, now.host_ns)});
+    std::vector<std::string> comments{
+        fmt::format("Stamps are the kernel's, converted to {}. A packet's comment holds until the next one. Its "
+                    "bounds cover that conversion, and not the network card's interrupt delay.",
+                    clock),
+        clock_note(now.card, now.host_ns)};
+    if (gap && gap->end_ns) {
+        comments.push_back(fmt::format("bc635 gap reason={} start={} end={}", gap->reason,
+                                       format_precise_time(gap->start_ns), format_precise_time(*gap->end_ns)));
+    }
+    return pcapng::header(link, fmt::format("{}, stamped with {}", printable(link.interface), clock), comments);
 }
 
 }  // namespace
@@ -33,23 +37,24 @@ std::string file_header(const CapturedLink& link, const CaptureInstant& now) {
 CaptureWriter::CaptureWriter(std::unique_ptr<CaptureDestination> destination, const std::atomic<bool>& stopping)
     : destination_(std::move(destination)), limits_(destination_->limits()), stopping_(stopping) {}
 
-void CaptureWriter::describe(const CapturedLink& link, const CaptureInstant& now) {
-    if (link == link_) {
-        return;
-    }
+void CaptureWriter::describe(const CapturedLink& link, const CaptureInstant& now,
+                             const std::optional<CaptureGap>& gap) {
     now_ = now;
     write_batch();
+    if (destination_->has_next()) {
+        close_file();
+    }
     write_statistics();
     if (std::exchange(in_section_, false)) {
         before_section_ = totals_;
     }
     link_ = link;
-    header_room_ = file_header(link, now).size() + pcapng::Batch::kLongestComment;
+    if (gap) {
+        unstated_gap_ = {unstated_gap_.value_or(*gap).start_ns, gap->end_ns, gap->reason};
+    }
+    header_room_ = file_header(link, now, unstated_gap_).size() + pcapng::Batch::kLongestComment;
     section_start_ns_ = now.card.unix_ns;
     notes_.forget();
-    if (!has_room(0)) {
-        close_file();
-    }
     open_section();
 }
 
@@ -83,9 +88,11 @@ void CaptureWriter::flush(const CaptureInstant& now) {
     write_batch();
     const bool has_packets = totals_.written > before_section_.written;
     const bool old = has_packets && now.monotonic_ns - opened_ns_ >= limits_.age_ns;
+    const bool news =
+        totals_.received() != recorded_.received() || totals_.dropped_by_interface != recorded_.dropped_by_interface;
     if (old || !has_room(pcapng::kStatisticsBytes) || needs_replacing()) {
         close_file();
-    } else if (totals_.received() != recorded_packets_ && now.monotonic_ns - recorded_ns_ >= kSecond && !failing_) {
+    } else if (news && now.monotonic_ns - recorded_ns_ >= kSecond && !failing_) {
         write_statistics();
     }
 }
@@ -115,6 +122,9 @@ bool CaptureWriter::open_section() {
             file_ = destination_->open_next(now_.card.unix_ns);
         } catch (const Error& error) {
             fail(error.what());
+        }
+        totals_.deleted = destination_->deleted();
+        if (!file_.fd) {
             return false;
         }
         struct stat status {};
@@ -122,7 +132,8 @@ bool CaptureWriter::open_section() {
         opened_ns_ = now_.monotonic_ns;
         ++totals_.files;
     }
-    if (!in_section_ && write_block(file_header(link_, now_))) {
+    if (!in_section_ && write_block(file_header(link_, now_, unstated_gap_))) {
+        unstated_gap_.reset();
         in_section_ = true;
         failing_ = false;
     }
@@ -151,9 +162,12 @@ void CaptureWriter::write_batch() {
 
 void CaptureWriter::write_statistics() {
     if (in_section_) {
-        write_block(pcapng::statistics({section_start_ns_, now_.card.unix_ns, totals_.written - before_section_.written,
-                                        totals_.dropped() - before_section_.dropped()}));
-        recorded_packets_ = totals_.received();
+        if (write_block(
+                pcapng::statistics({section_start_ns_, now_.card.unix_ns, totals_.written - before_section_.written,
+                                    totals_.dropped() - before_section_.dropped(),
+                                    totals_.dropped_by_interface - before_section_.dropped_by_interface}))) {
+            recorded_ = totals_;
+        }
         recorded_ns_ = now_.monotonic_ns;
     }
 }

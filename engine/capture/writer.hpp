@@ -25,6 +25,8 @@ struct CaptureTotals {
     std::uint64_t unwritten = 0;  ///< Taken from the kernel, and then refused by the disk or the pipe.
     std::uint64_t bytes = 0;
     std::uint64_t files = 0;
+    std::uint64_t dropped_by_interface = 0;  ///< Whatever the filter would have said.
+    CaptureDeletions deleted;
 
     std::uint64_t dropped() const noexcept { return dropped_by_kernel + unwritten; }
     std::uint64_t received() const noexcept { return written + dropped(); }
@@ -36,15 +38,19 @@ public:
     /// Once `stopping` is set, a pipe that nobody reads is given up.
     CaptureWriter(std::unique_ptr<CaptureDestination> destination, const std::atomic<bool>& stopping);
 
-    /// Call it before the first packet. A link that differs from the last one starts a new section.
-    void describe(const CapturedLink& link, const CaptureInstant& now);
+    /// Call it before the first packet. It starts a section, in a new file where there are several, whose header states
+    /// the gap that has just ended.
+    void describe(const CapturedLink& link, const CaptureInstant& now, const std::optional<CaptureGap>& gap = {});
     void add(const CapturedPacket& packet, const bc635_time& time);
     void add_drops(std::uint64_t packets) noexcept;
+    void add_interface_drops(std::uint64_t packets) noexcept { totals_.dropped_by_interface += packets; }
     /// Writes what has gathered. Call it several times a second: it also rotates by age, and records the totals.
     void flush(const CaptureInstant& now);
     void close(const CaptureInstant& now);
 
     const CaptureTotals& totals() const noexcept { return totals_; }
+    /// After a flush: whether the files hold or count all that they were given.
+    bool has_recorded_all() const noexcept { return !failing_ && recorded_.dropped() == totals_.dropped(); }
     const std::string& file_name() const noexcept { return file_.name; }
     /// Why the last write failed; empty if it did not.
     std::string error() const { return failing_ ? error_ : ""; }
@@ -69,6 +75,7 @@ private:
     CaptureDestination::Limits limits_;
     const std::atomic<bool>& stopping_;
     CapturedLink link_;
+    std::optional<CaptureGap> unstated_gap_;
     std::size_t header_room_ = 0;
     CaptureInstant now_;
 
@@ -85,7 +92,7 @@ private:
     CaptureTotals totals_;
     CaptureTotals before_section_;
     std::int64_t section_start_ns_ = 0;
-    std::uint64_t recorded_packets_ = 0;
+    CaptureTotals recorded_;
     std::int64_t recorded_ns_ = 0;
 
     std::string error_;

@@ -39,7 +39,11 @@ constexpr std::size_t index_of(std::int64_t value_ns) noexcept {
     if (value_ns < 0) {
         return 0;
     }
-    for (std::size_t i = 0; i + 1 < kBands.size(); ++i) {
+    if (value_ns < kBands[1].low_ns) {
+        // Most samples are here, and dividing by a constant is much faster.
+        return kBands[0].first_index + value_ns / kBands[0].width_ns;
+    }
+    for (std::size_t i = 1; i + 1 < kBands.size(); ++i) {
         if (value_ns < kBands[i + 1].low_ns) {
             return kBands[i].first_index + (value_ns - kBands[i].low_ns) / kBands[i].width_ns;
         }

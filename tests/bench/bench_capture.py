@@ -83,7 +83,7 @@ def run(bench: Bench, ctl: Ctl) -> None:
     network = Network()
     try:
         rounds = bench.alternate(partial(ours, network, ctl, SHORT_RUN), partial(tcpdump, network, ctl, SHORT_RUN))
-        bench.ratio("CPU time against tcpdump", rounds, "ns a packet", at_most=1)
+        bench.ratio("CPU time against tcpdump", rounds, "ns a packet", at_most=0.6)
         full = ours(network, ctl, FULL_RUN)
         bench.figure(f"not written, of {FULL_RUN:,} packets at {full['rate']:,.0f} a second",
                      abs(FULL_RUN - full["written"]), "packets", at_most=0)

@@ -1,13 +1,16 @@
 """bc635ctl capture, judged by tshark and tcpdump."""
+import itertools
 import json
 import os
 import select
 import signal
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from packets import OURS, SECOND, last_statistics, read_packets
-from programs import wait_for
+from packets import AS_ROOT, OURS, SECOND, last_statistics, read_packets
+from programs import CPUS, wait_for
 
 SIM = ("--source", "sim", "--sim-offset", "1000s")
 TO_FILE = ("-w", "a.pcapng", "--json", "--source", "host")
@@ -93,6 +96,62 @@ def test_the_filter_and_snap_length_apply_and_a_stop_drains(ctl, network):
     assert [(one.number, len(one.data), one.length) for one in read_packets(ctl.folder / "a.pcapng")] == [
         (number, 9, 200) for number in sent]
     assert (ctl.folder / "a.pcapng").stat().st_mode & 0o027 == 0
+
+
+TAGGED = """
+import socket
+raw = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+for tags in ("", "81000000", "8100a005", "88a8000781000009"):
+    raw.sendto(bytes.fromhex("ffffffffffff020000000001" + tags + "88b5") + bytes(range(50)), ("tx", 0))
+"""
+
+
+@pytest.mark.skipif(not AS_ROOT, reason="tcpdump must set its groups, which a user's namespace forbids")
+@pytest.mark.parametrize("interface, snaplen, expression, count", [
+    ("rx", 0, "", 4), ("rx", 17, "vlan", 3), ("any", 0, "", 8), ("any", 30, "inbound", 4)])
+def test_tags_and_headers_are_tcpdumps(ctl, network, interface, snaplen, expression, count):
+    flags = ("-i", interface, "-s", snaplen, "-c", count)
+    peer = network.tcpdump(*flags, "--immediate-mode", "-w", ctl.folder / "peer.pcap", expression)
+    ours = network.capture(ctl, *flags, *TO_FILE, *expression.split())
+    subprocess.run([*network.prefix, sys.executable, "-ISc", TAGGED], check=True)
+    finish(ours, interrupt=False)
+    finish(peer, interrupt=False)
+    shown = [subprocess.check_output(["tcpdump", "-Z", "root", "-nexx", "-tt", "--nano", "-r", ctl.folder / name])
+             for name in ("a.pcapng", "peer.pcap")]
+    assert shown[0] == shown[1] and shown[0].count(b"0x0000:") == count
+
+
+def test_a_promiscuous_capture_makes_its_interface_so(ctl, network):
+    ours = network.capture(ctl, "-i", "rx", "--promiscuous", *TO_FILE)
+    assert "promiscuity 1" in network.ip("link show dev rx")
+    finish(ours)
+
+
+def test_what_the_interface_loses_is_counted(ctl, network):
+    network.ip("link set dev rx mtu 500")
+    network.send(3, size=1000, check=False)
+    ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
+    for _ in range(4):
+        network.send(1, size=1000, check=False)
+    network.send(2)
+    totals, said = finish(ours)
+    assert (totals["received"], totals["dropped_by_interface"]) == (2, 4) and "4 packets were lost by the" in said
+    assert last_statistics(ctl.folder / "a.pcapng", codes=[5]) == (4,)
+
+
+@pytest.mark.skipif(len(CPUS) < 2, reason="one CPU stamps its packets in order")
+def test_stamps_that_are_out_of_order_are_counted(ctl, network):
+    ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
+    with ThreadPoolExecutor() as senders:
+        list(senders.map(network.send, [30_000, 30_000]))
+    totals, said = finish(ours)
+    lines = subprocess.check_output(["tcpdump", "-nq", "-tt", "--nano", "-r", "-"],
+                                    input=(ctl.folder / "a.pcapng").read_bytes())
+    stamps = [int(line.split()[0].replace(b".", b"")) for line in lines.splitlines() if line[:1].isdigit()]
+    late = sum(stamp < latest for stamp, latest in zip(stamps, itertools.accumulate(stamps, max)))
+    if not late:
+        pytest.skip("the two senders never overtook each other")
+    assert totals["out_of_order"] == late and "reordercap" in said
 
 
 def test_a_duration_ends_an_idle_capture_and_replaces_a_longer_file(ctl, network):

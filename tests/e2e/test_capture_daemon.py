@@ -1,22 +1,12 @@
 """The daemon's captures."""
 import os
+import re
 from pathlib import Path
 
 import pytest
 from live import HOST, refused_start, status_of, wait_for_samples
-from packets import OURS, SECOND, last_statistics, read_packets
-from programs import CPUS, wait_for
-
-
-def await_capture(daemon, name="rx", **wanted):
-    def reached():
-        capture = status_of(daemon)["captures"][name]
-        return capture if wanted.items() <= capture.items() else None
-    return wait_for(reached, f"a capture with {wanted}")
-
-
-def files(ctl, name="rx"):
-    return sorted((ctl.state_dir / "captures").glob(f"{name}-0*Z.pcapng"))
+from packets import OURS, SECOND, await_capture, files, last_statistics, read_packets
+from programs import CPUS
 
 
 @pytest.mark.threaded
@@ -67,7 +57,7 @@ def test_files_rotate_under_the_cap_and_only_its_own_are_deleted(ctl, daemon, ne
         other.write_bytes(bytes(2 << 20))
     running = daemon(*HOST, "--capture", f"rx,filter={OURS},rotate_size=512K,disk_cap=1536K", prefix=network.prefix)
     sent = network.send(3000, size=1000)
-    assert await_capture(running, written=3000)["files"] == 6
+    capture = await_capture(running, written=3000, files=6, deleted_files=3)
     running.stop()
 
     sizes = [path.stat().st_size for path in files(ctl)]
@@ -78,7 +68,9 @@ def test_files_rotate_under_the_cap_and_only_its_own_are_deleted(ctl, daemon, ne
         assert packets[0].note["clock"] == "host"
         assert last_statistics(path) == (len(packets), len(packets), 0)
         kept += [packet.number for packet in packets]
-    assert kept == sent[-len(kept):]
+    assert kept == sent[-len(kept):] and capture["deleted_packets"] == len(sent) - len(kept)
+    logged = re.findall(r"deleted rx-\S+, with (\d+) packets", running.log)
+    assert sum(map(int, logged)) == capture["deleted_packets"]
 
 
 def test_a_full_disk_is_counted_while_measuring_goes_on(ctl, daemon, network):

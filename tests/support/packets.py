@@ -1,16 +1,18 @@
 """A private network for the capture tests and benchmarks, and readers of what was captured."""
 from __future__ import annotations
 
+import ast
 import os
 import struct
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from programs import BC635CTL, Ctl
+from live import status_of
+from programs import BC635CTL, Ctl, Daemon, wait_for
 
 SECOND = 10**9
 OURS = "ether proto 0x88b5"
@@ -24,6 +26,17 @@ for number in range(first, first + count):
     raw.sendto(number.to_bytes(8, "big").ljust(size - 14, b"."), (interface, kind, 0, 0, bytes(6)))
     if pause:
         time.sleep(pause)
+"""
+STREAM = """
+import select, socket, sys, time
+raw = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
+print("sending", file=sys.stderr, flush=True)
+times = []
+while not select.select([0], [], [], 0.0002)[0]:
+    before = time.time_ns()
+    raw.sendto(len(times).to_bytes(8, "big").ljust(50, b"."), ("tx", 0x88B5, 0, 0, bytes(6)))
+    times.append((before, time.time_ns()))
+print(times)
 """
 
 
@@ -51,9 +64,9 @@ class Network:
             process.wait()
         self._holder.communicate()
 
-    def ip(self, *commands: str) -> None:
-        subprocess.run([*self.prefix, "ip", "-batch", "-"], input="\n".join(commands), text=True, check=True,
-                       env={"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"})
+    def ip(self, *commands: str) -> str:
+        return subprocess.check_output([*self.prefix, "ip", "-details", "-batch", "-"], input="\n".join(commands),
+                                       text=True, env={"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"})
 
     def add_pair(self) -> None:
         # Without an IPv6 address, the kernel sends nothing of its own.
@@ -67,12 +80,17 @@ class Network:
         return Path(f"/proc/{self._holder.pid}/root{folder}")
 
     def send(self, count: int, size: int = 64, interface: str = "tx", kind: int = 0x88B5,
-             pause: float = 0) -> list[int]:
+             pause: float = 0, check: bool = True) -> list[int]:
         """Each frame starts with a number of its own. Returns those."""
         arguments = (interface, self._sent, count, size, kind, pause)
-        subprocess.run([*self.prefix, sys.executable, "-ISc", SEND, *map(str, arguments)], check=True)
+        subprocess.run([*self.prefix, sys.executable, "-ISc", SEND, *map(str, arguments)], check=check)
         self._sent += count
         return list(range(self._sent - count, self._sent))
+
+    def stream(self) -> Callable[[], list[tuple[int, int]]]:
+        """Sends numbered frames until the result is called, which gives the times before and after each."""
+        sender = self.start([sys.executable, "-ISc", STREAM], "sending", stdin=subprocess.PIPE)
+        return lambda: list(ast.literal_eval(sender.communicate()[0]))
 
     def start(self, command: Sequence[object], ready: str, **options: Any) -> subprocess.Popen[str]:
         """Waits until the command has said that on standard error."""
@@ -100,6 +118,17 @@ class Network:
         if AS_ROOT:
             return self.tcpdump("-i", "rx", "-c", count, "-w", path, OURS)
         return self.start(["dumpcap", "-q", "-p", "-i", "rx", "-c", count, "-w", path, "-f", OURS], "File: ")
+
+
+def await_capture(daemon: Daemon, name: str = "rx", **wanted: object) -> Any:
+    def reached() -> Any:
+        capture = status_of(daemon)["captures"][name]
+        return capture if wanted.items() <= capture.items() else None
+    return wait_for(reached, f"a capture with {wanted}")
+
+
+def files(ctl: Ctl, name: str = "rx") -> list[Path]:
+    return sorted((ctl.state_dir / "captures").glob(f"{name}-0*Z.pcapng"))
 
 
 @dataclass(frozen=True)
@@ -131,10 +160,10 @@ def read_packets(path: Path, whole: bool = True) -> list[Packet]:
     return packets
 
 
-def last_statistics(path: Path) -> tuple[int, int, int]:
-    """Accepted by the filter, delivered and dropped, from the block that ends the file. tshark shows none of them."""
+def last_statistics(path: Path, codes: Sequence[int] = (6, 8, 7)) -> tuple[int, ...]:
+    """From the block that ends the file, which tshark does not show. By default: accepted, delivered and dropped."""
     content = path.read_bytes()
     block = content[-struct.unpack("I", content[-4:])[0]:]
     assert struct.unpack_from("I", block) == (5,)
     options = {code: value for code, _, value in struct.iter_unpack("=HHQ", block[20:-8])}
-    return options[6], options[8], options[7]
+    return tuple(options[code] for code in codes)

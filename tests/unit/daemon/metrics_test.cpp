@@ -134,11 +134,14 @@ TEST(Metrics, TheStatusGivesTheCardTheClockAndThePackets) {
         "checkpoint": {"error": "full"}, "card": {"locked": false, "faults": 2},
         "clock": {"source": "card", "status": "holdover", "error_ns": 1500, "utc_error_ns": null, "step_count": 4},
         "captures": {"ptp": {"state": "cannot write", "written": 100, "dropped_by_kernel": 20, "unwritten": 3,
+                             "dropped_by_interface": 7, "deleted_packets": 50,
                              "before_reload": {"written": 1000, "dropped_by_kernel": 200, "unwritten": 30}}}})"));
     for (const auto& [key, value] : std::vector<std::pair<std::string, std::string>>{
              {"measuring", "0"},
              {"warnings", "2"},
              {"checkpoint_failing", "1"},
+             {R"(capture_interface_dropped_packets_total{capture="ptp"})", "7"},
+             {R"(capture_deleted_packets_total{capture="ptp"})", "50"},
              {R"(condition_denied{condition="tracing"})", "1"},
              {R"(condition_denied{condition="priority"})", "0"},
              {R"(card_locked{simulated="false"})", "0"},

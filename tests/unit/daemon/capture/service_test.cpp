@@ -37,9 +37,9 @@ TEST_F(CaptureReload, LeavesUnchangedCapturesRunning) {
         std::ranges::transform(texts, std::back_inserter(made.captures), parse_capture);
         return made;
     };
-    CaptureService service({loop, router, worker, folders},
-                           options({"lo,name=kept", "lo,name=gone", "lo,name=changed"}),
-                           CaptureService::IfMissing::kFail, [](const Path&) { return open_host_feed(); });
+    CaptureService service(
+        {loop, router, worker, folders}, options({"lo,name=kept", "lo,name=gone", "lo,name=changed"}),
+        CaptureService::IfMissing::kFail, now_ns(CLOCK_REALTIME), [](const Path&) { return open_host_feed(); });
     // Each start of a capture makes a file with the next number.
     const auto files = [&] {
         Value status;

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <random>
 
+#include "daemon/capture/capture_mark.hpp"
 #include "daemon/capture/rotating_files.hpp"
 #include "engine/capture/capture.hpp"
 #include "tests/unit/daemon/support.hpp"
@@ -135,6 +136,59 @@ TEST_F(Rotation, AFileThatIsDeletedInUseIsReplaced) {
     files.close(at(2));
     EXPECT_NE(read_file(folder_ / "eth0-00000002-20260131T090000Z.pcapng", kMebibyte).find("survivor"),
               std::string::npos);
+}
+
+TEST_F(Rotation, AFileThatACrashCutShortIsCountedToItsLastWholePacket) {
+    CaptureWriter files = writer();
+    for (int packet = 0; packet < 5; ++packet) {
+        files.add({kNineOClock, "abc", 3}, at(0).card);
+    }
+    files.close(at(1));
+    const std::string whole = read_file(files.file_name(), kMebibyte);
+    EXPECT_EQ(pcapng::count_packets(files.file_name()), 5U);
+    std::filesystem::resize_file(files.file_name(), whole.size() - pcapng::kStatisticsBytes - 1);
+    EXPECT_EQ(pcapng::count_packets(files.file_name()), 4U);
+
+    std::mt19937 random(635);
+    for (int round = 0; round < 200; ++round) {
+        std::string damaged = whole.substr(0, 1 + random() % (whole.size() - pcapng::kStatisticsBytes));
+        damaged[random() % damaged.size()] = static_cast<char>(random());
+        std::ofstream(folder_ / "damaged") << damaged;
+        ASSERT_LE(pcapng::count_packets(folder_ / "damaged"), 5U);
+    }
+}
+
+TEST_F(Rotation, DropsAreNotAccountedForUntilTheFileHasThem) {
+    CaptureWriter files = writer();
+    files.add_drops(3);
+    files.flush(at(kSecond - 1));
+    EXPECT_FALSE(files.has_recorded_all());
+    files.flush(at(kSecond));
+    EXPECT_TRUE(files.has_recorded_all());
+}
+
+TEST_F(Rotation, AGapAfterAPowerCutCoversWhatWasNotOnTheDisk) {
+    CaptureMark mark(folder_ / "mark");
+    EXPECT_FALSE(mark.gap());
+    mark.write(kNineOClock, false);
+    EXPECT_EQ(mark.gap().value_or(CaptureGap{}).start_ns, kNineOClock);
+    std::ofstream(folder_ / "mark") << kNineOClock << " running another-boot\n";
+    EXPECT_EQ(mark.gap().value_or(CaptureGap{}).start_ns, kNineOClock - kMinute);
+}
+
+TEST(InterfaceDrops, OnlyRisesCount) {
+    const auto table = [](int drop, int fifo) {
+        return " face |bytes packets errs drop fifo frame\n    lo: 1 1 0 " + std::to_string(drop) +
+               " 0 0\n  eth0: 9 9 9 " + std::to_string(drop) + " " + std::to_string(fifo) + " 9\n";
+    };
+    InterfaceDrops one;
+    EXPECT_EQ(one.more(table(100, 10), "eth0"), 0U);
+    EXPECT_EQ(one.more(table(103, 12), "eth0"), 5U);
+    EXPECT_EQ(one.more(table(1, 0), "eth0"), 0U);
+    EXPECT_EQ(one.more(table(2, 0), "eth0"), 1U);
+    InterfaceDrops all;
+    all.more(table(100, 10), "any");
+    EXPECT_EQ(all.more(table(103, 12), "any"), 8U);
 }
 
 TEST_F(Rotation, TotalsPassThirtyTwoBits) {
