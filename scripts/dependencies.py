@@ -33,6 +33,8 @@ LIBRARY_USERS = {
     "CLI/": ["engine/options/"],
     "nlohmann/": ["libbc635/base/"],
     "pcap": ["engine/capture/"],
+    "sqlite3": ["engine/history/"],
+    "zstd": ["engine/history/"],
     "tracefs": ["engine/trace/"],
     "fmt/": ["libbc635/", "analysis/", "engine/", "driver/", "daemon/", "cli/", "tests/"],
 }

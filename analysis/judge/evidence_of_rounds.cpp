@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "analysis/judge/evidence.hpp"
 #include "libbc635/base/time.hpp"
@@ -131,7 +132,7 @@ public:
         }
         const auto within = [](double low, double high, double most) { return low >= -most && high <= most; };
         const bool is_small = within(estimate.low, estimate.high, kTolerance);
-        if (logarithmic.proven() && !is_small) {
+        if (logarithmic.proven() && !is_small && exceeds_drift(logarithmic.shift)) {
             change.finding = direction(logarithmic.shift > 0);
         } else if (is_small || (is_share() && within(estimate.low, estimate.high,
                                                      kShareTolerance / (change.baseline + one_alarm_)))) {
@@ -150,6 +151,24 @@ public:
     RoundFigure::Kind kind() const { return figure_.kind; }
 
 private:
+    /// A slow drift puts every day of one week above every day of the last, so the ranks of days prove nothing alone.
+    /// The same drift also spreads the days of each side: a random walk's shift is typically twice that deviation.
+    bool exceeds_drift(double shift) const {
+        constexpr double kLeastDeviations = 6;
+        if (!contest_.baseline.front().run->is_day && !contest_.candidate.front().run->is_day) {
+            return true;
+        }
+        double squares = 0;
+        for (const std::vector<double>& side : {logs(before_, &Bounds::middle), logs(after_, &Bounds::middle)}) {
+            const double mean = std::reduce(side.begin(), side.end()) / static_cast<double>(side.size());
+            for (const double value : side) {
+                squares += (value - mean) * (value - mean);
+            }
+        }
+        const double deviation = std::sqrt(squares / static_cast<double>(before_.size() + after_.size() - 2));
+        return std::abs(shift) > kLeastDeviations * deviation;
+    }
+
     Finding direction(bool rose) const {
         // Rounds may differ in nothing but the width of their buckets.
         const TwoSamples least{logs(rose ? before_ : after_, &Bounds::high),

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/judge/rank_tests.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/conditions.hpp"
@@ -160,6 +161,26 @@ NamedResult gather_rounds(std::string name, std::vector<NamedResult> runs) {
     return side;
 }
 
+NamedResult gather_days(std::string name, Result span, std::vector<Result> days) {
+    NamedResult side{std::move(name), std::move(span)};
+    for (Result& day : days) {
+        side.folder.push_back({format_time(day.started_unix_ns.value_or(0)), std::move(day), {}, true});
+    }
+    return side;
+}
+
+void require_enough_days(std::vector<NamedResult>& sides) {
+    const bool enough =
+        std::ranges::all_of(sides, [](const NamedResult& side) { return side.folder.size() >= fewest_rounds(false); });
+    for (NamedResult& side : sides) {
+        std::erase_if(side.folder, [&](const NamedResult& round) { return round.is_day && !enough; });
+        if (side.rounds().front().is_day && side.result.duration_ns > std::ssize(side.folder) * kDay + kMinute) {
+            side.result.warnings.push_back(
+                fmt::format("only {} whole days of it are judged, and the rest is left out", side.folder.size()));
+        }
+    }
+}
+
 Series part_in(const Result& round, const Series& sum, std::size_t column) {
     const auto twin = find_twin(round.series, sum, column);
     return twin == round.series.end() ? Series{.name = sum.name, .stage = sum.stage, .cpu = sum.cpu} : *twin;
@@ -167,7 +188,7 @@ Series part_in(const Result& round, const Series& sum, std::size_t column) {
 
 bool alternate(const NamedResult& one, const NamedResult& other) {
     const std::size_t count = one.rounds().size();
-    if (count < 2 || count != other.rounds().size()) {
+    if (count < 2 || count != other.rounds().size() || one.rounds().front().is_day) {
         return false;
     }
     const Value& experiment = one.rounds().front().result.conditions["experiment"];

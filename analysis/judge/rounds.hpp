@@ -15,6 +15,7 @@ struct NamedResult {
     std::string name;
     Result result;                    ///< Of a folder, the sum of its rounds: for showing, and never for judging.
     std::vector<NamedResult> folder;  ///< A folder's runs, in order of time.
+    bool is_day = false;              ///< Of history. Neighbouring days drift together.
 
     /// The units of evidence: the folder's runs, or else this one.
     std::span<const NamedResult> rounds() const { return folder.empty() ? std::span(this, 1) : std::span(folder); }
@@ -22,6 +23,11 @@ struct NamedResult {
 
 /// Makes one side of several runs. Copies are left out, with a warning.
 NamedResult gather_rounds(std::string name, std::vector<NamedResult> runs);
+
+/// Makes one side of a span of history, with its whole days as the rounds.
+NamedResult gather_days(std::string name, Result span, std::vector<Result> days);
+/// Makes each span one run again, unless every side has enough rounds for a test.
+void require_enough_days(std::vector<NamedResult>& sides);
 
 /// A round's part of one of its folder's series, which is empty if it has none. Columns count from 1.
 Series part_in(const Result& round, const Series& sum, std::size_t column);

@@ -3,6 +3,7 @@
 
 #include "analysis/views/spike_text.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/history_link.hpp"
 #include "cli/common/live_flags.hpp"
 #include "cli/common/result_argument.hpp"
 #include "libbc635/base/errors.hpp"
@@ -14,7 +15,7 @@ namespace {
 
 struct SpikesArguments {
     std::string result = "live";
-    std::optional<std::int64_t> last_ns;
+    HistoryQuery span;
     std::size_t top = kSpikesListed;
 };
 
@@ -22,8 +23,21 @@ int run_spikes(const Context& context, const SpikesArguments& arguments) {
     if (!context.measurement.empty() && arguments.result != "live") {
         throw bad_input("give --measurement or a RESULT, and not both");
     }
-    const std::string name = context.measurement.empty() ? arguments.result : "live:" + context.measurement;
-    const Result result = read_result_argument(context, name, arguments.last_ns).result;
+    const bool is_live = arguments.result == "live" || arguments.result.starts_with("live:");
+    HistoryQuery span = arguments.span;
+    if (is_live && arguments.result != "live") {
+        span.measurement = arguments.result.substr(arguments.result.find(':') + 1);
+    }
+    if (!is_live && (span.last_ns || span.from_ns || span.to_ns)) {
+        throw bad_input("only the daemon keeps a past; give --from, --to, --last or a RESULT");
+    }
+    const Result result =
+        is_live ? live_or_past(context, span) : read_result_argument(context, arguments.result).result;
+    for (const std::string& warning : result.warnings) {
+        if (warning.starts_with("this covers only")) {
+            warn(warning);
+        }
+    }
     if (context.json) {
         print_json(spike_report(result, arguments.top));
     } else {
@@ -41,12 +55,14 @@ Command spikes_command(const Context& context) {
     const auto set_top = [arguments](std::string_view text) {
         arguments->top = parse_integer(text, 1, SpikeLog::kKept);
     };
-    return {.name = "spikes",
-            .help = "List the worst and the latest spikes, and rank their causes",
-            .settings = {result,
-                         {"top", "N", "How many of each to list; 10 by default", set_top},
-                         window_setting(arguments->last_ns)},
-            .run = [&context, arguments] { return run_spikes(context, *arguments); }};
+    Command command{.name = "spikes",
+                    .help = "List the worst and the latest spikes, and rank their causes",
+                    .settings = {result,
+                                 {"top", "N", "How many of each to list; 10 by default", set_top},
+                                 window_setting(arguments->span.last_ns)},
+                    .run = [&context, arguments] { return run_spikes(context, *arguments); }};
+    append(command.settings, span_settings(arguments->span));
+    return command;
 }
 
 }  // namespace bc635::cli

@@ -33,7 +33,7 @@ inline Client live_client(const Context& context) {
 }
 
 inline Setting window_setting(std::optional<std::int64_t>& last_ns) {
-    return {"last", "DURATION", "Only this much of the recent past, from 1s to 24h",
+    return {"last", "DURATION", "Only this much of the recent past, 1s or more",
             [&last_ns](std::string_view text) { last_ns = parse_duration(text, kShortestWindowNs, kLongestWindowNs); }};
 }
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/common/live_flags.hpp"
+#include "cli/common/history_link.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/load.hpp"
@@ -141,16 +141,15 @@ void add_reading_flags(Command& program, ReadOptions& options) {
     }
 }
 
-NamedResult read_result_argument(const Context& context, const std::string& argument,
-                                 std::optional<std::int64_t> last_ns) {
+NamedResult read_result_argument(const Context& context, const std::string& argument) {
     constexpr std::string_view kNamedLive = "live:";
     if (argument == "live" || (argument.starts_with(kNamedLive) && argument != kNamedLive)) {
         Client client(context.folders.run);
         client.select(argument == "live" ? "" : argument.substr(kNamedLive.size()));
-        return {argument, live_or_recent(client, last_ns)};
+        return {argument, client.histogram()};
     }
-    if (last_ns) {
-        throw bad_input("only the daemon keeps recent windows; give --last or a RESULT");
+    if (const auto query = history_argument(argument)) {
+        return {argument, read_history(context, *query).result};
     }
     if (argument == "-") {
         return {argument, read_standard_input(context.reading)};
@@ -172,8 +171,15 @@ std::vector<NamedResult> read_result_arguments(const Context& context, const std
     for (const std::string& name : arguments) {
         // Standard input can be read only once, and the live result moves on between two readings.
         const auto earlier = std::ranges::find(runs, name, &NamedResult::name);
-        runs.push_back(earlier == runs.end() ? read_result_argument(context, name) : *earlier);
+        if (auto query = history_argument(name); query && arguments.size() > 1) {
+            query->days = true;
+            HistorySpan span = read_history(context, *query);
+            runs.push_back(gather_days(name, std::move(span.result), std::move(span.days)));
+        } else {
+            runs.push_back(earlier == runs.end() ? read_result_argument(context, name) : *earlier);
+        }
     }
+    require_enough_days(runs);
     return runs;
 }
 

@@ -51,7 +51,11 @@ Daemon::Daemon(Options options)
       router_(geteuid()) {
     router_.add_query("status", "status", [this](const Request& request) { return status(request); });
 
-    auto& measurements = start<Measurements>(state_, options_);
+    const History::Sources history_sources{[this] { state_.hold(); }, [this] { measurements_->collect(); },
+                                           [this] { return options_.measurements.front().name; }};
+    auto& history = start<History>(options_.store.history_cap, history_sources);
+    history_ = &history;
+    auto& measurements = start<Measurements>(state_, history, options_);
     measurements_ = &measurements;
     const auto metrics_page = [this] {
         measurements_->collect();
@@ -74,6 +78,7 @@ Daemon::Daemon(Options options)
         [&](const Options& next) { measurements.reconfigure(next); },
         // After all else that can fail: stopping a capture cannot be undone.
         [&](const Options& next) { capture.reconfigure(next.capture); },
+        [&](const Options& next) { history.reconfigure(next.store.history_cap); },
         [&](const Options& next) { clock.reconfigure(next.clock); },
         [&](const Options& next) { chrony.reconfigure(next.clock); },
         [&](const Options& next) { set_log_level(next.log_level); },
@@ -82,6 +87,7 @@ Daemon::Daemon(Options options)
     start<Server>();
     // Last, so that a start that fails, perhaps every few seconds, leaves the stored runs alone.
     measurements.take_up_runs();
+    history.open();
 }
 
 void Daemon::run() {
@@ -91,7 +97,7 @@ void Daemon::run() {
     for (const auto& service : services_) {
         steps.emplace_back([&] { service->stop(); });
     }
-    steps.emplace_back([this] { worker_.drain(); });
+    steps.emplace_back([this] { history_->close(); });
     carry_out_all(steps);
     log(LogLevel::kInfo, "stopped");
 }

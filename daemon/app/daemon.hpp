@@ -51,6 +51,7 @@ private:
     Worker worker_;
     Router router_;
     Services services_;
+    History* history_ = nullptr;
     Measurements* measurements_ = nullptr;
     Reloader* reloader_ = nullptr;
     std::optional<Notifier> notifier_;

@@ -24,8 +24,9 @@ bool has_one_alarm(const MeasureOptions& options) {
 
 /// What each measurement has of its own.
 struct Measurements::Parts {
-    Parts(const Facilities& facilities, StateFolder& state, const std::string& name)
+    Parts(const Facilities& facilities, StateFolder& state, History& history, const std::string& name)
         : measuring(facilities.router, name), store(facilities, state, measuring), keeper(facilities, measuring) {
+        measuring.listen([&](const Result& part) { history.add(measuring.name(), part, measuring.overdue()); });
         measuring.listen(
             [this](const Result& part) { totals.add(part, now_ns(CLOCK_MONOTONIC), measuring.overdue()); });
     }
@@ -46,8 +47,8 @@ struct Measurements::Parts {
     SourceKeeper keeper;
 };
 
-Measurements::Measurements(const Facilities& facilities, StateFolder& state, const Options& options)
-    : facilities_(facilities), state_(state), collection_(facilities.loop) {
+Measurements::Measurements(const Facilities& facilities, StateFolder& state, History& history, const Options& options)
+    : facilities_(facilities), state_(state), history_(history), collection_(facilities.loop) {
     reconfigure(options);
     add_routes();
     // Just over a second, since a session reads the conditions afresh only when a whole one has passed.
@@ -68,7 +69,15 @@ void Measurements::add_routes() {
     router.before_queries([this] { collect(); });
     router.add_query("histogram", "result", [this](const Request& asked) { return running(asked).store.histogram(); });
     router.add_query("spikes", "spikes", [this](const Request& asked) { return running(asked).store.spikes(); });
-    router.divert("histogram", "last", store_does(&Store::window));
+    router.divert("histogram", "last", [this](const Request& request, const Respond& respond) {
+        const std::int64_t last_ns = window_of(request);
+        if (chosen(request).parts->store.remembers(last_ns) || !history_.reaches_beyond_memory(last_ns > kDay)) {
+            running(request).store.window(request, respond);
+        } else {
+            history_.answer(request, respond);
+        }
+    });
+    history_.serve_spans();
     router.add("save", kChange, store_does(&Store::save), {"name", "force"});
     router.add("reset", kChange, store_does(&Store::reset));
     add_source_requests(router, [this](const Request& request) -> SourceKeeper& { return running(request).keeper; });
@@ -103,7 +112,8 @@ Measurements::List Measurements::plan(const Options& options) {
     List next;
     for (const auto& [name, wanted] : options.measurements) {
         const auto old = std::ranges::find(list_, name, &Entry::name);
-        Entry entry = old != list_.end() ? *old : Entry{{name}, std::make_shared<Parts>(facilities_, state_, name)};
+        Entry entry =
+            old != list_.end() ? *old : Entry{{name}, std::make_shared<Parts>(facilities_, state_, history_, name)};
         const bool is_same = old != list_.end() && !needs_new_session(entry.wanted, wanted);
         const bool runs = entry.parts->measuring.running();
         entry.wanted = wanted;

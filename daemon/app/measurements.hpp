@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "daemon/config/options.hpp"
+#include "daemon/history/history.hpp"
 #include "daemon/measuring/measuring.hpp"
 #include "daemon/measuring/placement.hpp"
 #include "daemon/metrics/metric_totals.hpp"
@@ -18,7 +19,7 @@ namespace bc635::daemon {
 class Measurements final : public Service {
 public:
     /// Throws Error if none can start, or one that is strict. The others wait for a reload.
-    Measurements(const Facilities& facilities, StateFolder& state, const Options& options);
+    Measurements(const Facilities& facilities, StateFolder& state, History& history, const Options& options);
 
     /// The user gets the source of the measurement that gives the time, whenever that one runs.
     void feed_clock(Measuring::SourceUser user);
@@ -64,6 +65,7 @@ private:
 
     Facilities facilities_;
     StateFolder& state_;
+    History& history_;
     CpuSets cpu_sets_ = read_cpu_sets();  ///< As the process was started, before any thread was moved.
     List list_;
     std::string clock_name_;

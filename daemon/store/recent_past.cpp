@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string>
 
+#include "engine/history/packing.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/client/protocol.hpp"
 #include "libbc635/result/timeline.hpp"
 
 namespace bc635::daemon {
@@ -23,48 +24,6 @@ constexpr std::int64_t kShortestSliceNs = 250 * kMillisecond;
 constexpr std::int64_t kAgePerLength = 10;
 constexpr std::size_t kMostSlotsInSlice = 16;
 constexpr std::size_t kMostSpikesInSlice = 10;  ///< Of the worst, and as many of the latest.
-
-/// Seven bits a byte, lowest first.
-void pack_number(std::string& bytes, std::uint64_t number) {
-    for (; number >= 0x80; number >>= 7) {
-        bytes += static_cast<char>(number | 0x80);
-    }
-    bytes += static_cast<char>(number);
-}
-
-std::uint64_t unpack_number(const char*& next) {
-    std::uint64_t number = 0;
-    for (int shift = 0;; shift += 7) {
-        const auto byte = static_cast<unsigned char>(*next++);
-        number |= static_cast<std::uint64_t>(byte & 0x7f) << shift;
-        if (byte < 0x80) {
-            return number;
-        }
-    }
-}
-
-/// Each edge is stored as its distance from the one before. Unsigned sums wrap, which serves for negative edges too.
-void pack_histogram(std::string& bytes, const Histogram& histogram) {
-    pack_number(bytes, histogram.buckets().size());
-    std::uint64_t previous = 0;
-    for (const Bucket& bucket : histogram.buckets()) {
-        for (const std::uint64_t edge : {bucket.low_ns, bucket.high_ns}) {
-            pack_number(bytes, edge - std::exchange(previous, edge));
-        }
-        pack_number(bytes, bucket.count);
-    }
-}
-
-Histogram unpack_histogram(const char*& next) {
-    Histogram histogram;
-    std::uint64_t edge = 0;
-    for (std::uint64_t left = unpack_number(next); left > 0; --left) {
-        const auto low_ns = static_cast<std::int64_t>(edge += unpack_number(next));
-        const auto high_ns = static_cast<std::int64_t>(edge += unpack_number(next));
-        histogram.add({low_ns, high_ns, unpack_number(next)});
-    }
-    return histogram;
-}
 
 void shorten_timeline(std::vector<TimelineSlot>& timeline) {
     while (timeline.size() > kMostSlotsInSlice) {
@@ -95,7 +54,7 @@ std::shared_ptr<const PastSlice> pack_newest(Result result, std::int64_t end_ns)
 
 Result unpack_slice(const PastSlice& slice) {
     Result result = slice.outline;
-    const char* next = slice.buckets.data();
+    std::string_view next = slice.buckets;
     for (Series& series : result.series) {
         series.histogram = unpack_histogram(next);
         series.missed_histogram = unpack_histogram(next);
@@ -129,7 +88,7 @@ void RecentPast::seal() {
 }
 
 void RecentPast::thin_out(std::int64_t time_ns) {
-    std::erase_if(slices_, [&](const auto& slice) { return slice->end_ns <= time_ns - kLongestWindowNs; });
+    std::erase_if(slices_, [&](const auto& slice) { return slice->end_ns <= time_ns - kDay; });
     for (std::size_t i = 1; i < slices_.size(); ++i) {
         const PastSlice& older = *slices_[i - 1];
         const PastSlice& newer = *slices_[i];
@@ -156,7 +115,13 @@ PastSlices RecentPast::window(std::int64_t last_ns, std::int64_t time_ns) const 
     if (open_) {
         inside.push_back(pack_newest(*open_, open_end_ns_));
     }
-    std::erase_if(inside, [&](const auto& slice) { return slice->end_ns <= time_ns - last_ns; });
+    // The newest part may be a moment old, which the slice just before the window then makes up for.
+    auto first = inside.end();
+    for (std::int64_t lacking_ns = last_ns;
+         first != inside.begin() && first[-1]->end_ns > time_ns - last_ns - (lacking_ns > 0 ? kShortestSliceNs : 0);) {
+        lacking_ns -= (*--first)->outline.duration_ns.value_or(0);
+    }
+    inside.erase(inside.begin(), first);
     return inside;
 }
 
@@ -180,7 +145,12 @@ Result join_window(Result window, const PastSlices& slices, std::int64_t last_ns
     const std::int64_t span_ns = slices.empty() ? 0 : slices.back()->end_ns - slices.front()->begin_ns;
     const std::int64_t covered_ns =
         std::max<std::int64_t>(window.duration_ns.value_or(0) - std::max<std::int64_t>(span_ns - last_ns, 0), 0);
-    if (covered_ns < last_ns - kShortestSliceNs) {
+    const std::int64_t begin_ns = window.started_unix_ns.value_or(0) + span_ns - last_ns;
+    const bool paused = std::ranges::any_of(window.events, [&](const Event& event) {
+        return (event.kind == "reload_pause" || event.kind == "suspend") && event.unix_ns >= begin_ns;
+    });
+    // Slices are dated when they arrive, so their times alone show only the longer gaps.
+    if (window.duration_ns < last_ns || paused || covered_ns < last_ns - kShortestSliceNs) {
         window.complete = false;
         window.warnings.push_back(
             fmt::format("this covers only {} of the last {}: a window reaches back to the daemon's start or the "

@@ -16,14 +16,6 @@ namespace {
 
 constexpr int kMostWaitingWindows = 512;
 
-std::int64_t window_of(const Request& request) {
-    try {
-        return parse_duration(request.text("last"), kShortestWindowNs, kLongestWindowNs);
-    } catch (const Error& error) {
-        throw bad_input(R"({}; "last" is a duration such as "5m")", error.what());
-    }
-}
-
 std::string message_of(const std::exception_ptr& error) {
     try {
         std::rethrow_exception(error);
@@ -33,6 +25,14 @@ std::string message_of(const std::exception_ptr& error) {
 }
 
 }  // namespace
+
+std::int64_t window_of(const Request& request) {
+    try {
+        return parse_duration(request.text("last"), kShortestWindowNs, kLongestWindowNs);
+    } catch (const Error& error) {
+        throw bad_input(R"({}; "last" is a duration such as "5m")", error.what());
+    }
+}
 
 Store::Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring)
     : Store(facilities, folder, measuring, restore_checkpoint(folder.checkpoint_path(measuring.name()))) {}
@@ -66,9 +66,15 @@ void Store::add_part(const Result& part) {
     live_.add(part);
     if (live_.ended().size() > ended_before) {
         past_.keep_only(live_duration_ns() - part.duration_ns.value_or(0));
+        began_run_ = first_part_ns_.has_value();
         checkpoint_soon();
     }
+    first_part_ns_ = first_part_ns_.value_or(now_ns(CLOCK_BOOTTIME));
     past_.add(part, now_ns(CLOCK_BOOTTIME));
+}
+
+bool Store::remembers(std::int64_t last_ns) const {
+    return last_ns <= kDay && (began_run_ || first_part_ns_ <= now_ns(CLOCK_BOOTTIME) - last_ns);
 }
 
 /// Whatever is shown or written has the stalls in progress. The live run itself gets them when they end.
@@ -193,6 +199,7 @@ void Store::reset(const Request& /*request*/, const Respond& respond) {
             const char* outcome = live_.undo_reset() ? "nothing was reset" : "the old run stays in memory";
             respond(refusal_line(refusal::kFailed, fmt::format("{}; {}", message_of(error), outcome)));
         }
+        began_run_ = true;
         past_.keep_only(live_duration_ns());  // Only now, since a reset that fails is taken back.
     };
     worker_.submit({prepare, [this, flush] { write(*flush); }, finish});

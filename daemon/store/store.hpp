@@ -15,6 +15,9 @@ namespace bc635::daemon {
 
 class Measuring;
 
+/// The request's `last`. Throws Error.
+std::int64_t window_of(const Request& request);
+
 /// Keeps one measurement's live result and its checkpoint, and answers the requests about them.
 /// The live run belongs to the loop's thread, and the files to the worker's: drain it before this is destroyed.
 class Store final : public Service {
@@ -33,6 +36,9 @@ public:
     Value histogram() const;
     Value spikes() const;
     void window(const Request& request, const Respond& respond);
+    /// Whether the window is one for `window`: the memory holds all of it, or all since a run that began in this
+    /// daemon.
+    bool remembers(std::int64_t last_ns) const;
     void save(const Request& request, const Respond& respond);
     void reset(const Request& request, const Respond& respond);
 
@@ -66,6 +72,8 @@ private:
     StateFolder& folder_;
     LiveRun live_;
     RecentPast past_;
+    std::optional<std::int64_t> first_part_ns_;
+    bool began_run_ = false;
     int windows_waiting_ = 0;
     Worker window_worker_;  ///< It joins and encodes the slices, so that no other request and no checkpoint waits.
     Timer checkpoint_timer_;

@@ -21,6 +21,10 @@ A _RESULT_ is *-* for standard input, *live* for the daemon's current run,
 *live:*_NAME_ for that of one of its measurements, a
 file, a folder of runs, or a saved run's name. A file may be this program's own, or from
 cyclictest, rtla timerlat or oslat, or a list of samples.
+*history:*_FROM_*..*_TO_ and *history:*_NAME_*:*_FROM_*..*_TO_ are spans of the daemon's
+history; an empty end is the first record, or now.
+
+A _TIME_ is RFC 3339, a local '2026-01-31 09:00', or a duration ago, such as -2h.
 
 # OPTIONS
 
@@ -236,7 +240,10 @@ Say what the daemon is doing, with its warnings.
 Print the live result. It takes the printing flags.
 
 *--last* _DURATION_
-	Only this much of the recent past, from 1s to 24h.
+	Only this much of the recent past, 1s or more.
+
+*--from* _TIME_, *--to* _TIME_
+	That span of the history, which also reads without a daemon.
 
 *--interface* _IFACE_
 	Print the times between this captured interface's packets instead.
@@ -282,7 +289,7 @@ Print one result, or convert it. It takes the printing flags.
 ## spikes [RESULT]
 
 List the worst and the latest spikes, and rank their causes. The default is
-*live*, which takes *--last*.
+*live*, which takes *--last*, *--from* and *--to*.
 
 *--top* _N_
 	How many of each to list; 10 by default.

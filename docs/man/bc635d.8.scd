@@ -64,7 +64,7 @@ The card and its time
 	one entry of the file's table.
 
 The store
-	*--checkpoint* _DURATION_, *--settle* _DURATION_
+	*--checkpoint* _DURATION_, *--settle* _DURATION_, *--history-cap* _SIZE_
 
 Packets
 	*--capture* _IFACE_,_KEY_=_VALUE_,..., *--capture-dir* _DIR_. Give
@@ -117,7 +117,8 @@ or a sampler of every measurement hangs for 30 seconds. After editing the settin
 	The sockets control.sock and timers.sock, and the clock page.
 
 /var/lib/bc635
-	The checkpoints live.json and live/\*, the saved runs in runs, and the captures.
+	The checkpoints live.json and live/\*, the history history.db, the saved runs
+	in runs, and the captures.
 
 /usr/share/bc635
 	Alert rules for Prometheus.

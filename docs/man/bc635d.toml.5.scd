@@ -106,6 +106,10 @@ sudo systemctl reload bc635d
 *settle* = "10s"
 	How long a change in who shares the card's IRQ must last to start a new run.
 
+*history_cap* = "2G"
+	The most disk that the history takes, from 1M. Beyond it the oldest is
+	deleted. "0" keeps no history.
+
 # PACKETS
 
 *capture_dir*

@@ -28,7 +28,7 @@ public:
     Value status();
     /// The live result.
     Result histogram();
-    /// Its most recent part, from a second to a day. The start and the duration say what it really covers.
+    /// Its most recent part, of a second or more. The start and the duration say what it really covers.
     Result recent(std::chrono::nanoseconds last);
     /// Keeps the live result as a saved run.
     void save(const std::string& name, bool overwrite = false);

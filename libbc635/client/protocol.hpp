@@ -13,7 +13,7 @@ inline constexpr std::size_t kLongestRequest = 64U << 10;
 
 /// The range of a `histogram` request's `last`.
 inline constexpr std::int64_t kShortestWindowNs = kSecond;
-inline constexpr std::int64_t kLongestWindowNs = kDay;
+inline constexpr std::int64_t kLongestWindowNs = 36'500 * kDay;
 
 /// The `code` of a refusal.
 namespace refusal {

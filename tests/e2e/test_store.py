@@ -82,7 +82,8 @@ def test_after_each_of_50_kills_the_restart_has_all_of_the_last_checkpoint(ctl, 
         assert samples_in(last) >= promised
     assert samples_in(last) > first_count
     daemon(*flags).stop()
-    assert sorted(os.listdir(ctl.state_dir)) == ["live.json", "state.lock"]
+    assert sorted(os.listdir(ctl.state_dir)) == ["history.db", "history.db-shm", "history.db-wal", "live.json",
+                                                 "state.lock"]
 
 
 @pytest.mark.threaded

@@ -127,8 +127,8 @@ def test_a_window_leaves_out_an_older_stall_and_says_what_it_covers(ctl, daemon)
 
 def test_a_bad_window_is_refused(ctl, daemon):
     running = daemon(*HOST)
-    for last in ("25h", "0s", "5", 300, ""):
+    for last in ("999999d", "0s", "5", 300, ""):
         assert running.request("histogram", last=last)["error"]["code"] == "bad_request"
     assert "no recent windows" in running.request("histogram", last="1m", interface="lo")["error"]["message"]
     assert "--last" in ctl("histogram", "--last", "1m", "--interface", "lo", status=2).stderr
-    assert "--last" in ctl("histogram", "--last", "2d", status=2).stderr
+    assert "--last" in ctl("histogram", "--last", "10ms", status=2).stderr

@@ -86,6 +86,18 @@ TEST(RecentPast, SaysSoWhenASuspendOrANewRunCutsItShort) {
     EXPECT_EQ(rig.last(kDay).series.at(0).count(), 1U);
 }
 
+TEST(RecentPast, IsCompleteOnlyWithAllOfTheWindow) {
+    PastRig rig;
+    rig.repeat(1800 * kMillisecond, 300 * kMillisecond);
+    EXPECT_FALSE(rig.last(2 * kSecond).complete);
+    rig.repeat(300 * kMillisecond, 300 * kMillisecond);
+    rig.time_ns += 20 * kMillisecond;  // The newest part is that old.
+    EXPECT_TRUE(rig.last(2 * kSecond).complete);
+    EXPECT_TRUE(rig.last(1210 * kMillisecond).complete);
+    rig.past.add({.duration_ns = kMillisecond, .events = {{rig.time_ns, "reload_pause", kMillisecond}}}, rig.time_ns);
+    EXPECT_FALSE(rig.last(2 * kSecond).complete);
+}
+
 TEST(RecentPast, AnOldSliceThatReachesFurtherBackHidesNoGap) {
     PastRig rig;
     rig.measure(30 * kSecond);

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/history/query.hpp"
+#include "libbc635/base/file.hpp"
+
+namespace bc635 {
+
+/// In the state folder.
+inline constexpr const char* kHistoryFile = "history.db";
+
+/// Reads the database, which a daemon may be writing. A slice counts in the span that holds its middle, so adjacent
+/// spans add up. Throws Error.
+HistorySpan read_span(const Path& file, const HistoryQuery& query, std::int64_t present_ns);
+
+}  // namespace bc635
