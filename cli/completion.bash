@@ -14,7 +14,7 @@ _bc635_offer() {
 # _bc635_read_help COMMAND... adds the flags to those known, and replaces the subcommands and the argument.
 _bc635_read_help() {
     local line section name names placeholder help
-    local entry='^  ([^ ]+)( ([^ ]+))?( \.\.\.)?( REQUIRED)?(  +(.*))?$'
+    local entry='^  ([^ ]+)( ([^ ]+))?( \.\.\.)?( REQUIRED)?( +(.*))?$'
     commands=()
     while IFS= read -r line; do
         if [[ $line == [A-Z]*: ]]; then
