@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/timeline.hpp"
 
 namespace bc635 {
 
@@ -21,17 +22,49 @@ Histogram BucketCounters::drain(std::int64_t earliest_ns) {
 }
 
 void Tally::add_sample(std::int64_t value_ns) noexcept {
+    // The coarse clock costs a few nanoseconds. It lags by a tick, which matters only where a second ends.
+    const std::int64_t coarse_ns = now_ns(CLOCK_REALTIME_COARSE);
+    const bool needs_exact_time = moments_.count == 0 || value_ns > moments_.max_ns ||
+                                  floor_mod(coarse_ns, kSecond) >= kSecond - 20 * kMillisecond;
+    add_sample(value_ns, needs_exact_time ? now_ns(CLOCK_REALTIME) : coarse_ns);
+}
+
+void Tally::add_sample(std::int64_t value_ns, std::int64_t unix_ns) noexcept {
     if (moments_.count == 0 || value_ns < moments_.min_ns) {
         moments_.min_ns = value_ns;
     }
     if (moments_.count == 0 || value_ns > moments_.max_ns) {
         moments_.max_ns = value_ns;
-        moments_.max_at_unix_ns = now_ns(CLOCK_REALTIME);
+        moments_.max_at_unix_ns = unix_ns;
     }
     ++moments_.count;
     moments_.sum += value_ns;
     moments_.sum_of_squares += static_cast<__int128_t>(value_ns) * value_ns;
     samples_.add(bucket_layout::index_of(value_ns), 1);
+    add_to_timeline(value_ns, unix_ns);
+}
+
+void Tally::add_to_timeline(std::int64_t value_ns, std::int64_t unix_ns) noexcept {
+    // It looks at the latest slot first, and so nearly always at no other.
+    const auto put = [this](const TimelineSlot& more, std::int64_t length_ns) {
+        for (std::size_t i = slots_used_; i-- > 0;) {
+            TimelineSlot& slot = slots_[i];
+            if (more.start_unix_ns >= slot.start_unix_ns && more.start_unix_ns - slot.start_unix_ns < length_ns) {
+                slot.count += more.count;
+                slot.max_ns = std::max(slot.max_ns, more.max_ns);
+                return;
+            }
+        }
+        slots_[slots_used_++] = {floor_div(more.start_unix_ns, length_ns) * length_ns, length_ns, more.count,
+                                 more.max_ns};
+    };
+    put({unix_ns, 0, 1, value_ns}, slots_used_ == 0 ? kSecond : slots_[0].length_ns);
+    while (slots_used_ == slots_.size()) {
+        slots_used_ = 0;
+        for (const TimelineSlot slot : slots_) {
+            put(slot, 2 * slot.length_ns);
+        }
+    }
 }
 
 void Tally::add_missed(std::int64_t first_ns, std::int64_t period_ns, std::uint64_t alarms) noexcept {
@@ -66,7 +99,7 @@ Series Tally::drain() {
     series.min_ns = moments.min_ns;
     series.max_ns = moments.max_ns;
     series.max_at_unix_ns = moments.max_at_unix_ns;
-    series.timeline = {{floor_div(moments.max_at_unix_ns, kSecond) * kSecond, kSecond, moments.count, moments.max_ns}};
+    merge_timeline(series.timeline, {slots_.begin(), slots_.begin() + std::exchange(slots_used_, 0)});
     series.mean_ns = static_cast<double>(mean);
     series.stddev_ns = static_cast<double>(std::sqrt(std::max(variance, 0.0L)));
     return series;

@@ -35,7 +35,9 @@ public:
         std::uint64_t spurious = 0;
     };
 
+    /// The second form says when it was taken, for the timeline.
     void add_sample(std::int64_t value_ns) noexcept;
+    void add_sample(std::int64_t value_ns, std::int64_t unix_ns) noexcept;
     /// Adds missed alarms: the first `first_ns` late, each next one `period_ns` less. The work is bounded by the number
     /// of buckets, however many alarms there are.
     void add_missed(std::int64_t first_ns, std::int64_t period_ns, std::uint64_t alarms) noexcept;
@@ -54,7 +56,11 @@ private:
         __uint128_t sum_of_squares = 0;
     };
 
+    void add_to_timeline(std::int64_t value_ns, std::int64_t unix_ns) noexcept;
+
     Moments moments_;
+    std::array<TimelineSlot, 16> slots_{};  ///< Seconds, unless nobody drains them for long.
+    std::size_t slots_used_ = 0;
     Counts counts_;
     BucketCounters samples_;
     BucketCounters missed_;
