@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ctime>
 
 #include "analysis/report/markup.hpp"
 #include "analysis/report/plot.hpp"
@@ -10,6 +11,9 @@
 
 namespace bc635::plots {
 namespace {
+
+constexpr std::array kSteps{kSecond,     2 * kSecond,  5 * kSecond,  10 * kSecond, 30 * kSecond, kMinute,   2 * kMinute,
+                            5 * kMinute, 10 * kMinute, 30 * kMinute, kHour,        2 * kHour,    6 * kHour, 12 * kHour};
 
 /// The greatest of 1, 2, 5, 10 and so on that is not above the value, or 1.
 double round_down(double value) {
@@ -123,9 +127,6 @@ Axis count_axis(std::uint64_t largest) {
 }
 
 Axis elapsed_axis(double length_ns) {
-    constexpr std::array kSteps{kSecond, 2 * kSecond, 5 * kSecond, 10 * kSecond, 30 * kSecond,
-                                kMinute, 2 * kMinute, 5 * kMinute, 10 * kMinute, 30 * kMinute,
-                                kHour,   2 * kHour,   6 * kHour,   12 * kHour};
     const double least = length_ns / 12;
     const auto* known = std::ranges::find_if(kSteps, [&](std::int64_t ns) { return static_cast<double>(ns) >= least; });
     const double step = length_ns < kSecond     ? round_step(least)
@@ -141,6 +142,33 @@ Axis elapsed_axis(double length_ns) {
                                                     : std::pair(kDay, "d");
         for (Tick& tick : axis.ticks) {
             tick.label = fmt::format("{:.0f} {}", tick.value / static_cast<double>(unit_ns), name);
+        }
+    }
+    return axis;
+}
+
+Axis clock_axis(std::int64_t from_ns, std::int64_t to_ns) {
+    Axis axis{.title = fmt::format("UTC, from {} to {}", format_time(from_ns), format_time(to_ns)),
+              .high = static_cast<double>(std::max<std::int64_t>(to_ns - from_ns, 1))};
+    const std::int64_t least_ns = (to_ns - from_ns) / 12;
+    const auto* known = std::ranges::lower_bound(kSteps, least_ns);
+    const std::int64_t step_ns = known == kSteps.end() ? kDay : *known;
+    const std::int64_t days = least_ns <= 2 * kDay ? 1 + least_ns / (kDay + 1) : least_ns <= 7 * kDay ? 7 : 14;
+    const std::int64_t months = least_ns <= 14 * kDay    ? 0
+                                : least_ns <= 120 * kDay ? 1 + least_ns / (31 * kDay)
+                                                         : 12 * (1 + least_ns / (366 * kDay));
+    for (std::int64_t at_ns = from_ns + floor_mod(-from_ns, step_ns); at_ns <= to_ns; at_ns += step_ns) {
+        const time_t seconds = at_ns / kSecond;
+        std::tm date{};
+        gmtime_r(&seconds, &date);
+        // Weeks start on Mondays, such as 1970-01-05.
+        if (months > 0 ? date.tm_mday == 1 && (date.tm_year * 12 + date.tm_mon) % months == 0
+                       : (at_ns / kDay - 4) % days == 0) {
+            const std::string text = format_time(at_ns);
+            axis.ticks.push_back({static_cast<double>(at_ns - from_ns), months > 0          ? text.substr(0, 7)
+                                                                        : step_ns < kMinute ? text.substr(11, 8)
+                                                                        : at_ns % kDay == 0 ? text.substr(5, 5)
+                                                                                            : text.substr(11, 5)});
         }
     }
     return axis;

@@ -7,6 +7,7 @@
 #include "analysis/report/markup.hpp"
 #include "analysis/report/plot.hpp"
 #include "analysis/report/report.hpp"
+#include "libbc635/base/time.hpp"
 
 namespace bc635::plots {
 namespace {
@@ -39,19 +40,44 @@ std::string html_legend(const Subject& subject) {
                         subject.curves.size() > kColours ? fmt::format("The worst {} have colours. ", kColours) : "");
 }
 
-/// For page.js: the spots of each curve, as [left, right, y, where, value]. They hold figures, and no user's text.
-std::string spots_json(const Plot& plot) {
-    const auto rounded = [](double position) { return std::round(position * 10) / 10; };
+double tenths(double position) {
+    return std::round(position * 10) / 10;
+}
+
+/// For page.js: the spots of each curve, as [left, right, y, where, value].
+Value spots_value(const Plot& plot) {
     Value::Array curves;
     for (const Trace& trace : plot.traces) {
         Value::Array spots;
         for (const Spot& spot : trace.spots) {
             spots.emplace_back(
-                Value::Array{rounded(spot.left), rounded(spot.right), rounded(spot.y), spot.where, spot.value});
+                Value::Array{tenths(spot.left), tenths(spot.right), tenths(spot.y), spot.where, spot.value});
         }
         curves.emplace_back(std::move(spots));
     }
-    return to_json(Value(std::move(curves)));
+    return Value::Object{{"curves", std::move(curves)}};
+}
+
+/// For page.js: bands as [top, bottom, name], and stripes as [left, right, when, [[band, value]], [[name, value]]].
+Value cells_value(const Plot& plot) {
+    const auto pairs_value = [](const auto& pairs) {
+        Value::Array list;
+        for (const auto& [first, second] : pairs) {
+            list.emplace_back(Value::Array{first, second});
+        }
+        return list;
+    };
+    Value::Array bands;
+    for (const Band& band : plot.bands) {
+        bands.emplace_back(Value::Array{tenths(band.top), tenths(band.bottom), band.name});
+    }
+    Value::Array stripes;
+    for (const Stripe& stripe : plot.stripes) {
+        stripes.emplace_back(Value::Array{tenths(stripe.left), tenths(stripe.right),
+                                          Value::Array{format_time(stripe.from_ns), "to " + format_time(stripe.to_ns)},
+                                          pairs_value(stripe.cells), pairs_value(stripe.notes)});
+    }
+    return Value::Object{{"bands", std::move(bands)}, {"stripes", std::move(stripes)}};
 }
 
 std::string html_section(std::string_view id, std::string_view title, std::string_view caption, std::string_view body) {
@@ -64,7 +90,8 @@ std::string html_plot(const Plot& plot, const Subject& subject) {
         plot.id, plot.title, plot.caption,
         fmt::format("<svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"{}\">\n{}<g class=\"cursor\"/>"
                     "</svg>\n<script type=\"application/json\">{}</script>\n",
-                    kPlotWidth, plot.height(), escape(plot.title), draw(plot, subject), spots_json(plot)));
+                    kPlotWidth, plot.height(), escape(plot.title), draw(plot, subject),
+                    script_json(plot.traces.empty() ? cells_value(plot) : spots_value(plot))));
 }
 
 std::string html_table(const Table& table, const Subject& subject) {

@@ -62,6 +62,10 @@ std::string escape(std::string_view text) {
     return safe;
 }
 
+std::string script_json(const Value& value) {
+    return replaced(to_json(value), "<", "\\u003c");
+}
+
 std::string typeset(std::string_view figure) {
     std::string text;
     char before = ' ';

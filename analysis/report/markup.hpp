@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bc635/histogram.hpp>
+#include <bc635/value.hpp>
 
 #include <optional>
 #include <string>
@@ -12,6 +13,9 @@ namespace bc635::plots {
 
 /// Any bytes as text, fit for an element or a quoted attribute.
 std::string escape(std::string_view text);
+
+/// JSON that cannot end the script element that holds it.
+std::string script_json(const Value& value);
 
 /// A figure of the terminal's views, with the dash, the micro sign and the space that print would give it.
 std::string typeset(std::string_view figure);

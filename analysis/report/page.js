@@ -58,35 +58,56 @@ function drawCursor(cursor, values) {
   }));
 }
 
-function showTip(values, leftOut, event) {
+// Each row is a list of cells, and each cell is text or a list of nodes.
+function showTip(rows, event, footer = "") {
   const table = document.createElement("table");
-  for (const {curve, where, value} of values) {
+  for (const cells of rows) {
     const row = table.insertRow();
-    row.insertCell().append(buttons[curve].firstChild.cloneNode(), buttons[curve].textContent);
-    row.insertCell().append(where);
-    row.insertCell().append(value);
+    cells.forEach(cell => row.insertCell().append(...[cell].flat()));
   }
-  tip.replaceChildren(table, leftOut > 0 ? `and ${leftOut} more` : "");
-  tip.hidden = values.length === 0;
+  tip.replaceChildren(table, footer);
+  tip.hidden = rows.length === 0;
   const place = (pointer, size, room) => Math.max(pointer + 16 + size <= room ? pointer + 16 : pointer - 16 - size, 0);
   tip.style.left = `${place(event.clientX, tip.offsetWidth, document.documentElement.clientWidth)}px`;
   tip.style.top = `${place(event.clientY, tip.offsetHeight, window.innerHeight)}px`;
 }
 
+function showCurves({curves}, cursor, point, event) {
+  const values = valuesNear(curves, point);
+  const listed = values.slice(0, MOST_TIP_ROWS);
+  const nameOf = curve => [buttons[curve].firstChild.cloneNode(), buttons[curve].textContent];
+  drawCursor(cursor, listed);
+  showTip(listed.map(({curve, where, value}) => [nameOf(curve), where, value]), event,
+    values.length > listed.length ? `and ${values.length - listed.length} more` : "");
+  light(listed[0]?.curve ?? null);
+}
+
+function showCells({bands, stripes}, cursor, point, event) {
+  const stripe = stripes.find(([left, right]) => left <= point.x && point.x < right);
+  cursor.replaceChildren();
+  if (stripe === undefined) {
+    showTip([], event);
+    return;
+  }
+  const [left, right, when, cells, notes] = stripe;
+  const pointed = cells.filter(([band]) => bands[band][0] <= point.y && point.y < bands[band][1]);
+  const frame = cursor.parentNode.querySelector(".frame").getBBox();
+  const outline = document.createElementNS(cursor.namespaceURI, "path");
+  outline.setAttribute("d", [[frame.y, frame.y + frame.height], ...pointed.map(([band]) => bands[band])]
+    .map(([top, bottom]) => `M${left} ${top}H${right}V${bottom}H${left}z`).join(""));
+  cursor.append(outline);
+  showTip([when, ...pointed.map(([band, value]) => [bands[band][2], value]), ...notes], event);
+}
+
 for (const plot of document.querySelectorAll("section > svg")) {
-  const curves = JSON.parse(plot.nextElementSibling.textContent);
+  const data = JSON.parse(plot.nextElementSibling.textContent);
   const cursor = plot.querySelector(".cursor");
-  const show = (values, event) => {
-    const listed = values.slice(0, MOST_TIP_ROWS);
-    drawCursor(cursor, listed);
-    showTip(listed, values.length - listed.length, event);
-    light(listed[0]?.curve ?? null);
-  };
+  const show = data.curves ? showCurves : showCells;
   plot.addEventListener("pointermove", event => {
     const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(plot.getScreenCTM().inverse());
-    show(valuesNear(curves, point), event);
+    show(data, cursor, point, event);
   });
-  plot.addEventListener("pointerleave", event => show([], event));
+  plot.addEventListener("pointerleave", event => show(data, cursor, {x: -Infinity}, event));
 }
 
 buttons.forEach((button, curve) => {

@@ -49,7 +49,7 @@ std::vector<Plot> plots_of(const Subject& subject) {
     if (std::ranges::all_of(subject.curves, [](const Curve& curve) { return curve.series.count() == 0; })) {
         return {};
     }
-    std::vector<Plot> all;
+    std::vector<Plot> all = history_plots(subject);
     all.push_back(overlay_plot(subject));
     all.push_back(tail_plot(subject));
     for (const auto optional_plot : {rounds_plot, timeline_plot}) {
@@ -62,6 +62,9 @@ std::vector<Plot> plots_of(const Subject& subject) {
 
 std::string draw(const Plot& plot, const Subject& subject) {
     std::string markup = draw_axes(plot) + plot.marks;
+    if (plot.traces.empty()) {
+        return markup;
+    }
     std::vector<std::size_t> order = worst_first(subject.curves);
     std::ranges::reverse(order);
     for (const std::size_t index : order) {

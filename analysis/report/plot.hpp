@@ -46,6 +46,8 @@ double round_step(double value);
 Axis latency_axis(const Extent& extent, bool logarithmic, int most_labels);
 Axis count_axis(std::uint64_t largest);
 Axis elapsed_axis(double length_ns);
+/// The wall clock, in UTC. Its values count from `from_ns`.
+Axis clock_axis(std::int64_t from_ns, std::int64_t to_ns);
 
 /// A stretch of a curve, in pixels, and what the pointer shows there.
 struct Spot {
@@ -62,6 +64,23 @@ struct Trace {
     std::vector<Spot> spots;
 };
 
+/// A row of a plot that is made of cells, in pixels.
+struct Band {
+    double top = 0;
+    double bottom = 0;
+    std::string name;
+};
+
+/// A column of such a plot, and what the pointer shows there.
+struct Stripe {
+    std::int64_t from_ns = 0;
+    std::int64_t to_ns = 0;
+    double left = 0;
+    double right = 0;
+    std::vector<std::pair<std::size_t, std::string>> cells;  ///< The values of some of the bands.
+    std::vector<std::pair<std::string, std::string>> notes;
+};
+
 struct Plot {
     std::string id;
     std::string title;
@@ -70,8 +89,10 @@ struct Plot {
     Axis up;
     double top = 10;  ///< The room above the frame.
     double frame_height = 220;
-    std::vector<Trace> traces;  ///< One for each curve.
+    std::vector<Trace> traces;  ///< One for each curve, or none in a plot of cells.
     std::string marks;          ///< Markup that belongs to no curve.
+    std::vector<Band> bands;
+    std::vector<Stripe> stripes;
 
     double x(double value) const;
     double y(double value) const;
@@ -85,6 +106,8 @@ Plot overlay_plot(const Subject& subject);
 Plot tail_plot(const Subject& subject);
 std::optional<Plot> rounds_plot(const Subject& subject);
 std::optional<Plot> timeline_plot(const Subject& subject);
+/// For each Past, a heat map and a row for each CPU.
+std::vector<Plot> history_plots(const Subject& subject);
 
 /// The elements of the plot, for an `svg` or a `g`.
 std::string draw(const Plot& plot, const Subject& subject);

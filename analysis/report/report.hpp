@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "analysis/judge/comparison.hpp"
+#include "libbc635/result/history_span.hpp"
 
 namespace bc635 {
 
@@ -22,7 +24,8 @@ struct ReportOptions {
     std::vector<std::string> labels;  ///< A name for each result. None: their own labels, or their files' names.
     CompareOptions comparing;         ///< Its series also choose what is drawn.
     LatencyScale scale = LatencyScale::kFitted;
-    bool every_cpu = false;  ///< Otherwise several results have their CPUs pooled.
+    bool every_cpu = false;                    ///< Otherwise several results have their CPUs pooled.
+    std::map<std::size_t, HistorySpan> spans;  ///< With columns, by the place of each result that is a span of history.
 };
 
 /// A whole file that refers to no other. The first result is the baseline. Each throws Error for options that do not

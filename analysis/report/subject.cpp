@@ -94,7 +94,8 @@ Curve make_curve(const NamedResult& run, const Series& series, std::vector<std::
             .overflow = overflow_of(series, run.result)};
 }
 
-void add_curves(Subject& subject, const NamedResult& run, const std::vector<Series>& chosen, bool apart) {
+void add_curves(Subject& subject, const NamedResult& run, const std::vector<Series>& chosen, bool apart,
+                const HistorySpan* span) {
     const std::vector<Pool> pools = pool_cpus(chosen);
     const std::vector<Pool> all_pools = pool_cpus(run.result.series);
     const std::string run_name = subject.runs.size() > 1 ? run.name : "";
@@ -102,6 +103,12 @@ void add_curves(Subject& subject, const NamedResult& run, const std::vector<Seri
         std::ranges::all_of(all_pools, [&](const Pool& pool) { return pool.all.stage == all_pools[0].all.stage; });
     for (const Pool& pool : pools) {
         const std::string title = all_pools.size() == 1 ? "" : one_stage ? pool.all.name : series_title(pool.all);
+        if (span != nullptr) {
+            Past past{make_curve(run, {}, {run_name, title}).name, span, pool.all.name, pool.all.stage};
+            std::ranges::transform(pool.parts, std::back_inserter(past.cpus), &Series::cpu);
+            std::ranges::sort(past.cpus);
+            subject.pasts.push_back(std::move(past));
+        }
         if (!apart || pool.parts.size() == 1) {
             const bool one_of_several = pool.all.cpu && run.result.series.size() > all_pools.size();
             const std::string cpu = one_of_several ? fmt::format("CPU {}", *pool.all.cpu) : "";
@@ -180,13 +187,15 @@ Subject choose_subject(std::vector<NamedResult>& runs, const ReportOptions& opti
     }
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const std::vector<Series> chosen = chosen_series(runs, i, options.comparing.series);
-        add_curves(subject, runs[i], chosen, options.every_cpu || (runs.size() == 1 && chosen.size() <= kMostCurves));
+        add_curves(subject, runs[i], chosen, options.every_cpu || (runs.size() == 1 && chosen.size() <= kMostCurves),
+                   options.spans.contains(i) ? &options.spans.at(i) : nullptr);
     }
     if (subject.curves.size() > kMostCurves) {
         throw bad_input("that is {} series, and a report draws at most {}; pick some with --series{}",
                         subject.curves.size(), kMostCurves, options.every_cpu ? ", or leave out --every-cpu" : "");
     }
     colour_in(subject.curves);
+    subject.only_spans = options.spans.size() == runs.size();
     subject.logarithmic =
         options.scale == LatencyScale::kFitted ? needs_log_axis(subject.curves) : options.scale == LatencyScale::kLog;
     if (runs.size() > 1 || options.comparing.series.size() > 1) {

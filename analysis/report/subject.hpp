@@ -23,14 +23,25 @@ struct Curve {
     bool muted = false;
 };
 
-/// What a report is about. It points into the results that it was made from.
+/// One name and stage of a span of history.
+struct Past {
+    std::string name;
+    const HistorySpan* span = nullptr;
+    std::string series_name;
+    std::string stage;
+    std::vector<std::optional<int>> cpus;
+};
+
+/// What a report is about. It points into the results and the options that it was made from.
 struct Subject {
     std::string title;
     std::vector<const NamedResult*> runs;
     std::vector<Curve> curves;
     std::vector<Curve> totals;  ///< The sums of CPUs that are drawn apart. They are only listed.
+    std::vector<Past> pasts;
     std::vector<Comparison> comparisons;
     std::string why_no_verdict;
+    bool only_spans = false;   ///< Every result is a span of history.
     bool logarithmic = false;  ///< Of the latency axes.
 };
 

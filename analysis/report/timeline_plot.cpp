@@ -73,7 +73,8 @@ std::string draw_events(const Plot& plot, const Subject& subject, const Origins&
 
 std::optional<Plot> timeline_plot(const Subject& subject) {
     const Origins origins = origins_of(subject.curves);
-    if (origins.empty()) {
+    // A heat map shows the same, and more.
+    if (origins.empty() || subject.only_spans) {
         return std::nullopt;
     }
     Extent extent;

@@ -5,6 +5,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/gate_flags.hpp"
+#include "cli/common/history_link.hpp"
 #include "cli/common/output_file.hpp"
 #include "cli/common/result_argument.hpp"
 #include "libbc635/base/errors.hpp"
@@ -57,10 +58,23 @@ std::vector<Setting> report_settings(ReportArguments& arguments) {
                            options.comparing.force)};
 }
 
+/// A column has every series, so many CPUs get fewer columns.
+int columns_for(const Result& result) {
+    constexpr std::size_t kMostCells = 12'000;
+    return static_cast<int>(std::clamp<std::size_t>(kMostCells / (result.series.size() + 1), 24, 400));
+}
+
 int run_report(const Context& context, const ReportArguments& arguments) {
     std::vector<NamedResult> runs = read_result_arguments(context, arguments.results);
+    ReportOptions options = arguments.options;
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        if (std::optional<HistoryQuery> query = history_argument(arguments.results[i])) {
+            query->columns = columns_for(runs[i].result);
+            options.spans[i] = read_history(context, *query);
+        }
+    }
     const auto write = arguments.format == "svg" ? svg_report : html_report;
-    write_output_file(arguments.output, write(std::move(runs), arguments.options));
+    write_output_file(arguments.output, write(std::move(runs), options));
     if (context.json) {
         print_json(Value::Object{{"output", arguments.output.native()}, {"format", arguments.format}});
     }

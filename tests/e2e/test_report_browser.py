@@ -1,7 +1,11 @@
 """The report in a real browser. The tests share one, since it is slow to start."""
+import time
+
 import pytest
 from browser import SHIFT_KEY, Browser
+from programs import wait_for
 from results import NON_SHARED, SHARED, series, write_result
+from spans import DAY, SECOND, START, generated_span, moment, serving
 
 pytestmark = pytest.mark.optimised
 
@@ -103,3 +107,109 @@ def test_svg_text_contrasts_with_its_own_background_and_stays_on_it(view, browse
         assert sign * (brightness(".paper") - brightness(".title")) > 180
         assert browser.evaluate("""[...document.querySelectorAll("text")].map(text => text.getBoundingClientRect())
             .filter(box => box.left < 0 || box.right > 960).length""") == 0
+
+
+def test_each_round_of_a_folder_is_a_point_with_its_value(view, browser, tmp_path):
+    for side, base in (("a", 10), ("b", 20)):
+        for n in range(5):
+            write_result(tmp_path / side / f"{n}.json", series(base + n), started=moment(START + n * DAY))
+    view(tmp_path / "a", tmp_path / "b")
+    points = browser.evaluate("""["0", "1"].map(curve => [...document.querySelectorAll(
+        `#rounds [data-curve="${curve}"] circle`)].map(point => point.getBoundingClientRect().toJSON()))""")
+    assert [len(side) for side in points] == [20, 20]
+    assert min(point["y"] for point in points[0]) > max(point["y"] for point in points[1])
+    third = points[1][2]
+    browser.point_at(third["x"] + third["width"] / 2, third["y"])
+    assert tip(browser) == [["b", "round 3, p50", "22 µs"]]
+    browser.click("#legend [data-curve='1']")
+    assert drawn(browser, "rounds") == ["a"]
+
+
+def point_into(browser, plot, across, down):
+    """Points at shares of the frame's width and height, and returns the rows of the tip."""
+    browser.evaluate(f"document.getElementById('{plot}').scrollIntoView({{block: 'center'}})")
+    frame = browser.box(f"#{plot} .frame")
+    browser.point_at(frame["x"] + across * frame["width"], frame["y"] + down * frame["height"])
+    return tip(browser)
+
+
+def shares(browser, selector):
+    """Where a shape of the heat map starts and ends, across the frame."""
+    frame, box = browser.box("#heat .frame"), browser.box(f"#heat {selector}")
+    return pytest.approx([(box[edge] - frame["x"]) / frame["width"] for edge in ("left", "right")], abs=0.005)
+
+
+def test_a_span_shows_its_spike_incident_event_and_gap_where_they_were(view, browser, ctl):
+    def at(second):
+        return moment(START + second * SECOND)
+
+    def cpus_at(column, cpu):
+        if column == 12 and cpu == 2:
+            return [series(10, 999, cpu=cpu, max_at=at(12), max_ns=800_000, buckets=[[10_000, 11_000, 998],
+                                                                                     [800_000, 900_000, 1]])]
+        # The history can leave a column empty, as the 50th, although nothing is missing.
+        return [] if 30 <= column < 36 or column == 50 else [series(10, 999, cpu=cpu, buckets=[[10_000, 11_000, 999]])]
+
+    span = generated_span(60, SECOND, 4, cpus_at)
+    span["incidents"] = [{"kind": MARKUP, "start": at(12), "end": at(18), "max_ns": 800_000},
+                         {"kind": "stall", "start": at(1), "measurement": "another"}]
+    span["gaps"] = [{"start": at(30), "end": at(36), "reason": "crash"},
+                    {"start": at(40), "end": at(59), "reason": "stop", "capture": "eth0"}]
+    span["result"]["events"] = [{"time": at(45), "kind": "clock_step", "amount_ns": 2 * SECOND}]
+    with serving(ctl, span):
+        view("history:..")
+    assert browser.evaluate("[...document.querySelectorAll('section > svg')].map(plot => plot.parentNode.id)") == [
+        "heat", "cpus", "overlay", "tail"]
+    assert shares(browser, ".lane-incident") == [0.2, 0.3]
+    assert shares(browser, ".lane-event") == [0.75, 0.753]
+    assert shares(browser, ".lane-gap") == [0.5, 0.6] and shares(browser, ".hole") == [0.5, 0.6]
+    assert browser.evaluate("document.querySelector('#heat .maximum').getAttribute('d')").count("M") == 2
+
+    frame, lone = browser.box("#heat .frame"), browser.box("#heat .heat.heat0")
+    assert shares(browser, ".heat.heat0") == [12 / 60, 13 / 60]
+    assert browser.box("#heat .maximum")["top"] == pytest.approx(lone["bottom"], abs=1.5)
+    rows = point_into(browser, "heat", 12.5 / 60, (lone["y"] + lone["height"] / 2 - frame["y"]) / frame["height"])
+    assert rows[:4] == [[at(12), f"to {at(13)}"], ["800–900 µs", "1"], ["samples", "3,996"],
+                        ["maximum", f"800 µs on CPU 2, {at(12)}"]]
+    assert rows[4][0].startswith("incident: </script><img") and rows[4][1] == f"{at(12)}, for 6 s, worst 800 µs"
+    assert point_into(browser, "heat", 32.5 / 60, 0.5)[1:] == [["samples", "0"], ["gap: crash", f"{at(30)}, for 6 s"]]
+    assert point_into(browser, "heat", 45.5 / 60, 0.5)[-1] == ["event: clock step", f"{at(45)}, 2 s"]
+    assert point_into(browser, "heat", 50.5 / 60, 0.5)[0] == [at(49), f"to {at(51)}"]
+    assert [point_into(browser, "cpus", 12.5 / 60, (cpu + 0.5) / 4)[1] for cpu in (1, 2)] == [
+        ["CPU 1", "10 µs"], ["CPU 2", "800 µs"]]
+    assert point_into(browser, "cpus", -0.02, 0.5) == []
+    assert browser.evaluate("document.images.length") == 0
+
+
+@pytest.mark.parametrize("columns, column_ns, cpus, name, scheme", [
+    (60, SECOND, 1, "minute.svg", "light"), (73, 5 * DAY, 128, "year.svg", "dark")])
+def test_a_span_is_readable_and_small_whatever_it_holds(view, browser, ctl, columns, column_ns, cpus, name, scheme):
+    span = generated_span(columns, column_ns, cpus, lambda column, cpu: [series(5 + (column + cpu) % 90, cpu=cpu)])
+    times = [START + columns * column_ns // 4000 * n for n in range(2000)]
+    span["incidents"] = [{"kind": "limit", "start": moment(one), "end": moment(one + SECOND)} for one in times]
+    with serving(ctl, span):
+        view("history:..", name=name, scheme=scheme)
+    assert (ctl.folder / name).stat().st_size < 1_500_000
+    labels = browser.evaluate("""[...document.querySelectorAll("#heat text, #cpus text")]
+        .map(text => ({...text.getBoundingClientRect().toJSON(), text: text.textContent}))""")
+    names = {label["text"] for label in labels}
+    assert {"2,000 incidents", "CPU 0"} | ({"09:00:30"} if cpus == 1 else {"2026-07", "CPU 120"}) <= names
+    assert [(a["text"], b["text"]) for n, a in enumerate(labels) for b in labels[:n] if a["left"] < b["right"]
+            and b["left"] < a["right"] and a["top"] < b["bottom"] and b["top"] < a["bottom"]] == []
+    assert all(label["left"] >= 0 and label["right"] <= 960 for label in labels)
+    paper, *shades = [sum(map(int, fill[4:-1].split(","))) / 3 for fill in browser.evaluate(
+        "['.paper', ...[...Array(8).keys()].map(n => '.heat' + n)]"
+        ".map(selector => getComputedStyle(document.querySelector(selector)).fill)")]
+    contrasts = [abs(shade - paper) for shade in shades]
+    assert contrasts == sorted(contrasts) and contrasts[0] > 25
+
+
+def test_a_real_daemons_history_is_drawn_without_it(view, browser, ctl, daemon):
+    running = daemon("--source", "sim", "--period", "1ms")
+    wait_for(lambda: ctl.json("histogram")["duration_ns"] > 2 * SECOND, "two seconds of samples")
+    running.stop()
+    time.sleep(1)
+    view("history:..")
+    assert browser.box("#heat .hole")["right"] == pytest.approx(browser.box("#heat .frame")["right"], abs=2)
+    assert point_into(browser, "heat", 0.999, 0.5)[-1][0] == "gap: stop"
+    assert browser.box("#heat .maximum")["width"] > 0 and browser.box("#cpus .heat")["width"] > 0
