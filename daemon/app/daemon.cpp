@@ -68,7 +68,8 @@ Daemon::Daemon(Options options)
     // At boot, an interface may be made or named later, and a refusal would end the service for good.
     const auto if_missing = has_service_manager() ? CaptureService::IfMissing::kWait : CaptureService::IfMissing::kFail;
     const std::int64_t started_unix_ns = now_ns(CLOCK_REALTIME) - (now_ns(CLOCK_BOOTTIME) - started_ns_);
-    auto& capture = start<CaptureService>(options_.capture, if_missing, started_unix_ns);
+    const auto record_gap = [&history](const Gap& gap) { history.record(gap); };
+    auto& capture = start<CaptureService>(options_.capture, if_missing, started_unix_ns, record_gap);
     auto& timers = start<TimerService>(options_.timer_priority, options_.measure.strict);
 
     std::vector<Reloader::Step> reload_steps{

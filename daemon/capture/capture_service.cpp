@@ -1,6 +1,7 @@
 #include "daemon/capture/capture_service.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "daemon/capture/rotating_files.hpp"
 #include "daemon/log/log.hpp"
@@ -21,8 +22,12 @@ auto* capture_named(List& captures, const std::string& name) {
 }  // namespace
 
 CaptureService::CaptureService(const Facilities& facilities, const CaptureOptions& options, IfMissing if_missing,
-                               std::int64_t daemon_start_unix_ns, OpenFeed open_feed)
-    : folders_(facilities.folders), open_feed_(std::move(open_feed)), starting_since_ns_(daemon_start_unix_ns) {
+                               std::int64_t daemon_start_unix_ns, RecordGap record_gap, OpenFeed open_feed)
+    : folders_(facilities.folders),
+      loop_(facilities.loop),
+      record_gap_(std::move(record_gap)),
+      open_feed_(std::move(open_feed)),
+      starting_since_ns_(daemon_start_unix_ns) {
     facilities.router.divert("histogram", "interface", [this](const Request& request, const Respond& respond) {
         if (!request.body["last"].is_null()) {
             throw bad_input(R"(a capture keeps no recent windows; give "interface" or "last")");
@@ -103,7 +108,7 @@ void CaptureService::begin(Running& one, const Running* earlier) const {
     log(LogLevel::kInfo, "capture {}: {} to {}", one.spec.name, one.spec.tap.interface, folder_.native());
 }
 
-CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder, IfMissing if_missing) {
+CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder, IfMissing if_missing) const {
     CapturePlan plan{
         .options = spec.tap,
         .destination = std::make_unique<RotatingFiles>(folder, spec),
@@ -111,7 +116,14 @@ CapturePlan CaptureService::plan(const CaptureSpec& spec, const Path& folder, If
         .report = [name = spec.name](
                       const std::string& message) { log(LogLevel::kWarning, "capture {}: {}", name, message); },
         .report_gap =
-            [name = spec.name](const CaptureGap& gap) {
+            [this, name = spec.name, loop_thread = std::this_thread::get_id()](const CaptureGap& gap) {
+                const Action record = std::bind_front(record_gap_, Gap{"", gap.start_ns, gap.end_ns, gap.reason, name});
+                // At a start it must join the history's first write, or another crash could lose it.
+                if (std::this_thread::get_id() == loop_thread) {
+                    record();
+                } else {
+                    loop_.post(record);
+                }
                 log(gap.reason == "crash" ? LogLevel::kWarning : LogLevel::kInfo, "capture {}: {}", name,
                     describe_gap(gap));
             }};

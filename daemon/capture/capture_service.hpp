@@ -10,6 +10,7 @@
 #include "daemon/capture/capture_options.hpp"
 #include "daemon/service/service.hpp"
 #include "engine/capture/capture.hpp"
+#include "libbc635/result/history_span.hpp"
 
 namespace bc635::daemon {
 
@@ -17,12 +18,14 @@ namespace bc635::daemon {
 class CaptureService final : public Service {
 public:
     using OpenFeed = std::function<std::unique_ptr<ClockFeed>(const Path& run_folder)>;
+    /// Called on the loop.
+    using RecordGap = std::function<void(const Gap&)>;
 
     /// What an interface that does not exist leads to.
     enum class IfMissing { kFail, kWait };
 
     CaptureService(const Facilities& facilities, const CaptureOptions& options, IfMissing if_missing,
-                   std::int64_t daemon_start_unix_ns, OpenFeed open_feed = open_page_feed);
+                   std::int64_t daemon_start_unix_ns, RecordGap record_gap, OpenFeed open_feed = open_page_feed);
 
     /// Throws what `reconfigure` would, and leaves the captures alone.
     void check(const CaptureOptions& options) const;
@@ -51,13 +54,15 @@ private:
     };
 
     Change prepare(const CaptureOptions& options, IfMissing if_missing) const;
-    static CapturePlan plan(const CaptureSpec& spec, const Path& folder, IfMissing if_missing);
+    CapturePlan plan(const CaptureSpec& spec, const Path& folder, IfMissing if_missing) const;
     void begin(Running& one, const Running* earlier) const;
     static void finish(std::list<Running>& captures, const std::list<Running>& successors = {});
     static CaptureTotals packets_so_far(const Running& one);
     const Capture& find(const std::string& name) const;
 
     const Folders& folders_;
+    EventLoop& loop_;
+    RecordGap record_gap_;
     OpenFeed open_feed_;
     std::optional<std::int64_t> starting_since_ns_;  ///< Until the daemon's first captures have begun.
     std::unique_ptr<ClockFeed> feed_;

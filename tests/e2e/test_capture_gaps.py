@@ -72,7 +72,9 @@ def test_each_packet_missed_across_restarts_and_crashes_is_in_a_stated_gap(ctl, 
         stated.append(gap)
     await_more(running)
     sent = stream()
-    # HISTORY
+    history = running.request("history", **{"from": "-1h"})["history"]
+    remembered = [gap for gap in history["gaps"] if gap.get("capture") == "rx"]
+    assert [{key: gap[key] for key in ("start", "end", "reason")} for gap in remembered] == stated
     running.stop()
 
     assert gaps_in(files(ctl)) == stated

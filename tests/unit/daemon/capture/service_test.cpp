@@ -39,7 +39,8 @@ TEST_F(CaptureReload, LeavesUnchangedCapturesRunning) {
     };
     CaptureService service(
         {loop, router, worker, folders}, options({"lo,name=kept", "lo,name=gone", "lo,name=changed"}),
-        CaptureService::IfMissing::kFail, now_ns(CLOCK_REALTIME), [](const Path&) { return open_host_feed(); });
+        CaptureService::IfMissing::kFail, now_ns(CLOCK_REALTIME), [](const Gap&) {},
+        [](const Path&) { return open_host_feed(); });
     // Each start of a capture makes a file with the next number.
     const auto files = [&] {
         Value status;
