@@ -30,6 +30,19 @@ groups:
         annotations:
           summary: Alarms were missed, for the reason '{{ $labels.reason }}'.
 
+  - name: bc635-incidents
+    rules:
+      - alert: Bc635Incident
+        expr: bc635_incident_open{simulated="false"} == 1 or increase(bc635_incidents_total{simulated="false"}[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: There is an incident of the kind '{{ $labels.kind }}'. See bc635ctl history --from -1h.
+      - alert: Bc635Crashed
+        expr: bc635_incidents_total{kind="crash"} > 0 and on (job, instance) bc635_uptime_seconds < 900
+        labels: {severity: warning}
+        annotations:
+          summary: bc635d has started after a crash. See bc635ctl history --from -1h.
+
   - name: bc635-daemon
     rules:
       - alert: Bc635Down

@@ -8,6 +8,7 @@ namespace bc635::cli {
 Command measure_command(const Context& context);
 Command experiment_command(const Context& context);
 Command status_command(const Context& context);
+Command history_command(const Context& context);
 Command histogram_command(const Context& context);
 Command watch_command(const Context& context);
 Command spikes_command(const Context& context);

@@ -13,7 +13,7 @@ namespace bc635::cli {
 
 /// Gives --measurement to the commands that are about one of the daemon's.
 inline void add_measurement_flag(Command& program, std::string& name) {
-    const std::set<std::string> takers{"status", "histogram", "watch", "spikes", "save", "reset", "card"};
+    const std::set<std::string> takers{"status", "history", "histogram", "watch", "spikes", "save", "reset", "card"};
     const auto apply = [&name](std::string_view text) {
         name = text.empty() ? throw bad_input("the name is empty") : text;
     };

@@ -12,6 +12,7 @@
 #include "daemon/chrony/chrony_service.hpp"
 #include "daemon/clock/clock_service.hpp"
 #include "daemon/control/server.hpp"
+#include "daemon/incidents/incidents.hpp"
 #include "daemon/metrics/metrics_service.hpp"
 #include "daemon/metrics/metrics_text.hpp"
 #include "daemon/service/folder_lock.hpp"
@@ -57,6 +58,8 @@ Daemon::Daemon(Options options)
     history_ = &history;
     auto& measurements = start<Measurements>(state_, history, options_);
     measurements_ = &measurements;
+    auto& incidents = start<Incidents>(history, options_.incidents);
+    measurements.listen(std::bind_front(&Incidents::judge, &incidents));
     const auto metrics_page = [this] {
         measurements_->collect();
         return metrics_text(measurements_->totals(), status({}), now_ns(CLOCK_MONOTONIC));
@@ -80,6 +83,7 @@ Daemon::Daemon(Options options)
         // After all else that can fail: stopping a capture cannot be undone.
         [&](const Options& next) { capture.reconfigure(next.capture); },
         [&](const Options& next) { history.reconfigure(next.store.history_cap); },
+        [&](const Options& next) { incidents.reconfigure(next.incidents); },
         [&](const Options& next) { clock.reconfigure(next.clock); },
         [&](const Options& next) { chrony.reconfigure(next.clock); },
         [&](const Options& next) { set_log_level(next.log_level); },

@@ -24,11 +24,13 @@ bool has_one_alarm(const MeasureOptions& options) {
 
 /// What each measurement has of its own.
 struct Measurements::Parts {
-    Parts(const Facilities& facilities, StateFolder& state, History& history, const std::string& name)
+    Parts(const Facilities& facilities, StateFolder& state, History& history, const Listener& listener,
+          const std::string& name)
         : measuring(facilities.router, name), store(facilities, state, measuring), keeper(facilities, measuring) {
         measuring.listen([&](const Result& part) { history.add(measuring.name(), part, measuring.overdue()); });
         measuring.listen(
             [this](const Result& part) { totals.add(part, now_ns(CLOCK_MONOTONIC), measuring.overdue()); });
+        measuring.listen([&](const Result& part) { listener(measuring, part); });
     }
 
     Value status() {
@@ -112,8 +114,9 @@ Measurements::List Measurements::plan(const Options& options) {
     List next;
     for (const auto& [name, wanted] : options.measurements) {
         const auto old = std::ranges::find(list_, name, &Entry::name);
-        Entry entry =
-            old != list_.end() ? *old : Entry{{name}, std::make_shared<Parts>(facilities_, state_, history_, name)};
+        Entry entry = old != list_.end()
+                          ? *old
+                          : Entry{{name}, std::make_shared<Parts>(facilities_, state_, history_, listener_, name)};
         const bool is_same = old != list_.end() && !needs_new_session(entry.wanted, wanted);
         const bool runs = entry.parts->measuring.running();
         entry.wanted = wanted;

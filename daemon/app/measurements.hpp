@@ -21,6 +21,9 @@ public:
     /// Throws Error if none can start, or one that is strict. The others wait for a reload.
     Measurements(const Facilities& facilities, StateFolder& state, History& history, const Options& options);
 
+    using Listener = std::function<void(Measuring&, const Result& part)>;
+    /// It gets every later part of every measurement.
+    void listen(Listener listener) { listener_ = std::move(listener); }
     /// The user gets the source of the measurement that gives the time, whenever that one runs.
     void feed_clock(Measuring::SourceUser user);
     /// Call it before the first client is served. It saves the runs that cannot continue, and finds a disk that is
@@ -67,6 +70,7 @@ private:
     StateFolder& state_;
     History& history_;
     CpuSets cpu_sets_ = read_cpu_sets();  ///< As the process was started, before any thread was moved.
+    Listener listener_ = [](Measuring&, const Result&) {};
     List list_;
     std::string clock_name_;
     Measuring::SourceUser clock_user_;

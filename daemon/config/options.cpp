@@ -155,6 +155,7 @@ std::vector<Setting> configurable_settings(Options& options) {
     settings.push_back({"clock-measurement", "NAME", "The measurement that gives the time; the first by default",
                         [&options](std::string_view text) { options.clock_measurement = text; }});
     append(settings, store_settings(options.store));
+    append(settings, incident_settings(options.incidents));
     append(settings, clock_settings(options.clock));
     append(settings, capture_settings(options.capture));
     append(settings, metrics_settings(options.metrics));

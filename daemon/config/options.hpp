@@ -6,6 +6,7 @@
 
 #include "daemon/capture/capture_options.hpp"
 #include "daemon/clock/clock_options.hpp"
+#include "daemon/incidents/incident_options.hpp"
 #include "daemon/log/log.hpp"
 #include "daemon/metrics/metrics_options.hpp"
 #include "daemon/store/store_options.hpp"
@@ -25,6 +26,7 @@ struct Options {
     std::vector<MeasurementSpec> measurements;           ///< At least one.
     std::string clock_measurement;                       ///< The name of one of them.
     StoreOptions store;
+    IncidentOptions incidents;
     ClockOptions clock;
     CaptureOptions capture;
     MetricsOptions metrics;

@@ -133,6 +133,33 @@ void write_daemon(MetricsPage& page, const Value& status, const std::vector<Meas
     }
 }
 
+/// Every kind starts at 0, so that its first incident shows as a rise.
+void write_incidents(MetricsPage& page, const Value& incidents, const std::vector<Measured>& all) {
+    const auto write = [&](const Value& list) {
+        const auto sample = [&](const std::string& labels, std::string_view name, std::string_view kind) {
+            std::int64_t sum = 0;
+            for (const Value& entry : list.items()) {
+                if (text_in(entry["kind"]) == kind && (kind == "crash" || text_in(entry["measurement"]) == name)) {
+                    sum += entry["count"].is_null() ? 1 : count_in(entry["count"]);
+                }
+            }
+            page.sample(label(labels, "kind", kind), sum);
+        };
+        for (const Measured& one : all) {
+            for (const char* kind : {"limit", "stall", "card_fault", "lock_lost"}) {
+                sample(with_simulated(one.labels, one.simulated()), text_in(one.status["name"]), kind);
+            }
+        }
+        sample("", "", "crash");
+    };
+    page.gauge("incident_open", "1 while an incident of this kind is open.");
+    write(incidents["open"]);
+    page.counter("incidents_total", "Incidents that have opened. A crash counts at the start that follows it.");
+    write(incidents["totals"]);
+    page.counter("incident_command_failures_total", "Times that on_incident failed, was killed or was not run.");
+    page.sample("", count_in(incidents["command_failures"]));
+}
+
 void write_cards(MetricsPage& page, const std::vector<Measured>& all) {
     std::vector<std::pair<std::string, const Value*>> cards;
     for (const Measured& one : all) {
@@ -209,6 +236,7 @@ std::string metrics_text(const std::vector<const MetricTotals*>& totals, const V
     write_latencies(page, series, time_ns);
     write_alarm_counts(page, series);
     write_spikes(page, all);
+    write_incidents(page, status["incidents"], all);
     write_cards(page, all);
     write_clock(page, status["clock"], clock_is_simulated);
     write_time_quality(page, status);

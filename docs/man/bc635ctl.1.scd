@@ -47,7 +47,8 @@ Every command takes these:
 	Print the version.
 
 *--measurement* _NAME_
-	Only for *status*, *histogram*, *watch*, *spikes*, *save*, *reset* and *card*:
+	Only for *status*, *history*,
+	*histogram*, *watch*, *spikes*, *save*, *reset* and *card*:
 	which of the daemon's measurements; the first by default.
 
 ## Measuring flags
@@ -233,7 +234,18 @@ bc635. Changing anything takes root or the daemon's own user.
 
 ## status
 
-Say what the daemon is doing, with its warnings.
+Say what the daemon is doing, with its open incidents and its warnings.
+
+*--check*
+	Exit with status 1 while an incident is open, a measurement measures nothing,
+	or no daemon answers.
+
+## history
+
+List the worst periods, the incidents and the gaps. It needs no daemon.
+
+*--from* _TIME_, *--to* _TIME_
+	Only this span; from the first record until now by default.
 
 ## histogram
 

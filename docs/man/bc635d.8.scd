@@ -70,6 +70,11 @@ Packets
 	*--capture* _IFACE_,_KEY_=_VALUE_,..., *--capture-dir* _DIR_. Give
 	*--capture* once for each; they replace the file's list.
 
+Incidents
+	*--limit* _FIGURE_=_VALUE_, *--limit-window* _DURATION_,
+	*--on-incident* _COMMAND_. Give *--limit* once for each; they replace the
+	file's *limits*.
+
 The process
 	*--metrics* _ADDRESS_:_PORT_, *--timer-priority* _N_, *--run-dir* _DIR_,
 	*--state-dir* _DIR_, *--log-level* _LEVEL_

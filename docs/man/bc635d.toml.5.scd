@@ -110,6 +110,21 @@ sudo systemctl reload bc635d
 	The most disk that the history takes, from 1M. Beyond it the oldest is
 	deleted. "0" keeps no history.
 
+# INCIDENTS
+
+*limits*
+	Up to 16, such as ["max=200us", "p99=50us"], held for each measurement and
+	each CPU. Stalls, crashes, a card's faults and its loss of lock are incidents
+	without them.
+
+*limit_window* = "1m"
+	What percentiles, the mean and missed alarms are judged over, from 1s to 24h.
+	An incident closes after this long without a breach.
+
+*on_incident*
+	A shell command to run when an incident opens, for 30 seconds at most. Its
+	environment has BC635_INCIDENT_SUMMARY, BC635_INCIDENT_JSON and other facts.
+
 # PACKETS
 
 *capture_dir*

@@ -231,8 +231,9 @@ void HistoryWriter::take_over(Database& database, std::int64_t present_ns, Outco
     database.run("UPDATE measurements SET ended = ?, slices = slices + 1 WHERE ended = ''",
                  {crashed ? "crash" : "unwritten"});
     if (crashed) {
-        write_incident(database,
-                       outcome.crash.emplace(Incident{"", "crash", *last_ns, std::max(*last_ns, present_ns)}));
+        Incident& crash = outcome.crash.emplace(Incident{"", "crash", *last_ns, std::max(*last_ns, present_ns)});
+        crash.details.set("summary", "bc635d did not stop cleanly");
+        write_incident(database, crash);
     }
 }
 

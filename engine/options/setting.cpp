@@ -22,7 +22,7 @@ Setting folder_setting(std::string name, std::string help, Path& folder) {
 }  // namespace
 
 std::string key_of(const Setting& setting) {
-    std::string key = setting.name;
+    std::string key = setting.name == "limit" ? "limits" : setting.name;  // The flag gives one, and the key a list.
     std::ranges::replace(key, '-', '_');
     return key;
 }
