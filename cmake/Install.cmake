@@ -40,6 +40,7 @@ bc635_install_conf(*.path lib/systemd/system)
 bc635_install_conf(*.sysusers lib/sysusers.d)
 bc635_install_conf(*.rules lib/udev/rules.d)
 bc635_install_conf(*.yml ${CMAKE_INSTALL_DATADIR}/bc635)
+install(FILES conf/bc635-dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/bc635)
 
 ## The manual
 

@@ -1,4 +1,3 @@
-import json
 import math
 import re
 import select
@@ -6,11 +5,10 @@ import signal
 import socket
 import subprocess
 from collections import Counter
-from urllib.parse import quote
 
 import pytest
 from live import HOST, refused_start, status_of, wait_for_samples
-from metrics import Scrape, fetch, prometheus_program
+from metrics import Scrape, fetch, prometheus_program, running_prometheus
 from programs import CPUS, ROOT, UNPRIVILEGED, Ctl, Daemon, hold_up, wait_for
 
 ANY_PORT = ("--metrics", "127.0.0.1:0")
@@ -138,24 +136,12 @@ def fleet(ctl, daemon):
     flags = ("--source", "host", "--cpus", CPUS[-1], *ANY_PORT)
     (ctl.folder / "b").mkdir()
     daemons = [daemon(*flags, "--period", "40ms"), Daemon(Ctl(ctl.folder / "b"), *flags, "--period", "50ms")]
-    log = ctl.folder / "prometheus.log"
-    started = [daemons[1].process]
     try:
         daemons[1].wait_until_ready()
-        (ctl.folder / "prometheus.yml").write_text(json.dumps({
-            "global": {"scrape_interval": "250ms", "evaluation_interval": "250ms"}, "rule_files": [str(RULES)],
-            "scrape_configs": [{"job_name": "bc635", "static_configs": [{"targets": [*map(address_of, daemons)]}]}]}))
-        with log.open("w") as file:
-            started.append(subprocess.Popen([prometheus_program("prometheus"), "--web.listen-address=127.0.0.1:0",
-                                             "--config.file=prometheus.yml", "--storage.tsdb.path=data"],
-                                            cwd=ctl.folder, stdout=file, stderr=file))
-        wait_for(lambda: "ready to receive" in log.read_text() and "Listening on" in log.read_text(), "Prometheus")
-        address = re.search(r'"Listening on" address=(\S+)', log.read_text())[1]
-        yield daemons, lambda query: json.loads(fetch(address, f"/api/v1/query?query={quote(query)}"))["data"]["result"]
+        with running_prometheus(ctl.folder, [*map(address_of, daemons)]) as query:
+            yield daemons, query
     finally:
-        for process in started:
-            process.kill()
-            process.wait()
+        daemons[1].kill()
 
 
 def alarms_of(daemon):

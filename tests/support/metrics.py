@@ -1,10 +1,17 @@
 """Reads a daemon's metrics, and runs Debian's Prometheus."""
 from __future__ import annotations
 
+import contextlib
 import http.client
+import json
 import re
+import subprocess
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
+from programs import ROOT, wait_for
 from rig.kernels import unpacked
 
 
@@ -23,6 +30,27 @@ def fetch(address: str, path: str = "/metrics") -> str:
         return text
     finally:
         connection.close()
+
+
+@contextlib.contextmanager
+def running_prometheus(folder: Path, targets: list[str]) -> Iterator[Callable[[str], Any]]:
+    """A query on a Prometheus that has the shipped rules, and scrapes the targets."""
+    (folder / "prometheus.yml").write_text(json.dumps({
+        "global": {"scrape_interval": "250ms", "evaluation_interval": "250ms"},
+        "rule_files": [str(ROOT / "conf/bc635-alerts.yml")],
+        "scrape_configs": [{"job_name": "bc635", "static_configs": [{"targets": targets}]}]}))
+    log = folder / "prometheus.log"
+    with log.open("w") as file:
+        process = subprocess.Popen([prometheus_program("prometheus"), "--web.listen-address=127.0.0.1:0",
+                                    "--config.file=prometheus.yml", "--storage.tsdb.path=data"],
+                                   cwd=folder, stdout=file, stderr=file)
+    try:
+        wait_for(lambda: "ready to receive" in log.read_text() and "Listening on" in log.read_text(), "Prometheus")
+        address = re.findall(r'"Listening on" address=(\S+)', log.read_text())[0]
+        yield lambda query: json.loads(fetch(address, f"/api/v1/query?query={quote(query)}"))["data"]["result"]
+    finally:
+        process.kill()
+        process.wait()
 
 
 class Scrape:
