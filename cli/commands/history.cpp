@@ -6,6 +6,7 @@
 #include "analysis/views/figures.hpp"
 #include "analysis/views/header.hpp"
 #include "analysis/views/text_table.hpp"
+#include "analysis/views/time_quality_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/history_link.hpp"
 #include "libbc635/base/text.hpp"
@@ -68,7 +69,8 @@ Value history_value(const HistorySpan& span) {
                          {"warnings", span.result.warnings},
                          {"worst", worst},
                          {"incidents", values_of(span.incidents)},
-                         {"gaps", values_of(span.gaps)}};
+                         {"gaps", values_of(span.gaps)},
+                         {"card_time", values_of(span.readings)}};
 }
 
 std::string latency_cell(std::optional<std::int64_t> ns) {
@@ -111,7 +113,8 @@ std::string history_text(const HistorySpan& span) {
                        format_time(span.from_ns), format_time(span.to_ns),
                        length_cell(0, span.result.duration_ns.value_or(0))) +
            simulated_notice(span.result) + history_section("Worst periods", worst, "lrrrl") +
-           history_section("Incidents", incidents, "lrrl") + history_section("Gaps", gaps, "lrl");
+           history_section("Incidents", incidents, "lrrl") + history_section("Gaps", gaps, "lrl") +
+           time_quality_text(span.readings);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "daemon/app/reloader.hpp"
 #include "daemon/capture/capture_service.hpp"
 #include "daemon/chrony/chrony_service.hpp"
+#include "daemon/chrony/time_journal.hpp"
 #include "daemon/clock/clock_service.hpp"
 #include "daemon/control/server.hpp"
 #include "daemon/incidents/incidents.hpp"
@@ -68,6 +69,7 @@ Daemon::Daemon(Options options)
     auto& clock = start<ClockService>(options_.clock);
     measurements.feed_clock({[&](AlarmSource& source) { clock.follow(source); }, [&] { clock.let_go(); }});
     auto& chrony = start<ChronyService>(clock, options_.clock);
+    start<TimeJournal>(clock, chrony, history);
     // At boot, an interface may be made or named later, and a refusal would end the service for good.
     const auto if_missing = has_service_manager() ? CaptureService::IfMissing::kWait : CaptureService::IfMissing::kFail;
     const std::int64_t started_unix_ns = now_ns(CLOCK_REALTIME) - (now_ns(CLOCK_BOOTTIME) - started_ns_);

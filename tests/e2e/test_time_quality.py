@@ -47,7 +47,7 @@ def scrape(running):
 def test_tai_is_named_and_withheld_until_nothing_else_keeps_the_host(ctl, feeding):
     chrony, start = feeding
     running = start(*ON_TAI)
-    wait_for(lambda: status_of(running)["chrony"]["withheld"].get("time_scale"), "a sample to be withheld")
+    wait_for(lambda: status_of(running)["chrony"]["withheld"].get("time_scale", 0) > 1, "samples to be withheld")
     chrony.setblocking(False)
     with pytest.raises(BlockingIOError):
         chrony.recv(100)
@@ -65,6 +65,12 @@ def test_tai_is_named_and_withheld_until_nothing_else_keeps_the_host(ctl, feedin
     assert next_offset(chrony) == pytest.approx(37, abs=0.05)
     wait_for(lambda: "chrony is sent an offset that matches TAI" in ctl("status").stdout, "the warning")
     assert scrape(running).total("chrony_sent_offset_seconds") == pytest.approx(37, abs=0.05)
+
+    wait_for(lambda: any(one["chrony"] == "sent" for one in ctl.json("history")["card_time"]), "the history")
+    running.stop()
+    last = ctl.json("history")["card_time"][-1]
+    assert last["host_offset_ns"] == pytest.approx(37e9, abs=50e6) and last["withheld"]["time_scale"] > 0
+    assert re.search(r"(?s) 37s +simulated +locked +TAI +withheld: time_scale\n.* TAI +sent\n", ctl("history").stdout)
 
 
 @pytest.mark.parametrize("alarm, offset", [("heartbeat", "37s"), ("strobe", f"{-5 * 3600 + 18}s")])
