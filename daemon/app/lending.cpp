@@ -32,9 +32,7 @@ void lend_all(const Options& options, Loans& loans) {
         if (measure.idle_limit_ns) {
             loans.lend_file("/dev/cpu_dma_latency");
         }
-        if (measure.spike_ns) {
-            loans.lend_trace_instance(fmt::format("/sys/kernel/tracing/instances/{}{}", kLentInstancePrefix, traced++));
-        }
+        traced += measure.spike_ns ? 1 : 0;
         try {
             const auto complain = [](const std::string& text) { log_line(LogLevel::kError, text); };
             for (const Path& file : choose_source(measure).prepare_loans(measure, complain)) {
@@ -43,6 +41,11 @@ void lend_all(const Options& options, Loans& loans) {
         } catch (const Error& error) {
             log(LogLevel::kDebug, "{}", error.what());
         }
+    }
+    // A reload can give `spike` to one measurement while another still holds its instance.
+    const int instances = options.measurements.size() > 1 ? 2 * traced : traced;
+    for (int number = 0; number < instances; ++number) {
+        loans.lend_trace_instance(fmt::format("/sys/kernel/tracing/instances/{}{}", kLentInstancePrefix, number));
     }
     if (const Path& socket = options.clock.chrony_sock; !socket.empty()) {
         loans.lend_socket(socket, lent_socket_name(socket));

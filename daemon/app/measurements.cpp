@@ -8,6 +8,7 @@
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/client/protocol.hpp"
+#include "libbc635/result/condition_table.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -124,6 +125,7 @@ Measurements::List Measurements::plan(const Options& options) {
         entry.may_fail = list_.empty() ? options.measurements.size() > 1 && !wanted.strict : is_same && !runs;
         const std::vector<Series>& earlier = entry.parts->store.live().series;
         entry.earlier_cpu = earlier.empty() ? std::nullopt : earlier.front().cpu;
+        entry.earlier_phase_ns = condition::kPhase(entry.parts->store.live().conditions);
         next.push_back(std::move(entry));
     }
     std::vector<Placement*> placements;

@@ -37,7 +37,8 @@ void place_apart(std::vector<Placement*> all, const CpuSets& sets,
                  const std::function<bool(const MeasureOptions&)>& has_one_alarm) {
     // Those with the least choice go first.
     std::ranges::sort(all, {}, [](const Placement* one) {
-        return std::tuple(!one->stays, one->wanted.cpus.empty(), may_shift(one->wanted), !one->earlier_cpu, one->name);
+        return std::tuple(!one->stays, one->wanted.cpus.empty(), may_shift(one->wanted), !one->earlier_cpu,
+ one->earlier_phase_ns, one->name);
     });
     std::vector<const Placement*> placed;
     const auto users = [&](int cpu) {
@@ -52,6 +53,12 @@ void place_apart(std::vector<Placement*> all, const CpuSets& sets,
         }
         if (one->name.empty() || !has_one_alarm(one->wanted)) {
             continue;
+        }
+        // The run continues only where it was, even if a reload has since freed a better place.
+        if (!one->stays && may_shift(one->wanted) && one->earlier_phase_ns &&
+            one->earlier_phase_ns < one->wanted.period_ns && users(one->earlier_cpu.value_or(-1)) > 0) {
+            one->cpus = one->cpus.empty() ? std::vector{*one->earlier_cpu} : one->cpus;
+            one->phase_ns = one->earlier_phase_ns;
         }
         if (!one->stays && one->cpus.empty()) {
             std::vector<int> usable = choose_cpus(sets, one->wanted.skip_isolated_cpus, false);

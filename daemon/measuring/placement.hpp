@@ -15,6 +15,7 @@ struct Placement {
     std::string name;
     MeasureOptions wanted;
     std::optional<int> earlier_cpu;  ///< Of its stored run, which can continue only there.
+    std::optional<std::int64_t> earlier_phase_ns;
     bool stays = false;              ///< It is running, and keeps what it was given.
 
     std::vector<int> cpus;

@@ -1,5 +1,6 @@
 #include "daemon/store/state_folder.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,13 @@ namespace {
 constexpr mode_t kStateFolderMode = 0750;
 /// Of the named measurements' checkpoints.
 constexpr const char* kLiveFolder = "live";
+
+bool is_still(const Fd& file, const Path& path) {
+    struct stat held {};
+    struct stat named {};
+    return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+}
 
 }  // namespace
 
@@ -54,14 +62,14 @@ Path StateFolder::checkpoint_path(const std::string& measurement) const {
 }
 
 void StateFolder::hold() {
-    struct stat held {};
-    struct stat named {};
-    if (fstat(lock_.get(), &held) == 0 && stat((folder_ / "state.lock").c_str(), &named) == 0 &&
-        held.st_dev == named.st_dev && held.st_ino == named.st_ino) {
+    if (is_still(lock_, folder_ / "state.lock")) {
         return;
     }
     Fd lock = lock_folder(folder_, "state", kStateFolderMode);
-    close_runs_except({});  // Another daemon may have used the folder meanwhile.
+    if (!is_still(opened_, folder_)) {
+        close_runs_except({});  // Another daemon may have used the new folder meanwhile.
+        opened_ = open_file(folder_, O_PATH);
+    }
     lock_ = std::move(lock);
     ++remakes_;
     log(LogLevel::kWarning, "the state folder {} or its lock was removed, and is made again", quote(folder_.native()));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +37,7 @@ private:
 
     Path folder_;
     Fd lock_;
+    Fd opened_ = open_file(folder_, O_PATH);
     int remakes_ = 0;
     SavedRuns runs_;
     SavedRuns runs_to_read_;

@@ -31,6 +31,7 @@ struct TransportInfo {
     Generation generation = Generation::kV1;
     Delivery delivery = Delivery::kInterrupt;
     double drift_limit_ppm = 500;  ///< The card's time has jumped if it leaves the host's raw clock any faster.
+    bool outlasts_closing = true;  ///< The card's state does.
 };
 
 /// One latch of the card's time, between two readings of the host's raw clock.

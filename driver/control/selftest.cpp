@@ -295,7 +295,7 @@ private:
 
     /// The mark is a bit that drives no pin.
     Finding reopen() {
-        if (bus().info().name == "sim") {
+        if (!bus().info().outlasts_closing) {
             return {"skip", "the simulated card does not outlast its closing"};
         }
         constexpr std::uint32_t kMark = control_bit::kEventLockout;

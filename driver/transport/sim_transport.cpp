@@ -27,7 +27,8 @@ public:
           info_{.name = "sim",
                 .simulated = true,
                 .generation = options.hardware.board == model::Board::kV2 ? Generation::kV2 : Generation::kV1,
-                .drift_limit_ppm = kHostSlewPpm + std::abs(options.behaviour.drift_ppm)},
+                .drift_limit_ppm = kHostSlewPpm + std::abs(options.behaviour.drift_ppm),
+                .outlasts_closing = false},
           conditions_(
               Value::Object{{"sim_offset_ns", options.offset_ns}, {"sim_drift_ppm", options.behaviour.drift_ppm}}),
           script_(faults.neighbour, faults.events) {

@@ -172,6 +172,17 @@ def test_a_state_folder_that_is_removed_is_made_again_and_locked(ctl, daemon):
     assert f"(pid {running.process.pid})" in refused_start(ctl, *HOST, "--run-dir", "other", status=3)
 
 
+def test_a_removed_lock_does_not_save_the_live_run_a_second_time(ctl, daemon):
+    running = daemon(*HOST)
+    wait_for(lambda: ctl.json("histogram")["series"][0]["count"] > 0, "samples")
+    running.stop()
+    daemon(*HOST)
+    (ctl.state_dir / "state.lock").unlink()
+    wait_for((ctl.state_dir / "state.lock").exists, "the lock")
+    ctl("save", "mine")
+    assert [run["name"] for run in ctl.json("list")] == ["mine"]
+
+
 def test_a_daemon_that_took_the_removed_folder_first_loses_nothing(ctl, daemon):
     first = daemon(*HOST, "--label", "first")
     first.process.send_signal(signal.SIGSTOP)

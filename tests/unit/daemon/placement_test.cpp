@@ -43,6 +43,17 @@ TEST(Placement, WithoutACpuToSpareEachGetsAPhase) {
     EXPECT_EQ(placed_on({3}, {card_named("a"), card_named("b"), card_named("c")}), "a:3 b:3+333us c:3+666us ");
 }
 
+TEST(Placement, ARestartKeepsTheCpusAndPhasesThatReloadsGave) {
+    const auto stored = [](const char* name, int cpu, std::optional<std::int64_t> phase_ns) {
+        Placement one = card_named(name);
+        one.earlier_cpu = cpu;
+        one.earlier_phase_ns = phase_ns;
+        return one;
+    };
+    EXPECT_EQ(placed_on({0, 1}, {stored("a", 1, 200'000), stored("b", 1, {}), stored("c", 1, 750'000), stored("d", 0, {})}),
+              "a:1+200us b:1 c:1+750us d:0 ");
+}
+
 TEST(Placement, The1ppsIsNeverGivenUpForAPhase) {
     EXPECT_EQ(placed_on({3}, {card_named("a", {}), card_named("b", {})}), "a:3 b:3! ");
     EXPECT_EQ(placed_on({3}, {card_named("a"), card_named("b", {})}), "a:3+500us b:3 ");
