@@ -7,6 +7,7 @@
 #include "analysis/judge/selection.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/result/condition_table.hpp"
 #include "libbc635/result/pooling.hpp"
 
 namespace bc635 {
@@ -117,7 +118,7 @@ void require_like_for_like(Comparison& comparison) {
         return false;
     };
     std::vector<std::string> unlike;
-    if (varies([](const Result& round) { return round.conditions["period_ns"]; })) {
+    if (varies([](const Result& round) { return condition::kPeriod(round.conditions); })) {
         unlike.emplace_back("period");
     }
     if (varies([](const Result& round) { return round.simulated; })) {

@@ -6,6 +6,7 @@
 
 #include "analysis/judge/evidence.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/condition_table.hpp"
 #include "libbc635/result/quantiles.hpp"
 
 namespace bc635 {
@@ -66,10 +67,9 @@ Lead lead_in_time_lost(const Round& upper, const Round& lower) {
 /// A hypervisor that takes the CPU away now and then makes any tail, in one run and not in the next.
 bool was_robbed(const Round& round) {
     const Result& run = round.run->result;
-    const Value& stolen_ns = run.conditions["steal_ns"];
     const double measured_ns =
         static_cast<double>(run.duration_ns.value_or(kUnbounded)) * static_cast<double>(round.parts);
-    return stolen_ns.is_number() && stolen_ns.as_number() > measured_ns / 100;
+    return static_cast<double>(condition::kSteal(run.conditions).value_or(0)) > measured_ns / 100;
 }
 
 std::vector<Lead> leads_of(const Round& upper, const Round& lower) {

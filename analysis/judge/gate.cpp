@@ -8,6 +8,7 @@
 #include "analysis/judge/selection.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/condition_table.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/result_format.hpp"
 
@@ -69,12 +70,10 @@ std::int64_t alarms_due(const Series& series) {
 }
 
 KnownFigure figure_in(const Result& result, const Series& series, const GateLimit& limit) {
-    const Value& threshold = result.conditions["threshold_ns"];
-    const bool found_no_gap =
-        series.count() == 0 && threshold.is_integer() && threshold.as_integer() > 0 && time_watched_ns(result, series);
+    const std::int64_t threshold_ns = condition::kGapThreshold(result.conditions).value_or(0);
+    const bool found_no_gap = series.count() == 0 && threshold_ns > 0 && time_watched_ns(result, series);
     return found_no_gap && limit.figure != GateLimit::Figure::kMissed
-               ? KnownFigure{Interval{0, threshold.as_integer()},
-                             "gaps below the probe's --threshold were not looked for"}
+               ? KnownFigure{Interval{0, threshold_ns}, "gaps below the probe's --threshold were not looked for"}
                : figure_of(limit, series, knows_missed(result));
 }
 

@@ -7,6 +7,7 @@
 
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/condition_table.hpp"
 
 namespace bc635 {
 namespace {
@@ -80,9 +81,8 @@ std::string next_step(const Comparison& comparison) {
     for (const std::string& flag : first) {
         common += std::ranges::count(second, flag) > 0 ? " " + flag : "";
     }
-    const Value& period = before.conditions["period_ns"];
     const std::int64_t period_ns =
-        period.is_integer() ? std::clamp(period.as_integer(), kMicrosecond, kHour) : kMillisecond;
+        std::clamp(condition::kPeriod(before.conditions).value_or(kMillisecond), kMicrosecond, kHour);
     const bool same_flags = first == second;
     return fmt::format(
         "bc635ctl experiment --rounds {} --duration {}{} --case before{} --case after{}", rounds,

@@ -9,6 +9,7 @@
 #include "analysis/judge/rank_tests.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/condition_table.hpp"
 #include "libbc635/result/conditions.hpp"
 #include "libbc635/result/pooling.hpp"
 
@@ -155,9 +156,8 @@ NamedResult gather_rounds(std::string name, std::vector<NamedResult> runs) {
         line_up(side.folder);
     }
     side.result = side.folder.size() == 1 ? side.folder.front().result : sum_of(side.folder);
-    const Value& planned = side.result.conditions["experiment_rounds"];
-    side.result.merge(
-        {.complete = !planned.is_integer() || planned.as_integer() <= std::ssize(runs), .warnings = copies});
+    const std::int64_t planned = condition::kPlannedRounds(side.result.conditions).value_or(0);
+    side.result.merge({.complete = planned <= std::ssize(runs), .warnings = copies});
     return side;
 }
 
@@ -191,12 +191,12 @@ bool alternate(const NamedResult& one, const NamedResult& other) {
     if (count < 2 || count != other.rounds().size() || one.rounds().front().is_day) {
         return false;
     }
-    const Value& experiment = one.rounds().front().result.conditions["experiment"];
-    bool of_one_experiment = !experiment.is_null();
+    const auto experiment = condition::kExperiment(one.rounds().front().result.conditions);
+    bool of_one_experiment = experiment.has_value();
     std::vector<std::optional<std::int64_t>> starts;
     for (std::size_t i = 0; i < count; ++i) {
         for (const Result* round : {&one.rounds()[i].result, &other.rounds()[i].result}) {
-            of_one_experiment = of_one_experiment && round->conditions["experiment"] == experiment;
+            of_one_experiment = of_one_experiment && condition::kExperiment(round->conditions) == experiment;
             starts.push_back(round->started_unix_ns);
         }
         std::sort(starts.end() - 2, starts.end());

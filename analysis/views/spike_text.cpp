@@ -10,6 +10,7 @@
 #include "analysis/views/text_table.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/condition_table.hpp"
 #include "libbc635/result/spike_writer.hpp"
 
 namespace bc635 {
@@ -65,7 +66,7 @@ std::string spike_table(const std::vector<Spike>& spikes) {
 }
 
 bool logs_spikes(const Result& result) {
-    return result.spikes.count() > 0 || !result.conditions["spike_threshold_ns"].is_null();
+    return result.spikes.count() > 0 || condition::kSpikeThreshold(result.conditions);
 }
 
 }  // namespace

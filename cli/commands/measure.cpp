@@ -8,6 +8,7 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/condition_table.hpp"
 
 namespace bc635::cli {
 namespace {
@@ -35,10 +36,10 @@ std::string describe_progress(const Result& result) {
 }
 
 void announce_run(const Result& start, std::optional<std::int64_t> duration_ns) {
-    announce(
-        fmt::format("measuring {}{} every {} on CPU {} {}", start.source, start.simulated == true ? " (simulated)" : "",
-                    format_duration(start.conditions["period_ns"].as_integer()), start.conditions["cpus"].as_string(),
-                    duration_ns ? "for " + format_duration(*duration_ns) : "until Ctrl-C"));
+    announce(fmt::format(
+        "measuring {}{} every {} on CPU {} {}", start.source, start.simulated == true ? " (simulated)" : "",
+        format_duration(condition::kPeriod(start.conditions).value()), condition::kCpus(start.conditions).value(),
+        duration_ns ? "for " + format_duration(*duration_ns) : "until Ctrl-C"));
 }
 
 /// The progress line is erased before the result is printed.

@@ -10,6 +10,7 @@
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/result/condition_table.hpp"
 
 namespace bc635::cli {
 namespace {
@@ -119,7 +120,7 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
 }
 
 bool load_ended_early(const Result& result) {
-    return !result.conditions["load_ended_after_ns"].is_null();
+    return condition::kLoadEnded(result.conditions).has_value();
 }
 
 }  // namespace bc635::cli

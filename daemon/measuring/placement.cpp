@@ -38,7 +38,7 @@ void place_apart(std::vector<Placement*> all, const CpuSets& sets,
     // Those with the least choice go first.
     std::ranges::sort(all, {}, [](const Placement* one) {
         return std::tuple(!one->stays, one->wanted.cpus.empty(), may_shift(one->wanted), !one->earlier_cpu,
- one->earlier_phase_ns, one->name);
+                          one->earlier_phase_ns, one->name);
     });
     std::vector<const Placement*> placed;
     const auto users = [&](int cpu) {

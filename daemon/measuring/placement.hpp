@@ -16,7 +16,7 @@ struct Placement {
     MeasureOptions wanted;
     std::optional<int> earlier_cpu;  ///< Of its stored run, which can continue only there.
     std::optional<std::int64_t> earlier_phase_ns;
-    bool stays = false;              ///< It is running, and keeps what it was given.
+    bool stays = false;  ///< It is running, and keeps what it was given.
 
     std::vector<int> cpus;
     std::optional<std::int64_t> phase_ns;

@@ -52,6 +52,12 @@ inline constexpr auto kConditions = std::to_array<Condition>({
     {"idle_limit_ns", kDuration, kIdentity, "idle limit"},
     {"spike_threshold_ns", kDuration, kIdentity, "spike threshold"},
     {"tracing", kFlag, kIdentity, "tracing"},
+    // Probes, imports and experiments
+    {"threshold_ns", kDuration, kNote, "threshold"},
+    {"tool", kText, kNote, "tool"},
+    {"load_ended_after_ns", kDuration, kNote, "load ended after"},
+    {"experiment", kText, kNote, "experiment"},
+    {"experiment_rounds", kNumber, kNote, "experiment rounds"},
 });
 
 /// Reads one condition as its own type. A key that the table lacks, or has with another type, does not compile.
@@ -83,5 +89,15 @@ private:
 inline constexpr Handle<std::string> kAlarm{"alarm"};
 inline constexpr Handle<std::string> kSlot{"slot"};
 inline constexpr Handle<int> kIrqNumber{"irq.number"};
+inline constexpr Handle<std::int64_t> kPeriod{"period_ns"};
+inline constexpr Handle<std::int64_t> kPhase{"phase_ns"};
+inline constexpr Handle<std::int64_t> kSteal{"steal_ns"};
+inline constexpr Handle<std::int64_t> kGapThreshold{"threshold_ns"};
+inline constexpr Handle<std::int64_t> kSpikeThreshold{"spike_threshold_ns"};
+inline constexpr Handle<std::int64_t> kLoadEnded{"load_ended_after_ns"};
+inline constexpr Handle<std::int64_t> kPlannedRounds{"experiment_rounds"};
+inline constexpr Handle<std::string> kExperiment{"experiment"};
+inline constexpr Handle<std::string> kTool{"tool"};
+inline constexpr Handle<std::string> kCpus{"cpus"};
 
 }  // namespace bc635::condition

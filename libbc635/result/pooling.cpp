@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libbc635/result/condition_table.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -51,8 +52,7 @@ std::optional<std::string> measuring_tool(const Result& result) {
     if (result.source != "import") {
         return std::string(kOwnTool);
     }
-    const Value& tool = result.conditions["tool"];
-    return tool.is_string() ? std::optional(tool.as_string()) : std::nullopt;
+    return condition::kTool(result.conditions);
 }
 
 bool knows_missed(const Result& result) {

@@ -50,8 +50,9 @@ TEST(Placement, ARestartKeepsTheCpusAndPhasesThatReloadsGave) {
         one.earlier_phase_ns = phase_ns;
         return one;
     };
-    EXPECT_EQ(placed_on({0, 1}, {stored("a", 1, 200'000), stored("b", 1, {}), stored("c", 1, 750'000), stored("d", 0, {})}),
-              "a:1+200us b:1 c:1+750us d:0 ");
+    EXPECT_EQ(
+        placed_on({0, 1}, {stored("a", 1, 200'000), stored("b", 1, {}), stored("c", 1, 750'000), stored("d", 0, {})}),
+        "a:1+200us b:1 c:1+750us d:0 ");
 }
 
 TEST(Placement, The1ppsIsNeverGivenUpForAPhase) {
