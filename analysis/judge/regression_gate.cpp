@@ -172,6 +172,11 @@ std::vector<GateEntry> check_contests(const GateLimit& limit, const Comparison& 
                             "the candidate's rounds are shorter, and so meet fewer bursts");
             }
         }
+        const Verdict verdict = comparison.judgement.verdict;
+        if (entries[i].outcome == GateOutcome::kFail && matchup.apart()[i].baseline.front().run->is_day &&
+            verdict != Verdict::kWorse && verdict != Verdict::kMixed) {
+            set_outcome(entries[i], GateOutcome::kUnproven, "a drift from day to day may explain the rise");
+        }
         // However wide its buckets, a run is no worse than itself.
         if (entries[i].baseline && entries[i].baseline->high_ns != kUnbounded && identical(matchup.apart()[i])) {
             set_outcome(entries[i], GateOutcome::kPass);

@@ -86,8 +86,16 @@ HistorySpan read_history(const Context& context, HistoryQuery query) {
     query = completed(context, query);
     std::string absence;
     auto client = daemon_if_any(context, absence);
-    return client ? span_from_value(client->request(to_request(query))["history"])
-                  : read_state_folder(context, query, absence);
+    if (!client) {
+        return read_state_folder(context, query, absence);
+    }
+    // Reading the file here is several times faster than JSON, and spares the daemon the work.
+    const Value file = client->request(to_request(query).set("locate", true))["file"];
+    if (const Value& path = file["path"]; path.is_string() && access(path.as_string().c_str(), R_OK) == 0 &&
+                                          file["id"] == Value(file_id(path.as_string()))) {
+        return read_span(path.as_string(), query, now_ns(CLOCK_REALTIME));
+    }
+    return span_from_value(client->request(to_request(query))["history"]);
 }
 
 Result live_or_past(const Context& context, const HistoryQuery& asked) {

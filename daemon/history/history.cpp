@@ -50,7 +50,7 @@ History::History(const Facilities& facilities, std::uint64_t cap_bytes, Sources 
     // Where it shares a CPU with the loop, the loop goes first. On Linux this affects only the calling thread.
     reader_.submit({.work = [] { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }});
     facilities.router.add("history", Router::Access::kRead, std::bind_front(&History::answer, this),
-                          {"from", "to", "last", "columns", "days"});
+                          {"from", "to", "last", "columns", "days", "locate"});
 }
 
 History::~History() = default;
@@ -216,8 +216,12 @@ void History::answer(const Request& request, const Respond& respond) {
     }
     ++waiting_answers_;
     const auto reply = std::make_shared<ReplyLine>();
-    const auto work = [reply, query, present_ns, command = request.text("cmd"),
+    const auto work = [reply, query, present_ns, command = request.text("cmd"), locate = request.flag("locate"),
                        file = facilities_.folders.state / kHistoryFile] {
+        if (locate) {
+            *reply = success_line("file", Value::Object{{"path", std::filesystem::absolute(file).native()}, {"id", file_id(file)}});
+            return;
+        }
         const HistorySpan span = read_span(file, query, present_ns);
         *reply = command == "history"  ? success_line("history", to_value(span))
                  : command == "spikes" ? success_line("spikes", spike_report(span.result))

@@ -1,5 +1,7 @@
 #include "engine/history/reader.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <set>
 
@@ -284,6 +286,11 @@ HistorySpan read_span(const Path& file, const HistoryQuery& query, std::int64_t 
     } catch (const Error& error) {
         throw in_context("the history " + quote(file.native()), error);
     }
+}
+
+std::string file_id(const Path& file) {
+    struct stat found {};
+    return stat(file.c_str(), &found) == 0 ? fmt::format("{}:{}", found.st_dev, found.st_ino) : "";
 }
 
 }  // namespace bc635

@@ -12,4 +12,7 @@ inline constexpr const char* kHistoryFile = "history.db";
 /// spans add up. Throws Error.
 HistorySpan read_span(const Path& file, const HistoryQuery& query, std::int64_t present_ns);
 
+/// Its device and inode, since a path may name another file in another process. Empty if there is none.
+std::string file_id(const Path& file);
+
 }  // namespace bc635
