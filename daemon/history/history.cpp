@@ -219,7 +219,8 @@ void History::answer(const Request& request, const Respond& respond) {
     const auto work = [reply, query, present_ns, command = request.text("cmd"), locate = request.flag("locate"),
                        file = facilities_.folders.state / kHistoryFile] {
         if (locate) {
-            *reply = success_line("file", Value::Object{{"path", std::filesystem::absolute(file).native()}, {"id", file_id(file)}});
+            *reply = success_line(
+                "file", Value::Object{{"path", std::filesystem::absolute(file).native()}, {"id", file_id(file)}});
             return;
         }
         const HistorySpan span = read_span(file, query, present_ns);

@@ -78,7 +78,8 @@ def test_a_slow_or_oversized_request_is_cut_off(daemon):
 @pytest.mark.optimised
 def test_promtool_accepts_a_full_page_which_has_all_that_the_rules_and_the_manual_name(ctl, daemon, network):
     running = daemon("--source", "sim", "--period", "10ms", "--spike", "1us", "--label", 'slot "2" \\ é', *ANY_PORT,
-                     "--capture", "rx,filter=ether proto 0x88b5", prefix=network.prefix)
+                     "--capture", "rx,filter=ether proto 0x88b5", "--chrony-sock", ctl.folder / "chrony.sock",
+                     prefix=network.prefix)
     network.send(25)
     wait_for(lambda: status_of(running)["captures"]["rx"]["written"] == 25, "the packets")
     wait_for(lambda: running.request("spikes")["spikes"]["count"], "a spike")

@@ -133,8 +133,8 @@ def test_a_name_cannot_leave_the_state_folder(ctl, daemon):
     files = set(ctl.folder.rglob("*"))
     for name in ["../live", "../../out", str(ctl.folder / "out"), "a/b", "..", ".hidden", "", "-", "a\0b", "a\nb",
                  "a b", "live", "x" * 101]:
-        for cmd in ("save", "load"):
-            error = running.request(cmd, name=name, force=True)["error"]
+        for cmd, more in (("save", {"force": True}), ("load", {})):
+            error = running.request(cmd, name=name, **more)["error"]
             assert error["code"] == "bad_request" and "cannot name a run" in error["message"]
     assert set(ctl.folder.rglob("*")) == files
     assert running.request("load", name="none")["error"]["code"] == "not_found"
