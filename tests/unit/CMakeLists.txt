@@ -1,5 +1,10 @@
 find_package(GTest REQUIRED)
 
+if(BC635_SANITIZE)
+    # These repeat the other tests' paths thousands of times, for a rate.
+    set(left_out --gtest_filter=-*Verdicts.Are*:Days.ThatDrift*:Days.WouldGet*)
+endif()
+
 # One program for each part. They are compiled without optimisation, which halves their build time.
 bc635_subfolders(parts)
 foreach(part IN LISTS parts)
@@ -9,7 +14,7 @@ foreach(part IN LISTS parts)
     target_compile_definitions(unit_${part} PRIVATE BC635_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     string(REPLACE libbc635 core library ${part})
     target_link_libraries(unit_${part} PRIVATE GTest::gtest_main bc635_${library})
-    add_test(NAME ${part} COMMAND unit_${part})
+    add_test(NAME ${part} COMMAND unit_${part} ${left_out})
 endforeach()
 
 add_library(unit_sources OBJECT sources.cpp)
