@@ -78,7 +78,8 @@ public:
           recorded_(find_recorded(database, query.measurement)),
           slices_(database, recorded_.id) {
         span_.measurement = recorded_.name;
-        span_.to_ns = query.to_ns.value_or(present_ns);
+        // A stall in progress is dated at the last record, which may be a moment newer than the request.
+        span_.to_ns = query.to_ns.value_or(std::clamp(recorded_.end_ns, present_ns, present_ns + kMinute));
         span_.from_ns = query.last_ns ? std::max<std::int64_t>(span_.to_ns - *query.last_ns, 0)
                                       : query.from_ns.value_or(std::min(recorded_.begin_ns, span_.to_ns));
         if (span_.from_ns > span_.to_ns) {
@@ -133,6 +134,8 @@ private:
             span_.incidents.push_back({rows.text(2), rows.text(3), rows.number(0), rows.nullable(1), rows.nullable(4),
                                        parse_json(rows.bytes(5))});
         }
+        std::erase_if(span_.incidents,
+                      [&](const Incident& one) { return !one.end_ns && span_.from_ns > recorded_.end_ns + kEdgeNs; });
         std::ranges::reverse(span_.incidents);
         for (Rows rows = overlapping("reason, capture FROM gaps"); rows.next();) {
             span_.gaps.push_back({rows.text(2), rows.number(0), rows.nullable(1), rows.text(3), rows.text(4)});
@@ -185,7 +188,7 @@ private:
         const std::int64_t end_ns = parts.empty() ? begin_ns : std::ranges::max(parts, {}, &Slice::end_ns).end_ns;
         const std::int64_t asked_ns = span_.to_ns - span_.from_ns;
         const auto rounded = [](std::int64_t ns) { return format_duration(ns / kMillisecond * kMillisecond); };
-        const std::string coverage = fmt::format("this covers only {} of the {} asked for",
+        const std::string coverage = fmt::format("this covers {}, and {} was asked for",
                                                  rounded(result.duration_ns.value_or(0)), rounded(asked_ns));
         const std::int64_t slack_ns = std::max(kEdgeNs, asked_ns / 100);
         std::string lack;
@@ -199,6 +202,17 @@ private:
             const std::size_t level = around.empty() ? 0 : slices_.finest_level(around.front());
             lack = fmt::format("{}: that time is kept in slices of {}, so ask for whole ones", coverage,
                                format_duration(kSliceLevels.at(level).length_ns));
+        }
+        // A stall's sample lies in the slice in which it ended, which may be outside the span.
+        for (const Incident& one : span_.incidents) {
+            const auto holds_it = [&](const Series& series) { return series.max_ns >= one.max_ns; };
+            if (lack.empty() && one.kind == "stall" && one.measurement == recorded_.name && one.max_ns &&
+                std::ranges::none_of(result.series, holds_it)) {
+                lack = fmt::format(
+                    "a stall incident since {} overlaps this span, and its worst sample, {}, is not in it; "
+                    "widen the span",
+                    format_time(one.start_ns), rounded(*one.max_ns));
+            }
         }
         if (!lack.empty()) {
             result.complete = false;

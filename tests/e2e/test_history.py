@@ -150,6 +150,17 @@ def test_a_stall_in_progress_outlives_a_kill(ctl, daemon):
     assert longest() > 300e6
 
 
+def test_a_span_that_ends_in_a_stall_passes_no_gate(ctl, daemon):
+    running = daemon("--source", "sim", "--period", "10ms", "--priority", 0, "--sim-event", "delay=3s@1500ms")
+    wait_for(lambda: running.request("histogram")["result"]["series"][0]["missed"] > 120, "the stall")
+    during = datetime.now(timezone.utc).isoformat()
+    assert running.request("histogram", **{"from": "-1h"})["result"]["series"][0]["max_ns"] > 1e9
+    wait_for(lambda: running.request("histogram")["result"]["series"][0]["max_ns"] >= 2.9e9, "its end")
+    time.sleep(1.2)
+    assert "widen the span" in ctl("check", f"history:..{during}", "--limit", "max=2500ms", status=1).stderr
+    assert ctl.json("history", "--from", "2100-01-01", "--to", "2100-01-02")["incidents"] == []
+
+
 def test_a_full_disk_stops_no_measuring_and_loses_nothing(ctl, daemon):
     running = daemon(*HOST, prefix=SmallDisk(ctl).prefix)
     filler = Path(f"/proc/{running.process.pid}/root{ctl.state_dir}/filler")

@@ -119,8 +119,8 @@ def test_a_window_leaves_out_an_older_stall_and_says_what_it_covers(ctl, daemon)
     recent, day = ctl.json("histogram", "--last", "1s"), ctl.json("histogram", "--last", "24h")
     assert 0.75e9 <= recent["duration_ns"] < day["duration_ns"]
     assert (day["label"], day["source"], day["series"][0]["missed"] > 300) == ("bench", "host", True)
-    assert any("covers only" in warning for warning in day["warnings"])
-    assert not any("covers only" in warning for warning in recent["warnings"])
+    assert any("this covers" in warning for warning in day["warnings"])
+    assert not any("this covers" in warning for warning in recent["warnings"])
     ctl("reset")
     assert ctl.json("histogram", "--last", "24h")["duration_ns"] <= ctl.json("histogram")["duration_ns"]
 
