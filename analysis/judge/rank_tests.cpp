@@ -92,8 +92,8 @@ Doubles ranks_of(const Doubles& values) {
     std::ranges::sort(sorted);
     Doubles ranks;
     for (const double value : values) {
-        const auto tied = std::ranges::equal_range(sorted, value);
-        ranks.push_back(static_cast<double>(tied.begin() - sorted.begin()) + static_cast<double>(tied.size() + 1) / 2);
+        const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), value);
+        ranks.push_back(static_cast<double>((first - sorted.begin()) + (last - sorted.begin()) + 1) / 2);
     }
     return ranks;
 }

@@ -57,18 +57,22 @@ void load_card_module(const SourceType::Complain& complain) {
 }
 
 /// The kernel makes the file when the line gets its first handler, and a card has one only while it is open.
-std::optional<Path> affinity_file(const PciCard& card, const CardAccess& access) {
+std::optional<Path> affinity_file(const PciCard& card, const CardAccess& access, const auto& complain) {
     const auto existing = [&]() -> std::optional<Path> {
         const std::optional<PciCard> now = find_card(card.address);
         const Path file = now && now->irq ? fmt::format("/proc/irq/{}/smp_affinity_list", *now->irq) : "";
         return is_present(file) && now->irq_is_final ? std::optional(file) : std::nullopt;
     };
-    for (int tries_left = 30; tries_left > 0 && !existing(); --tries_left) {
+    constexpr int kTries = 30;
+    for (int tries_left = kTries; tries_left > 0 && !existing(); --tries_left) {
         try {
             hold_again(card, access, {});
             break;
-        } catch (const Error&) {
+        } catch (const Error& error) {
             // Another process may hold the card for a moment: the daemon that waits for it, or `bc635ctl bind`.
+            if (tries_left == kTries) {
+                complain(fmt::format("{}; trying again for 3s", error.what()));
+            }
             std::this_thread::sleep_for(std::chrono::milliseconds(100));
         }
     }
@@ -110,7 +114,8 @@ public:
         const CardAccess& access = chosen_access(options, card, true);
         std::vector<Path> files = files_to_open(card, access);
         std::erase(files, "/dev/vfio/vfio");  // It is everyone's.
-        if (const std::optional<Path> affinity = access.interrupts ? affinity_file(card, access) : std::nullopt) {
+        if (const std::optional<Path> affinity =
+                access.interrupts ? affinity_file(card, access, complain) : std::nullopt) {
             files.insert(files.begin(), *affinity);
         }
         return files;

@@ -74,7 +74,7 @@ Database::Database(const Path& file, Use use) : connection_(nullptr, sqlite3_clo
         }
         return;
     }
-    run_script(std::string(exists ? "" : "PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL;") +
+    run_script(std::string(exists ? "" : "PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL;") +
                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF");
     if (!exists) {
         std::string tables = kTables;

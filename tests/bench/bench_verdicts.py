@@ -40,8 +40,8 @@ def run(bench: Bench, ctl: Ctl) -> None:
             tally[report["comparisons"][0]["verdict"]] += 1
             delayed[percent].append(late_percent(folder / "b") - late_percent(folder / "a"))
     of_all = f"of {EXPERIMENTS}"
-    bench.figure("false verdicts between identical cases", sum(verdicts[0][one] for one in ("better", "worse", "mixed")),
-                 of_all, at_most=4)
+    false = sum(verdicts[0][one] for one in ("better", "worse", "mixed"))
+    bench.figure("false verdicts between identical cases", false, of_all, at_most=4)
     for percent, least in ((2, 36), (1, 0)):
         bench.figure(f"worse with {percent}% planted ({statistics.median(delayed[percent]):.2f}% measured)",
                      verdicts[percent]["worse"], of_all, at_least=least)

@@ -14,18 +14,20 @@ def rounds_in(ctl, case):
 
 @pytest.mark.threaded
 def test_cases_alternate_and_compare_gives_the_same_answer(ctl):
-    done = ctl(*QUICK, "--setup", "echo a >>order; echo noise", "--case", "a", "--case", "b", "--setup", "echo b >>order",
-               "--load", "sleep 60", "--label", "second", "--json", "--rounds", 8,
-               "--case", "c", "--setup", "echo c >>order", "--duration", "30ms", "--source", "sim")
+    done = ctl(*QUICK, "--setup", "echo a >>order; echo noise", "--case", "a",
+               "--case", "b", "--setup", "echo b >>order", "--load", "sleep 60", "--label", "second", "--json",
+               "--rounds", 8, "--case", "c", "--setup", "echo c >>order", "--duration", "30ms", "--source", "sim")
     report = json.loads(done.stdout)
     assert report == ctl.json("compare", "out/a", "out/b", "out/c")
     assert [entry["evidence"] for entry in report["comparisons"]] == [{"rounds": [8, 8], "paired": True}] * 2
     assert {"load", "setup"} <= {difference["name"] for difference in report["comparisons"][0]["differences"]}
-    assert [change["figure"][:4] for change in report["comparisons"][0]["changes"]] == ["p50", "p99", "over", "miss", "max"]
+    changes = report["comparisons"][0]["changes"]
+    assert [change["figure"][:4] for change in changes] == ["p50", "p99", "over", "miss", "max"]
     assert "round 8 of 8" in done.stderr and "noise" in done.stderr
 
     order = "".join((ctl.folder / "order").read_text().split())
-    assert all(sorted(order[i:i + 3]) == list("abc") and order[i:i + 3] == order[i + 3:i + 6][::-1] for i in range(0, 24, 6))
+    assert all(sorted(order[i:i + 3]) == list("abc") and order[i:i + 3] == order[i + 3:i + 6][::-1]
+               for i in range(0, 24, 6))
     assert sorted(path.name for path in (ctl.folder / "out/a").iterdir()) == [f"00{n}.json" for n in range(1, 9)]
     for case, label, source, due in (("a", "a", "host", 20), ("b", "second", "host", 20), ("c", "c", "sim", 30)):
         for one in rounds_in(ctl, case):

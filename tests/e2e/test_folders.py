@@ -10,7 +10,8 @@ from results import series, write_result
 
 def write_side(folder, microseconds, minutes=range(60)):
     for number, (us, minute) in enumerate(zip(microseconds, minutes)):
-        write_result(folder / f"{number}.json", series(us), started=f"2026-01-31T09:{minute:02}:00Z", duration_ns=10**10)
+        write_result(folder / f"{number}.json", series(us), started=f"2026-01-31T09:{minute:02}:00Z",
+                     duration_ns=10**10)
 
 
 @pytest.fixture

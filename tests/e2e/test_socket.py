@@ -155,7 +155,7 @@ def test_the_sockets_group_may_read_but_not_change_and_others_cannot_connect(ctl
     running = daemon(*HOST, umask=0o022)
     ctl("save", "a")
     with acting_as(NOBODY, running.socket_path.stat().st_gid):
-        reads = [running.request(cmd, name="a") for cmd in ("status", "histogram", "list", "load")]
+        reads = [*map(running.request, ("status", "histogram", "list")), running.request("load", name="a")]
         changes = [running.request("reset"), running.request("save", name="b")]
     assert all(reply["ok"] for reply in reads)
     assert [reply["error"]["code"] for reply in changes] == ["forbidden"] * 2

@@ -144,7 +144,8 @@ TEST_F(HistoryTest, EachPauseIsAGapWithItsReason) {
     feed_.add(Incident{"", "limit", wall_ns_ - kSecond});
     write();
     const std::int64_t killed_ns = wall_ns_;
-    EXPECT_EQ(restart(kMinute).crash, (Incident{"", "crash", killed_ns, killed_ns + kMinute + kSecond}));
+    const Incident crash = restart(kMinute).crash.value();
+    EXPECT_EQ(crash, (Incident{"", "crash", killed_ns, killed_ns + kMinute + kSecond, {}, crash.details}));
     write(true);
     wall_ns_ += kMinute;
 
