@@ -252,8 +252,9 @@ def test_a_spike_is_explained_through_a_lent_instance(service):
     culprit = f"irq/{guest.irq}-slow_neighbour"[:15]
 
     def await_culprit():
-        wait_for(lambda: any(cause["name"] == culprit for spike in guest.json("histogram")["spikes"]
-                             for cause in spike["causes"]), "the neighbour to be named", 60)
+        # Searched in the guest: on a busy host, whole results swamp its serial port.
+        search = f"""bc635ctl histogram --json | grep -q '"name": *"{culprit}"'"""
+        wait_for(lambda: guest.run(search, status=None).returncode == 0, "the neighbour to be named", 60)
 
     settings = f'{HEARTBEAT}spike = "14ms"\npriority = 10\n'
     service.start(settings)
