@@ -87,6 +87,7 @@ def test_bad_usage_names_the_fix(ctl, card):
     assert "once for each result" in ctl("compare", card, card, card, "--series", "irq,user", status=2).stderr
 
 
+@pytest.mark.optimised
 def test_identical_runs_seldom_get_a_verdict(ctl):
     with tarfile.open(ROOT / "tests/fixtures/identical-runs.tar.xz") as recorded:
         recorded.extractall(ctl.folder)
