@@ -239,7 +239,7 @@ void HistoryWriter::take_over(Database& database, std::int64_t present_ns, Outco
 
 std::string HistoryWriter::move_aside(std::int64_t present_ns) {
     database_.reset();
-    const std::string aside = fmt::format("{}.damaged-{}", file_.native(), present_ns);
+    std::string aside = fmt::format("{}.damaged-{}", file_.native(), present_ns);
     for (const char* ending : {"-wal", "-shm", ""}) {
         if (rename((file_.native() + ending).c_str(), (aside + ending).c_str()) != 0 && errno != ENOENT) {
             throw environment_error("the history {} is damaged, and cannot be moved aside: {}", quote(file_.native()),

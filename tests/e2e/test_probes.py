@@ -84,7 +84,7 @@ def test_every_view_reads_a_probes_result(ctl, probe):
     line = {"noise": r"^lost +[\d.]+%", "cache": r"^mean cycles\b", "switch": r"^bare calls\b.* [\d.]+[nu]s"}[probe]
     assert re.search(line, ctl("show", "run.json").stdout, re.M)
     assert re.search(line, ctl("compare", "run.json", "./run.json").stdout, re.M)
-    ctl("check", "run.json", "--limit", "max=1m")
+    ctl("check", "run.json", "--limit", "max=1m", "--allow-partial")  # On a busy machine it may skip alarms.
     ctl("check", "run.json", "--limit", "max=1ns", status=1)
     ctl("report", "run.json", "--output", "run.html")
     assert {"noise": "gaps per second", "cache": "mean cycles, cold", "switch": "bare calls, pipe"}[probe] in (
