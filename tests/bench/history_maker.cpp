@@ -33,7 +33,7 @@ Series generated_series(int cpu, std::int64_t begin_ns, std::int64_t length_ns, 
     }();
     const double alarms = static_cast<double>(length_ns) / 100e3;
     Series series{.stage = "user", .cpu = cpu, .mean_ns = 8700.0 + std::generate_canonical<double, 53>(random)};
-    double passed = 0;
+    std::int64_t passed = 0;
     // Rare buckets are found by the distance to the next sample, which saves a draw for each.
     double next = std::exponential_distribution<double>()(random);
     for (std::size_t index = 1; index < kShares.size(); ++index) {
@@ -45,7 +45,7 @@ Series generated_series(int cpu, std::int64_t begin_ns, std::int64_t length_ns, 
         if (count > 0) {
             const Bucket bucket = bucket_layout::bucket_at(index, count);
             series.histogram.add(bucket);
-            passed += static_cast<double>(count * (bucket.low_ns / 100'000));
+            passed += count * (bucket.low_ns / 100'000);
         }
     }
     // A missed alarm for each period that a sample was late, spread as the tail is.
@@ -55,7 +55,7 @@ Series generated_series(int cpu, std::int64_t begin_ns, std::int64_t length_ns, 
                 bucket_layout::bucket_at(bucket_layout::index_of(bucket.low_ns - 100'000), bucket.count));
         }
     }
-    series.missed = std::llround(passed);
+    series.missed = passed;
     series.min_ns = series.histogram.buckets().front().low_ns;
     series.max_ns = series.histogram.buckets().back().low_ns;
     series.stddev_ns = *series.mean_ns / 3;
