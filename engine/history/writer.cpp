@@ -166,7 +166,7 @@ HistoryWriter::Outcome HistoryWriter::write(const HistoryBatch& batch, const Ord
 
 HistoryWriter::Outcome HistoryWriter::transact(Database& database, const HistoryBatch& batch, const Orders& orders) {
     // The write-ahead log counts against the cap too. In a long one, pages that are reused reach the file only once.
-    const std::uint64_t log_bytes = std::min(orders.cap_bytes / 4, 64 * kMebibyte);
+    const std::uint64_t log_bytes = std::min(orders.cap_bytes / 4, 128 * kMebibyte);
     database.run(fmt::format("PRAGMA journal_size_limit = {}", log_bytes / 2));
     database.run(fmt::format("PRAGMA wal_autocheckpoint = {}", log_bytes / 2 / 1024));
     database.run("BEGIN IMMEDIATE");
