@@ -47,6 +47,8 @@ void run(const std::vector<std::string>& arguments) {
         lend_for_reload(*options, [&] { ask_for_reload(options->folders.run); });
     } else if (options->reload) {
         ask_for_reload(options->folders.run);
+    } else if (options->lend_perf) {
+        serve_perf_loans();
     } else if (options->take_back) {
         Loans().take_back(Loans::Which::kAll, daemon_was_killed());
     } else if (!options->lend_to.empty()) {

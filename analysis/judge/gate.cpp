@@ -39,6 +39,19 @@ std::optional<std::size_t> column_among(const std::vector<Series>& all, const Se
     return 1 + std::count_if(all.data(), &series, is_alike);
 }
 
+/// No alarm reaches `user` sooner than an earlier stage, so that bounds the alarms which such a stage did not see.
+KnownFigure within_last_stage(KnownFigure figure, const Result& result, const Series& series, const GateLimit& limit) {
+    const auto last = std::ranges::find_if(result.series, [&](const Series& other) {
+        return other.stage == "user" && other.name == series.name && other.cpu == series.cpu;
+    });
+    if (figure.range && limit.figure != GateLimit::Figure::kMissed && lost_alarms(series) > 0 &&
+        (series.stage == "irq" || series.stage == "thread") && last != result.series.end()) {
+        const Interval bound = figure_of(limit, *last, true).range.value_or(*figure.range);
+        figure.range->high_ns = std::clamp(bound.high_ns, figure.range->low_ns, figure.range->high_ns);
+    }
+    return figure;
+}
+
 Value entry_value(const GateLimit& limit, const GateEntry& entry) {
     const bool counts = limit.figure == GateLimit::Figure::kMissed;
     Value value = Value::Object{
@@ -74,7 +87,7 @@ KnownFigure figure_in(const Result& result, const Series& series, const GateLimi
     const bool found_no_gap = series.count() == 0 && threshold_ns > 0 && time_watched_ns(result, series);
     return found_no_gap && limit.figure != GateLimit::Figure::kMissed
                ? KnownFigure{Interval{0, threshold_ns}, "gaps below the probe's --threshold were not looked for"}
-               : figure_of(limit, series, knows_missed(result));
+               : within_last_stage(figure_of(limit, series, knows_missed(result)), result, series, limit);
 }
 
 GateEntry hold_against(const NamedResult& run, const Series& series, const KnownFigure& figure,

@@ -1,6 +1,9 @@
 #include "daemon/app/lending.hpp"
 
+#include <poll.h>
 #include <pwd.h>
+#include <sys/socket.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,6 +11,7 @@
 #include "daemon/app/loans.hpp"
 #include "daemon/chrony/chrony_service.hpp"
 #include "daemon/log/log.hpp"
+#include "engine/perf/access.hpp"
 #include "engine/sources/registry.hpp"
 #include "engine/trace/instance.hpp"
 #include "libbc635/base/errors.hpp"
@@ -26,12 +30,28 @@ std::pair<uid_t, gid_t> ids_of(const std::string& name) {
     return {entry.pw_uid, entry.pw_gid};
 }
 
+void lend_perf(const MeasureOptions& measure, Loans& loans) {
+    if (measure.stages) {
+        loans.lend_mark(perf_loan(PerfKind::kWakeups));
+    }
+    if (measure.spike_ns) {
+        loans.lend_mark(perf_loan(PerfKind::kSymbols));
+        if (measure.cpus.empty()) {
+            loans.lend_mark(perf_loan(PerfKind::kGuard));
+        }
+        for (const int cpu : measure.cpus) {
+            loans.lend_mark(perf_loan(PerfKind::kGuard, cpu));
+        }
+    }
+}
+
 void lend_all(const Options& options, Loans& loans) {
     int traced = 0;
     for (const auto& [name, measure] : options.measurements) {
         if (measure.idle_limit_ns) {
             loans.lend_file("/dev/cpu_dma_latency");
         }
+        lend_perf(measure, loans);
         traced += measure.spike_ns ? 1 : 0;
         try {
             const auto complain = [](const std::string& text) { log_line(LogLevel::kError, text); };
@@ -75,6 +95,21 @@ std::exception_ptr failure_as_user(uid_t user, gid_t group, const std::function<
 void lend_files(const Options& options) {
     Loans loans(ids_of(options.lend_to).first);
     lend_all(options, loans);
+}
+
+void serve_perf_loans() {
+    constexpr int kIdleMs = 2000;
+    if (sd_listen_fds(0) != 1) {
+        throw bad_input("--lend-perf needs the socket that bc635d-perf.socket gives it");
+    }
+    pollfd listening{.fd = SD_LISTEN_FDS_START, .events = POLLIN};
+    while (poll(&listening, 1, kIdleMs) > 0) {
+        const Fd connection(accept4(listening.fd, nullptr, nullptr, SOCK_CLOEXEC));
+        if (!connection) {
+            throw environment_error("cannot accept a request for a perf event: {}", errno_text());
+        }
+        answer_perf_request(connection);
+    }
 }
 
 void lend_for_reload(const Options& flags, const std::function<void()>& reload) {

@@ -16,4 +16,8 @@ void lend_files(const Options& options);
 /// needed or, if that throws, what only the new ones did.
 void lend_for_reload(const Options& flags, const std::function<void()>& reload);
 
+/// Opens the perf events that are on loan for whoever asks on the socket from systemd, until nobody has for a moment.
+/// A step before the start could not: an event belongs to a thread, and a reload makes new ones.
+void serve_perf_loans();
+
 }  // namespace bc635::daemon

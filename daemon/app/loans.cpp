@@ -149,6 +149,11 @@ void Loans::lend_trace_instance(const Path& instance) {
     }
 }
 
+void Loans::lend_mark(const Path& mark) {
+    make_folder(mark.parent_path(), 0755);
+    warn_unless(note(mark, {}) && open_file(mark, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600), "make", mark);
+}
+
 void Loans::take_back(Which which, bool daemon_was_killed) {
     std::string kept;
     for (std::size_t i = 0; i < loans_.size(); ++i) {

@@ -29,6 +29,8 @@ public:
     void lend_socket(const Path& socket, const Path& second_name);
     /// Makes the instance, and lends only the files that the tracer uses.
     void lend_trace_instance(const Path& instance);
+    /// An empty file, which tells the lender of perf events what it may give out.
+    void lend_mark(const Path& mark);
 
     /// If the daemon did not end by itself, an IRQ's affinity is put back too.
     void take_back(Which which, bool daemon_was_killed = false);

@@ -49,6 +49,8 @@ std::vector<Setting> service_step_settings(Options& options) {
                  }
                  options.lend_to = text;
              }},
+            switch_setting("lend-perf", "For the service, as root: open the perf events that --lend-to allowed",
+                           options.lend_perf),
             switch_setting("take-back", "For the service, as root: undo --lend-to, and exit", options.take_back)};
 }
 
@@ -171,7 +173,7 @@ std::optional<Options> read_options(const std::vector<std::string>& arguments) {
     if (!flags) {
         return std::nullopt;
     }
-    if (options.reload || options.take_back) {
+    if (options.reload || options.lend_perf || options.take_back) {
         return options;  // They must work while the file is bad.
     }
     if (options.config.empty()) {

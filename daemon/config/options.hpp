@@ -41,6 +41,7 @@ struct Options {
     bool check_config = false;
     bool reload = false;
     std::string lend_to;
+    bool lend_perf = false;
     bool take_back = false;
 };
 

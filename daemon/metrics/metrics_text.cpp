@@ -126,7 +126,7 @@ void write_daemon(MetricsPage& page, const Value& status, const std::vector<Meas
              [](const Value& own) { return own["checkpoint"]["error"].is_null() ? 0.0 : 1.0; });
     page.gauge("condition_denied", "1 if the samplers asked for this condition and did not get it.");
     for (const Measured& one : all) {
-        for (const char* condition : {"priority", "memory_lock", "idle_limit", "tracing"}) {
+        for (const char* condition : {"priority", "memory_lock", "idle_limit", "stages", "tracing"}) {
             page.flag(label(one.labels, "condition", condition),
                       std::ranges::count(one.status["denied"].items(), Value(condition)) > 0);
         }

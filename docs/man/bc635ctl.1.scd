@@ -84,6 +84,10 @@ Every command takes these:
 *--spike* _DURATION_|*off*
 	Log each sample above this, and trace the kernel to name its cause.
 
+*--stages*
+	On the host's timer, also measure when its interrupt ran (irq) and when the
+	sampler was switched in (thread).
+
 *--label* _TEXT_
 	A note that is kept with the result.
 

@@ -40,6 +40,10 @@ the old run is saved and a new one starts. The daemon never deletes a saved run.
 	that the settings need, such as the card's; the second undoes that. With
 	*--reload*, the first also takes back what is no longer needed.
 
+*--lend-perf*
+	Run as root by bc635d-perf.service. Opens for the daemon the perf events
+	that *--lend-to* allowed, and exits when it has not been asked for 2 s.
+
 *-h*, *--help*
 	List the flags.
 
@@ -53,7 +57,7 @@ What to measure
 	*--source* _SOURCE_, *--device* _BDF_, *--alarm* _ALARM_,
 	*--period* _DURATION_, *--phase* _DURATION_, *--cpus* _LIST_,
 	*--priority* _N_, *--idle-limit* _DURATION_, *--spike* _DURATION_,
-	*--strict*, *--label* _TEXT_, *--reference-offset* _DURATION_,
+	*--stages*, *--strict*, *--label* _TEXT_, *--reference-offset* _DURATION_,
 	*--sim-offset* _DURATION_,
 	*--sim-drift-ppm* _N_, *--sim-neighbour* _HANDLER_[/_INTERVAL_],
 	*--sim-event* _WHAT_@_WHEN_[+_LENGTH_]

@@ -56,6 +56,9 @@ sudo systemctl reload bc635d
 *spike* = "off"
 	Log each sample above this duration, and trace the kernel to name its cause.
 
+*stages* = false
+	On the host's timer, also measure the stages irq and thread.
+
 *strict* = false
 	Refuse to start if the priority or any other condition is not granted.
 

@@ -19,6 +19,7 @@ struct MeasureOptions {
     /// The wake-up time that idle states may have; unset leaves them alone.
     std::optional<std::int64_t> idle_limit_ns;
     std::optional<std::int64_t> spike_ns;  ///< Samples above it are logged and explained.
+    bool stages = false;                   ///< Asks for the stages before `user`.
     std::string label;
     bool strict = false;
     bool skip_isolated_cpus = false;

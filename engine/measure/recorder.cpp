@@ -42,7 +42,21 @@ std::uint64_t Recorder::admit(std::size_t stage, std::uint64_t alarms) noexcept 
     return admitted;
 }
 
-void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed, Moment seen) noexcept {
+void Recorder::add_sighting(Tally& tally, const Sighting& sighting, std::uint64_t alarms) const noexcept {
+    if (sighting.latency_ns) {
+        const std::uint64_t passed = std::min<std::uint64_t>(*sighting.latency_ns / period_ns_, alarms - 1);
+        tally.add_sample(*sighting.latency_ns);
+        tally.add_missed(*sighting.latency_ns - period_ns_, period_ns_, passed);
+        alarms -= 1 + passed;
+    }
+    const std::uint64_t lost = !sighting.latency_ns && sighting.record_lost ? 1 : 0;
+    tally.counts().missed += alarms;
+    tally.counts().overruns += lost;
+    tally.counts().unarmed += alarms - lost;
+}
+
+void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed, Moment seen,
+                      std::span<const Sighting> earlier) noexcept {
     next_due_ = {seen.clock, seen.ns - latency_ns + static_cast<std::int64_t>(passed + 1) * period_ns_};
     if (stage + 1 == alarms_left_.size()) {
         awaited_due_ = next_due_;
@@ -55,6 +69,9 @@ void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t 
     accounts->stages[stage].add_sample(latency_ns);
     if (alarms > 1) {
         accounts->stages[stage].add_missed(latency_ns - period_ns_, period_ns_, alarms - 1);
+    }
+    for (std::size_t index = 0; index < earlier.size(); ++index) {
+        add_sighting(accounts->stages[index], earlier[index], admit(index, alarms));
     }
     if (LateSamples* late = writers_late_.load(std::memory_order_acquire)) {
         late->offer(stage, latency_ns, seen);

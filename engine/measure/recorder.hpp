@@ -18,9 +18,15 @@ namespace bc635 {
 
 /// Why an alarm gave no sample and has no known latency.
 enum class Loss {
-    kUnarmed,  ///< A strobe was armed too late to fire.
+    kUnarmed,  ///< A strobe or a timer was armed too late to fire.
     kOverrun,  ///< Its record was lost from the kernel's ring.
     kFault,    ///< The card was gone or silent.
+};
+
+/// What an earlier stage saw of an alarm.
+struct Sighting {
+    std::optional<std::int64_t> latency_ns;
+    bool record_lost = false;  ///< If it has no latency: it may have seen the alarm even so.
 };
 
 /// Carries one sampler thread's accounts to one reader. The writer never waits, allocates or makes a system call.
@@ -44,7 +50,10 @@ public:
 
     /// The stage saw the oldest unserved alarm `latency_ns` after it was due, and so passed over the `passed` alarms
     /// after it. Those count as missed, each one period less late than the one before. `seen` dates a spike.
-    void sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed = 0, Moment seen = {}) noexcept;
+    /// `earlier` accounts for the same alarms in the stages before, in the same write and without spikes of their own.
+    /// Those that fell due after such a stage had seen the first are `unarmed` there.
+    void sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed = 0, Moment seen = {},
+                std::span<const Sighting> earlier = {}) noexcept;
     /// The thread has seen no alarm since one that is now this late. Earlier stages cannot tell what they saw.
     void stall(std::int64_t late_ns, Moment now) noexcept;
     /// When the oldest unserved alarm is due. The last stage's samples and all losses move it on by themselves.
@@ -95,6 +104,7 @@ private:
     class Writing;
 
     std::uint64_t admit(std::size_t stage, std::uint64_t alarms) noexcept;
+    void add_sighting(Tally& tally, const Sighting& sighting, std::uint64_t alarms) const noexcept;
     bool write_has_ended(std::uint64_t write, std::int64_t deadline_ns) const;
     /// Empties the accounts that are not active.
     void drain(Collected& into);

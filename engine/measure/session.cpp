@@ -83,6 +83,9 @@ void Session::set_spike_threshold() {
 
 std::vector<std::string> Session::denials(const SpikeWatch* spikes) const {
     std::vector<std::string> all = grants_.denials;
+    if (const SourceInfo& info = source_->info(); lacks_stages()) {
+        all.push_back(fmt::format("--stages gives only the stage {}: {}", info.stages.back(), info.why_one_stage));
+    }
     if (spikes != nullptr && spikes->denial()) {
         all.push_back(*spikes->denial());
     }
@@ -91,6 +94,9 @@ std::vector<std::string> Session::denials(const SpikeWatch* spikes) const {
 
 std::vector<std::string> Session::denied() const {
     std::vector<std::string> all = grants_.denied;
+    if (lacks_stages()) {
+        all.emplace_back("stages");
+    }
     if (spikes_ && spikes_->denial()) {
         all.emplace_back("tracing");
     }
@@ -131,6 +137,9 @@ void Session::grant_conditions() {
     fixed_conditions_ = Value::Object{
         {"period_ns", source_->info().period_ns}, {"phase_ns", options_.phase_ns}, {"cpus", format_cpu_list(cpus_)}};
     fixed_conditions_.update(grants_.conditions);
+    if (options_.stages) {
+        fixed_conditions_.set("stages", !lacks_stages());
+    }
 }
 
 void Session::refresh_conditions() {

@@ -53,7 +53,7 @@ public:
     void stop() noexcept;
 
     const std::vector<int>& cpus() const noexcept { return cpus_; }
-    /// The conditions that were asked for and not granted: priority, memory_lock, idle_limit or tracing.
+    /// The conditions that were asked for and not granted: priority, memory_lock, idle_limit, stages or tracing.
     std::vector<std::string> denied() const;
     AlarmSource& source() noexcept { return *source_; }
     /// In the order of `cpus`.
@@ -63,6 +63,7 @@ private:
     std::unique_ptr<SpikeWatch> watch_spikes();
     void set_spike_threshold();
     std::vector<std::string> denials(const SpikeWatch* spikes) const;
+    bool lacks_stages() const { return options_.stages && source_->info().stages.size() == 1; }
     void grant_conditions();
     void refresh_conditions();
     void add_series(Result& part, std::vector<Series> stages, int cpu) const;

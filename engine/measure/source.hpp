@@ -14,11 +14,14 @@
 
 namespace bc635 {
 
-/// The alarms of one sampler thread, which makes all these calls. None may allocate, log, throw, or take a lock that
-/// another thread can hold.
+/// The alarms of one sampler thread, which makes all these calls but `bind`. None of them may allocate, log, throw, or
+/// take a lock that another thread can hold.
 class AlarmStream {
 public:
     virtual ~AlarmStream() = default;
+
+    /// Names that thread, before it starts. Throws Error.
+    virtual void bind(pid_t /*thread*/) {}
 
     /// Arms the first alarm, due within about one period from now. The recorder must always know what to `expect`.
     virtual void start(Recorder& recorder) noexcept = 0;
@@ -37,6 +40,8 @@ struct SourceInfo {
     std::vector<std::string> stages;  ///< Earliest first; Recorder takes the index.
     bool one_stream_only = false;     ///< A card has one alarm; the host has a timer on each CPU.
     std::string device;               ///< Empty if it has none of its own.
+    /// For when --stages gives only one: why, and the fix.
+    std::string why_one_stage = "this source has no other; host and uio have";
 };
 
 /// What a source needs done that may wait for its device. The source must outlive it.

@@ -21,7 +21,7 @@ struct SystemClocks {
 
 /// Alarms from the host's timer. They are due on the monotonic clock, so setting the time does not move them.
 template <typename Clocks>
-class TimerStream final : public AlarmStream {
+class TimerStream : public AlarmStream {
 public:
     TimerStream(Clocks clocks, std::int64_t period_ns, std::optional<std::int64_t> phase_ns)
         : clocks_(clocks), period_ns_(period_ns), phase_ns_(phase_ns) {}
@@ -42,11 +42,15 @@ public:
             return;
         }
         const std::int64_t passed = latency_ns < period_ns_ ? 0 : latency_ns / period_ns_;
-        recorder.sample(0, latency_ns, passed, {CLOCK_MONOTONIC, now});
+        account(recorder, latency_ns, passed, now);
         due_ns_ += (passed + 1) * period_ns_;
     }
 
 private:
+    virtual void account(Recorder& recorder, std::int64_t latency_ns, std::uint64_t passed, std::int64_t now) noexcept {
+        recorder.sample(0, latency_ns, passed, {CLOCK_MONOTONIC, now});
+    }
+
     static constexpr std::int64_t kShortestSuspendNs = kMillisecond;
 
     /// The order of the two readings decides which way a delay between them errs.

@@ -1,6 +1,9 @@
 #include "engine/sources/host_source.hpp"
 
-#include "engine/measure/timer_stream.hpp"
+#include <sched.h>
+#include <unistd.h>
+
+#include "engine/measure/staged_stream.hpp"
 #include "engine/sources/source_type.hpp"
 #include "libbc635/base/errors.hpp"
 
@@ -13,11 +16,23 @@ class HostSource final : public AlarmSource {
 public:
     explicit HostSource(const MeasureOptions& options)
         : info_{.name = "host", .period_ns = options.period_ns.value_or(kDefaultHostPeriodNs), .stages = {"user"}},
-          phase_ns_(options.phase_ns) {}
+          phase_ns_(options.phase_ns) {
+        try {
+            if (options.stages) {
+                trial_ = open_perf({PerfKind::kWakeups, sched_getcpu(), gettid()});
+                info_.stages = {"irq", "thread", "user"};
+            }
+        } catch (const Error& error) {
+            info_.why_one_stage = error.what();
+        }
+    }
 
     const SourceInfo& info() const override { return info_; }
 
-    std::unique_ptr<AlarmStream> open_stream(int /*cpu*/) override {
+    std::unique_ptr<AlarmStream> open_stream(int cpu) override {
+        if (trial_) {
+            return std::make_unique<StagedStream>(cpu, info_.period_ns, phase_ns_);
+        }
         return std::make_unique<TimerStream<SystemClocks>>(SystemClocks{}, info_.period_ns, phase_ns_);
     }
 
@@ -28,6 +43,7 @@ public:
 private:
     SourceInfo info_;
     std::optional<std::int64_t> phase_ns_;
+    Fd trial_;  ///< Shows that stages can be had. It stays open, since closing a tracepoint's last event is slow.
 };
 
 class HostTimer final : public SourceType {

@@ -89,6 +89,8 @@ std::vector<Setting> measure_settings(MeasureOptions& options) {
          [&](Text text) {
              options.spike_ns = text == "off" ? std::nullopt : std::optional(parse_duration(text, kMicrosecond, kHour));
          }},
+        switch_setting("stages", "Also measure when the timer's interrupt ran, and when the sampler was switched in",
+                       options.stages),
         {"label", "TEXT", "A note that is kept with the result", [&](Text text) { options.label = parse_label(text); }},
         switch_setting("strict", "Fail when a condition is not granted", options.strict),
     };

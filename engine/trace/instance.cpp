@@ -1,18 +1,16 @@
 #include "engine/trace/instance.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <spawn.h>
 #include <sys/file.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 
+#include "engine/system/tracefs_root.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -20,7 +18,6 @@
 namespace bc635 {
 namespace {
 
-constexpr const char* kTracefsMountPoint = "/sys/kernel/tracing";
 /// Where the service's unit shows it `instances`, since only root may enter the folder above that.
 constexpr const char* kLentInstances = "/run/bc635d.traces";
 
@@ -28,29 +25,6 @@ constexpr const char* kLentInstances = "/run/bc635d.traces";
 constexpr const char* kJanitorScript =
     "trap '' HUP INT TERM; read -r _; for _ in 1 2 3 4 5 6 7 8 9 10; do"
     " [ -d \"$1\" ] || exit 0; rmdir \"$1\" && exit 0; sleep 0.2; done";
-
-/// The machine's mount if there is one. Otherwise a mount that is attached nowhere, and goes with its descriptor.
-Fd open_tracefs() {
-    struct statfs mounted {};
-    if (statfs(kTracefsMountPoint, &mounted) == 0 && mounted.f_type == TRACEFS_MAGIC) {
-        if (Fd root = open_file(kTracefsMountPoint, O_PATH | O_DIRECTORY)) {
-            return root;
-        }
-    }
-    const Fd context(fsopen("tracefs", FSOPEN_CLOEXEC));
-    if (context && fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0) {
-        if (Fd root{fsmount(context.get(), FSMOUNT_CLOEXEC, 0)}) {
-            return root;
-        }
-    }
-    if (errno == ENODEV) {
-        throw environment_error("this kernel has no tracefs; use one built with CONFIG_FTRACE");
-    }
-    throw environment_error(
-        "tracefs is not mounted at {}, and this process may not mount it: {}. Run as root with CAP_SYS_ADMIN, or mount "
-        "it",
-        kTracefsMountPoint, errno_text());
-}
 
 std::string path_of(const Fd& folder) {
     return fmt::format("/proc/self/fd/{}", folder.get());

@@ -50,6 +50,7 @@ inline constexpr auto kConditions = std::to_array<Condition>({
     {"priority", kNumber, kIdentity, "priority"},
     {"memory_locked", kFlag, kIdentity, "memory locked"},
     {"idle_limit_ns", kDuration, kIdentity, "idle limit"},
+    {"stages", kFlag, kIdentity, "stages"},
     {"spike_threshold_ns", kDuration, kIdentity, "spike threshold"},
     {"tracing", kFlag, kIdentity, "tracing"},
     // Probes, imports and experiments

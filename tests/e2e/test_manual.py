@@ -67,7 +67,8 @@ def test_the_files_page_has_every_key(prefix):
     assert {"period", "disk_cap"} <= keys
     assert keys <= set(re.findall(r"(?:^       |, )(\w+)(?= =|,|$)", man_page(prefix, "bc635d.toml"), re.M))
     # The example has a key for each flag that is a setting.
-    actions = {"-h", "--help", "--version", "--config", "--check-config", "--reload", "--lend-to", "--take-back"}
+    actions = {"-h", "--help", "--version", "--config", "--check-config", "--reload", "--lend-to", "--lend-perf",
+               "--take-back"}
     assert {flag[2:].replace("-", "_") for flag in flags_of(BC635D) - actions} ^ {"limit", "limits"} <= keys
 
 

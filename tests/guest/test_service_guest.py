@@ -1,6 +1,7 @@
 """The shipped units, user and udev rule, under Debian's systemd, journald, udevd and chronyd. One boot."""
 import json
 import re
+import signal
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +17,7 @@ UNITS = "/usr/lib/systemd/system"
 DROP_INS = "/etc/systemd/system/bc635d.service.d"
 HEARTBEAT = 'alarm = "heartbeat"\nperiod = "50ms"\n'
 INSTANCES = "/sys/kernel/tracing/instances"
+PERF_LOANS = "/run/bc635d.perf"
 AS_NOBODY = "/usr/bin/setpriv --reuid 65534 --regid 65534"
 MILLISECOND = 10**6
 
@@ -23,13 +25,14 @@ MILLISECOND = 10**6
 def machine():
     """PREEMPT_RT gives the IRQ a thread to raise, and a second CPU gives it somewhere to be steered."""
     udev, chrony = unpacked("udev"), unpacked("chrony")
-    units = [*CONF.glob("*.service"), *CONF.glob("*.path"), *(udev / "lib/systemd/system").glob("systemd-udevd*"),
+    units = [*CONF.glob("*.service"), *CONF.glob("*.path"), *CONF.glob("*.socket"),
+             *(udev / "lib/systemd/system").glob("systemd-udevd*"),
              *(HOST_UNITS / name for name in ("sysinit.target", "modprobe@.service", "sys-kernel-tracing.mount",
                                               "systemd-journald.service", "systemd-journald.socket"))]
     return Machine(
         "6.1-rt", Card("v2"), hot_plug=True, cpus=2, systemd=True, modules=("dummy",),
         programs=("flock", "setpriv", "journalctl", "systemd-sysusers", "/lib/systemd/systemd-journald",
-                  udev / "bin/udevadm", chrony / "usr/sbin/chronyd"),
+                  udev / "bin/udevadm", chrony / "usr/sbin/chronyd", "chrt", unpacked("rtla") / "usr/bin/rtla"),
         files=(*((f"{UNITS}/{unit.name}", unit) for unit in units),
                ("/usr/lib/sysusers.d/bc635.conf", CONF / "bc635.sysusers"),
                ("/usr/lib/udev/rules.d/60-bc635.rules", CONF / "60-bc635.rules")))
@@ -146,7 +149,7 @@ def test_the_unit_measures_on_the_card_as_its_own_user_with_every_condition(serv
     wait_for(lambda: service.status()["captures"]["dummy0"]["written"], "packets", 60)
     flood.kill()
     page = guest.run("ip link set lo up && wget -q -O - http://127.0.0.1:9635/metrics").stdout
-    assert re.findall(r"^bc635_condition_denied.* (.*)", page, re.M) == ["0"] * 4
+    assert re.findall(r"^bc635_condition_denied.* (.*)", page, re.M) == ["0"] * 5
     assert (service.status()["pid"], service.status()["started"]) == (status["pid"], status["started"])
 
     # Another period takes the card anew.
@@ -290,6 +293,44 @@ def test_loans_follow_a_reload_and_modes_are_put_back(service):
     service.reload('source = "host"\nperiod = "50ms"\n')
     assert (service.access(latency, INSTANCES), guest.run(f"ls {INSTANCES}").stdout) == (before, "")
     assert service.access("/dev/uio0", f"/proc/irq/{guest.irq}/smp_affinity_list") == ["root:root 600", "root:root 644"]
+
+    def stages():
+        return [series["stage"] for series in guest.json("histogram")["series"] if series["count"]]
+
+    host = 'source = "host"\nperiod = "50ms"\ncpus = [1]\n'
+    assert "not lent" in guest.run("/usr/bin/setpriv --reuid bc635 bc635ctl measure --source host --stages "
+                                   "--duration 1ms >/dev/null").stderr
+    service.reload(host + "stages = true\nstrict = true\n")
+    wait_for(lambda: stages() == ["irq", "thread", "user"], "the stages", 30)
+    assert guest.run(f"ls {PERF_LOANS}").stdout.split() == ["socket", "wakeups"]
+    service.reload(host + 'spike = "1s"\n')
+    assert guest.run(f"ls {PERF_LOANS}").stdout.split() == ["guard-1", "socket", "symbols"]
+    assert service.access(f"{PERF_LOANS}/socket")[0].endswith(" 600")
+
+
+def test_planted_delays_land_in_the_same_stages_for_the_service_as_for_rtla(service):
+    """Interrupts are off for 0.4 s, and a task spins for 0.8 s. Only the first may show in the stage irq."""
+    guest = service.guest
+    guest.slow_neighbour(1)
+    service.start('source = "host"\nperiod = "20ms"\ncpus = [1]\nstages = true\nstrict = true\n')
+    guest.run("systemctl restart bc635d")
+    assert guest.read("/proc/sys/kernel/perf_event_paranoid") == "3\n"
+    rtla = guest.start("exec taskset -c 1 rtla timerlat top --quiet --cpus 1 --period 20000")
+    wait_for(lambda: guest.run(f"grep -qx 1 {INSTANCES}/timerlat_top/tracing_on && pidof timerlat/1",
+                               status=None).returncode == 0, "rtla to measure", 60)
+    guest.ctl("reset")
+    guest.run("""taskset -c 1 sh -c 'echo 400 >/sys/module/slow_neighbour/parameters/interrupts_off_ms; sleep 0.1'
+        taskset -c 1 /usr/bin/chrt -f 99 sh -c 'now() { read now _ </proc/uptime; now=${now/./}; }
+            now; end=$((now + 80)); while [ $now -lt $end ]; do now; done'
+        sleep 0.1""")
+    ours = {series["stage"]: series["max_ns"] / MILLISECOND for series in guest.json("histogram")["series"]}
+    rtla.send_signal(signal.SIGINT)
+    # CPU COUNT | cur min avg max | cur min avg max, in microseconds
+    row = re.search(r"^ +1 #\d+ +\|(.*)\|(.*)", rtla.wait().stdout, re.M)
+    theirs = {"irq": int(row[1].split()[3]) / 1000, "thread": int(row[2].split()[3]) / 1000}
+    print(ours, theirs)
+    for worst_ms in (ours, theirs):
+        assert 370 < worst_ms["irq"] < 750 < worst_ms["thread"], (ours, theirs)
 
 
 def test_an_outsider_cannot_keep_the_service_from_the_card(service):

@@ -13,6 +13,22 @@ static unsigned int delay_us;
 module_param(delay_us, uint, 0644);
 MODULE_PARM_DESC(delay_us, "How long to spin in each interrupt");
 
+static int turn_interrupts_off(const char *text, const struct kernel_param *unused)
+{
+	unsigned int ms;
+	ktime_t end;
+
+	if (kstrtouint(text, 10, &ms) || ms > MSEC_PER_SEC)
+		return -EINVAL;
+	local_irq_disable();
+	for (end = ktime_add_ms(ktime_get(), ms); ktime_before(ktime_get(), end);)
+		cpu_relax();
+	local_irq_enable();
+	return 0;
+}
+module_param_call(interrupts_off_ms, turn_interrupts_off, NULL, NULL, 0200);
+MODULE_PARM_DESC(interrupts_off_ms, "Whoever writes this spins so long with interrupts off, also on PREEMPT_RT");
+
 static struct pci_dev *device;
 
 static irqreturn_t slow_neighbour_interrupt(int irq, void *unused)

@@ -51,6 +51,22 @@ TEST(Gate, ALimitInsideABucketOrAmongOverflowsIsUnproven) {
     EXPECT_EQ(checked(Series{}, "missed=0"), "unproven");
 }
 
+TEST(Gate, TheLastStageBoundsTheAlarmsThatAnEarlierOneDidNotSee) {
+    Result result{.source = "host", .series = {steady(5000, 997), steady(9000)}};
+    result.series[0].stage = "irq";
+    result.series[0].missed = result.series[0].unarmed = 3;
+    result.series[1].stage = "user";
+    const auto irq_stage = [&](std::string_view limit) {
+        return name_of(check_limits({"run", result}, {"irq"}, {parse_limits(limit, LimitOn::kFigure)}).outcome());
+    };
+    EXPECT_EQ(irq_stage("max=9us,mean=9us,p99.9=9us"), "pass");
+    EXPECT_EQ(irq_stage("max=8us"), "unproven");
+    EXPECT_EQ(irq_stage("max=4us"), "fail");
+    EXPECT_EQ(irq_stage("missed=0"), "fail");
+    result.series[1].cpu = 1;
+    EXPECT_EQ(irq_stage("max=9us"), "unproven");
+}
+
 TEST(Gate, LostAlarmsMayHaveHadAnyLatency) {
     Series series = steady(5000, 997);
     series.missed = series.overruns = 3;
