@@ -1,4 +1,10 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# With frame pointers, so that the kernel can walk its stack.
+add_executable(planted support/planted.cpp)
+target_compile_options(planted PRIVATE -fno-omit-frame-pointer)
+target_link_libraries(planted PRIVATE Threads::Threads)
+
 add_subdirectory(unit)
 add_subdirectory(toy)
 add_subdirectory(bench)

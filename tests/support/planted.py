@@ -1,0 +1,60 @@
+"""Plants a cause of spikes, and tells from its own log which spikes it caused. Tests that use it are `alone`.
+
+| Kind | Each act, about 15 ms apart | A span is |
+| spin | FIFO 99 spins for 4 ms in `planted_spin` | The burst |
+| poll | An ordinary task calls poll() on 19,000 descriptors, which only `preempt=full` interrupts | The call |
+| timers | 4,000 timerfds are due together | From their due time until the last can be read |
+| unmap | 4 ms of munmap on another CPU, with a second thread on this one | A pause of that thread, begun in a munmap |
+"""
+from __future__ import annotations
+
+import bisect
+import calendar
+import json
+import subprocess
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+from programs import BUILD, CPUS
+
+PLANTED = BUILD / "tests/planted"
+PLANTED_CPU = CPUS[-1]
+SPIN_FUNCTION = "planted_spin"
+
+
+def unix_ns(text: str) -> int:
+    return calendar.timegm(time.strptime(text[:19], "%Y-%m-%dT%H:%M:%S")) * 10**9 + int(text[20:29])
+
+
+@dataclass
+class Planted:
+    """What the program prints: `Planted(**json.loads(output))`. Spans are in order, in ns since 1970."""
+    name: str
+    pid: int
+    spans: list[list[int]]
+
+    def span_at_due_time(self, spike: Any) -> list[int] | None:
+        due = unix_ns(spike["time"]) - spike["latency_ns"]
+        index = bisect.bisect_right(self.spans, due, key=lambda span: span[0]) - 1
+        return self.spans[index] if index >= 0 and due < self.spans[index][1] else None
+
+    def caused(self, spikes: list[Any]) -> list[Any]:
+        """The spikes whose alarm fell due in a span, and that lie mostly in it."""
+        return [spike for spike in spikes if (span := self.span_at_due_time(spike))
+                and unix_ns(spike["time"]) - span[1] < 0.2 * spike["latency_ns"]]
+
+
+def command(kind: str, acts: int) -> list[str]:
+    """Skips the test where this kind cannot be planted."""
+    if kind == "spin" and subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode != 0:
+        pytest.skip("no real-time priority is granted")
+    if kind == "unmap" and len(CPUS) < 2:
+        pytest.skip("needs two CPUs")
+    return [str(PLANTED), kind, str(PLANTED_CPU), str(acts), *([str(CPUS[0])] if kind == "unmap" else [])]
+
+
+def plant(kind: str, acts: int) -> Planted:
+    """Runs it on PLANTED_CPU to its end."""
+    return Planted(**json.loads(subprocess.check_output(command(kind, acts))))
