@@ -3,6 +3,7 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/culprits.hpp"
 #include "libbc635/result/result_format.hpp"
 #include "libbc635/result/timeline.hpp"
 
@@ -152,26 +153,58 @@ std::vector<T> list_of(const Value& object, std::string_view key, T (*convert)(c
     return list;
 }
 
+int as_priority(const Value& value) {
+    return static_cast<int>(integer_within(value, -100, 139));
+}
+
+/// Few enough that the sum of all cannot overflow.
+std::uint64_t as_spike_count(const Value& value) {
+    return integer_within(value, 0, kLargestValueNs / kMostSpikesInFile);
+}
+
 Cause as_cause(const Value& value) {
     const auto as_pid = [](const Value& pid) { return static_cast<int>(integer_within(pid, 0, 1 << 30)); };
-    return {required(value, "kind", as_text), nullable(value, "name", as_text).value_or(""),
-            nullable(value, "duration_ns", as_length).value_or(0), nullable(value, "pid", as_pid)};
+    return {.kind = required(value, "kind", as_text),
+            .name = nullable(value, "name", as_text).value_or(""),
+            .duration_ns = nullable(value, "duration_ns", as_length).value_or(0),
+            .pid = nullable(value, "pid", as_pid),
+            .policy = nullable(value, "policy", as_text).value_or(""),
+            .priority = nullable(value, "priority", as_priority),
+            .stack = list_of(value, "stack", as_text),
+            .owner = nullable(value, "owner", as_text).value_or("")};
 }
 
 Spike as_spike(const Value& value) {
-    return {required(value, "time", as_time), nullable(value, "cpu", as_cpu),
-            nullable(value, "stage", as_text).value_or("unknown"), required(value, "latency_ns", as_length),
-            list_of(value, "causes", as_cause)};
+    Spike spike{required(value, "time", as_time), nullable(value, "cpu", as_cpu),
+                nullable(value, "stage", as_text).value_or("unknown"), required(value, "latency_ns", as_length),
+                list_of(value, "causes", as_cause)};
+    cut_details(spike);
+    return spike;
+}
+
+StackShare as_stack_share(const Value& value) {
+    StackShare share{list_of(value, "stack", as_text), required(value, "spikes", as_spike_count),
+                     required(value, "total_ns", as_length)};
+    cut_stack(share.stack);
+    return share;
 }
 
 Culprit as_culprit(const Value& value) {
-    // Few enough that the sum of all cannot overflow.
-    const auto as_spikes = [](const Value& count) -> std::uint64_t {
-        return integer_within(count, 0, kLargestValueNs / kMostSpikesInFile);
-    };
-    return {required(value, "kind", as_text), nullable(value, "name", as_text).value_or(""),
-            required(value, "spikes", as_spikes), required(value, "total_ns", as_length),
-            required(value, "worst_ns", as_length)};
+    Culprit culprit{.kind = required(value, "kind", as_text),
+                    .name = nullable(value, "name", as_text).value_or(""),
+                    .spikes = required(value, "spikes", as_spike_count),
+                    .total_ns = required(value, "total_ns", as_length),
+                    .worst_ns = required(value, "worst_ns", as_length),
+                    .policy = nullable(value, "policy", as_text).value_or(""),
+                    .priority = nullable(value, "priority", as_priority),
+                    .call = nullable(value, "call", as_text).value_or(""),
+                    .owner = nullable(value, "owner", as_text).value_or(""),
+                    .stacks = list_of(value, "stacks", as_stack_share)};
+    cut_text(culprit.owner, Cause::kLongestOwner);
+    if (culprit.stacks.size() > Culprit::kMostStacks || spikes_with_stacks(culprit) > culprit.spikes) {
+        throw bad_input("stacks: expected at most {}, with no more spikes than the culprit", Culprit::kMostStacks);
+    }
+    return culprit;
 }
 
 SpikeLog as_spike_log(const Value& result) {

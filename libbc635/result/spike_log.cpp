@@ -1,56 +1,137 @@
 #include <bc635/spikes.hpp>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <numeric>
+#include <set>
 #include <tuple>
 
-#include "libbc635/result/result_format.hpp"
+#include "libbc635/result/culprits.hpp"
 
 namespace bc635 {
 namespace {
 
-bool same_culprit(const Culprit& one, const Culprit& other) {
-    return one.kind == other.kind && one.name == other.name;
-}
+/// Stacks share most of their functions, and compression stores each name once. So the names are what they cost.
+constexpr std::size_t kNameBytesForEachSpikeKept = 200;
 
 void count_culprit(std::vector<Culprit>& culprits, const Culprit& more) {
     const auto same = std::ranges::find_if(culprits, [&](const Culprit& known) { return same_culprit(known, more); });
     if (same == culprits.end()) {
         culprits.push_back(more);
-        return;
+    } else {
+        absorb_culprit(*same, more);
     }
-    same->spikes += more.spikes;
-    same->total_ns = std::min(same->total_ns + more.total_ns, kLargestValueNs);
-    same->worst_ns = std::max(same->worst_ns, more.worst_ns);
 }
 
 void rank_culprits(std::vector<Culprit>& culprits) {
     std::ranges::sort(culprits, [](const Culprit& one, const Culprit& other) {
-        return std::tie(other.spikes, other.total_ns, one.kind, one.name) <
-               std::tie(one.spikes, one.total_ns, other.kind, other.name);
+        return std::tie(other.spikes, other.total_ns, one.kind, one.name, one.call, one.owner, one.policy,
+                        one.priority) < std::tie(one.spikes, one.total_ns, other.kind, other.name, other.call,
+                                                 other.owner, other.policy, other.priority);
     });
 }
 
-/// The upper half of the ranking keeps its names. In the lower, the recent come first, or a culprit that appears late
-/// in a long run could never gather enough spikes to be named.
-void unname_surplus(std::vector<Culprit>& culprits, const std::vector<Culprit>& recent) {
-    if (culprits.size() <= SpikeLog::kNamedCulprits) {
+/// Leaves `most` of the ranked as they are, and has the rest counted together once they have lost what `forget` takes.
+/// The upper half of the ranking stays. In the lower, the recent come first, or a culprit that appears late in a long
+/// run could never gather enough spikes to be named.
+void forget_surplus(std::vector<Culprit>& culprits, std::size_t most, const std::vector<Culprit>& recent,
+                    Culprit (*forget)(Culprit)) {
+    if (culprits.size() <= most) {
         return;
     }
     std::vector<Culprit> ranked = std::exchange(culprits, {});
-    std::stable_partition(ranked.begin() + SpikeLog::kNamedCulprits / 2, ranked.end(), [&](const Culprit& culprit) {
+    std::stable_partition(ranked.begin() + std::ptrdiff_t(most / 2), ranked.end(), [&](const Culprit& culprit) {
         return std::ranges::any_of(recent, [&](const Culprit& other) { return same_culprit(culprit, other); });
     });
-    std::size_t named = 0;
-    for (Culprit& culprit : ranked) {
-        if (!culprit.name.empty() && ++named > SpikeLog::kNamedCulprits) {
-            culprit.name.clear();
-        }
-        count_culprit(culprits, culprit);
+    std::size_t known = 0;
+    for (const Culprit& culprit : ranked) {
+        const Culprit vague = forget(culprit);
+        count_culprit(culprits, same_culprit(vague, culprit) || ++known <= most ? culprit : vague);
+    }
+}
+
+Culprit without_details(Culprit culprit) {
+    return {.kind = culprit.kind,
+            .name = culprit.name,
+            .spikes = culprit.spikes,
+            .total_ns = culprit.total_ns,
+            .worst_ns = culprit.worst_ns,
+            .stacks = std::move(culprit.stacks)};
+}
+
+Culprit without_name(Culprit culprit) {
+    return {std::move(culprit.kind), "", culprit.spikes, culprit.total_ns, culprit.worst_ns};
+}
+
+void bound_culprits(std::vector<Culprit>& culprits, const std::vector<Culprit>& recent) {
+    rank_culprits(culprits);
+    std::map<std::pair<std::string, std::string>, std::vector<Culprit>> by_name;
+    for (Culprit& culprit : std::exchange(culprits, {})) {
+        std::vector<Culprit>& namesakes = by_name[{culprit.kind, culprit.name}];
+        namesakes.push_back(std::move(culprit));
+    }
+    for (auto& [name, namesakes] : by_name) {
+        forget_surplus(namesakes, SpikeLog::kCulpritsOfAName, recent, without_details);
+        std::ranges::move(namesakes, std::back_inserter(culprits));
     }
     rank_culprits(culprits);
+    forget_surplus(culprits, SpikeLog::kNamedCulprits, recent, without_name);
+    rank_culprits(culprits);
 }
+
+std::vector<std::size_t> worst_first(const std::vector<Spike>& spikes) {
+    std::vector<std::size_t> order(spikes.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) { return spikes[index].latency_ns; });
+    return order;
+}
+
+void keep_worst_and_latest(std::vector<Spike>& kept, std::size_t each) {
+    if (kept.size() <= each) {
+        return;
+    }
+    std::vector<std::size_t> chosen = worst_first(kept);
+    chosen.resize(each);
+    std::ranges::sort(chosen);
+    std::vector<Spike> all = std::exchange(kept, {});
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        if (index + each >= all.size() || std::ranges::binary_search(chosen, index)) {
+            kept.push_back(std::move(all[index]));
+        }
+    }
+}
+
+/// Takes stacks for as long as their functions' names fit. The first is taken whatever it costs.
+class StackBudget {
+public:
+    explicit StackBudget(std::size_t bytes) : left_(bytes) {}
+
+    bool takes(const std::vector<std::string>& stack) {
+        std::size_t bytes = 0;
+        for (const std::string& frame : stack) {
+            bytes += names_.contains(frame) ? 0 : frame.size();
+        }
+        if (bytes > left_ && !names_.empty()) {
+            return false;
+        }
+        left_ -= std::min(bytes, left_);
+        names_.insert(stack.begin(), stack.end());
+        return true;
+    }
+
+    void pay_for(Spike& spike) {
+        for (Cause& cause : spike.causes) {
+            if (!takes(cause.stack)) {
+                cause.stack = {};
+            }
+        }
+    }
+
+private:
+    std::size_t left_;
+    std::set<std::string> names_;
+};
 
 }  // namespace
 
@@ -70,38 +151,41 @@ std::vector<std::pair<std::string, std::uint64_t>> SpikeLog::count_by_kind() con
 void SpikeLog::add(std::vector<Spike> spikes) {
     SpikeLog later{.kept = std::move(spikes)};
     std::ranges::stable_sort(later.kept, {}, &Spike::unix_ns);
-    for (const Spike& spike : later.kept) {
-        const Cause largest = spike.causes.empty() ? Cause{kUntracedKind, kUntracedName} : spike.causes.front();
-        count_culprit(later.culprits, {largest.kind, largest.name, 1, largest.duration_ns, spike.latency_ns});
+    for (Spike& spike : later.kept) {
+        cut_details(spike);
+        count_culprit(later.culprits, culprit_of(spike));
     }
-    later.thin_out(kKept);
+    keep_worst_and_latest(later.kept, kKept);
     merge(later);
 }
 
 void SpikeLog::merge(const SpikeLog& later) {
     kept.insert(kept.end(), later.kept.begin(), later.kept.end());
-    thin_out(kKept);
+    keep_worst_and_latest(kept, kKept);
     for (const Culprit& culprit : later.culprits) {
         count_culprit(culprits, culprit);
     }
-    rank_culprits(culprits);
-    unname_surplus(culprits, later.culprits);
+    if (!later.culprits.empty()) {
+        bound_culprits(culprits, later.culprits);
+    }
 }
 
 void SpikeLog::thin_out(std::size_t each) {
-    if (kept.size() <= each) {
-        return;
+    keep_worst_and_latest(kept, each);
+    StackBudget budget(std::min(each, kKept) * kNameBytesForEachSpikeKept);
+    const std::vector<std::size_t> order = worst_first(kept);
+    if (!order.empty()) {
+        budget.pay_for(kept[order.front()]);
     }
-    std::vector<std::size_t> chosen(kept.size());
-    std::iota(chosen.begin(), chosen.end(), 0);
-    std::ranges::stable_sort(chosen, std::greater{}, [&](std::size_t index) { return kept[index].latency_ns; });
-    chosen.resize(each);
-    std::ranges::sort(chosen);
-    std::vector<Spike> all = std::exchange(kept, {});
-    for (std::size_t index = 0; index < all.size(); ++index) {
-        if (index + each >= all.size() || std::ranges::binary_search(chosen, index)) {
-            kept.push_back(std::move(all[index]));
+    for (Culprit& culprit : culprits) {
+        for (StackShare& share : std::exchange(culprit.stacks, {})) {
+            if (budget.takes(share.stack)) {
+                culprit.stacks.push_back(std::move(share));
+            }
         }
+    }
+    for (const std::size_t index : order) {
+        budget.pay_for(kept[index]);
     }
 }
 

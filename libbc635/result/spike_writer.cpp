@@ -4,9 +4,30 @@
 #include <functional>
 
 #include "libbc635/base/time.hpp"
+#include "libbc635/result/culprits.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
+namespace {
+
+/// A cause and a culprit have these keys only where they are known.
+template <typename Blamed>
+void set_details(Value& value, const Blamed& blamed, const std::vector<std::string>& stack) {
+    if (!blamed.policy.empty()) {
+        value.set("policy", blamed.policy);
+    }
+    if (blamed.priority) {
+        value.set("priority", blamed.priority);
+    }
+    if (!blamed.owner.empty()) {
+        value.set("owner", blamed.owner);
+    }
+    if (!stack.empty()) {
+        value.set("stack", stack);
+    }
+}
+
+}  // namespace
 
 Value spikes_value(const std::vector<Spike>& spikes) {
     Value::Array list;
@@ -15,6 +36,7 @@ Value spikes_value(const std::vector<Spike>& spikes) {
         for (const Cause& cause : spike.causes) {
             causes.emplace_back(Value::Object{
                 {"kind", cause.kind}, {"name", cause.name}, {"duration_ns", cause.duration_ns}, {"pid", cause.pid}});
+            set_details(causes.back(), cause, cause.stack);
         }
         list.emplace_back(Value::Object{{"time", format_precise_time(spike.unix_ns)},
                                         {"cpu", spike.cpu},
@@ -33,6 +55,18 @@ Value culprits_value(const std::vector<Culprit>& culprits) {
                                         {"spikes", culprit.spikes},
                                         {"total_ns", culprit.total_ns},
                                         {"worst_ns", culprit.worst_ns}});
+        if (!culprit.call.empty()) {
+            list.back().set("call", culprit.call);
+        }
+        set_details(list.back(), culprit, usual_stack(culprit).stack);
+        Value::Array stacks;
+        for (const StackShare& share : culprit.stacks) {
+            stacks.emplace_back(
+                Value::Object{{"spikes", share.spikes}, {"total_ns", share.total_ns}, {"stack", share.stack}});
+        }
+        if (!stacks.empty()) {
+            list.back().set("stacks", std::move(stacks));
+        }
     }
     return list;
 }

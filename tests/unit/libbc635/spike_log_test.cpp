@@ -1,3 +1,9 @@
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "libbc635/base/text.hpp"
+#include "libbc635/result/culprits.hpp"
 #include "libbc635/result/spike_writer.hpp"
 #include "tests/unit/samples.hpp"
 
@@ -50,10 +56,111 @@ TEST(SpikeLog, AFileWithoutCulpritsIsRankedAndABadOneIsRefused) {
         {"spikes", R"([{"time": "2026-01-31T09:00:00Z", "latency_ns": 1, "causes": [{}]}])", "causes[0]: kind"},
         {"culprits", R"([{"kind": "irq", "spikes": 1, "total_ns": 1, "worst_ns": 1}])", "but 2 are listed"},
         {"culprits", R"([{"kind": "irq", "spikes": 9000000000000000000}])", "is outside"},
+        {"spikes", R"([{"time": "2026-01-31T09:00:00Z", "latency_ns": 1, "causes": [{"kind": "task", "stack": [1]}]}])",
+         "causes[0]: stack[0]"},
+        {"culprits", R"([{"kind": "irq", "spikes": 2, "total_ns": 1, "worst_ns": 1,
+                          "stacks": [{"spikes": 3, "total_ns": 1}]}])",
+         "no more spikes than the culprit"},
     };
     for (const auto& bad : cases) {
         EXPECT_TRUE(refuses([&] { result_from_value(to_value(run).set(bad[0], parse_json(bad[1]))); }, bad[2]));
     }
+}
+
+using Names = std::vector<std::string>;
+
+Spike spike_in(Names stack, std::string owner = "", int pid = 42) {
+    return {1, 1, "user", 500, {{"task", "app", 400, pid, "fifo", 99, std::move(stack), std::move(owner)}}};
+}
+
+TEST(SpikeLog, DetailsAreWrittenOnlyWhereKnownAndComeBack) {
+    Result run;
+    run.spikes.add({spike_in({"spin", "app+0x1a2b"}, "armed by app [42]"), spike_by("plain", 2)});
+    const Value file = parse_json(to_json(to_value(run)));
+    EXPECT_TRUE(file["spikes"].items().at(0)["causes"].items().at(0) == parse_json(R"({"kind": "task", "name": "app",
+        "duration_ns": 400, "pid": 42, "policy": "fifo", "priority": 99, "stack": ["spin", "app+0x1a2b"],
+        "owner": "armed by app [42]"})"));
+    EXPECT_EQ(file["spikes"].items().at(1)["causes"].items().at(0).members().size(), 4U);
+    EXPECT_TRUE(result_from_value(file) == run);
+}
+
+TEST(SpikeLog, DetailsAreCutToTheirLimitsBetweenCharacters) {
+    std::string long_name;
+    for (int count = 0; count < 500; ++count) {
+        long_name += "é";
+    }
+    Spike spike = spike_in(Names(200, long_name), long_name);
+    spike.causes.resize(8, spike.causes.front());
+    Result run;
+    run.spikes.add({spike});
+    const std::vector<Cause>& causes = run.spikes.kept.at(0).causes;
+    EXPECT_TRUE(causes.at(2).stack == Names(48, long_name.substr(0, 116) + "..."));
+    EXPECT_EQ(causes.at(2).owner, long_name.substr(0, 236) + "...");
+    EXPECT_TRUE(causes.at(3).stack.empty());
+    EXPECT_TRUE(result_from_value(parse_json(to_json(to_value(run)))) == run);
+    EXPECT_TRUE(result_from_value(to_value(run).set("spikes", spikes_value({spike}))) == run);
+}
+
+TEST(SpikeLog, InnerFramesOffsetsAndNumbersDoNotSplinterACulprit) {
+    SpikeLog log;
+    const Names poll{"do_sys_poll", "__x64_sys_poll", "do_syscall_64", "main"};
+    for (int count = 0; count < 300; ++count) {
+        Names inside = poll;
+        inside.insert(inside.begin(), "helper" + std::to_string(count % 50));
+        Spike after_its_exit = spike_in(inside);
+        after_its_exit.causes[0].policy.clear();
+        log.add({after_its_exit, spike_in(inside, "", count)});
+        log.add({spike_in({count % 20 == 0 ? "stray" : "app+0x" + std::to_string(count), "main"})});
+    }
+    for (int count = 0; count < 100; ++count) {
+        log.add({spike_in({}, format_count(950 + count) + "ms for eth0 [7], CPU " + std::to_string(count % 2))});
+    }
+    log.add({spike_in({}, "950ms for eth1 [7], CPU 0")});
+    ASSERT_EQ(log.culprits.size(), 4U);
+    EXPECT_EQ(log.culprits[0].policy, "fifo");
+    EXPECT_EQ(log.culprits[0].call, "poll()");
+    EXPECT_EQ(log.culprits[0].stacks.size(), Culprit::kMostStacks);
+    EXPECT_TRUE(usual_stack(log.culprits[0]) == (StackShare{poll, 600, 240'000}));
+    EXPECT_TRUE(usual_stack(log.culprits[1]) == (StackShare{{"app", "main"}, 285, 114'000}));
+    EXPECT_EQ(log.culprits[2].owner, "Nms for eth0 [7], CPU N");
+    EXPECT_EQ(log.culprits[2].spikes, 100U);
+}
+
+TEST(SpikeLog, RandomStacksStayBoundedAndEveryCountAddsUp) {
+    std::mt19937 random(13);
+    Result run;
+    std::uint64_t by_app = 0;
+    for (int part = 0; part < 40; ++part) {
+        std::vector<Spike> spikes;
+        for (int count = 0; count < 25; ++count) {
+            Names stack(1 + random() % 30);
+            std::ranges::generate(stack, [&] { return "__x64_sys_" + std::to_string(random() % 900); });
+            spikes.push_back(spike_in(stack));
+            const bool is_app = random() % 2 == 0;
+            spikes.back().causes[0].name = is_app ? "app" : std::to_string(random() % 200);
+            by_app += is_app ? 1 : 0;
+        }
+        run.spikes.add(spikes);
+    }
+    EXPECT_TRUE(result_from_value(parse_json(to_json(to_value(run)))) == run);
+    EXPECT_LE(run.spikes.culprits.size(), SpikeLog::kNamedCulprits + 1);
+    EXPECT_LE(std::ranges::count(run.spikes.culprits, "app", &Culprit::name), 7);
+    EXPECT_GT(std::ranges::find(run.spikes.culprits, "app", &Culprit::name)->spikes, by_app * 8 / 10);
+
+    const Spike worst = worst_spikes(run.spikes, 1).front();
+    run.spikes.thin_out(10);
+    std::set<std::string> names;
+    for (const Culprit& culprit : run.spikes.culprits) {
+        for (const StackShare& share : culprit.stacks) {
+            names.insert(share.stack.begin(), share.stack.end());
+        }
+    }
+    for (const Spike& spike : run.spikes.kept) {
+        names.insert(spike.causes[0].stack.begin(), spike.causes[0].stack.end());
+    }
+    EXPECT_LE(join({names.begin(), names.end()}, "").size(), 2000U);
+    EXPECT_TRUE(worst_spikes(run.spikes, 1).front() == worst);
+    EXPECT_TRUE(run.spikes.count_by_kind() == (decltype(run.spikes.count_by_kind()){{"task", 1000}}));
 }
 
 }  // namespace
