@@ -33,6 +33,7 @@ std::pair<uid_t, gid_t> ids_of(const std::string& name) {
 void lend_perf(const MeasureOptions& measure, Loans& loans) {
     if (measure.stages) {
         loans.lend_mark(perf_loan(PerfKind::kWakeups));
+        loans.lend_mark(perf_loan(PerfKind::kSwitches));
     }
     if (measure.spike_ns) {
         loans.lend_mark(perf_loan(PerfKind::kSymbols));

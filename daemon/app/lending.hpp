@@ -17,7 +17,7 @@ void lend_files(const Options& options);
 void lend_for_reload(const Options& flags, const std::function<void()>& reload);
 
 /// Opens the perf events that are on loan for whoever asks on the socket from systemd, until nobody has for a moment.
-/// A step before the start could not: an event belongs to a thread, and a reload makes new ones.
+/// So a start, a restart and a reload all get fresh events in one way.
 void serve_perf_loans();
 
 }  // namespace bc635::daemon

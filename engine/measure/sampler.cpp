@@ -9,9 +9,7 @@ Sampler::Sampler(AlarmSource& source, int cpu, int priority, std::uint64_t alarm
       recorder_(source.info().stages.size(), period_ns_, alarm_limit),
       stream_(source.open_stream(cpu)),
       thread_("bc635/" + std::to_string(cpu), cpu, priority,
-              [this](const std::atomic<bool>& stopping) { serve(stopping); }) {
-    stream_->bind(thread_.id());
-}
+              [this](const std::atomic<bool>& stopping) { serve(stopping); }) {}
 
 void Sampler::start() noexcept {
     first_due_ns_ = now_ns(CLOCK_MONOTONIC) + period_ns_;

@@ -14,14 +14,11 @@
 
 namespace bc635 {
 
-/// The alarms of one sampler thread, which makes all these calls but `bind`. None of them may allocate, log, throw, or
-/// take a lock that another thread can hold.
+/// The alarms of one sampler thread, which makes all these calls. None may allocate, log, throw, or take a lock that
+/// another thread can hold.
 class AlarmStream {
 public:
     virtual ~AlarmStream() = default;
-
-    /// Names that thread, before it starts. Throws Error.
-    virtual void bind(pid_t /*thread*/) {}
 
     /// Arms the first alarm, due within about one period from now. The recorder must always know what to `expect`.
     virtual void start(Recorder& recorder) noexcept = 0;

@@ -8,7 +8,7 @@
 
 namespace bc635 {
 
-/// Finds one alarm's stages `irq` and `thread` in the records of PerfKind::kWakeups since the alarm before.
+/// Finds one alarm's stages `irq` and `thread` in the records of kWakeups and kSwitches since the alarm before.
 /// Whatever they say, due <= irq <= thread <= seen.
 class StageFinder {
 public:
@@ -22,26 +22,23 @@ private:
     std::int64_t seen_ns_;
     Sighting irq_;
     Sighting thread_;
-    bool is_out_ = false;
-    bool is_asleep_ = false;
-    bool wait_ended_ = false;  ///< Only the first wait is for the timer. A later one is for SIGCONT or a page.
+    bool woken_ = false;  ///< Only the first wake-up can be the timer's. A later one is by SIGCONT or for a page.
 };
 
 /// The host's timer, in the stages irq, thread and user. The sampler reads its own ring, after it has taken its time.
 class StagedStream final : public TimerStream<SystemClocks> {
 public:
-    StagedStream(int cpu, std::int64_t period_ns, std::optional<std::int64_t> phase_ns)
-        : TimerStream({}, period_ns, phase_ns), cpu_(cpu) {}
+    /// Throws Error.
+    StagedStream(int cpu, std::int64_t period_ns, std::optional<std::int64_t> phase_ns);
 
-    void bind(pid_t thread) override;
-    void serve_next(Recorder& recorder) noexcept override;
+    void start(Recorder& recorder) noexcept override;
 
 private:
     void account(Recorder& recorder, std::int64_t latency_ns, std::uint64_t passed, std::int64_t now) noexcept override;
 
-    int cpu_;
-    std::unique_ptr<PerfEvent> wakeups_;
-    bool accounted_ = false;  ///< Otherwise the ring holds a wait that brought no alarm.
+    PerfRequest request_;
+    std::string name_ = request_.sampler_name();
+    PerfEvent events_;
 };
 
 }  // namespace bc635

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,12 +14,16 @@
 namespace bc635 {
 namespace {
 
-std::uint64_t waking_tracepoint() {
+bool is_tracepoint(PerfKind kind) {
+    return kind == PerfKind::kWakeups || kind == PerfKind::kSwitches;
+}
+
+std::uint64_t scheduler_tracepoint(const char* name) {
     const Fd root = open_tracefs();
-    const Fd file(openat(root.get(), "events/sched/sched_waking/id", O_RDONLY | O_CLOEXEC));
+    const Fd file(openat(root.get(), fmt::format("events/sched/{}/id", name).c_str(), O_RDONLY | O_CLOEXEC));
     if (!file) {
-        throw environment_error("cannot find the tracepoint sched_waking in {}: {}. {}", kTracefsMountPoint,
-                                errno_text(), errno == ENOENT ? "Use a kernel that has it" : "Run as root");
+        throw environment_error("cannot find the tracepoint {} in {}: {}. {}", name, kTracefsMountPoint, errno_text(),
+                                errno == ENOENT ? "Use a kernel that has it" : "Run as root");
     }
     return to_integer(trim(read_all(file.get(), "a tracepoint's number", 64))).value_or(0);
 }
@@ -33,12 +38,12 @@ perf_event_attr attributes_of(PerfKind kind) {
     // Nobody waits on a ring, and each wake-up costs the CPU an interrupt. One for each lap is the least there can be.
     attributes.watermark = 1;
     attributes.wakeup_watermark = INT32_MAX;
-    if (kind == PerfKind::kWakeups) {
+    if (is_tracepoint(kind)) {
+        const bool wakeups = kind == PerfKind::kWakeups;
         attributes.type = PERF_TYPE_TRACEPOINT;
-        attributes.config = waking_tracepoint();
+        attributes.config = scheduler_tracepoint(wakeups ? "sched_waking" : "sched_switch");
         attributes.sample_period = 1;
-        attributes.sample_type = PERF_SAMPLE_TIME;
-        attributes.context_switch = 1;
+        attributes.sample_type = wakeups ? PERF_SAMPLE_TIME : PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     } else {
         attributes.type = PERF_TYPE_SOFTWARE;
         attributes.config = PERF_COUNT_SW_CPU_CLOCK;
@@ -65,6 +70,10 @@ const char* perf_fix(int error_number) {
 
 }  // namespace
 
+std::string PerfRequest::sampler_name() const {
+    return fmt::format("bc635/{}:{:04x}", cpu, tag & UINT16_MAX);
+}
+
 Fd open_perf_directly(const PerfRequest& request) {
     if (request.kind == PerfKind::kSymbols) {
         if (Fd symbols = open_file("/proc/kallsyms", O_RDONLY)) {
@@ -74,12 +83,16 @@ Fd open_perf_directly(const PerfRequest& request) {
                                 errno_text());
     }
     const perf_event_attr attributes = attributes_of(request.kind);
-    const pid_t thread = request.kind == PerfKind::kWakeups ? request.thread : -1;
-    Fd event(
-        static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, request.cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+    Fd event(static_cast<int>(syscall(SYS_perf_event_open, &attributes, -1, request.cpu, -1, PERF_FLAG_FD_CLOEXEC)));
     if (const int error_number = errno; !event) {
         throw environment_error("perf_event_open fails for CPU {}: {}{}", request.cpu, errno_text(error_number),
                                 perf_fix(error_number));
+    }
+    // The kernel lets an event's filter be set only once, so a borrower cannot widen it.
+    const std::string filter =
+        fmt::format(R"({} == "{}")", request.kind == PerfKind::kWakeups ? "comm" : "next_comm", request.sampler_name());
+    if (is_tracepoint(request.kind) && ioctl(event.get(), PERF_EVENT_IOC_SET_FILTER, filter.c_str()) != 0) {
+        throw environment_error("this kernel refuses the tracepoint filter {}: {}", filter, errno_text());
     }
     return event;
 }

@@ -1,18 +1,19 @@
 // What this program takes from the kernel's profiler. The list is closed, since root opens these for the service.
 #pragma once
 
-#include <sys/types.h>
-
+#include <cstdint>
 #include <optional>
+#include <string>
 
 #include "libbc635/base/file.hpp"
 
 namespace bc635 {
 
 enum class PerfKind {
-    /// One thread's PERF_RECORD_SWITCH records, and a sample when it is woken, or anything is while it runs. Each
-    /// holds only its time.
+    /// The CPU wakes the request's sampler. A sample holds only PERF_SAMPLE_TIME.
     kWakeups,
+    /// The CPU switches to it. A sample also holds PERF_SAMPLE_CPU, so that its length tells it from a wake-up.
+    kSwitches,
     /// The CPU's clock, which expires in the hard interrupt on every kernel. Its period is in nanoseconds, and at first
     /// a second. A sample holds PERF_SAMPLE_TID, PERF_SAMPLE_TIME and PERF_SAMPLE_CALLCHAIN.
     kGuard,
@@ -23,7 +24,10 @@ enum class PerfKind {
 struct PerfRequest {
     PerfKind kind = PerfKind::kSymbols;
     int cpu = 0;
-    pid_t thread = 0;  ///< For kWakeups: a thread of the process that asks.
+    std::uint32_t tag = 0;  ///< Tells one sampler of a CPU from another.
+
+    /// The name that the sampler must take. Its ID would not do: in a container, the kernel knows it by another.
+    std::string sampler_name() const;
 };
 
 /// With this process's own rights. Throws Error, with the cause and the fix.

@@ -40,6 +40,14 @@ PerfEvent::~PerfEvent() {
     munmap(control_, mapped_bytes_);
 }
 
+void PerfEvent::share_ring(const PerfRequest& request) {
+    sharer_ = open_perf(request);
+    if (ioctl(sharer_.get(), PERF_EVENT_IOC_SET_OUTPUT, fd_.get()) != 0 ||
+        ioctl(sharer_.get(), PERF_EVENT_IOC_ENABLE, 0) != 0) {
+        throw environment_error("cannot join two perf events on CPU {}: {}", request.cpu, errno_text());
+    }
+}
+
 bool PerfEvent::enable() noexcept {
     return ioctl(fd_.get(), PERF_EVENT_IOC_ENABLE, 0) == 0;
 }

@@ -18,7 +18,7 @@ struct PerfRecord {
 };
 
 /// An event of perf_event_open(2), with its ring. Its times are on CLOCK_MONOTONIC. It starts disabled.
-/// Only the constructor allocates or throws. One thread may read while another makes the other calls.
+/// Only setting it up allocates or throws. One thread may read while another makes the other calls.
 class PerfEvent {
 public:
     /// `ring_bytes` is a power of two. Throws Error, with the cause and the fix.
@@ -26,6 +26,9 @@ public:
     PerfEvent(const PerfEvent&) = delete;
     PerfEvent& operator=(const PerfEvent&) = delete;
     ~PerfEvent();
+
+    /// Opens and enables a second event of the same CPU, whose records come to this ring too. Throws Error.
+    void share_ring(const PerfRequest& request);
 
     /// Each is one system call, and on the event's own CPU interrupts no other. False, with errno set, if it fails.
     bool enable() noexcept;
@@ -37,6 +40,7 @@ public:
 
 private:
     Fd fd_;
+    Fd sharer_;
     std::vector<std::uint64_t> record_;  ///< A copy, since a record can wrap around the ring's end.
     std::size_t mapped_bytes_;
     perf_event_mmap_page* control_;

@@ -1,10 +1,10 @@
 #include "engine/sources/host_source.hpp"
 
 #include <sched.h>
-#include <unistd.h>
 
 #include "engine/measure/staged_stream.hpp"
 #include "engine/sources/source_type.hpp"
+#include "engine/system/realtime_thread.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635 {
@@ -19,7 +19,7 @@ public:
           phase_ns_(options.phase_ns) {
         try {
             if (options.stages) {
-                trial_ = open_perf({PerfKind::kWakeups, sched_getcpu(), gettid()});
+                trial_ = open_perf({PerfKind::kWakeups, sched_getcpu()});
                 info_.stages = {"irq", "thread", "user"};
             }
         } catch (const Error& error) {
@@ -31,6 +31,7 @@ public:
 
     std::unique_ptr<AlarmStream> open_stream(int cpu) override {
         if (trial_) {
+            require_usable_cpus({&cpu, 1});  // Its error says more than the event's would.
             return std::make_unique<StagedStream>(cpu, info_.period_ns, phase_ns_);
         }
         return std::make_unique<TimerStream<SystemClocks>>(SystemClocks{}, info_.period_ns, phase_ns_);

@@ -33,8 +33,8 @@ def test_every_stage_accounts_for_every_alarm_in_order(ctl, perf_events):
     for cpu in CPUS:
         irq, thread, user = stages_on(result, cpu)
         assert [series["count"] + series["missed"] for series in (irq, thread, user)] == [7000] * 3
-        assert user["count"] >= thread["count"] >= irq["count"] > 0.8 * user["count"]
-        assert 0 < irq["min_ns"] <= irq["max_ns"] <= thread["max_ns"] <= user["max_ns"]
+        assert all(user["count"] >= series["count"] > 0.8 * user["count"] for series in (irq, thread))
+        assert all(0 < series["min_ns"] <= series["max_ns"] <= user["max_ns"] for series in (irq, thread))
     gate = ctl.json("check", "run.json", "--limit", "max=1h")
     assert len(gate["limits"][0]["series"]) == 3 * len(CPUS)
 

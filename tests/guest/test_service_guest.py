@@ -302,7 +302,7 @@ def test_loans_follow_a_reload_and_modes_are_put_back(service):
                                    "--duration 1ms >/dev/null").stderr
     service.reload(host + "stages = true\nstrict = true\n")
     wait_for(lambda: stages() == ["irq", "thread", "user"], "the stages", 30)
-    assert guest.run(f"ls {PERF_LOANS}").stdout.split() == ["socket", "wakeups"]
+    assert guest.run(f"ls {PERF_LOANS}").stdout.split() == ["socket", "switches", "wakeups"]
     service.reload(host + 'spike = "1s"\n')
     assert guest.run(f"ls {PERF_LOANS}").stdout.split() == ["guard-1", "socket", "symbols"]
     assert service.access(f"{PERF_LOANS}/socket")[0].endswith(" 600")

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <random>
 
@@ -10,19 +9,16 @@
 namespace bc635 {
 namespace {
 
-/// The records of perf_event_open(2).
-enum class Step { kSleep, kPreempted, kIn, kWaking, kLost };
+enum class Step { kIn, kWaking, kLost };
 using Steps = std::vector<std::pair<Step, std::int64_t>>;
 
 /// The alarm is due at 100, and the sampler has it at 200.
 std::array<Sighting, 2> sightings_in(const Steps& steps) {
-    constexpr std::array<std::pair<std::uint32_t, std::uint16_t>, 5> kHeaders{
-        {{14, 1U << 13}, {14, 1U << 13 | 1U << 14}, {14, 0}, {9, 1}, {2, 0}}};
     StageFinder finder(100, 200);
     for (const auto& [step, time_ns] : steps) {
-        const std::array words{static_cast<std::uint64_t>(time_ns)};
-        const auto [type, misc] = kHeaders.at(static_cast<std::size_t>(step));
-        finder.see({type, misc, words});
+        const std::array<std::uint64_t, 2> words{static_cast<std::uint64_t>(time_ns)};
+        finder.see({step == Step::kLost ? PERF_RECORD_LOST : PERF_RECORD_SAMPLE, 0,
+                    std::span(words).first(step == Step::kWaking ? 1 : 2)});
     }
     return finder.sightings();
 }
@@ -37,28 +33,17 @@ std::string stages_in(const Steps& steps) {
 
 TEST(Stages, OnlyTheWakeUpThatEndsTheTimersWaitCounts) {
     using enum Step;
-    EXPECT_EQ(stages_in({{kSleep, 10}, {kWaking, 105}, {kIn, 130}}), "5 30");
-    // Others are woken while it runs, and it is preempted before and after.
-    EXPECT_EQ(stages_in({{kWaking, 1},
-                         {kPreempted, 2},
-                         {kIn, 3},
-                         {kSleep, 10},
-                         {kWaking, 105},
-                         {kIn, 130},
-                         {kWaking, 140},
-                         {kPreempted, 150},
-                         {kIn, 190}}),
-              "5 30");
-    // Preempted with its timer armed; and before it could arm it.
-    EXPECT_EQ(stages_in({{kPreempted, 10}, {kWaking, 105}, {kIn, 130}}), "5 30");
-    EXPECT_EQ(stages_in({{kPreempted, 10}, {kIn, 130}, {kWaking, 135}}), "none 30");
+    EXPECT_EQ(stages_in({{kWaking, 105}, {kIn, 130}}), "5 30");
+    // Preempted before and after.
+    EXPECT_EQ(stages_in({{kIn, 3}, {kWaking, 105}, {kIn, 130}, {kIn, 190}}), "5 30");
     // Never switched out, until after it had the alarm.
-    EXPECT_EQ(stages_in({{kWaking, 105}, {kPreempted, 210}, {kIn, 220}}), "none none");
+    EXPECT_EQ(stages_in({{kWaking, 105}, {kIn, 220}}), "5 none");
+    EXPECT_EQ(stages_in({}), "none none");
     // SIGSTOP, and SIGCONT.
-    EXPECT_EQ(stages_in({{kSleep, 10}, {kWaking, 20}, {kIn, 21}, {kSleep, 22}, {kWaking, 180}, {kIn, 190}}), "none 90");
+    EXPECT_EQ(stages_in({{kWaking, 20}, {kIn, 21}, {kWaking, 180}, {kIn, 190}}), "none 90");
     // Woken from another CPU; and a full ring.
-    EXPECT_EQ(stages_in({{kSleep, 10}, {kIn, 130}}), "lost 30");
-    EXPECT_EQ(stages_in({{kLost, 5}, {kSleep, 10}, {kWaking, 105}, {kIn, 130}}), "lost lost");
+    EXPECT_EQ(stages_in({{kIn, 130}}), "lost 30");
+    EXPECT_EQ(stages_in({{kLost, 5}, {kWaking, 105}, {kIn, 130}}), "lost lost");
 }
 
 TEST(Stages, AreInOrderWhateverTheRecordsSay) {
@@ -67,7 +52,7 @@ TEST(Stages, AreInOrderWhateverTheRecordsSay) {
     for (int round = 0; round < 20'000; ++round) {
         Steps steps(random() % 8);
         for (auto& step : steps) {
-            step = {static_cast<Step>(random() % 5), random() % 250};
+            step = {static_cast<Step>(random() % 3), random() % 250};
         }
         const auto [irq, thread] = sightings_in(steps);
         ASSERT_TRUE(std::ranges::is_sorted(
@@ -102,12 +87,8 @@ std::string lenders_answer(PerfRequest request, std::size_t bytes = sizeof(PerfR
     return read_all(own.get(), "the answer", 4096);
 }
 
-TEST(PerfLender, RefusesAnothersThreadAndWhatItCannotRead) {
-    for (const pid_t thread : {getppid(), 0, -1}) {
-        EXPECT_TRUE(samples::contains(lenders_answer({PerfKind::kWakeups, 0, thread}), "of the process that asks"));
-    }
-    EXPECT_TRUE(samples::contains(lenders_answer({PerfKind::kWakeups, -1, gettid()}), "cannot read"));
-    EXPECT_TRUE(samples::contains(lenders_answer({static_cast<PerfKind>(3)}), "cannot read"));
+TEST(PerfLender, RefusesWhatIsNotOnItsList) {
+    EXPECT_TRUE(samples::contains(lenders_answer({static_cast<PerfKind>(4)}), "cannot read"));
     EXPECT_TRUE(samples::contains(lenders_answer({}, 5), "cannot read"));
 }
 
