@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "libbc635/base/file.hpp"
@@ -27,17 +28,23 @@ StopRequest::StopRequest() : awake_ns_(now_ns(CLOCK_MONOTONIC)) {
 
 bool StopRequest::wait(std::int64_t timeout_ns) {
     const std::int64_t start_ns = now_ns(CLOCK_MONOTONIC);
+    bool interrupted = false;
     while (!requested_) {
-        // A suspension interrupts the wait, and takes time. Any other SIGCONT, as from timeout(1), continued nothing.
+        // A suspension takes time, and interrupts a wait. timeout(1) sends a SIGCONT that continues nothing, but only
+        // after the signal that ends the run.
         constexpr std::int64_t kShortestSuspensionNs = 20 * kMillisecond;
-        sigset_t pending;
-        sigpending(&pending);
-        if (sigismember(&pending, SIGCONT) == 1 && now_ns(CLOCK_MONOTONIC) - awake_ns_ >= kShortestSuspensionNs) {
+        const auto is_pending = [](int signal) {
+            sigset_t pending;
+            return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+        };
+        if (is_pending(SIGCONT) && now_ns(CLOCK_MONOTONIC) - awake_ns_ >= kShortestSuspensionNs &&
+            (interrupted || std::ranges::none_of(std::array{SIGINT, SIGTERM, SIGHUP}, is_pending))) {
             was_suspended_ = true;
         }
         const timespec left = to_timespec(std::max<std::int64_t>(timeout_ns - (now_ns(CLOCK_MONOTONIC) - start_ns), 0));
         const int taken = sigtimedwait(&signals_, nullptr, &left);
-        if (taken < 0 && errno == EINTR) {
+        interrupted = taken < 0 && errno == EINTR;
+        if (interrupted) {
             continue;
         }
         awake_ns_ = now_ns(CLOCK_MONOTONIC);

@@ -2,6 +2,7 @@
 import json
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from live import HOST, status_of, wait_for_samples
@@ -129,6 +130,7 @@ def test_a_run_says_that_it_was_suspended_and_that_it_was_cut_short(ctl, command
     process.stderr.readline()
     if suspended:
         hold_up(process, 0.2)
+        wait_for(lambda: "ShdPnd:\t0000000000000000" in Path(f"/proc/{process.pid}/status").read_text(), "it to go on")
     else:
         time.sleep(0.15)
     process.send_signal(signal.SIGINT)
