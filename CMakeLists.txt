@@ -3,8 +3,7 @@ project(bc635 VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BC635_TESTS "Build the tests and the benchmarks" OFF)
 option(BC635_WERROR "Treat warnings as errors" ON)
-option(BC635_UNITY "Compile the sources of each folder as one file" ON)
-option(BC635_PRECOMPILE "Precompile the common standard headers; it defeats ccache" OFF)
+set(BC635_UNITY folder CACHE STRING "Which sources are compiled as one file: those of a folder, of a part, or OFF")
 set(BC635_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(GNUInstallDirs)

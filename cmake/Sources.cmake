@@ -1,5 +1,5 @@
 # Adds the C++ sources in the given folders, and below them, to a target. Heavy headers dominate the build time, so
-# sources are compiled together (see BC635_UNITY); private names must therefore be unique within a folder.
+# sources are compiled together (see BC635_UNITY); private names must therefore be unique within a target.
 function(bc635_sources target)
     foreach(folder IN LISTS ARGN)
         file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
@@ -10,15 +10,12 @@ function(bc635_sources target)
         endforeach()
         target_sources(${target} PRIVATE ${sources})
     endforeach()
-    if(BC635_UNITY)
+    if(BC635_UNITY STREQUAL "part")
+        set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
+    elseif(BC635_UNITY)
         set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
     endif()
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
-    get_target_property(type ${target} TYPE)
-    if(BC635_PRECOMPILE AND (type MATCHES "STATIC|OBJECT" OR target STREQUAL "bc635ctl"))
-        target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <filesystem>
-            <functional> <map> <memory> <mutex> <optional> <span> <string> <thread> <variant> <vector> <fmt/core.h>)
-    endif()
 endfunction()
 
 # The folders directly below the current one.

@@ -8,7 +8,7 @@ files() {
     git ls-files --cached --others --exclude-standard -- "${folders[@]}" | { grep -E "$1" || true; }
 }
 
-# clang-tidy reads the build's unity files, so it parses each heavy header once a folder.
+# clang-tidy reads the build's unity files, so it parses each heavy header once for many sources.
 translation_units() {
     local unit
     files '\.cpp$' >build/lint-sources
@@ -30,6 +30,6 @@ files '\.py$' | { grep -vE '^tests/e2e/|/(conftest|test_[^/]*)\.py$' || true; } 
     MYPYPATH=tests/support:tests/guest xargs -r /usr/bin/python3 -m mypy --strict
 
 echo "lint: clang-tidy" >&2
-translation_units | xargs -r -n 1 -P "$(nproc)" clang-tidy -p build --quiet --config-file=.clang-tidy \
-    --extra-arg=-Wno-unknown-warning-option 2> >(grep -v ' warnings\? generated\.$' >&2)
+translation_units | xargs -r -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet --config-file=.clang-tidy \
+    --extra-arg=-w 2> >(grep -v ' warnings\? generated\.$' >&2)
 echo "lint: clean" >&2

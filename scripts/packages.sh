@@ -5,7 +5,7 @@
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli11-dev libfmt-dev libspdlog-dev
     libtomlplusplus-dev nlohmann-json3-dev libpcap-dev libpci-dev libtracefs-dev libtraceevent-dev libgtest-dev)
 BUILD_PACKAGES+=(libsqlite3-dev libzstd-dev libsystemd-dev scdoc)
-TEST_PACKAGES=(clang libclang-rt-dev python3 python3-pytest python3-pytest-xdist strace util-linux procps
+TEST_PACKAGES=(clang libclang-rt-dev lld python3 python3-pytest python3-pytest-xdist strace util-linux procps
     iproute2 rt-tests tcpdump tshark)
 # What chrony links. The tests unpack chrony itself, since installing it would start a service that sets the clock.
 TEST_PACKAGES+=(libcap2 libedit2 libgnutls30 libnettle8 libseccomp2)
@@ -18,7 +18,8 @@ TEST_PACKAGES+=(man-db bash-completion)
 DEB_PACKAGES=(build-essential debhelper dh-dkms)
 DEB_CHECK_PACKAGES=(git python3-pytest debootstrap lintian)
 GUEST_PACKAGES=(tshark python3 util-linux qemu-system-x86 busybox-static cpio zstd make libelf1 linuxptp)
-LINT_PACKAGES=(git clang-format clang-tidy shellcheck flake8 mypy)
+# From version 22, clang-tidy skips the system's headers, and so takes a quarter of the time.
+LINT_PACKAGES=(git clang-format clang-tidy-22 shellcheck flake8 mypy)
 BENCH_PACKAGES=(python3 mawk rt-tests linux-perf strace util-linux iproute2 tcpdump tshark)
 
 install_packages() {

@@ -11,7 +11,7 @@
 namespace bc635 {
 namespace {
 
-constexpr std::uint64_t kRegisterBytes = 0x40;
+constexpr std::uint64_t kLeastRegisterBytes = 0x40;
 constexpr std::uint64_t kDpramBytes = 0x800;
 
 Obstacle use_uio_instead(std::string cause, const PciCard& card, const SystemRoots& roots) {
@@ -81,7 +81,7 @@ std::string bind_command(const PciCard& card, std::string_view source, const Sys
 }
 
 std::optional<Obstacle> find_lasting_obstacle(const PciCard& card, const CardAccess& access, const SystemRoots& roots) {
-    if (card.registers.size < kRegisterBytes || card.dpram.size < kDpramBytes) {
+    if (card.registers.size < kLeastRegisterBytes || card.dpram.size < kDpramBytes) {
         return Obstacle{"the card's memory has no address, or has neither of the known layouts",
                         "boot with pci=realloc, or try another slot"};
     }

@@ -76,13 +76,13 @@ void apply_settings(const CLI::App& app, const Command& command) {
 }
 
 /// A command that the arguments named, with its parser.
-struct Level {
+struct ChosenCommand {
     const CLI::App* app;
     const Command* command;
 };
 
-std::vector<Level> chosen_levels(const CLI::App& app, const Command& program) {
-    std::vector<Level> levels{{&app, &program}};
+std::vector<ChosenCommand> chosen_levels(const CLI::App& app, const Command& program) {
+    std::vector<ChosenCommand> levels{{&app, &program}};
     while (!levels.back().app->get_subcommands().empty()) {
         const CLI::App* inner = levels.back().app->get_subcommands().front();
         levels.push_back(
@@ -91,10 +91,10 @@ std::vector<Level> chosen_levels(const CLI::App& app, const Command& program) {
     return levels;
 }
 
-void refuse_unknown_words(const std::vector<Level>& levels) {
+void refuse_unknown_words(const std::vector<ChosenCommand>& levels) {
     std::vector<std::string> path;
     std::vector<std::string> flags{"--help"};
-    for (const Level& level : levels) {
+    for (const ChosenCommand& level : levels) {
         path.push_back(level.command->name);
         for (const Setting& setting : level.command->settings) {
             if (!is_positional(setting)) {
@@ -137,9 +137,9 @@ const Command* parse_command_line(const Command& program, const std::vector<std:
     } catch (const CLI::ParseError& error) {
         throw bad_input("{}; see --help", printable(error.what()));
     }
-    const std::vector<Level> levels = chosen_levels(app, program);
+    const std::vector<ChosenCommand> levels = chosen_levels(app, program);
     refuse_unknown_words(levels);
-    for (const Level& level : levels) {
+    for (const ChosenCommand& level : levels) {
         apply_settings(*level.app, *level.command);
     }
     return levels.back().command;

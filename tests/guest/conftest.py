@@ -1,10 +1,8 @@
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from rig import KERNELS, Guest, Machine, fetch_kernel, why_unusable
-from rig.initramfs import build_driver
+from rig import Guest, Machine, why_unusable
 
 # Workers take the groups in order, and so end together if the long ones come first.
 LONGEST_GROUPS = ("test_uio.py", "test_vfio_generic.py 6.1-rt", "test_vfio_generic_faults.py", "test_vfio_generic.py",
@@ -24,15 +22,6 @@ def pytest_xdist_make_scheduler(config, log):
     class ByGroup(LoadScopeScheduling):
         _split_scope = staticmethod(group_of)
     return ByGroup(config, log)
-
-
-def pytest_sessionstart(session):
-    """A parallel run fills the cache ahead of its workers. A failure shows in the test that needs that kernel."""
-    if session.config.getoption("numprocesses", None) and not why_unusable():
-        fetchers = ThreadPoolExecutor(2)
-        for name in KERNELS:
-            fetchers.submit(lambda kernel: build_driver(fetch_kernel(kernel)), name)
-        session.config.add_cleanup(lambda: fetchers.shutdown(cancel_futures=True))
 
 
 def pytest_collection_modifyitems(items):
