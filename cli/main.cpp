@@ -24,7 +24,7 @@ int run(const std::vector<std::string>& arguments) {
             list_command(context),    show_command(context),       check_command(context),  compare_command(context),
             capture_command(context), report_command(context),     cards_command(context),  bind_card_command(context),
             card_command(context),    time_command(context),       doctor_command(context), probe_command(context),
-            history_command(context),
+            history_command(context), qualify_command(context),
         }};
     program.settings.push_back(switch_setting("json", "Print JSON", context.json));
     add_reading_flags(program, context.reading);

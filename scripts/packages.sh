@@ -15,6 +15,8 @@ TEST_PACKAGES+=(systemd)
 TEST_PACKAGES+=(chromium fonts-liberation)
 # The installed man pages and completion are tried.
 TEST_PACKAGES+=(man-db bash-completion)
+# What `bc635ctl qualify` runs.
+BUILD_PACKAGES+=(stress-ng)
 DEB_PACKAGES=(build-essential debhelper dh-dkms)
 DEB_CHECK_PACKAGES=(git python3-pytest debootstrap lintian)
 GUEST_PACKAGES=(tshark python3 util-linux qemu-system-x86 busybox-static cpio zstd make libelf1 linuxptp)

@@ -3,9 +3,8 @@
 #include <cmath>
 
 #include "analysis/report/assets.hpp"
-#include "analysis/report/findings.hpp"
+#include "analysis/report/html.hpp"
 #include "analysis/report/markup.hpp"
-#include "analysis/report/plot.hpp"
 #include "analysis/report/report.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -25,19 +24,6 @@ constexpr std::string_view kPageHead = R"(<!DOCTYPE html>
 
 std::string html_swatch(const Curve& curve) {
     return fmt::format(R"(<i style="background:{};opacity:{}"></i>)", curve.colour, curve.muted ? 0.4 : 1);
-}
-
-std::string html_legend(const Subject& subject) {
-    std::string markup = "<nav id=\"legend\" aria-label=\"Series\">\n";
-    for (std::size_t i = 0; i < subject.curves.size(); ++i) {
-        const Curve& curve = subject.curves[i];
-        markup += fmt::format("<button data-curve=\"{}\" aria-pressed=\"true\">{}<span>{}</span></button>\n", i,
-                              html_swatch(curve), escape(curve.name));
-    }
-    return markup + fmt::format(
-                        "</nav>\n<p class=\"caption\" id=\"hint\">{}Click a name to hide it, or shift-click to see "
-                        "it alone. <button id=\"show-all\">Show all</button></p>\n",
-                        subject.curves.size() > kColours ? fmt::format("The worst {} have colours. ", kColours) : "");
 }
 
 double tenths(double position) {
@@ -80,6 +66,21 @@ Value cells_value(const Plot& plot) {
     return Value::Object{{"bands", std::move(bands)}, {"stripes", std::move(stripes)}};
 }
 
+}  // namespace
+
+std::string html_legend(const Subject& subject) {
+    std::string markup = "<nav id=\"legend\" aria-label=\"Series\">\n";
+    for (std::size_t i = 0; i < subject.curves.size(); ++i) {
+        const Curve& curve = subject.curves[i];
+        markup += fmt::format("<button data-curve=\"{}\" aria-pressed=\"true\">{}<span>{}</span></button>\n", i,
+                              html_swatch(curve), escape(curve.name));
+    }
+    return markup + fmt::format(
+                        "</nav>\n<p class=\"caption\" id=\"hint\">{}Click a name to hide it, or shift-click to see "
+                        "it alone. <button id=\"show-all\">Show all</button></p>\n",
+                        subject.curves.size() > kColours ? fmt::format("The worst {} have colours. ", kColours) : "");
+}
+
 std::string html_section(std::string_view id, std::string_view title, std::string_view caption, std::string_view body) {
     return fmt::format("<section id=\"{}\">\n<h2>{}</h2>\n{}{}</section>\n", id, escape(title),
                        caption.empty() ? "" : fmt::format("<p class=\"caption\">{}</p>\n", escape(caption)), body);
@@ -95,6 +96,9 @@ std::string html_plot(const Plot& plot, const Subject& subject) {
 }
 
 std::string html_table(const Table& table, const Subject& subject) {
+    if (table.rows.empty()) {
+        return "";
+    }
     const auto kind_of = [&](std::size_t column) { return column < table.text_columns ? "text" : "figure"; };
     std::string markup = "<div class=\"scroll\"><table>\n<thead><tr>";
     for (std::size_t i = 0; i < table.headings.size(); ++i) {
@@ -113,26 +117,33 @@ std::string html_table(const Table& table, const Subject& subject) {
     return html_section(table.id, table.title, table.caption, markup + "</tbody>\n</table></div>\n");
 }
 
-std::string html_page(const Subject& subject) {
-    std::string page = fmt::format("{0}<title>{1}</title>\n<style>\n{2}{3}</style>\n</head>\n<body>\n<h1>{1}</h1>\n",
-                                   kPageHead, escape(subject.title), kPlotStyle, kPageStyle);
-    for (const Headline& line : headlines_of(subject)) {
-        page += fmt::format("<p class=\"headline\"><b class=\"{}\">{}</b> {}</p>\n", line.lead.tone,
-                            escape(line.lead.text), escape(line.text));
-    }
-    page += html_legend(subject);
-    for (const Plot& plot : plots_of(subject)) {
-        page += html_plot(plot, subject);
-    }
-    for (const Table& table : tables_of(subject, true)) {
-        page += html_table(table, subject);
-    }
-    return page + fmt::format("<div id=\"tip\" hidden></div>\n<script>\n{}</script>\n</body>\n</html>\n", kPageScript);
+std::string html_headline(const Headline& line) {
+    return fmt::format("<p class=\"headline\"><b class=\"{}\">{}</b> {}</p>\n", line.lead.tone, escape(line.lead.text),
+                       escape(line.text));
 }
 
-}  // namespace
+std::string html_document(std::string_view title, std::string_view body) {
+    return fmt::format(
+        "{0}<title>{1}</title>\n<style>\n{2}{3}</style>\n</head>\n<body>\n<h1>{1}</h1>\n{4}"
+        "<div id=\"tip\" hidden></div>\n<script>\n{5}</script>\n</body>\n</html>\n",
+        kPageHead, escape(title), kPlotStyle, kPageStyle, body, kPageScript);
+}
+
 }  // namespace bc635::plots
 
 std::string bc635::html_report(std::vector<NamedResult> runs, const ReportOptions& options) {
-    return plots::html_page(plots::choose_subject(runs, options));
+    using namespace plots;
+    const Subject subject = choose_subject(runs, options);
+    std::string body;
+    for (const Headline& line : headlines_of(subject)) {
+        body += html_headline(line);
+    }
+    body += html_legend(subject);
+    for (const Plot& plot : plots_of(subject)) {
+        body += html_plot(plot, subject);
+    }
+    for (const Table& table : tables_of(subject, true)) {
+        body += html_table(table, subject);
+    }
+    return html_document(subject.title, body + html_causes(subject));
 }

@@ -198,7 +198,7 @@ Subject choose_subject(std::vector<NamedResult>& runs, const ReportOptions& opti
     subject.only_spans = options.spans.size() == runs.size();
     subject.logarithmic =
         options.scale == LatencyScale::kFitted ? needs_log_axis(subject.curves) : options.scale == LatencyScale::kLog;
-    if (runs.size() > 1 || options.comparing.series.size() > 1) {
+    if (options.compared && (runs.size() > 1 || options.comparing.series.size() > 1)) {
         try {
             subject.comparisons = compare(runs, options.comparing);
         } catch (const Error& error) {

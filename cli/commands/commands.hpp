@@ -7,6 +7,7 @@ namespace bc635::cli {
 
 Command measure_command(const Context& context);
 Command experiment_command(const Context& context);
+Command qualify_command(const Context& context);
 Command status_command(const Context& context);
 Command history_command(const Context& context);
 Command histogram_command(const Context& context);
@@ -26,5 +27,8 @@ Command card_command(const Context& context);
 Command time_command(const Context& context);
 Command doctor_command(const Context& context);
 Command probe_command(const Context& context);
+
+/// The `findings` of `doctor --json`.
+Value doctor_findings();
 
 }  // namespace bc635::cli

@@ -53,6 +53,10 @@ std::string findings_text(const std::vector<Diagnosis>& findings) {
 
 }  // namespace
 
+Value doctor_findings() {
+    return findings_value(examine_everything())["findings"];
+}
+
 Command doctor_command(const Context& context) {
     return {.name = "doctor", .help = "Check the machine and its cards, and say how to fix what is wrong", .run = [&] {
                 const std::vector<Diagnosis> findings = examine_everything();

@@ -8,7 +8,6 @@
 #include "cli/common/result_argument.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/result/spike_writer.hpp"
 
 namespace bc635::cli {
 namespace {
@@ -17,11 +16,16 @@ struct SpikesArguments {
     std::string result = "live";
     HistoryQuery span;
     std::size_t top = kSpikesListed;
+    bool folded = false;
+    bool by_time = false;
 };
 
 int run_spikes(const Context& context, const SpikesArguments& arguments) {
     if (!context.measurement.empty() && arguments.result != "live") {
         throw bad_input("give --measurement or a RESULT, and not both");
+    }
+    if (arguments.folded ? context.json : arguments.by_time) {
+        throw bad_input("--weight goes with --format folded, and --json does not");
     }
     const bool is_live = arguments.result == "live" || arguments.result.starts_with("live:");
     HistoryQuery span = arguments.span;
@@ -40,6 +44,11 @@ int run_spikes(const Context& context, const SpikesArguments& arguments) {
     }
     if (context.json) {
         print_json(spike_report(result, arguments.top));
+    } else if (arguments.folded) {
+        if (const auto warning = no_causes_warning(result); warning || result.spikes.count() == 0) {
+            warn(warning.value_or("no spikes were logged"));
+        }
+        print(folded_stacks(result, arguments.by_time));
     } else {
         print(format_spikes(result, arguments.top));
     }
@@ -55,12 +64,21 @@ Command spikes_command(const Context& context) {
     const auto set_top = [arguments](std::string_view text) {
         arguments->top = parse_integer(text, 1, SpikeLog::kKept);
     };
-    Command command{.name = "spikes",
-                    .help = "List the worst and the latest spikes, and rank their causes",
-                    .settings = {result,
-                                 {"top", "N", "How many of each to list; 10 by default", set_top},
-                                 window_setting(arguments->span.last_ns)},
-                    .run = [&context, arguments] { return run_spikes(context, *arguments); }};
+    const auto set_format = [arguments](std::string_view text) {
+        arguments->folded = parse_choice(text, {"text", "folded"}) == "folded";
+    };
+    const auto set_weight = [arguments](std::string_view text) {
+        arguments->by_time = parse_choice(text, {"spikes", "time"}) == "time";
+    };
+    Command command{
+        .name = "spikes",
+        .help = "List the worst and the latest spikes, and rank their causes",
+        .settings = {result,
+                     {"top", "N", "How many of each to list; 10 by default", set_top},
+                     {"format", "text|folded", "folded is for flame graph tools", set_format},
+                     {"weight", "spikes|time", "What a folded stack counts: spikes, or its own ns", set_weight},
+                     window_setting(arguments->span.last_ns)},
+        .run = [&context, arguments] { return run_spikes(context, *arguments); }};
     append(command.settings, span_settings(arguments->span));
     return command;
 }

@@ -1,10 +1,14 @@
 #include "cli/common/load.hpp"
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,6 +38,18 @@ std::set<pid_t> groups_of_children() {
     return groups;
 }
 
+/// An ordinary user gets the right to it in a user namespace. False, with errno set, if the kernel refuses.
+bool enter_own_network() {
+    if (unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) {
+        return false;
+    }
+    const Fd any(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    ifreq loopback{};
+    std::string_view("lo").copy(loopback.ifr_name, IFNAMSIZ - 1);
+    loopback.ifr_flags = IFF_UP;
+    return ioctl(any.get(), SIOCSIFFLAGS, &loopback) == 0;
+}
+
 /// The forked process. As a subreaper it inherits the load's orphans, also those that left the load's group.
 class LoadKeeper {
 public:
@@ -53,16 +69,24 @@ public:
         dup2(STDERR_FILENO, STDOUT_FILENO);
     }
 
+    LoadKeeper(const LoadKeeper&) = delete;
+    LoadKeeper& operator=(const LoadKeeper&) = delete;
+    ~LoadKeeper() {
+        if (std::error_code ignored; !scratch_.empty()) {
+            std::filesystem::remove_all(scratch_, ignored);
+        }
+    }
+
     /// Returns whether nothing of the load is left.
-    bool run(const std::string& command) {
+    bool run(const std::string& command, const LoadConfinement& confinement) {
         char go = 0;
         if (recv(link_, &go, 1, 0) != 1) {
             return true;
         }
         const std::int64_t started_ns = now_ns(CLOCK_MONOTONIC);
-        const int error = child_ends_ ? spawn_shell(command, true, shell_) : EMFILE;
-        send(link_, &error, sizeof error, MSG_NOSIGNAL);
-        if (error != 0) {
+        const std::string failure = start(command, confinement);
+        send(link_, failure.c_str(), failure.size() + 1, MSG_NOSIGNAL);
+        if (!failure.empty()) {
             return true;
         }
         while (reap()) {
@@ -76,6 +100,21 @@ public:
     }
 
 private:
+    /// Returns what went wrong, or nothing.
+    std::string start(const std::string& command, const LoadConfinement& confinement) {
+        if (const Path& folder = confinement.scratch; !folder.empty()) {
+            scratch_ = mkdir(folder.c_str(), 0700) == 0 ? folder : Path();
+            if (scratch_.empty() || chdir(folder.c_str()) != 0) {
+                return "cannot make a scratch folder for the load: " + errno_text();
+            }
+        }
+        if (confinement.own_network && !enter_own_network()) {
+            return fmt::format("cannot give the load a network of its own: {}; run as root", errno_text());
+        }
+        const int error = child_ends_ ? spawn_shell(command, true, shell_) : EMFILE;
+        return error == 0 ? "" : "cannot start the load with /bin/sh: " + errno_text(error);
+    }
+
     /// Returns whether any child is left.
     bool reap() {
         int status = 0;
@@ -122,13 +161,14 @@ private:
 
     int link_;
     Fd child_ends_;
+    Path scratch_;  ///< Only one that it made.
     pid_t shell_ = 0;
     int shell_status_ = 0;
 };
 
 }  // namespace
 
-BackgroundLoad::BackgroundLoad(const std::string& command) {
+BackgroundLoad::BackgroundLoad(const std::string& command, const LoadConfinement& confinement) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw environment_error("cannot start the load: {}", errno_text());
@@ -142,14 +182,17 @@ BackgroundLoad::BackgroundLoad(const std::string& command) {
     }
     if (keeper_ == 0) {
         link_ = Fd();
-        [&]() noexcept { _exit(LoadKeeper(keepers_end.get()).run(command) ? 0 : 1); }();
+        _exit([&]() noexcept { return LoadKeeper(keepers_end.get()).run(command, confinement) ? 0 : 1; }());
     }
 }
 
 void BackgroundLoad::start() {
-    int error = ECHILD;
-    if (send(link_.get(), "g", 1, MSG_NOSIGNAL) != 1 || recv(link_.get(), &error, sizeof error, 0) <= 0 || error != 0) {
-        throw environment_error("cannot start the load with /bin/sh: {}", errno_text(error));
+    std::array<char, 256> failure{};
+    if (send(link_.get(), "g", 1, MSG_NOSIGNAL) != 1 || recv(link_.get(), failure.data(), failure.size() - 1, 0) <= 0) {
+        throw environment_error("cannot start the load: its keeper has gone");
+    }
+    if (failure[0] != 0) {
+        throw environment_error("{}", failure.data());
     }
 }
 

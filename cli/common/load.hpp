@@ -10,6 +10,12 @@
 
 namespace bc635::cli {
 
+/// What a load is kept to. The keeper sees to it, so it holds also after a crash.
+struct LoadConfinement {
+    Path scratch;              ///< If not empty: a new folder to run in, which is removed afterwards.
+    bool own_network = false;  ///< A network namespace that has only a loopback.
+};
+
 /// A shell command that runs beside a measurement. A keeper process starts it, and ends all that it started once the
 /// link to this process closes, which even SIGKILL cannot prevent.
 class BackgroundLoad {
@@ -21,7 +27,7 @@ public:
     };
 
     /// Forks the keeper, so make it before any thread is started or any device is opened. Throws Error.
-    explicit BackgroundLoad(const std::string& command);
+    BackgroundLoad(const std::string& command, const LoadConfinement& confinement);
     BackgroundLoad(const BackgroundLoad&) = delete;
     BackgroundLoad& operator=(const BackgroundLoad&) = delete;
     ~BackgroundLoad() { stop(); }

@@ -75,7 +75,7 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
     }
     std::optional<BackgroundLoad> load;
     if (!plan.load.empty()) {
-        load.emplace(plan.load);
+        load.emplace(plan.load, plan.confinement);
     }
     auto source = open_source(options);
     if (load) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/common/load.hpp"
 #include "cli/common/run_watch.hpp"
 #include "engine/measure/options.hpp"
 #include "engine/options/setting.hpp"
@@ -19,6 +20,7 @@ struct RunPlan {
     MeasureOptions options{.idle_limit_ns = 0};
     std::optional<std::int64_t> duration_ns;
     std::string load;
+    LoadConfinement confinement;
     std::int64_t settle_ns = 0;  ///< From the load's start to the first alarm.
 };
 

@@ -17,17 +17,10 @@
 namespace bc635::cli {
 namespace {
 
-/// The lock lasts as long as the descriptor.
 Fd claim_folder(const Experiment& experiment) {
     const std::string name = quote(experiment.folder.native());
     std::error_code error;
-    if (std::filesystem::create_directories(experiment.folder, error); error) {
-        throw bad_input("cannot make the folder {}: {}", name, error.message());
-    }
-    Fd lock = open_file(experiment.folder, O_RDONLY | O_DIRECTORY);
-    if (!lock || flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-        throw bad_input("cannot use {}: {}", name, errno == EWOULDBLOCK ? "another experiment does" : errno_text());
-    }
+    Fd lock = lock_output_folder(experiment.folder);
     for (const std::string& entry : list_folder(experiment.folder)) {
         const std::vector<std::string> files = list_folder(experiment.folder / entry);
         const bool is_case = std::ranges::count(experiment.cases, entry, &Case::name) > 0;
@@ -132,6 +125,19 @@ private:
 };
 
 }  // namespace
+
+Fd lock_output_folder(const Path& folder) {
+    const std::string name = quote(folder.native());
+    std::error_code error;
+    if (std::filesystem::create_directories(folder, error); error) {
+        throw bad_input("cannot make the folder {}: {}", name, error.message());
+    }
+    Fd lock = open_file(folder, O_RDONLY | O_DIRECTORY);
+    if (!lock || flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+        throw bad_input("cannot use {}: {}", name, errno == EWOULDBLOCK ? "another experiment does" : errno_text());
+    }
+    return lock;
+}
 
 void run_experiment(const Experiment& experiment, const std::function<void()>& after_first_round) {
     std::signal(SIGPIPE, SIG_IGN);  // A closed pipe for the progress must not end the run.

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/views/spike_text.hpp"
 #include "daemon/log/log.hpp"
 #include "engine/history/reader.hpp"
 #include "engine/history/writer.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/size.hpp"
-#include "libbc635/result/spike_writer.hpp"
 
 namespace bc635::daemon {
 namespace {

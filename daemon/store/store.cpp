@@ -3,13 +3,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "analysis/views/spike_text.hpp"
 #include "daemon/log/log.hpp"
 #include "daemon/measuring/measuring.hpp"
 #include "daemon/service/names.hpp"
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/client/protocol.hpp"
-#include "libbc635/result/spike_writer.hpp"
 
 namespace bc635::daemon {
 namespace {

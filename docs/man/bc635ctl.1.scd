@@ -310,6 +310,30 @@ List the worst and the latest spikes, and rank their causes. The default is
 *--top* _N_
 	How many of each to list; 10 by default.
 
+*--format* _FORMAT_
+	*text*, or *folded*: a line for each stack of each culprit, for flame graph
+	tools.
+
+*--weight* _WEIGHT_
+	What a folded stack counts: *spikes*, the default, or its own *time* in
+	nanoseconds.
+
+## qualify
+
+Find out whether this machine is fit for a deadline. It runs *doctor*, measures
+the idle machine and then under each of stress-ng's stock loads, explains the
+spikes, and exits as *check* does. It takes the measuring flags. *--duration* is
+that of all phases, and 1m by default; *--load* adds a phase.
+
+*--limit* _FIGURE_=_VALUE_
+	As for *check*; a duration alone limits the maximum. The default is max=1ms.
+
+*--loads* _LIST_
+	Only these of cpu, memory, disk, scheduler and network; or *none*.
+
+*-o*, *--output* _DIR_
+	Where to keep report.html and each phase's result; a new folder by default.
+
 ## check RESULT
 
 Exit with status 1 unless the result is proven to keep within limits. Missed

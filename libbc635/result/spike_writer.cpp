@@ -88,24 +88,4 @@ std::optional<std::string> no_causes_warning(const Result& result) {
     return found == result.warnings.end() ? std::nullopt : std::optional(*found);
 }
 
-Value spike_report(const Result& result, std::size_t most_listed) {
-    Value by_kind = Value::Object{};
-    for (const auto& [kind, count] : result.spikes.count_by_kind()) {
-        by_kind.set(kind, count);
-    }
-    Value report = Value::Object{{"format", "bc635-spikes"},
-                                 {"version", 1},
-                                 {"simulated", result.simulated},
-                                 {"threshold_ns", result.conditions["spike_threshold_ns"]},
-                                 {"tracing", result.conditions["tracing"]},
-                                 {"warning", no_causes_warning(result)},
-                                 {"count", result.spikes.count()},
-                                 {"by_kind", by_kind}};
-    report.set("culprits", culprits_value(result.spikes.culprits))
-        .set("worst", spikes_value(worst_spikes(result.spikes, most_listed)))
-        .set("latest", spikes_value(latest_spikes(result.spikes, most_listed)))
-        .set("spikes", spikes_value(result.spikes.kept));
-    return report;
-}
-
 }  // namespace bc635

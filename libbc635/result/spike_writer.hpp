@@ -18,7 +18,4 @@ std::vector<Spike> latest_spikes(const SpikeLog& log, std::size_t most);
 /// The warning that says why the spikes have no causes, if there is one.
 std::optional<std::string> no_causes_warning(const Result& result);
 
-/// What `bc635ctl spikes --json` prints.
-Value spike_report(const Result& result, std::size_t most_listed = kSpikesListed);
-
 }  // namespace bc635

@@ -1,6 +1,8 @@
 """The report in a real browser. The tests share one, since it is slow to start."""
+import subprocess
 import time
 
+import planted
 import pytest
 from browser import SHIFT_KEY, Browser
 from programs import wait_for
@@ -213,3 +215,57 @@ def test_a_real_daemons_history_is_drawn_without_it(view, browser, ctl, daemon):
     assert browser.box("#heat .hole")["right"] == pytest.approx(browser.box("#heat .frame")["right"], abs=2)
     assert point_into(browser, "heat", 0.999, 0.5)[-1][0] == "gap: stop"
     assert browser.box("#heat .maximum")["width"] > 0 and browser.box("#cpus .heat")["width"] > 0
+
+
+def texts(browser, selector):
+    return browser.evaluate(f"[...document.querySelectorAll('{selector}')].map(part => part.textContent)")
+
+
+def test_a_spike_is_a_bar_of_its_causes_and_their_names_stay_text(view, browser, tmp_path):
+    def spike(us, cpu, *causes):
+        return {"time": "2026-01-31T09:00:00Z", "cpu": cpu, "stage": "user", "latency_ns": us * 1000, "causes": causes}
+
+    task = {"kind": "task", "name": MARKUP, "duration_ns": 600_000, "pid": 7, "policy": "fifo", "priority": 99,
+            "stack": [MARKUP, "main"], "owner": MARKUP}
+    spikes = [spike(400, 0, {"kind": MARKUP, "name": "odd", "duration_ns": 400_000}),
+              spike(800, 1, task, {"kind": "irq", "name": "eth1", "duration_ns": 200_000})]
+    view(write_result(tmp_path / "a.json", series(400), series(800, cpu=1), spikes=spikes, conditions={"priority": 80}))
+    whole, half, first, second = (browser.box(f"#spikes {part}")["width"] for part in (
+        "tr:nth-child(1) .bar", "tr:nth-child(2) .bar", ".bar .by-task", ".bar .by-irq"))
+    assert [half / whole, first / whole, second / whole] == pytest.approx([0.5, 0.75, 0.25], abs=0.01)
+    assert texts(browser, "#spikes .stack dd") == texts(browser, "#culprits .stack dd") == [f"{MARKUP} ←\xa0main"]
+    assert texts(browser, "#culprits .blamed")[0] == f"task: {MARKUP}, fifo 99"
+    assert "higher priority" in texts(browser, "#culprits .advice")[0]
+    assert texts(browser, "#each-cpu tbody tr:first-child td")[::2] == [
+        "CPU 1", f"task: {MARKUP} [7], fifo 99", "0", "800 µs"]
+    assert browser.evaluate("document.images.length") == 0
+
+
+@pytest.mark.alone
+def test_qualify_fails_with_a_planted_task_and_its_page_names_it(ctl, browser):
+    with subprocess.Popen(planted.command("spin", 1000), stdout=subprocess.DEVNULL) as task:
+        try:
+            answer = ctl.json("qualify", "--duration", "3s", "--cpus", planted.PLANTED_CPU, "-o", "out", status=1)
+        finally:
+            task.kill()
+    phases = ["idle", "cpu", "memory", "disk", "scheduler", "network"]
+    assert [(phase["name"], phase["verdict"]) for phase in answer["phases"]] == [(one, "fail") for one in phases]
+    assert {path.name for path in (ctl.folder / "out").iterdir()} == {"report.html", *(f"{n}.json" for n in phases)}
+    assert [phase["reason"] for phase in answer["phases"] if phase["reason"]] == []
+
+    page = ctl.folder / answer["report"]
+    browser.open(page)
+    assert (browser.complaints(), browser.requests()) == ([], [page.as_uri()])
+    assert texts(browser, "#verdict b") == ["fail"] and "the limit is 1ms" in texts(browser, "#verdict p")[0]
+    parts = ["verdict", "phases", "overlay", "spikes", "each-cpu", "settings", "remedies"]
+    assert sorted(parts, key=lambda part: browser.box(f"#{part}")["top"]) == parts
+    assert drawn(browser, "overlay") == sorted(phases) and browser.box("#overlay .limit")["height"] > 100
+    assert any("proves little about a rare tail" in line for line in texts(browser, ".headline"))
+    conditions = ctl.json("show", "out/idle.json")["conditions"]
+    if not conditions["tracing"]:
+        pytest.skip("the kernel cannot be traced, so no task can be named")
+    named = [row for row in texts(browser, "#culprits tr") if "task: planted-spin" in row]
+    assert named and any("planted-spin" in row for row in texts(browser, "#remedies tr"))
+    if not conditions.get("stacks"):
+        pytest.skip("no stacks can be taken here")
+    assert any("fifo 99" in row and planted.SPIN_FUNCTION in row and "higher priority" in row for row in named)
