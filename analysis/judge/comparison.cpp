@@ -20,14 +20,6 @@ struct Entrant {
     std::vector<Pool> pools = pool_cpus(series);
 };
 
-Entrant enter(const NamedResult& run, const std::string* selector) {
-    try {
-        return {&run, selector != nullptr ? select_series(run.result, {*selector}) : run.result.series};
-    } catch (const Error& error) {
-        throw in_context(quote(run.name), error);
-    }
-}
-
 std::vector<Entrant> entrants_of(const std::vector<NamedResult>& runs, const std::vector<std::string>& selectors) {
     const std::size_t count = std::max(runs.size(), selectors.size());
     if (runs.empty() || count < 2) {
@@ -39,8 +31,9 @@ std::vector<Entrant> entrants_of(const std::vector<NamedResult>& runs, const std
     }
     std::vector<Entrant> entrants;
     for (std::size_t i = 0; i < count; ++i) {
-        entrants.push_back(
-            enter(runs[i % runs.size()], selectors.empty() ? nullptr : &selectors[i % selectors.size()]));
+        const NamedResult& run = runs[i % runs.size()];
+        const auto chosen = selectors.empty() ? selectors : std::vector{selectors[i % selectors.size()]};
+        entrants.push_back({&run, with_context(quote(run.name), [&] { return select_series(run.result, chosen); })});
     }
     return entrants;
 }

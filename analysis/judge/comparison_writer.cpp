@@ -1,4 +1,5 @@
 #include "analysis/judge/comparison.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -16,29 +17,26 @@ Value shifts_value(const std::vector<Shift>& shifts) {
 }
 
 Value changes_value(const Comparison& comparison) {
-    Value::Array entries;
-    for (const Change& change : comparison.judgement.changes) {
+    return mapped<Value>(comparison.judgement.changes, [](const Change& change) {
         const RankEstimate& estimate = change.estimate;
-        entries.emplace_back(Value::Object{{"figure", change.figure},
-                                           {"cpu", change.contest->cpu},
-                                           {"unit", change.is_share ? "share" : "ns"},
-                                           {"baseline", change.baseline},
-                                           {"candidate", change.candidate},
-                                           {"change", estimate.shift},
-                                           {"interval", Value::Array{estimate.low, estimate.high}},
-                                           {"detectable", estimate.detectable},
-                                           {"p_value", estimate.p_value},
-                                           {"joint_p_value", estimate.joint_p_value},
-                                           {"finding", name_of(change.finding)}});
-    }
-    return entries;
+        return Value::Object{{"figure", change.figure},
+                             {"cpu", change.contest->cpu},
+                             {"unit", change.is_share ? "share" : "ns"},
+                             {"baseline", change.baseline},
+                             {"candidate", change.candidate},
+                             {"change", estimate.shift},
+                             {"interval", Value::Array{estimate.low, estimate.high}},
+                             {"detectable", estimate.detectable},
+                             {"p_value", estimate.p_value},
+                             {"joint_p_value", estimate.joint_p_value},
+                             {"finding", name_of(change.finding)}};
+    });
 }
 
 Value comparison_value(const Comparison& comparison) {
-    Value::Array differences;
-    for (const auto& [name, before, after] : comparison.differences) {
-        differences.emplace_back(Value::Object{{"name", name}, {"baseline", before}, {"candidate", after}});
-    }
+    const Value differences = mapped<Value>(comparison.differences, [](const ConditionDifference& one) {
+        return Value::Object{{"name", one.name}, {"baseline", one.baseline}, {"candidate", one.candidate}};
+    });
     const Matchup& matchup = *comparison.matchup;
     const Judgement& judgement = comparison.judgement;
     const Series& baseline = comparison.baseline.series;
@@ -76,12 +74,8 @@ Value run_value(const NamedResult& run) {
 }
 
 Value to_value(const std::vector<Comparison>& comparisons) {
-    Value::Array entries;
-    for (const Comparison& comparison : comparisons) {
-        entries.push_back(comparison_value(comparison));
-    }
     Value value = Value::Object{{"format", "bc635-comparison"}, {"version", 1}};
-    value.set("comparisons", std::move(entries));
+    value.set("comparisons", mapped(comparisons, comparison_value));
     return value;
 }
 

@@ -19,12 +19,6 @@ constexpr double kTenfold = 10;
 constexpr std::uint64_t kFewestSamples = 100;
 constexpr std::uint64_t kFewestBeyondPercentile = 1000;
 
-Histogram with_missed(const Series& series) {
-    Histogram all = series.histogram;
-    all.merge(series.missed_histogram);
-    return all;
-}
-
 std::uint64_t beyond(Quantile quantile, std::uint64_t count) {
     return count - std::min(count, rank_of(quantile, count));
 }
@@ -52,16 +46,13 @@ struct Lead {
 };
 
 Lead lead_in_time_lost(const Round& upper, const Round& lower) {
-    const auto lost = [](const Round& round) {
-        return static_cast<double>(round.series.count()) * round.series.mean_ns.value_or(0) / *round.watched_ns;
-    };
     // If gaps come at random. One long gap makes it as large as the loss.
     const auto deviation = [](const Round& round) {
         const double typical_ns = std::hypot(round.series.mean_ns.value_or(0), round.series.stddev_ns.value_or(0));
         return std::sqrt(static_cast<double>(round.series.count())) * typical_ns / *round.watched_ns;
     };
-    return {"time lost", (lost(upper) + 1e-9) / (lost(lower) + 1e-9), kLeastTimeLostFactor,
-            lost(upper) - lost(lower) > 3 * std::hypot(deviation(upper), deviation(lower))};
+    return {"time lost", (upper.time_lost() + 1e-9) / (lower.time_lost() + 1e-9), kLeastTimeLostFactor,
+            upper.time_lost() - lower.time_lost() > 3 * std::hypot(deviation(upper), deviation(lower))};
 }
 
 /// A hypervisor that takes the CPU away now and then makes any tail, in one run and not in the next.

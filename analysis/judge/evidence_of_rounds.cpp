@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "analysis/judge/evidence.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/quantiles.hpp"
 
@@ -46,15 +47,9 @@ double alarms_of(const Round& round) {
     return std::max(static_cast<double>(round.series.count() + round.series.missed), 1.0);
 }
 
-std::vector<double> each(const std::vector<Round>& rounds, const std::function<double(const Round&)>& figure) {
-    std::vector<double> values;
-    std::ranges::transform(rounds, std::back_inserter(values), figure);
-    return values;
-}
-
 /// The rounds of both sides together, so that what is chosen from it favours neither.
 double median_of_both(const Contest& contest, const std::function<double(const Round&)>& figure) {
-    std::vector<double> values = each(contest.baseline, figure);
+    std::vector<double> values = mapped(contest.baseline, figure);
     std::ranges::transform(contest.candidate, std::back_inserter(values), figure);
     return median_of(std::move(values));
 }
@@ -87,10 +82,7 @@ std::vector<RoundFigure> figures_for(const Matchup& matchup) {
     const Contest& all = matchup.contests.front();
     const RoundFigure maximum{"max", kExtreme, [](const Round& round) { return bounds_of(maximum_of(round.series)); }};
     if (all.baseline.front().watched_ns) {
-        const auto lost = [](const Round& round) {
-            const double lost_ns = static_cast<double>(round.series.count()) * round.series.mean_ns.value_or(0);
-            return Bounds{lost_ns / round.watched_ns.value_or(1), lost_ns / round.watched_ns.value_or(1)};
-        };
+        const auto lost = [](const Round& round) { return Bounds{round.time_lost(), round.time_lost()}; };
         return {{"time lost", kShare, lost}, maximum};
     }
     const RoundFigure median = percentile_figure(kReportedQuantiles[0], kMedian);
@@ -116,10 +108,9 @@ public:
         : figure_(figure),
           contest_(contest),
           paired_(paired),
-          one_alarm_(contest.baseline.front().watched_ns ? 1e-6 : 1 / median_of_both(contest, alarms_of)) {
-        std::ranges::transform(contest.baseline, std::back_inserter(before_), figure.of);
-        std::ranges::transform(contest.candidate, std::back_inserter(after_), figure.of);
-    }
+          one_alarm_(contest.baseline.front().watched_ns ? 1e-6 : 1 / median_of_both(contest, alarms_of)),
+          before_(mapped(contest.baseline, figure.of)),
+          after_(mapped(contest.candidate, figure.of)) {}
 
     TwoSamples samples() const { return {logs(before_, &Bounds::middle), logs(after_, &Bounds::middle)}; }
 
@@ -194,20 +185,13 @@ private:
 
     template <typename Edge>
     std::vector<double> logs(const std::vector<Bounds>& side, Edge edge) const {
-        std::vector<double> values;
-        values.reserve(side.size());
-        for (const Bounds& bounds : side) {
+        return mapped(side, [&](const Bounds& bounds) {
             const double value = std::invoke(edge, bounds);
-            values.push_back(std::log(is_share() ? std::max(value, 0.0) + one_alarm_ : std::max(value, 100.0)));
-        }
-        return values;
+            return std::log(is_share() ? std::max(value, 0.0) + one_alarm_ : std::max(value, 100.0));
+        });
     }
 
-    static double typical(const std::vector<Bounds>& side) {
-        std::vector<double> values;
-        std::ranges::transform(side, std::back_inserter(values), &Bounds::middle);
-        return median_of(std::move(values));
-    }
+    static double typical(const std::vector<Bounds>& side) { return median_of(mapped(side, &Bounds::middle)); }
 
     const RoundFigure& figure_;
     const Contest& contest_;

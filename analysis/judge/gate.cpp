@@ -6,6 +6,7 @@
 
 #include "analysis/judge/gate_entry.hpp"
 #include "analysis/judge/selection.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/condition_table.hpp"
@@ -158,17 +159,12 @@ Gate check_limits(const NamedResult& run, const std::vector<std::string>& select
 }
 
 Value to_value(const Gate& gate) {
-    Value::Array limits;
-    for (const CheckedLimit& checked : gate.limits) {
-        Value::Array entries;
-        for (const GateEntry& entry : checked.entries) {
-            entries.push_back(entry_value(checked.limit, entry));
-        }
-        limits.emplace_back(Value::Object{{"limit", checked.limit.text},
-                                          {"figure", checked.limit.name},
-                                          {"verdict", name_of(checked.worst().outcome)},
-                                          {"series", entries}});
-    }
+    const Value limits = mapped<Value>(gate.limits, [](const CheckedLimit& checked) {
+        return Value::Object{{"limit", checked.limit.text},
+                             {"figure", checked.limit.name},
+                             {"verdict", name_of(checked.worst().outcome)},
+                             {"series", mapped(checked.entries, std::bind_front(entry_value, checked.limit))}};
+    });
     const CheckedLimit& worst = gate.worst();
     const bool passed = gate.outcome() == GateOutcome::kPass;
     return Value::Object{{"verdict", name_of(gate.outcome())},

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/pooling.hpp"
@@ -54,18 +55,13 @@ GateLimit parse_limit(std::string_view text, LimitOn subject) {
     }
     GateLimit limit{.text = std::string(text), .name = std::string(trim(sides[0]))};
     read_figure(limit);
-    try {
-        read_amount(limit, trim(sides[1]), subject);
-    } catch (const Error& error) {
-        throw in_context(limit.name, error);
-    }
+    with_context(limit.name, [&] { read_amount(limit, trim(sides[1]), subject); });
     return limit;
 }
 
 /// The lost alarms may all have been prompt, or all later than any sample.
 Interval percentile_with_lost(const Series& series, Quantile quantile, std::uint64_t lost) {
-    Histogram known = series.histogram;
-    known.merge(series.missed_histogram);
+    const Histogram known = with_missed(series);
     const std::uint64_t rank = rank_of(quantile, known.count() + lost);
     const auto highest = known.at_rank(rank);
     return {rank > lost ? known.at_rank(rank - lost).value().low_ns
@@ -117,11 +113,7 @@ std::int64_t GateLimit::allowance(std::int64_t whole) const {
 }
 
 std::vector<GateLimit> parse_limits(std::string_view text, LimitOn subject) {
-    std::vector<GateLimit> limits;
-    for (const std::string_view one : split(text, ',')) {
-        limits.push_back(parse_limit(trim(one), subject));
-    }
-    return limits;
+    return mapped(split(text, ','), [&](std::string_view one) { return parse_limit(trim(one), subject); });
 }
 
 KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_is_known) {

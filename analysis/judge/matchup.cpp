@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/judge/rank_tests.hpp"
+#include "libbc635/base/lists.hpp"
 
 namespace bc635 {
 namespace {
@@ -126,13 +127,10 @@ Series sum_of(const std::vector<Round>& rounds) {
 
 double length_ratio(const Contest& contest) {
     const auto length = [](const std::vector<Round>& rounds) {
-        std::vector<double> lengths;
-        lengths.reserve(rounds.size());
-        for (const Round& round : rounds) {
+        return median_of(mapped(rounds, [](const Round& round) {
             const auto alarms = static_cast<double>(round.series.count() + round.series.missed);
-            lengths.push_back(round.watched_ns.value_or(alarms) / static_cast<double>(round.parts));
-        }
-        return median_of(std::move(lengths));
+            return round.watched_ns.value_or(alarms) / static_cast<double>(round.parts);
+        }));
     };
     return length(contest.candidate) / length(contest.baseline);
 }

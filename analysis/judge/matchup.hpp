@@ -17,6 +17,11 @@ struct Round {
     /// Only of `probe noise`. Its samples are gaps, so a noisier CPU can have lower percentiles, and the quietest none.
     std::optional<double> watched_ns;
     std::size_t parts = 0;  ///< The CPUs or columns in it.
+
+    /// As a share of the time that was watched.
+    double time_lost() const {
+        return static_cast<double>(series.count()) * series.mean_ns.value_or(0) / watched_ns.value_or(1);
+    }
 };
 
 struct Contest {

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <random>
 
+#include "libbc635/base/lists.hpp"
+
 namespace bc635 {
 namespace {
 
@@ -90,12 +92,10 @@ double nth_smallest(Doubles& values, std::size_t place) {
 Doubles ranks_of(const Doubles& values) {
     Doubles sorted = values;
     std::ranges::sort(sorted);
-    Doubles ranks;
-    for (const double value : values) {
+    return mapped(values, [&](double value) {
         const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), value);
-        ranks.push_back(static_cast<double>((first - sorted.begin()) + (last - sorted.begin()) + 1) / 2);
-    }
-    return ranks;
+        return static_cast<double>((first - sorted.begin()) + (last - sorted.begin()) + 1) / 2;
+    });
 }
 
 /// Each round's part in the statistic, which is their sum with the signs of an arrangement. The ranks make it a whole

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/judge/gate_entry.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -99,12 +100,8 @@ public:
 
 private:
     TwoSamples samples(const auto& before, const auto& after) const {
-        TwoSamples both;
-        std::ranges::transform(std::span(runs_).first(contest_.baseline.size()), std::back_inserter(both.baseline),
-                               before);
-        std::ranges::transform(std::span(runs_).first(contest_.candidate.size()), std::back_inserter(both.candidate),
-                               after);
-        return both;
+        return {mapped(std::span(runs_).first(contest_.baseline.size()), before),
+                mapped(std::span(runs_).first(contest_.candidate.size()), after)};
     }
 
     const Contest& contest_;

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/pooling.hpp"
 
@@ -36,10 +37,7 @@ std::vector<Series> select_series(const Result& result, const std::vector<std::s
 }
 
 std::string list_series(const std::vector<Series>& series) {
-    std::vector<std::string> titles;
-    for (const Pool& pool : pool_cpus(series)) {
-        titles.push_back(printable(series_title(pool.all)));
-    }
+    const auto titles = mapped(pool_cpus(series), [](const Pool& pool) { return printable(series_title(pool.all)); });
     return titles.empty() ? "no series" : join(titles, ", ");
 }
 

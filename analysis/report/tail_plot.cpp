@@ -45,8 +45,7 @@ std::vector<Quantile> round_quantiles() {
 
 /// A series whose plain percentiles are the other's with missed alarms.
 Series with_missed_as_samples(const Series& series) {
-    Series all{.histogram = series.histogram, .min_ns = series.min_ns, .max_ns = series.max_ns};
-    all.histogram.merge(series.missed_histogram);
+    Series all{.histogram = with_missed(series), .min_ns = series.min_ns, .max_ns = series.max_ns};
     if (all.min_ns && series.missed_histogram.count() > 0) {
         all.min_ns = std::min(*all.min_ns, series.missed_histogram.buckets().front().low_ns);
     }

@@ -4,6 +4,7 @@
 
 #include "analysis/views/header.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/own_marks.hpp"
@@ -142,11 +143,7 @@ std::string format_cyclictest(const Result& result, std::vector<std::string>& ca
         throw bad_input("the result has no series, so there is no table to write");
     }
     const std::int64_t rows = count_cyclictest_rows(result);
-    std::vector<CyclictestFigures> figures;
-    figures.reserve(result.series.size());
-    for (const Series& series : result.series) {
-        figures.push_back(cyclictest_figures(series, rows));
-    }
+    const auto figures = mapped(result.series, [&](const Series& series) { return cyclictest_figures(series, rows); });
     if (std::ranges::any_of(figures, [](const CyclictestFigures& one) { return one.overflows > 0; })) {
         caveats.push_back(
             fmt::format("samples from {}us on are written as overflows, which plot scripts often drop", rows));

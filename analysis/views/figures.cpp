@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/range_table.hpp"
@@ -117,10 +118,7 @@ std::string condition_text(std::string_view key, const Value& value) {
         return format_duration(std::llround(value.as_number()));
     }
     if (value.is_array()) {
-        std::vector<std::string> items;
-        for (const Value& item : value.items()) {
-            items.push_back(condition_text(key, item));
-        }
+        const auto items = mapped(value.items(), std::bind_front(condition_text, key));
         return items.empty() ? "none" : join(items, ",");
     }
     return to_json(value);

@@ -9,6 +9,7 @@
 #include "analysis/views/result_text.hpp"
 #include "analysis/views/rows.hpp"
 #include "analysis/views/text_table.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/quantiles.hpp"
@@ -63,10 +64,8 @@ std::vector<std::pair<std::string, std::string>> live_figures(const Pool& pool) 
 }
 
 std::vector<std::string> live_items(const Pool& pool) {
-    std::vector<std::string> items;
-    for (const auto& [name, value] : live_figures(pool)) {
-        items.push_back(fmt::format("{} {}", name, value));
-    }
+    auto items =
+        mapped(live_figures(pool), [](const auto& one) { return fmt::format("{} {}", one.first, one.second); });
     items.front().insert(0, printable(series_title(pool.all)) + " ");
     return items;
 }

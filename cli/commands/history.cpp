@@ -54,11 +54,6 @@ Value history_value(const HistorySpan& span) {
                                          {"count", series->count()},
                                          {"missed", series->missed}});
     }
-    const auto values_of = [](const auto& items) {
-        Value::Array values;
-        std::ranges::transform(items, std::back_inserter(values), [](const auto& item) { return to_value(item); });
-        return values;
-    };
     return Value::Object{{"format", "bc635-history"},
                          {"version", 1},
                          {"measurement", span.measurement.empty() ? Value() : Value(span.measurement)},
@@ -68,9 +63,9 @@ Value history_value(const HistorySpan& span) {
                          {"simulated", span.result.simulated},
                          {"warnings", span.result.warnings},
                          {"worst", worst},
-                         {"incidents", values_of(span.incidents)},
-                         {"gaps", values_of(span.gaps)},
-                         {"card_time", values_of(span.readings)}};
+                         {"incidents", array_of(span.incidents)},
+                         {"gaps", array_of(span.gaps)},
+                         {"card_time", array_of(span.readings)}};
 }
 
 std::string latency_cell(std::optional<std::int64_t> ns) {

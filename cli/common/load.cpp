@@ -111,7 +111,7 @@ private:
         if (confinement.own_network && !enter_own_network()) {
             return fmt::format("cannot give the load a network of its own: {}; run as root", errno_text());
         }
-        const int error = child_ends_ ? spawn_shell(command, true, shell_) : EMFILE;
+        const int error = child_ends_ ? spawn_shell(command, ShellPlace::kOwnGroup, shell_) : EMFILE;
         return error == 0 ? "" : "cannot start the load with /bin/sh: " + errno_text(error);
     }
 

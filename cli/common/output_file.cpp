@@ -1,6 +1,5 @@
 #include "cli/common/output_file.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,11 +23,9 @@ bool is_under_way(const Result& result) {
 
 /// Such as /dev/stdout under `>> log`. Replacing the file behind it would lose all that the log held.
 bool links_to_redirected_stream(const Path& path, int stream) {
-    struct stat named {};
-    struct stat redirected {};
     std::error_code ignored;
-    return std::filesystem::is_symlink(path, ignored) && stat(path.c_str(), &named) == 0 && S_ISREG(named.st_mode) &&
-           fstat(stream, &redirected) == 0 && named.st_dev == redirected.st_dev && named.st_ino == redirected.st_ino;
+    return std::filesystem::is_symlink(path, ignored) && std::filesystem::is_regular_file(path, ignored) &&
+           leads_to(path, stream);
 }
 
 }  // namespace

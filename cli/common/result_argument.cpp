@@ -17,15 +17,6 @@
 namespace bc635::cli {
 namespace {
 
-Result read_standard_input(const ReadOptions& options) {
-    const std::string text = read_all(STDIN_FILENO, "standard input", kLargestResultFile);
-    try {
-        return parse_result(text, options);
-    } catch (const Error& error) {
-        throw in_context("standard input", error);
-    }
-}
-
 /// From the daemon if one answers, since its state folder may be closed to this user.
 Result read_saved_run(const Context& context, const std::string& name) {
     std::string daemon_answer;
@@ -57,8 +48,7 @@ Result read_saved_run(const Context& context, const std::string& name) {
 bool is_no_evidence(const Path& path) {
     constexpr std::array<std::string_view, 10> kEndings{".old", ".bak", ".orig", "~",    ".html",
                                                         ".htm", ".svg", ".png",  ".pdf", ".md"};
-    std::string name = path.filename();
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    const std::string name = lower_case(path.filename().native());
     return name.starts_with('.') || name == "thumbs.db" || name == "desktop.ini" ||
            std::ranges::any_of(kEndings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
@@ -152,7 +142,8 @@ NamedResult read_result_argument(const Context& context, const std::string& argu
         return {argument, read_history(context, *query).result};
     }
     if (argument == "-") {
-        return {argument, read_standard_input(context.reading)};
+        const std::string text = read_all(STDIN_FILENO, "standard input", kLargestResultFile);
+        return {argument, with_context("standard input", [&] { return parse_result(text, context.reading); })};
     }
     if (auto result = read_path(argument, context.reading)) {
         return std::move(*result);

@@ -67,7 +67,7 @@ CaptureSpec parse_capture(std::string_view text) {
     const std::vector<Setting> keys = keys_of_capture(spec);
     const auto apply = [&](std::string_view key, std::string_view value) {
         const Setting& setting = find_key(keys, key);
-        naming_key(key, [&] { setting.apply(trim(value)); });
+        with_context(key, [&] { setting.apply(trim(value)); });
     };
     for (const std::string_view piece : split(text, ',')) {
         if (const std::size_t equals = piece.find('='); equals != std::string_view::npos) {

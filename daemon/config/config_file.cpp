@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::daemon {
@@ -36,10 +37,7 @@ void apply_value(const toml::node& node, const Setting& setting) {
         setting.apply(flag_text(node));
         return;
     }
-    std::vector<std::string> texts;
-    for (const toml::node& element : *node.as_array()) {
-        texts.push_back(flag_text(element));
-    }
+    std::vector<std::string> texts = mapped(*node.as_array(), flag_text);
     if (!repeatable) {
         texts = {join(texts, ",")};
     }
@@ -75,13 +73,13 @@ void apply_table(const toml::table& table, const std::vector<Setting>& settings,
         } else if (node.is_table() && setting->placeholder == "NAME=VALUE") {
             for (const toml::key* entry : keys_in_order(*node.as_table())) {
                 line = entry->source().begin.line;
-                std::string value;
-                naming_key(entry->str(), [&] { value = flag_text(*node.as_table()->get(entry->str())); });
+                const std::string value = with_context(printable(entry->str()),
+                                                       [&] { return flag_text(*node.as_table()->get(entry->str())); });
                 setting->apply(fmt::format("{}={}", entry->str(), value));
             }
         } else {
             const Setting& known = find_key(settings, key->str());
-            naming_key(key->str(), [&] { apply_value(node, known); });
+            with_context(key->str(), [&] { apply_value(node, known); });
         }
     }
     for (const auto& [list, elements] : lists) {

@@ -1,15 +1,13 @@
 #include "daemon/incidents/incident_command.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "daemon/log/log.hpp"
+#include "engine/system/shell.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635::daemon {
@@ -17,8 +15,8 @@ namespace {
 
 constexpr std::int64_t kCommandPollNs = 20 * kMillisecond;
 
-/// Returns 0 or an error number. Unlike fork, this does not make the samplers' pages fault.
-int spawn_apart(std::string command, std::vector<std::string> facts, pid_t& shell) {
+/// Returns 0 or an error number.
+int spawn_apart(const std::string& command, std::vector<std::string> facts, pid_t& shell) {
     std::vector<char*> environment;
     for (char** entry = environ; *entry != nullptr; ++entry) {
         if (!std::string_view(*entry).starts_with("BC635_INCIDENT_")) {
@@ -32,24 +30,7 @@ int spawn_apart(std::string command, std::vector<std::string> facts, pid_t& shel
 
     // The service's capabilities would pass to the command. The daemon itself keeps them.
     prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
-    posix_spawnattr_t how;
-    posix_spawnattr_init(&how);  // No signal is blocked, and the policy is SCHED_OTHER.
-    sigset_t every_signal;
-    sigfillset(&every_signal);
-    posix_spawnattr_setsigdefault(&how, &every_signal);
-    posix_spawnattr_setflags(
-        &how, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSCHEDULER | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-    std::array<std::string, 2> words{"sh", "-c"};
-    const std::array<char*, 4> arguments{words[0].data(), words[1].data(), command.data(), nullptr};
-    const int error = posix_spawn(&shell, "/bin/sh", &files, &how, arguments.data(), environment.data());
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&how);
-    return error;
+    return spawn_shell(command, ShellPlace::kApart, shell, environment.data());
 }
 
 }  // namespace
@@ -80,7 +61,7 @@ void IncidentCommand::poll() {
         Call call = std::move(waiting_.front());
         waiting_.pop_front();
         pid_t shell = 0;
-        if (const int error = spawn_apart(std::move(call.command), std::move(call.facts), shell); error != 0) {
+        if (const int error = spawn_apart(call.command, std::move(call.facts), shell); error != 0) {
             fail("could not start: " + errno_text(error));
         } else {
             group_ = shell;
@@ -98,8 +79,7 @@ void IncidentCommand::watch_running() {
     if (int status = 0; shell_runs_ && waitpid(group_, &status, WNOHANG) != 0) {
         shell_runs_ = false;
         if (status != 0 && deadline_ns_) {
-            fail(WIFEXITED(status) ? fmt::format("ended with exit status {}", WEXITSTATUS(status))
-                                   : fmt::format("ended by signal {}", WTERMSIG(status)));
+            fail("ended " + describe_exit(status));
         }
     }
     if (!shell_runs_ && (!deadline_ns_ || kill(-group_, 0) != 0)) {

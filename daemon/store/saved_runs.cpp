@@ -9,6 +9,7 @@
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/output_file.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -78,11 +79,7 @@ Value SavedRuns::load(const std::string& name) const {
     if (!std::filesystem::exists(path, error) && !error) {
         throw Refusal(refusal::kNotFound, fmt::format("no saved run is named {}; see 'bc635ctl list'", quote(name)));
     }
-    try {
-        return to_value(result_from_value(read_stored_json(path)));
-    } catch (const Error& cause) {
-        throw in_context(quote(path.native()), cause);
-    }
+    return with_context(quote(path.native()), [&] { return to_value(result_from_value(read_stored_json(path))); });
 }
 
 Value SavedRuns::describe(const std::string& name) const {
@@ -111,11 +108,7 @@ Value SavedRuns::list() {
     }
     listed_ = std::move(present);
     std::ranges::sort(order);
-    Value runs = Value::Array{};
-    for (const auto& [started, name] : order) {
-        runs.push(listed_[name].entry);
-    }
-    return runs;
+    return mapped(order, [this](const auto& run) { return listed_.at(run.second).entry; });
 }
 
 }  // namespace bc635::daemon

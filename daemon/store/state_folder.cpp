@@ -1,8 +1,6 @@
 #include "daemon/store/state_folder.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "daemon/log/log.hpp"
 #include "daemon/service/folder_lock.hpp"
@@ -16,13 +14,6 @@ namespace {
 constexpr mode_t kStateFolderMode = 0750;
 /// Of the named measurements' checkpoints.
 constexpr const char* kLiveFolder = "live";
-
-bool is_still(const Fd& file, const Path& path) {
-    struct stat held {};
-    struct stat named {};
-    return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
-           held.st_ino == named.st_ino;
-}
 
 }  // namespace
 
@@ -62,11 +53,11 @@ Path StateFolder::checkpoint_path(const std::string& measurement) const {
 }
 
 void StateFolder::hold() {
-    if (is_still(lock_, folder_ / "state.lock")) {
+    if (leads_to(folder_ / "state.lock", lock_.get())) {
         return;
     }
     Fd lock = lock_folder(folder_, "state", kStateFolderMode);
-    if (!is_still(opened_, folder_)) {
+    if (!leads_to(folder_, opened_.get())) {
         close_runs_except({});  // Another daemon may have used the new folder meanwhile.
         opened_ = open_file(folder_, O_PATH);
     }

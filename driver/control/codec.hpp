@@ -10,6 +10,7 @@
 #include "driver/alarm/plan.hpp"
 #include "driver/control/settings.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -43,9 +44,7 @@ inline Bytes pack(std::initializer_list<std::pair<std::int64_t, int>> fields) {
 }
 
 inline std::vector<std::string> names_of(const Choices& choices) {
-    std::vector<std::string> names;
-    std::ranges::transform(choices, std::back_inserter(names), &Choices::value_type::first);
-    return names;
+    return mapped(choices, &Choices::value_type::first);
 }
 
 inline std::uint8_t byte_for(Text text, const Choices& choices) {

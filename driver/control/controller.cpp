@@ -4,6 +4,7 @@
 
 #include "driver/card/time_reader.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -281,11 +282,9 @@ Value CardController::write_time(const Assignment& wanted) {
 
 Value CardController::set(const std::vector<std::string>& assignments) {
     limit_names(assignments);
-    std::vector<Assignment> all;
-    std::ranges::transform(assignments, std::back_inserter(all), [this](const auto& text) { return prepare(text); });
     Value changes = Value::Array{};
     std::vector<std::string> done;
-    for (const Assignment& wanted : all) {
+    for (const Assignment& wanted : mapped(assignments, [this](const auto& text) { return prepare(text); })) {
         try {
             changes.push(wanted.setting->kind == Kind::kTime ? write_time(wanted) : write(wanted));
         } catch (const Error& error) {

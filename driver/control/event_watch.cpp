@@ -4,6 +4,7 @@
 
 #include "driver/control/time_report.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -107,15 +108,14 @@ Value EventWatch::collect() {
     if (queue_.empty()) {
         card_.mailbox().require_card();
     }
-    Value events = Value::Array{};
-    for (const Capture& capture : std::exchange(queue_, {})) {
-        events.push(card_heading(card_).update(Value::Object{{"time", format_precise_time(capture.time.unix_ns)},
-                                                             {"unix_ns", capture.time.unix_ns},
-                                                             {"locked", capture.time.status.locked()},
-                                                             {"lock", describe(capture.time.status)},
-                                                             {"error_ns", kCardTick},
-                                                             {"blind_ns", capture.blind_ns}}));
-    }
+    Value events = mapped(std::exchange(queue_, {}), [this](const Capture& capture) {
+        return card_heading(card_).update(Value::Object{{"time", format_precise_time(capture.time.unix_ns)},
+                                                        {"unix_ns", capture.time.unix_ns},
+                                                        {"locked", capture.time.status.locked()},
+                                                        {"lock", describe(capture.time.status)},
+                                                        {"error_ns", kCardTick},
+                                                        {"blind_ns", capture.blind_ns}});
+    });
     return Value::Object{{"events", std::move(events)}, {"lost", std::exchange(lost_, 0)}};
 }
 

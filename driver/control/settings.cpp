@@ -4,6 +4,7 @@
 
 #include "driver/control/codec.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -111,11 +112,7 @@ Bytes to_big_endian(std::int64_t value, int size) {
 }
 
 std::string hex_bytes(const Bytes& bytes) {
-    std::vector<std::string> pairs;
-    for (const std::uint8_t byte : bytes) {
-        pairs.push_back(fmt::format("{:02X}", byte));
-    }
-    return join(pairs, " ");
+    return join(mapped(bytes, [](std::uint8_t byte) { return fmt::format("{:02X}", byte); }), " ");
 }
 
 std::tm utc_calendar(std::int64_t unix_ns) noexcept {
@@ -153,11 +150,7 @@ Assignment parse_assignment(std::string_view text) {
     if (value.empty() && setting.takes_value()) {
         throw bad_input("{} needs a value: {}", setting.name, setting.codec.values);
     }
-    try {
-        return {&setting, value, setting.codec.encode(value)};
-    } catch (const Error& error) {
-        throw in_context(setting.name, error);
-    }
+    return {&setting, value, with_context(setting.name, [&] { return setting.codec.encode(value); })};
 }
 
 Assignment parse_standing_assignment(std::string_view text) {

@@ -18,7 +18,7 @@ Path card_lock_file(const PciCard& card) {
 /// As /proc/locks names it.
 std::string name_in_locks(const Path& path) {
     const std::optional<FileIdentity> file = identify_file(path);
-    return file ? fmt::format("{:02x}:{:02x}:{}", major(file->filesystem), minor(file->filesystem), file->inode) : "";
+    return file ? fmt::format("{:02x}:{:02x}:{}", major(file->first), minor(file->first), file->second) : "";
 }
 
 }  // namespace

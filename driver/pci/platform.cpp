@@ -1,7 +1,5 @@
 #include "driver/pci/platform.hpp"
 
-#include <sys/stat.h>
-
 #include "libbc635/base/text.hpp"
 
 namespace bc635 {
@@ -51,11 +49,6 @@ bool driver_is_loaded(std::string_view driver, const SystemRoots& roots) {
 
 std::string driver_of(const Path& device_folder) {
     return link_name(device_folder / "driver");
-}
-
-std::optional<FileIdentity> identify_file(const Path& path) noexcept {
-    struct stat status {};
-    return stat(path.c_str(), &status) == 0 ? std::optional(FileIdentity{status.st_dev, status.st_ino}) : std::nullopt;
 }
 
 }  // namespace bc635

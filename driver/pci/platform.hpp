@@ -35,16 +35,6 @@ bool driver_is_loaded(std::string_view driver, const SystemRoots& roots = {});
 /// The driver that holds the device with this sysfs folder; empty for none.
 std::string driver_of(const Path& device_folder);
 
-/// Tells a file from one that is made in its place later.
-struct FileIdentity {
-    dev_t filesystem = 0;
-    ino_t inode = 0;
-
-    bool operator==(const FileIdentity&) const = default;
-};
-
-std::optional<FileIdentity> identify_file(const Path& path) noexcept;
-
 inline bool is_present(const Path& path) noexcept {
     return identify_file(path).has_value();
 }

@@ -25,16 +25,6 @@ std::string name_in(const Value& value) {
     return value.is_null() ? "" : value.as_string();
 }
 
-template <typename Record>
-Value records_value(const std::vector<Record>& records) {
-    Value::Array list;
-    list.reserve(records.size());
-    for (const Record& record : records) {
-        list.push_back(to_value(record));
-    }
-    return list;
-}
-
 /// "2026-01-31", with "09:00" or "09:00:30" after it if wanted.
 std::int64_t parse_local_time(std::string_view text) {
     constexpr std::string_view kMidnight = "0000-00-00T00:00:00";
@@ -81,23 +71,19 @@ Value to_request(const HistoryQuery& query) {
 HistoryQuery query_from_request(const Value& request, std::int64_t present_ns) {
     HistoryQuery query;
     const auto read = [&](const char* key, auto& member, const auto& convert) {
-        try {
-            if (!request[key].is_null()) {
-                member = convert(request[key]);
-            }
-        } catch (const Error& error) {
-            throw in_context(fmt::format(R"("{}")", key), error);
+        if (!request[key].is_null()) {
+            member = with_context(fmt::format(R"("{}")", key), [&] { return std::invoke(convert, request[key]); });
         }
     };
     const auto moment = [&](const Value& value) { return parse_moment(value.as_string(), present_ns); };
-    read("measurement", query.measurement, [](const Value& value) { return value.as_string(); });
+    read("measurement", query.measurement, &Value::as_string);
     read("from", query.from_ns, moment);
     read("to", query.to_ns, moment);
     read("last", query.last_ns,
          [](const Value& value) { return parse_duration(value.as_string(), kShortestWindowNs, kLongestWindowNs); });
     read("columns", query.columns,
          [](const Value& value) { return static_cast<int>(parse_integer(to_json(value), 0, kMostColumns)); });
-    read("days", query.days, [](const Value& value) { return value.as_bool(); });
+    read("days", query.days, &Value::as_bool);
     if (query.last_ns && (query.from_ns || query.to_ns)) {
         throw bad_input(R"(give "last", or "from" and "to", and not both)");
     }
@@ -131,11 +117,11 @@ Value to_value(const HistorySpan& span) {
                                 {"to", time_value(span.to_ns)},
                                 {"column_ns", span.column_ns}};
     value.set("result", to_value(span.result))
-        .set("incidents", records_value(span.incidents))
-        .set("gaps", records_value(span.gaps))
-        .set("readings", records_value(span.readings))
-        .set("columns", records_value(span.columns))
-        .set("days", records_value(span.days));
+        .set("incidents", array_of(span.incidents))
+        .set("gaps", array_of(span.gaps))
+        .set("readings", array_of(span.readings))
+        .set("columns", array_of(span.columns))
+        .set("days", array_of(span.days));
     return value;
 }
 
@@ -159,8 +145,8 @@ HistorySpan span_from_value(const Value& value) {
         span.readings.push_back({parse_time(one["time"].as_string()), std::move(figures)});
     }
     span.column_ns = value["column_ns"].as_integer();
-    std::ranges::transform(value["columns"].items(), std::back_inserter(span.columns), result_from_value);
-    std::ranges::transform(value["days"].items(), std::back_inserter(span.days), result_from_value);
+    span.columns = mapped(value["columns"].items(), result_from_value);
+    span.days = mapped(value["days"].items(), result_from_value);
     return span;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "libbc635/base/lists.hpp"
 #include "libbc635/result/history_span.hpp"
 
 namespace bc635 {
@@ -37,5 +38,11 @@ Value to_value(const Gap& gap);
 Value to_value(const TimeReading& reading);
 Value to_value(const HistorySpan& span);
 HistorySpan span_from_value(const Value& value);
+
+/// Of incidents, gaps, readings or results.
+template <typename Record>
+Value array_of(const std::vector<Record>& records) {
+    return mapped(records, [](const Record& record) { return to_value(record); });
+}
 
 }  // namespace bc635

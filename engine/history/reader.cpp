@@ -1,7 +1,5 @@
 #include "engine/history/reader.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <set>
 
@@ -303,8 +301,8 @@ HistorySpan read_span(const Path& file, const HistoryQuery& query, std::int64_t 
 }
 
 std::string file_id(const Path& file) {
-    struct stat found {};
-    return stat(file.c_str(), &found) == 0 ? fmt::format("{}:{}", found.st_dev, found.st_ino) : "";
+    const std::optional<FileIdentity> found = identify_file(file);
+    return found ? fmt::format("{}:{}", found->first, found->second) : "";
 }
 
 }  // namespace bc635

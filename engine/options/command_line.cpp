@@ -9,6 +9,7 @@
 #include <set>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635 {
@@ -46,10 +47,8 @@ void declare(CLI::App& app, const Command& command) {
         declare(app, setting);
     }
     if (!command.subcommands.empty() && !command.settings.empty()) {
-        std::vector<std::string> flags;
-        std::ranges::transform(command.settings, std::back_inserter(flags), written_name);
         // Subcommands inherit the footer, and their help lists only their own flags.
-        app.footer("Every command takes " + join(flags, ", ") + ".");
+        app.footer("Every command takes " + join(mapped(command.settings, written_name), ", ") + ".");
     }
     for (const Command& subcommand : command.subcommands) {
         declare(*app.add_subcommand(subcommand.name, subcommand.help), subcommand);
@@ -67,11 +66,7 @@ void apply_settings(const CLI::App& app, const Command& command) {
         } else if (setting->kind == Setting::Kind::kOnce && !in_group.insert(option).second) {
             throw bad_input("{} is given twice, and only one can count; see --help", written_name(*setting));
         }
-        try {
-            setting->apply(option->results().at(applied[option]++));
-        } catch (const Error& error) {
-            throw in_context(written_name(*setting), error);
-        }
+        with_context(written_name(*setting), [&] { setting->apply(option->results().at(applied[option]++)); });
     }
 }
 
@@ -102,10 +97,7 @@ void refuse_unknown_words(const std::vector<ChosenCommand>& levels) {
             }
         }
     }
-    std::vector<std::string> commands;
-    for (const Command& subcommand : levels.back().command->subcommands) {
-        commands.push_back(subcommand.name);
-    }
+    const std::vector<std::string> commands = mapped(levels.back().command->subcommands, &Command::name);
     for (const std::string& word : levels.front().app->remaining(true)) {
         if (word == "--") {
             continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/client/folders.hpp"
 
@@ -28,21 +29,12 @@ std::string key_of(const Setting& setting) {
 }
 
 const Setting& find_key(const std::vector<Setting>& settings, std::string_view key) {
-    std::vector<std::string> keys;
-    std::ranges::transform(settings, std::back_inserter(keys), key_of);
+    const std::vector<std::string> keys = mapped(settings, key_of);
     const auto known = std::ranges::find(keys, key);
     if (known == keys.end()) {
         throw bad_input("unknown key {}; did you mean '{}'?", quote(key), nearest(key, keys));
     }
     return settings[known - keys.begin()];
-}
-
-void naming_key(std::string_view key, const std::function<void()>& action) {
-    try {
-        action();
-    } catch (const Error& error) {
-        throw in_context(printable(key), error);
-    }
 }
 
 std::vector<Setting> folder_settings(Folders& folders) {

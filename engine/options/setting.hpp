@@ -43,8 +43,6 @@ struct TableSetting {
 std::string key_of(const Setting& setting);
 /// Throws Error, naming the nearest known key.
 const Setting& find_key(const std::vector<Setting>& settings, std::string_view key);
-/// Puts the key before the message of an Error that the action throws.
-void naming_key(std::string_view key, const std::function<void()>& action);
 
 /// A switch that sets `target`.
 Setting switch_setting(std::string name, std::string help, bool& target);

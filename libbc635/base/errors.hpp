@@ -31,4 +31,14 @@ inline Error in_context(std::string_view context, const Error& error) {
     return {error.kind(), fmt::format("{}: {}", context, error.what())};
 }
 
+/// Runs the action, and puts the context before the message of an Error that it throws.
+template <typename Action>
+auto with_context(std::string_view context, const Action& action) {
+    try {
+        return action();
+    } catch (const Error& error) {
+        throw in_context(context, error);
+    }
+}
+
 }  // namespace bc635

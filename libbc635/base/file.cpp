@@ -30,6 +30,16 @@ Fd open_file(const Path& path, int flags, mode_t mode) noexcept {
     return Fd(open(path.c_str(), flags | O_CLOEXEC, mode));
 }
 
+std::optional<FileIdentity> identify_file(const Path& path) noexcept {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? std::optional(FileIdentity{status.st_dev, status.st_ino}) : std::nullopt;
+}
+
+bool leads_to(const Path& path, int fd) noexcept {
+    struct stat status {};
+    return fstat(fd, &status) == 0 && identify_file(path) == FileIdentity{status.st_dev, status.st_ino};
+}
+
 std::string read_all(int fd, std::string_view name, std::size_t limit) {
     const auto too_large = [&] {
         const bool in_mib = limit >= (1U << 20);

@@ -34,6 +34,12 @@ private:
 /// Opens with O_CLOEXEC. On failure the Fd is empty and errno is set.
 Fd open_file(const Path& path, int flags, mode_t mode = 0666) noexcept;
 
+/// The file system and the inode, which tell a file from one that is made in its place later.
+using FileIdentity = std::pair<dev_t, ino_t>;
+std::optional<FileIdentity> identify_file(const Path& path) noexcept;
+/// Whether the path leads to this open file.
+bool leads_to(const Path& path, int fd) noexcept;
+
 /// Everything up to the end. Each throws Error if it cannot read, or finds more than `limit` bytes.
 std::string read_all(int fd, std::string_view name, std::size_t limit);
 std::string read_file(const Path& path, std::size_t limit);

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635 {
@@ -70,10 +71,7 @@ private:
         if (!container.is_object()) {
             return;
         }
-        std::vector<std::string_view> keys;
-        for (const auto& member : container.members()) {
-            keys.emplace_back(member.first);
-        }
+        auto keys = mapped<std::string_view>(container.members(), &Value::Object::value_type::first);
         std::ranges::sort(keys);
         if (const auto repeated = std::ranges::adjacent_find(keys); repeated != keys.end()) {
             throw bad_input("the JSON key {} appears twice in one object", quote(*repeated));

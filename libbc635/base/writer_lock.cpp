@@ -1,7 +1,6 @@
 #include "libbc635/base/writer_lock.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <functional>
@@ -11,12 +10,6 @@
 
 namespace bc635 {
 namespace {
-
-bool is_still_named(int fd, const Path& path) {
-    struct stat opened {};
-    struct stat named {};
-    return fstat(fd, &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
-}
 
 Fd open_lock_file(const Path& lock_path, const Path& name) {
     const auto create = [&] { return open_file(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0644); };
@@ -56,7 +49,7 @@ NameLock::NameLock(const Path& path)
     do {
         file_ = open_lock_file(lock_path_, path);
         lock_open_file(file_.get(), path);
-    } while (!is_still_named(file_.get(), lock_path_));
+    } while (!leads_to(lock_path_, file_.get()));
     // A full disk still takes an empty file.
     if (!write_all(file_.get(), "\n") || ftruncate(file_.get(), 0) != 0) {
         const int number = errno;
@@ -66,7 +59,7 @@ NameLock::NameLock(const Path& path)
 }
 
 NameLock::~NameLock() {
-    if (is_still_named(file_.get(), lock_path_)) {
+    if (leads_to(lock_path_, file_.get())) {
         unlink(lock_path_.c_str());
     }
 }

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
@@ -151,12 +151,8 @@ private:
     template <typename Convert>
     std::optional<std::int64_t> convert(std::string_view heading, const Convert& to_number) const {
         const std::string_view number = value(heading);
-        try {
-            return number.empty() || (heading == "high" && number == kNoEdge) ? std::nullopt
-                                                                              : std::optional(to_number(number));
-        } catch (const Error& error) {
-            throw in_context(heading, error);
-        }
+        const bool is_unknown = number.empty() || (heading == "high" && number == kNoEdge);
+        return is_unknown ? std::nullopt : std::optional(with_context(heading, [&] { return to_number(number); }));
     }
 
     const CsvHeadings& headings_;
@@ -332,10 +328,7 @@ private:
             throw bad_input("the table has no rows; it is empty or cut short");
         }
         // By their numbers, or else as they came.
-        std::vector<std::pair<std::int64_t, std::size_t>> order;
-        for (const auto& [key, place] : places_) {
-            order.emplace_back(std::get<0>(key), place);
-        }
+        auto order = mapped(places_, [](const auto& one) { return std::pair(std::get<0>(one.first), one.second); });
         std::ranges::sort(order);
         if (order.back().first != 0 && order.back().first < stated_series_) {
             throw bad_input("it is cut short after series {} of {}; if that is meant, drop the column series_count",

@@ -226,7 +226,7 @@ void apply_run_note(Result& result, const Value& note) {
 /// Restores what `show --format cyclictest` wrote above the table.
 void apply_notes(Result& result, Lines above) {
     for (std::size_t column = 0; !above.done(); above.advance()) {
-        try {
+        with_context(fmt::format("line {}", above.number()), [&] {
             if (const auto run = after_label(above.text(), kRunNote)) {
                 apply_run_note(result, parse_json(*run));
                 column = 0;
@@ -234,9 +234,7 @@ void apply_notes(Result& result, Lines above) {
                        note && column < result.series.size()) {
                 apply_column_note(result.series[column++], parse_json(*note));
             }
-        } catch (const Error& error) {
-            throw in_context(fmt::format("line {}", above.number()), error);
-        }
+        });
     }
 }
 

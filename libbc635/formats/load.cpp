@@ -192,11 +192,7 @@ Result read_result_file(const Path& path, ReadOptions options) {
     if (options.label.empty()) {
         options.label = path.stem();
     }
-    try {
-        return parse_result(text, options);
-    } catch (const Error& error) {
-        throw in_context(quote(path.native()), error);
-    }
+    return with_context(quote(path.native()), [&] { return parse_result(text, options); });
 }
 
 Result load_result(const std::filesystem::path& path) {

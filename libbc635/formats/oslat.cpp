@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
@@ -34,12 +35,7 @@ std::vector<std::int64_t> oslat_durations(std::string_view text, std::size_t cor
     if (!has_text(text, "(")) {
         throw bad_input("the line lacks its unit; it is damaged or cut short");
     }
-    std::vector<std::int64_t> values;
-    values.reserve(cells.size());
-    for (const std::string_view cell : cells) {
-        values.push_back(scaled_ns(parse_number(cell, 0, 1e18), unit_ns));
-    }
-    return values;
+    return mapped(cells, [&](std::string_view cell) { return scaled_ns(parse_number(cell, 0, 1e18), unit_ns); });
 }
 
 struct OslatTable {

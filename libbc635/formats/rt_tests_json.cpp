@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <array>
 #include <map>
 #include <numeric>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
@@ -115,15 +115,10 @@ std::vector<ThreadRecord> read_threads(const Value& file, std::int64_t key_ns, s
     for (const auto& [name, fields] : file["thread"].members()) {
         ordered[{name.size(), name}] = &fields;
     }
-    std::vector<ThreadRecord> threads;
-    for (const auto& [name, fields] : ordered) {
-        try {
-            threads.push_back(read_thread(*fields, key_ns, unit_ns));
-        } catch (const Error& error) {
-            throw in_context("thread " + quote(name.second), error);
-        }
-    }
-    return threads;
+    return mapped(ordered, [&](const auto& one) {
+        return with_context("thread " + quote(one.first.second),
+                            [&] { return read_thread(*one.second, key_ns, unit_ns); });
+    });
 }
 
 std::int64_t highest_key_ns(const std::vector<ThreadRecord>& threads) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
@@ -97,10 +98,9 @@ SummaryLine read_summary_line(Lines& lines, std::string_view label, std::size_t 
         cells.pop_back();
     }
     check_timerlat_width(cells.size(), columns);
-    SummaryLine values;
-    for (const std::string_view cell : cells) {
-        values.push_back(cell == "-" ? std::nullopt : std::optional(parse_integer(cell, 0, kUnbounded)));
-    }
+    SummaryLine values = mapped(cells, [](std::string_view cell) {
+        return cell == "-" ? std::nullopt : std::optional(parse_integer(cell, 0, kUnbounded));
+    });
     lines.advance();
     skip_kernel_messages(lines);
     return values;

@@ -44,6 +44,12 @@ Interval within_extremes(Interval bucket, std::int64_t min_ns, std::int64_t max_
     return {low_ns, std::clamp(max_ns, low_ns, bucket.high_ns)};
 }
 
+Histogram with_missed(const Series& series) {
+    Histogram all = series.histogram;
+    all.merge(series.missed_histogram);
+    return all;
+}
+
 std::uint64_t lost_alarms(const Series& series) {
     return series.missed - std::min(series.missed, series.missed_histogram.count());
 }

@@ -27,6 +27,8 @@ std::optional<Interval> maximum_of(const Series& series);
 /// Where a bucket's samples can lie. An import's stated extremes may contradict the bucket, so they only narrow it.
 Interval within_extremes(Interval bucket, std::int64_t min_ns, std::int64_t max_ns);
 
+/// The samples, and each missed alarm at its own lateness.
+Histogram with_missed(const Series& series);
 /// The missed alarms whose lateness is not known, and which therefore count in no percentile.
 std::uint64_t lost_alarms(const Series& series);
 

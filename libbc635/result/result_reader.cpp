@@ -13,11 +13,7 @@ namespace {
 /// Converts a member, naming it in any error.
 template <typename Convert>
 auto required(const Value& object, std::string_view key, const Convert& convert) {
-    try {
-        return convert(object[key]);
-    } catch (const Error& error) {
-        throw in_context(key, error);
-    }
+    return with_context(key, [&] { return convert(object[key]); });
 }
 
 template <typename Convert>

@@ -1,5 +1,6 @@
 #include <bc635/result.hpp>
 
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/quantiles.hpp"
@@ -14,12 +15,9 @@ Value edge_value(std::int64_t high_ns) {
 }
 
 Value buckets_value(const Histogram& histogram) {
-    Value::Array rows;
-    rows.reserve(histogram.buckets().size());
-    for (const Bucket& bucket : histogram.buckets()) {
-        rows.emplace_back(Value::Array{bucket.low_ns, edge_value(bucket.high_ns), bucket.count});
-    }
-    return rows;
+    return mapped<Value>(histogram.buckets(), [](const Bucket& bucket) {
+        return Value::Array{bucket.low_ns, edge_value(bucket.high_ns), bucket.count};
+    });
 }
 
 Value percentiles_value(const Series& series, std::optional<Interval> (Series::*percentile)(Quantile) const) {
@@ -35,23 +33,17 @@ Value timeline_value(const std::vector<TimelineSlot>& timeline) {
         return {};
     }
     const TimelineSlot& first = timeline.front();
-    Value::Array slots;
-    for (const TimelineSlot& slot : timeline) {
-        slots.emplace_back(
-            Value::Array{(slot.start_unix_ns - first.start_unix_ns) / first.length_ns, slot.count, slot.max_ns});
-    }
+    Value slots = mapped<Value>(timeline, [&](const TimelineSlot& slot) {
+        return Value::Array{(slot.start_unix_ns - first.start_unix_ns) / first.length_ns, slot.count, slot.max_ns};
+    });
     Value value = Value::Object{{"start", format_precise_time(first.start_unix_ns)}, {"slot_ns", first.length_ns}};
     value.set("slots", std::move(slots));
     return value;
 }
 
-Value events_value(const std::vector<Event>& events) {
-    Value::Array list;
-    for (const Event& event : events) {
-        list.emplace_back(Value::Object{
-            {"time", format_precise_time(event.unix_ns)}, {"kind", event.kind}, {"amount_ns", event.amount_ns}});
-    }
-    return list;
+Value event_value(const Event& event) {
+    return Value::Object{
+        {"time", format_precise_time(event.unix_ns)}, {"kind", event.kind}, {"amount_ns", event.amount_ns}};
 }
 
 }  // namespace
@@ -99,10 +91,6 @@ Value to_value(const Series& series, const Result& result) {
 }
 
 Value to_value(const Result& result) {
-    Value::Array series;
-    for (const Series& one : result.series) {
-        series.push_back(to_value(one, result));
-    }
     Value value = Value::Object{
         {"format", kResultFormat},
         {"version", kResultVersion},
@@ -116,10 +104,10 @@ Value to_value(const Result& result) {
         {"conditions", result.conditions},
         {"warnings", result.warnings},
     };
-    value.set("series", std::move(series))
+    value.set("series", mapped(result.series, [&](const Series& one) { return to_value(one, result); }))
         .set("figures", result.figures)
         .set("spikes", spikes_value(result.spikes.kept))
-        .set("events", events_value(result.events));
+        .set("events", mapped(result.events, event_value));
     if (!result.spikes.culprits.empty()) {
         value.set("culprits", culprits_value(result.spikes.culprits));
     }

@@ -66,11 +66,9 @@ std::optional<Interval> Series::percentile_with_missed(Quantile quantile) const 
     if (missed_histogram.count() == 0) {
         return percentile(quantile);
     }
-    Histogram all = histogram;
-    all.merge(missed_histogram);
     // A missed alarm is never later than the stall that passed over it, but it may be less late than any sample.
     const std::int64_t lowest_ns = std::min(min_ns.value_or(-kUnbounded), missed_histogram.buckets().front().low_ns);
-    return clamped_percentile(all, quantile, lowest_ns, max_ns.value_or(kUnbounded));
+    return clamped_percentile(with_missed(*this), quantile, lowest_ns, max_ns.value_or(kUnbounded));
 }
 
 void Series::add_sample(std::int64_t value_ns) {
