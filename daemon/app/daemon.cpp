@@ -14,9 +14,8 @@
 #include "daemon/clock/clock_service.hpp"
 #include "daemon/control/server.hpp"
 #include "daemon/incidents/incidents.hpp"
+#include "daemon/metrics/metric_totals.hpp"
 #include "daemon/metrics/metrics_service.hpp"
-#include "daemon/metrics/metrics_text.hpp"
-#include "daemon/service/folder_lock.hpp"
 #include "daemon/timers/timer_service.hpp"
 #include "libbc635/client/protocol.hpp"
 

@@ -7,6 +7,7 @@
 #include "daemon/store/store.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/client/protocol.hpp"
 #include "libbc635/result/condition_table.hpp"
 
@@ -95,8 +96,7 @@ const Measurements::Entry& Measurements::chosen(const Request& request) const {
     if (const auto found = std::ranges::find(list_, name, &Entry::name); found != list_.end()) {
         return *found;
     }
-    std::vector<std::string> names;
-    std::ranges::transform(list_, std::back_inserter(names), &Entry::name);
+    const std::vector<std::string> names = mapped(list_, &Entry::name);
     throw Refusal(refusal::kNotFound, fmt::format("no measurement is named {}; the daemon has {}", quote(name),
                                                   names[0].empty() ? "one, without a name" : join(names, ", ")));
 }
@@ -139,11 +139,7 @@ Measurements::List Measurements::plan(const Options& options) {
     }
     for (const Entry& entry : next) {
         if (!list_.empty() && !entry.stays && !entry.may_fail) {
-            try {
-                entry.parts->measuring.check(entry.placed());
-            } catch (const Error& error) {
-                throw about(entry.name, error);
-            }
+            on_behalf_of(entry.name, [&] { entry.parts->measuring.check(entry.placed()); });
         }
     }
     return next;
@@ -247,13 +243,11 @@ void Measurements::move_other_threads() const {
 }
 
 void Measurements::take_up_runs() {
-    std::vector<std::string> names;
     for (const Entry& entry : list_) {
-        names.push_back(entry.name);
         entry.parts->measuring.collect();
         entry.parts->store.checkpoint_soon();
     }
-    facilities_.worker.submit({.work = [this, names] {
+    facilities_.worker.submit({.work = [this, names = mapped(list_, &Entry::name)] {
         try {
             state_.hold();
             state_.close_runs_except(names);
@@ -295,17 +289,12 @@ bool Measurements::any_lively() const {
 }
 
 std::string Measurements::headline() const {
-    std::vector<std::string> lines;
-    for (const Entry& entry : list_) {
-        lines.push_back(about(entry.name, entry.parts->measuring.headline()));
-    }
-    return join(lines, "; ");
+    return join(mapped(list_, [](const Entry& entry) { return about(entry.name, entry.parts->measuring.headline()); }),
+                "; ");
 }
 
 std::vector<const MetricTotals*> Measurements::totals() const {
-    std::vector<const MetricTotals*> all;
-    std::ranges::transform(list_, std::back_inserter(all), [](const Entry& entry) { return &entry.parts->totals; });
-    return all;
+    return mapped<const MetricTotals*>(list_, [](const Entry& entry) { return &entry.parts->totals; });
 }
 
 void Measurements::add_chosen_status(Value& status, const Request& request) {
@@ -325,9 +314,7 @@ void Measurements::add_status(Value& status) {
     for (const Entry& entry : list_) {
         Value own = Value::Object{{"name", entry.name}, {"warnings", Value::Array{}}};
         own.update(entry.parts->status());
-        if (!entry.crowding.empty()) {
-            add_warning(own, entry.crowding);
-        }
+        add_warning(own, entry.crowding);
         for (const Value& warning : own["warnings"].items()) {
             add_warning(status, about(entry.name, warning.as_string()));
         }

@@ -15,9 +15,8 @@ bool has_service_manager() {
     return secure_getenv("NOTIFY_SOCKET") != nullptr;
 }
 
-Notifier::Notifier(EventLoop& loop, Measurements& measurements)
-    : measurements_(measurements), wanted_(has_service_manager()), ticking_(loop) {
-    if (!wanted_) {
+Notifier::Notifier(EventLoop& loop, Measurements& measurements) : measurements_(measurements), ticking_(loop) {
+    if (!has_service_manager()) {
         return;
     }
     constexpr std::uint64_t kLongestIntervalUs = 5'000'000;
@@ -31,10 +30,8 @@ Notifier::Notifier(EventLoop& loop, Measurements& measurements)
 
 void Notifier::ready(std::string note) {
     note_ = std::move(note);
-    if (wanted_) {
-        last_status_ = status_line();
-        send("READY=1\n" + last_status_);
-    }
+    last_status_ = status_line();
+    send("READY=1\n" + last_status_);
 }
 
 void Notifier::reloading() const {
@@ -59,7 +56,7 @@ std::string Notifier::status_line() {
 }
 
 void Notifier::send(const std::string& message) const {
-    if (const int outcome = wanted_ ? sd_notify(0, message.c_str()) : 0; outcome < 0) {
+    if (const int outcome = sd_notify(0, message.c_str()); outcome < 0) {
         log(LogLevel::kDebug, "cannot notify the service manager: {}", errno_text(-outcome));
     }
 }

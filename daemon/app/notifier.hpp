@@ -27,7 +27,6 @@ private:
     std::string status_line();
 
     Measurements& measurements_;
-    bool wanted_;
     bool watched_ = false;
     std::string note_;
     std::string last_status_;

@@ -84,20 +84,15 @@ std::string Reloader::restart_warning() const {
 }
 
 Value Reloader::report() const {
-    return Value::Object{{"count", count_},
-                         {"failed", error_.has_value()},
-                         {"needs_restart", Value::Array(needs_restart_.begin(), needs_restart_.end())}};
+    return Value::Object{{"count", count_}, {"failed", error_.has_value()}, {"needs_restart", needs_restart_}};
 }
 
 void Reloader::add_status(Value& status) {
     if (count_ > 0) {
         status.set("reload", report());
     }
-    for (const std::string& warning : {error_.value_or(""), restart_warning()}) {
-        if (!warning.empty()) {
-            add_warning(status, warning);
-        }
-    }
+    add_warning(status, error_);
+    add_warning(status, restart_warning());
 }
 
 }  // namespace bc635::daemon

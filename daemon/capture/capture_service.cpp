@@ -5,8 +5,8 @@
 
 #include "daemon/capture/rotating_files.hpp"
 #include "daemon/log/log.hpp"
-#include "daemon/service/folder_lock.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/client/protocol.hpp"
 
@@ -52,10 +52,6 @@ CaptureService::Change CaptureService::prepare(const CaptureOptions& options, If
         change.folder_lock = lock_folder(change.folder, "capture", 0750);
     }
     return change;
-}
-
-void CaptureService::check(const CaptureOptions& options) const {
-    prepare(options, IfMissing::kFail);
 }
 
 void CaptureService::reconfigure(const CaptureOptions& options, IfMissing if_missing) {
@@ -165,10 +161,6 @@ CaptureTotals CaptureService::packets_so_far(const Running& one) {
             .deleted = {before.deleted.files + own.deleted.files, before.deleted.packets + own.deleted.packets}};
 }
 
-void CaptureService::stop() {
-    finish(running_);
-}
-
 void CaptureService::add_status(Value& status) {
     Value captures;
     for (const auto& [spec, mark, capture, before] : running_) {
@@ -218,8 +210,7 @@ const Capture& CaptureService::find(const std::string& name) const {
     if (found != running_.end()) {
         return *found->capture;
     }
-    std::vector<std::string> names;
-    std::ranges::transform(running_, std::back_inserter(names), [](const Running& one) { return one.spec.name; });
+    const std::vector<std::string> names = mapped(running_, [](const Running& one) { return one.spec.name; });
     throw Refusal(refusal::kNotFound,
                   fmt::format("the daemon does not capture {}; {}", quote(name),
                               names.empty() ? "start it with --capture IFACE" : "it has " + join(names, ", ")));

@@ -28,14 +28,14 @@ public:
                    std::int64_t daemon_start_unix_ns, RecordGap record_gap, OpenFeed open_feed = open_page_feed);
 
     /// Throws what `reconfigure` would, and leaves the captures alone.
-    void check(const CaptureOptions& options) const;
+    void check(const CaptureOptions& options) const { prepare(options, IfMissing::kFail); }
     /// Starts the captures that are new or changed, stops those that are no longer there, and leaves the rest running.
     /// One that changes misses no packet.
     /// Throws Error, having changed nothing, for a bad interface, filter or folder.
     void reconfigure(const CaptureOptions& options, IfMissing if_missing = IfMissing::kFail);
 
     void add_status(Value& status) override;
-    void stop() override;
+    void stop() override { finish(running_); }
 
 private:
     struct Running {

@@ -110,12 +110,8 @@ void ChronyService::add_status(Value& status) {
                                        {"failed", failed_},
                                        {"last_error", last_error_},
                                        {"withheld", Value::Object(withheld_.begin(), withheld_.end())}});
-    if (problem_) {
-        add_warning(status, "chrony gets no samples: " + *problem_);
-    }
-    if (!doubt_.empty()) {
-        add_warning(status, doubt_);
-    }
+    add_warning(status, problem_ ? "chrony gets no samples: " + *problem_ : "");
+    add_warning(status, doubt_);
 }
 
 }  // namespace bc635::daemon

@@ -11,8 +11,6 @@ class TimeJournal final : public Service {
 public:
     TimeJournal(const Facilities& facilities, ClockService& clock, ChronyService& chrony, History& history);
 
-    void add_status(Value& /*status*/) override {}
-
 private:
     void look();
 

@@ -103,9 +103,7 @@ void ClockService::add_status(Value& status) {
                                       {"gain_ppm", std::round(model_.gain * 1e9) / 1e3},
                                       {"surprises", tracker_->surprises()},
                                       {"counter", counter_ == CounterKind::kCpu ? "cpu" : "portable"}});
-    if (page_error_) {
-        add_warning(status, *page_error_);
-    }
+    add_warning(status, page_error_);
 }
 
 void ClockService::stop() {

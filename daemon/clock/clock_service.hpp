@@ -3,13 +3,18 @@
 #include <optional>
 #include <string>
 
-#include "daemon/clock/clock_options.hpp"
 #include "daemon/service/service.hpp"
 #include "engine/clock/named_offset.hpp"
 #include "engine/clock/page_writer.hpp"
 #include "engine/measure/source.hpp"
 
 namespace bc635::daemon {
+
+struct ClockOptions {
+    bool portable_clock = false;
+    Path chrony_sock;  ///< Empty if chrony is not fed.
+    bool allow_simulated_time = false;
+};
 
 /// Keeps the clock page, from the clock of one measurement's source.
 class ClockService final : public Service {

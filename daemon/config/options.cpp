@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "daemon/card/card_options.hpp"
-#include "daemon/config/config_file.hpp"
 #include "daemon/service/names.hpp"
 #include "engine/options/command_line.hpp"
 #include "engine/sources/registry.hpp"
@@ -17,38 +15,15 @@ namespace {
 constexpr const char* kServiceConfig = "/etc/bc635/bc635d.toml";
 constexpr std::size_t kMostMeasurements = 16;
 
-Setting log_level_setting(LogLevel& level) {
-    return {"log-level", "LEVEL", "Log from this level up: debug, info (the default), warning or error",
-            [&level](std::string_view text) {
-                const std::vector<std::string> names{"debug", "info", "warning", "error"};
-                level = static_cast<LogLevel>(std::ranges::find(names, parse_choice(text, names)) - names.begin());
-            }};
-}
-
-Setting timer_priority_setting(int& priority) {
-    return {"timer-priority", "N", "The timer service's SCHED_FIFO priority; 0, the default, for an ordinary thread",
-            [&priority](std::string_view text) { priority = static_cast<int>(parse_integer(text, 0, 99)); }};
-}
-
-Setting config_setting(Path& config) {
-    return {"config", "FILE", fmt::format("A TOML file of settings; the service reads {}", kServiceConfig),
-            [&config](std::string_view text) {
-                if (text.empty()) {
-                    throw bad_input("the file's name is empty");
-                }
-                config = text;
-            }};
-}
-
-std::vector<Setting> service_step_settings(Options& options) {
-    return {switch_setting("reload", "Have the running daemon read its settings again, and exit", options.reload),
+/// The flags that are no keys.
+std::vector<Setting> flags_alone(Options& options) {
+    using Text = std::string_view;
+    return {{"config", "FILE", fmt::format("A TOML file of settings; the service reads {}", kServiceConfig),
+             [&](Text text) { options.config = text.empty() ? throw bad_input("the file's name is empty") : text; }},
+            switch_setting("check-config", "Check the settings and exit", options.check_config),
+            switch_setting("reload", "Have the running daemon read its settings again, and exit", options.reload),
             {"lend-to", "USER", "For the service, as root: give this user the files that the settings need, and exit",
-             [&options](std::string_view text) {
-                 if (text.empty()) {
-                     throw bad_input("the user's name is empty");
-                 }
-                 options.lend_to = text;
-             }},
+             [&](Text text) { options.lend_to = text.empty() ? throw bad_input("the user's name is empty") : text; }},
             switch_setting("lend-perf", "For the service, as root: open the perf events that --lend-to allowed",
                            options.lend_perf),
             switch_setting("take-back", "For the service, as root: undo --lend-to, and exit", options.take_back)};
@@ -60,9 +35,7 @@ std::optional<std::vector<std::string>> apply_flags(const std::vector<std::strin
                     .help = "Measures interrupt latency for as long as it runs, and answers bc635ctl.",
                     .settings = configurable_settings(options),
                     .run = [] { return 0; }};
-    program.settings.push_back(config_setting(options.config));
-    program.settings.push_back(switch_setting("check-config", "Check the settings and exit", options.check_config));
-    append(program.settings, service_step_settings(options));
+    append(program.settings, flags_alone(options));
     std::vector<std::string> given;
     for (Setting& setting : program.settings) {
         setting.apply = [&given, name = setting.name, apply = setting.apply](std::string_view text) {
@@ -82,12 +55,6 @@ Path default_config(const Folders& given) {
     const bool missing =
         std::filesystem::status(kServiceConfig, ignored).type() == std::filesystem::file_type::not_found;
     return is_service && !missing ? kServiceConfig : "";
-}
-
-std::vector<Setting> measuring_keys(MeasureOptions& options) {
-    std::vector<Setting> settings = measure_settings(options);
-    settings.push_back(card_flag(options.card_settings));
-    return settings;
 }
 
 void add_measurement(std::vector<MeasurementSpec>& all, MeasurementSpec spec) {
@@ -152,21 +119,6 @@ void complete_measurements(Options& options) {
 
 }  // namespace
 
-std::vector<Setting> configurable_settings(Options& options) {
-    std::vector<Setting> settings = measuring_keys(options.measure);
-    settings.push_back({"clock-measurement", "NAME", "The measurement that gives the time; the first by default",
-                        [&options](std::string_view text) { options.clock_measurement = text; }});
-    append(settings, store_settings(options.store));
-    append(settings, incident_settings(options.incidents));
-    append(settings, clock_settings(options.clock));
-    append(settings, capture_settings(options.capture));
-    append(settings, metrics_settings(options.metrics));
-    settings.push_back(timer_priority_setting(options.timer_priority));
-    append(settings, folder_settings(options.folders));
-    settings.push_back(log_level_setting(options.log_level));
-    return settings;
-}
-
 std::optional<Options> read_options(const std::vector<std::string>& arguments) {
     Options options{.arguments = arguments};
     const auto flags = apply_flags(arguments, options);
@@ -183,14 +135,10 @@ std::optional<Options> read_options(const std::vector<std::string>& arguments) {
         apply_config_under_flags(*flags, options);
     }
     complete_measurements(options);
-    for (const auto& [name, measure] : options.measurements) {
-        try {
-            // The daemon would run on without one of several that cannot start, and that must not hide a mistake.
-            if (options.check_config || !name.empty()) {
-                check_source_options(measure);
-            }
-        } catch (const Error& error) {
-            throw about(name, error);
+    for (const MeasurementSpec& spec : options.measurements) {
+        // The daemon would run on without one of several that cannot start, and that must not hide a mistake.
+        if (options.check_config || !spec.name.empty()) {
+            on_behalf_of(spec.name, [&] { check_source_options(spec.options); });
         }
     }
     options.folders = daemon_folders(options.folders);

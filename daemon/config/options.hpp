@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "daemon/capture/capture_options.hpp"
-#include "daemon/clock/clock_options.hpp"
-#include "daemon/incidents/incident_options.hpp"
+#include "daemon/clock/clock_service.hpp"
+#include "daemon/incidents/breaches.hpp"
 #include "daemon/log/log.hpp"
-#include "daemon/metrics/metrics_options.hpp"
-#include "daemon/store/store_options.hpp"
+#include "daemon/metrics/tcp_address.hpp"
+#include "daemon/store/store.hpp"
 #include "engine/measure/options.hpp"
 #include "libbc635/client/folders.hpp"
 
@@ -20,7 +20,7 @@ struct MeasurementSpec {
     MeasureOptions options;
 };
 
-/// Everything that flags and the configuration file can say. A service keeps its own options in one member.
+/// Everything that flags and the configuration file can say.
 struct Options {
     MeasureOptions measure{.skip_isolated_cpus = true};  ///< The measurements' defaults.
     std::vector<MeasurementSpec> measurements;           ///< At least one.
@@ -29,7 +29,7 @@ struct Options {
     IncidentOptions incidents;
     ClockOptions clock;
     CaptureOptions capture;
-    MetricsOptions metrics;
+    std::optional<TcpAddress> metrics;  ///< Port 0 lets the kernel choose.
     int timer_priority = 0;
     Folders folders;
     LogLevel log_level = LogLevel::kInfo;
@@ -47,6 +47,17 @@ struct Options {
 
 /// The settings that are both flags and keys. They write to `options`.
 std::vector<Setting> configurable_settings(Options& options);
+/// Those of them that each measurement has.
+std::vector<Setting> measuring_keys(MeasureOptions& options);
+/// --card NAME=VALUE, and the table [card]. A setting that is given again replaces the earlier value.
+Setting card_flag(std::vector<std::string>& assignments);
+
+inline constexpr std::size_t kLargestConfig = 64U << 10;
+
+/// Applies TOML text to the settings, whose keys are their names with `_` for `-`. Throws Error for the first mistake,
+/// naming the file, the line and the key.
+void apply_config(std::string_view text, std::string_view file_name, const std::vector<Setting>& settings,
+                  const std::vector<TableSetting>& tables = {});
 
 /// The defaults, then the configuration file, then the flags; with the folders resolved. Nothing if the arguments only
 /// asked for the help or the version. Throws Error.

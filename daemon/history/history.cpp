@@ -1,7 +1,6 @@
 #include "daemon/history/history.hpp"
 
 #include <malloc.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <utility>
@@ -9,7 +8,6 @@
 #include "analysis/views/spike_text.hpp"
 #include "daemon/log/log.hpp"
 #include "engine/history/reader.hpp"
-#include "engine/history/writer.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/size.hpp"
 
@@ -42,42 +40,27 @@ History::History(const Facilities& facilities, std::uint64_t cap_bytes, Sources 
     : facilities_(facilities),
       sources_(std::move(sources)),
       cap_bytes_(cap_bytes),
-      feed_(std::make_unique<HistoryFeed>()),
-      writer_(std::make_unique<HistoryWriter>(facilities.folders.state / kHistoryFile)),
+      writer_(facilities.folders.state / kHistoryFile),
       second_(facilities.loop),
       pause_(facilities.loop),
-      reader_(facilities.loop) {
-    // Where it shares a CPU with the loop, the loop goes first. On Linux this affects only the calling thread.
-    reader_.submit({.work = [] { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }});
+      reader_(facilities.loop, true) {
     facilities.router.add("history", Router::Access::kRead, std::bind_front(&History::answer, this),
                           {"from", "to", "last", "columns", "days", "locate"});
 }
 
-History::~History() = default;
-
 void History::record(const Incident& incident, Action written) {
-    if (cap_bytes_ > 0) {
-        feed_->add(incident);
-    }
+    feed_.add(incident);
     write_soon(std::move(written));
 }
 
 void History::record(const Gap& gap) {
-    if (cap_bytes_ > 0) {
-        feed_->add(gap);
-        write_soon();
-    }
-}
-
-void History::record(const TimeReading& reading) {
-    if (cap_bytes_ > 0) {
-        feed_->add(reading);
-    }
+    feed_.add(gap);
+    write_soon();
 }
 
 void History::add(const std::string& measurement, const Result& part, const Result& overdue) {
     if (cap_bytes_ > 0) {
-        feed_->add(measurement, part, overdue);
+        feed_.add(measurement, part, overdue);
         if (has_urgent_latency(part) || has_urgent_latency(overdue)) {
             write_soon();
         }
@@ -143,19 +126,19 @@ void History::write() {
         write_waiting_ = false;
         written_ns_ = now_ns(CLOCK_MONOTONIC);
         job->then = std::exchange(after_write_, {});
-        job->batch = feed_->take();
+        job->batch = feed_.take();
         job->orders = {now_ns(CLOCK_REALTIME), cap_bytes_, sources_.first_measurement(), stage_ == Stage::kClosing};
     };
     const auto work = [this, job] {
         if (job->orders.cap_bytes == 0) {
-            return;
+            return;  // What was recorded is dropped.
         }
         sources_.hold_folder();
         try {
-            job->outcome = writer_->write(job->batch, job->orders);
+            job->outcome = writer_.write(job->batch, job->orders);
         } catch (const DamagedHistory& damage) {
             job->damage = damage.what();
-            job->outcome = writer_->write(job->batch, job->orders);
+            job->outcome = writer_.write(job->batch, job->orders);
         }
     };
     facilities_.worker.submit({prepare, work, [this, job](const std::exception_ptr& error) { finish(*job, error); }});
@@ -175,7 +158,7 @@ void History::finish(Write& job, const std::exception_ptr& error) {
         bytes_ = job.outcome.bytes;
         has_earlier_life_ = has_earlier_life_ || job.outcome.has_earlier_life;
     } catch (const std::exception& failure) {
-        feed_->put_back(std::move(job.batch));
+        feed_.put_back(std::move(job.batch));
         if (std::exchange(error_, failure.what()) != failure.what()) {
             log_line(LogLevel::kError, failure.what());
         }
@@ -187,9 +170,7 @@ void History::finish(Write& job, const std::exception_ptr& error) {
     if (const auto& crash = job.outcome.crash) {
         log(LogLevel::kWarning, "incident: crash: the last bc635d did not stop cleanly; its history ends at {}",
             format_time(crash->start_ns));
-        for (const auto& listener : crash_listeners_) {
-            listener(*crash);
-        }
+        crash_listener_(*crash);
     }
     for (const Action& action : job.then) {
         action();
@@ -215,24 +196,23 @@ void History::answer(const Request& request, const Respond& respond) {
         throw environment_error("{} requests already wait for the history; try again later", kMostWaitingAnswers);
     }
     ++waiting_answers_;
-    const auto reply = std::make_shared<ReplyLine>();
-    const auto work = [reply, query, present_ns, command = request.text("cmd"), locate = request.flag("locate"),
+    const auto work = [query, present_ns, command = request.text("cmd"), locate = request.flag("locate"),
                        file = facilities_.folders.state / kHistoryFile] {
         if (locate) {
-            *reply = success_line(
+            return success_line(
                 "file", Value::Object{{"path", std::filesystem::absolute(file).native()}, {"id", file_id(file)}});
-            return;
         }
         const HistorySpan span = read_span(file, query, present_ns);
-        *reply = command == "history"  ? success_line("history", to_value(span))
-                 : command == "spikes" ? success_line("spikes", spike_report(span.result))
-                                       : success_line("result", to_value(span.result));
+        return command == "history"  ? success_line("history", to_value(span))
+               : command == "spikes" ? success_line("spikes", spike_report(span.result))
+                                     : success_line("result", to_value(span.result));
     };
-    const auto read = [this, work, reply, respond] {
-        reader_.submit({.work = work, .finish = [this, reply, respond](const std::exception_ptr& error) {
-                            --waiting_answers_;
-                            respond(error ? refusal_line(error) : *reply);
-                        }});
+    const auto reply = [this, respond](ReplyLine line) {
+        --waiting_answers_;
+        respond(std::move(line));
+    };
+    const auto read = [this, task = reply_task(reply, work)] {
+        reader_.submit(task);
         reader_.submit({.work = [] { malloc_trim(0); }});  // A long span takes far more than the daemon otherwise does.
     };
     if (query.to_ns && *query.to_ns < present_ns - kMinute) {
@@ -245,11 +225,8 @@ void History::answer(const Request& request, const Respond& respond) {
 
 void History::add_status(Value& status) {
     status.set("history", Value::Object{{"cap_bytes", cap_bytes_}, {"bytes", bytes_}, {"error", error_}});
-    for (const std::string& warning : {damage_, error_.value_or("")}) {
-        if (!warning.empty()) {
-            add_warning(status, warning);
-        }
-    }
+    add_warning(status, damage_);
+    add_warning(status, error_);
 }
 
 }  // namespace bc635::daemon

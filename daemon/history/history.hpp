@@ -1,17 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "daemon/service/service.hpp"
-#include "engine/history/query.hpp"
-
-namespace bc635 {
-class HistoryFeed;
-class HistoryWriter;
-}  // namespace bc635
+#include "engine/history/writer.hpp"
 
 namespace bc635::daemon {
 
@@ -29,7 +23,6 @@ public:
 
     /// A cap of 0 keeps no history.
     History(const Facilities& facilities, std::uint64_t cap_bytes, Sources sources);
-    ~History() override;
 
     /// Adds or replaces it, and writes at once. `written` runs on the loop when it is on disk, or has failed to get
     /// there: log it then, so that no crash leaves a logged incident out of the history.
@@ -37,7 +30,7 @@ public:
     /// Adds or replaces it, and writes at once. The measurements' own gaps need no call.
     void record(const Gap& gap);
     /// It goes with the next write. One a minute costs about 50 MB a year.
-    void record(const TimeReading& reading);
+    void record(const TimeReading& reading) { feed_.add(reading); }
     /// Each part of a measurement, with the stalls that were then in progress.
     void add(const std::string& measurement, const Result& part, const Result& overdue);
 
@@ -45,7 +38,7 @@ public:
     std::string why_not_written() const { return cap_bytes_ == 0 ? "history_cap is 0" : error_.value_or(""); }
 
     /// The listener hears of the crash that `open` finds, which is then recorded and logged already.
-    void on_crash(std::function<void(const Incident&)> listener) { crash_listeners_.push_back(std::move(listener)); }
+    void on_crash(std::function<void(const Incident&)> listener) { crash_listener_ = std::move(listener); }
 
     /// The last step of a start: it marks the history as in use. It and `close` do wait for the disk.
     void open();
@@ -72,9 +65,9 @@ private:
     Facilities facilities_;
     Sources sources_;
     std::uint64_t cap_bytes_;
-    std::unique_ptr<HistoryFeed> feed_;
-    std::unique_ptr<HistoryWriter> writer_;  ///< It belongs to the worker's thread.
-    std::vector<std::function<void(const Incident&)>> crash_listeners_;
+    HistoryFeed feed_;
+    HistoryWriter writer_;  ///< It belongs to the worker's thread.
+    std::function<void(const Incident&)> crash_listener_;
     std::vector<Action> after_write_;
     enum class Stage { kStarting, kOpen, kClosing } stage_ = Stage::kStarting;
     bool write_waiting_ = false;

@@ -6,6 +6,7 @@
 
 #include "analysis/judge/gate_entry.hpp"
 #include "analysis/views/figures.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/spike_writer.hpp"
@@ -180,8 +181,7 @@ void BreachFinder::advance_window(const Observation& seen, std::int64_t window_n
 /// A breach lasts for the slots that are to blame, and not for as long as they stay in the window.
 void BreachFinder::judge_window(const Observation& seen, const IncidentOptions& options,
                                 std::vector<Breach>& found) const {
-    std::vector<const Slot*> slots;
-    std::ranges::transform(slots_, std::back_inserter(slots), [](const Slot& slot) { return &slot; });
+    std::vector<const Slot*> slots = mapped(slots_, [](const Slot& slot) { return &slot; });
     const Slot in_progress{seen.now, seen.now, {.series = seen.overdue.series}};
     slots.push_back(&in_progress);
     Result window;

@@ -8,9 +8,16 @@
 #include <string>
 #include <vector>
 
-#include "daemon/incidents/incident_options.hpp"
+#include "analysis/judge/limit.hpp"
+#include "libbc635/base/time.hpp"
 
 namespace bc635::daemon {
+
+struct IncidentOptions {
+    std::vector<GateLimit> limits;
+    std::int64_t window_ns = kMinute;
+    std::string command;  ///< For /bin/sh; empty for none.
+};
 
 /// One moment on two clocks. Lengths come from the first, which never steps.
 struct Instant {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "daemon/service/names.hpp"
+#include "engine/history/query.hpp"
+#include "libbc635/base/lists.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -13,9 +15,7 @@ constexpr int kTicksToWaitForDisk = 5;
 
 std::string fact_text(const Value& value) {
     if (value.is_array()) {
-        std::vector<std::string> items;
-        std::ranges::transform(value.items(), std::back_inserter(items), fact_text);
-        return join(items, ",");
+        return join(mapped(value.items(), fact_text), ",");
     }
     return value.is_string() ? printable(value.as_string()) : value.is_null() ? "" : to_json(value);
 }
@@ -138,9 +138,7 @@ void Incidents::add_status(Value& status) {
     for (const auto& [key, count] : totals_) {
         totals.emplace_back(Value::Object{{"measurement", key.first}, {"kind", key.second}, {"count", count}});
     }
-    Value::Array limits;
-    std::ranges::transform(options_.limits, std::back_inserter(limits), &GateLimit::text);
-    status.set("incidents", Value::Object{{"limits", limits},
+    status.set("incidents", Value::Object{{"limits", mapped(options_.limits, &GateLimit::text)},
                                           {"limit_window_ns", options_.window_ns},
                                           {"command_failures", command_.failures()},
                                           {"open", open},

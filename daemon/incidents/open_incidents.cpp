@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "libbc635/base/lists.hpp"
 #include "libbc635/result/result_format.hpp"
 #include "libbc635/result/spike_writer.hpp"
 
@@ -96,9 +97,7 @@ std::vector<EpisodeChange> OpenIncidents::close_all() {
 }
 
 std::vector<Episode> OpenIncidents::list() const {
-    std::vector<Episode> all;
-    std::ranges::transform(by_kind_, std::back_inserter(all), [](const auto& one) { return one.second.episode; });
-    return all;
+    return mapped(by_kind_, [](const auto& one) { return one.second.episode; });
 }
 
 }  // namespace bc635::daemon

@@ -76,32 +76,20 @@ void Timer::cancel() {
     state_->cancel();
 }
 
-class Watch::State : public std::enable_shared_from_this<State> {
+class Watch::State : public asio::posix::basic_stream_descriptor<Executor> {
 public:
-    State(EventLoop& loop, int fd) : descriptor_(loop.context().get_executor(), fd) {}
-    ~State() { descriptor_.release(); }
-
-    void wait(asio::posix::descriptor_base::wait_type event, Action action) {
-        descriptor_.async_wait(
-            event, [weak = weak_from_this(), action = std::move(action)](const boost::system::error_code& /*error*/) {
-                if (!weak.expired()) {
-                    action();
-                }
-            });
-    }
-
-private:
-    asio::posix::basic_stream_descriptor<Executor> descriptor_;
+    using basic_stream_descriptor::basic_stream_descriptor;
+    ~State() { release(); }
 };
 
-Watch::Watch(EventLoop& loop, int fd) : state_(std::make_shared<State>(loop, fd)) {}
+Watch::Watch(EventLoop& loop, int fd) : state_(std::make_shared<State>(loop.context().get_executor(), fd)) {}
 
 void Watch::when_readable(Action action) {
-    state_->wait(asio::posix::descriptor_base::wait_read, std::move(action));
-}
-
-void Watch::when_writable(Action action) {
-    state_->wait(asio::posix::descriptor_base::wait_write, std::move(action));
+    state_->async_wait(State::wait_read, [weak = std::weak_ptr(state_), action = std::move(action)](const auto&) {
+        if (!weak.expired()) {
+            action();
+        }
+    });
 }
 
 }  // namespace bc635::daemon

@@ -50,9 +50,8 @@ class Watch {
 public:
     Watch(EventLoop& loop, int fd);
 
-    /// Each runs the action once, also for an error or a hang-up.
+    /// Runs the action once, also for an error or a hang-up.
     void when_readable(Action action);
-    void when_writable(Action action);
 
 private:
     class State;

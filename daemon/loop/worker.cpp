@@ -1,5 +1,7 @@
 #include "daemon/loop/worker.hpp"
 
+#include <sys/resource.h>
+
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 
@@ -23,8 +25,12 @@ std::exception_ptr attempt(const Action& action) {
 
 }  // namespace
 
-Worker::Worker(EventLoop& loop) : loop_(loop) {
+Worker::Worker(EventLoop& loop, bool gives_way) : loop_(loop) {
     start_background_thread("bc635-worker", [this] { thread_ = std::make_unique<boost::asio::thread_pool>(1); });
+    if (gives_way) {
+        // On Linux this affects only the calling thread.
+        submit({.work = [] { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }});
+    }
 }
 
 Worker::~Worker() = default;

@@ -25,7 +25,8 @@ struct Task {
 /// before it is destroyed while the loop runs.
 class Worker {
 public:
-    explicit Worker(EventLoop& loop);
+    /// With `gives_way`, the loop goes first where the two share a CPU.
+    explicit Worker(EventLoop& loop, bool gives_way = false);
     ~Worker();
 
     void submit(Task task);

@@ -35,9 +35,7 @@ void Measuring::check(const MeasureOptions& options) {
 
 void Measuring::pause() {
     if (resumed_) {
-        for (const SourceUser& user : source_users_) {
-            user.let_go();
-        }
+        source_user_.let_go();
         pause_ = {now_ns(CLOCK_REALTIME), "reload_pause"};
         paused_ns_ = now_ns(CLOCK_MONOTONIC);
         stop();
@@ -63,7 +61,7 @@ void Measuring::run(const MeasureOptions& options, bool may_fail) {
         }
     } catch (const Error& error) {
         if (!may_fail) {
-            throw about(name_, error);
+            throw Error(error.kind(), about(name_, error.what()));
         }
         failure_ = fmt::format("it could not start, and a reload will try again: {}", error.what());
         std::ranges::replace(failure_, '\n', ' ');
@@ -77,9 +75,7 @@ void Measuring::resume() {
     }
     stall_watches_.assign(cpus().size(), StallWatch(source().info().period_ns, now_ns(CLOCK_MONOTONIC)));
     note(LogLevel::kInfo, headline());
-    for (const SourceUser& user : source_users_) {
-        user.take_up(source());
-    }
+    source_user_.take_up(source());
     if (const std::optional<Event> pause = std::exchange(pause_, std::nullopt)) {
         events_.push_back(*pause);
         collect();

@@ -35,7 +35,8 @@ public:
 
     /// Every listener gets every later part, once.
     void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
-    void use_source(SourceUser user) { source_users_.push_back(std::move(user)); }
+    /// Call it before the first `run`.
+    void use_source(SourceUser user) { source_user_ = std::move(user); }
     /// Takes a part now.
     void collect();
     /// The stalls that were in progress then. Later parts will hold them in full, so add them only to what is shown.
@@ -81,7 +82,7 @@ private:
     std::optional<Event> pause_;
     std::int64_t paused_ns_ = 0;
     std::vector<Listener> listeners_;
-    std::vector<SourceUser> source_users_;
+    SourceUser source_user_;
     std::vector<std::string> warnings_;
     std::vector<Event> events_;  ///< For the next part.
     Result overdue_;

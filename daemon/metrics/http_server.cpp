@@ -1,6 +1,5 @@
 #include "daemon/metrics/http_server.hpp"
 
-#include <netinet/in.h>
 #include <netinet/tcp.h>
 
 #include <boost/beast/core/flat_static_buffer.hpp>
@@ -53,12 +52,11 @@ HttpAnswer judge_request(const RequestParser& parser, const error_code& error, s
 
 /// Empty, with errno set, on failure.
 Fd listen_on(const TcpAddress& address) {
-    Fd listening(socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    Fd listening(socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     const int on = 1;
     // Without SO_REUSEADDR, a restart would have to wait a minute for the last scrape's connection to be forgotten.
     if (listening && setsockopt(listening.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        bind(listening.get(), reinterpret_cast<const sockaddr*>(&address.storage), address.size) == 0 &&
-        ::listen(listening.get(), SOMAXCONN) == 0) {
+        bind(listening.get(), &address.any, sizeof address) == 0 && ::listen(listening.get(), SOMAXCONN) == 0) {
         return listening;
     }
     return {};
@@ -78,7 +76,8 @@ struct HttpServer::Listener {
     Listener(HttpServer& server, Fd listening)
         : socket(std::move(listening)),
           acceptor(server.loop_, socket.get(), 1, [&server](Fd accepted) { server.admit(std::move(accepted)); }) {
-        getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address.storage), &address.size);
+        socklen_t size = sizeof address;
+        getsockname(socket.get(), &address.any, &size);
     }
 
     Fd socket;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "daemon/loop/event_loop.hpp"
-#include "daemon/metrics/metrics_options.hpp"
+#include "daemon/metrics/tcp_address.hpp"
 #include "libbc635/base/file.hpp"
 #include "libbc635/base/time.hpp"
 

@@ -80,4 +80,8 @@ struct MetricTotals {
     void add(const Result& part, std::int64_t time_ns, const Result& overdue = {});
 };
 
+/// Prometheus's text format 0.0.4, from the daemon's `status` and the totals of each measurement in it. The time is on
+/// the totals' clock.
+std::string metrics_text(const std::vector<const MetricTotals*>& totals, const Value& status, std::int64_t time_ns);
+
 }  // namespace bc635::daemon

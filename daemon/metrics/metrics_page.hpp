@@ -5,6 +5,7 @@
 
 #include <bc635/value.hpp>
 
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -67,6 +68,12 @@ public:
         text_ += fmt::format("{}{}{}{}{} {}\n", name_, suffix, labels.empty() ? "" : "{", labels,
                              labels.empty() ? "" : "}", value);
     }
+    /// One for each pair of labels and a subject.
+    void samples(const auto& labelled, const auto& value_of) {
+        for (const auto& [labels, subject] : labelled) {
+            sample(labels, std::invoke(value_of, subject));
+        }
+    }
     void flag(std::string_view labels, bool value) { sample(labels, value ? 1 : 0); }
 
     std::string take() { return std::move(text_); }
@@ -76,5 +83,8 @@ private:
     std::string name_;
     std::string heading_;
 };
+
+/// The card's offset from the host, and what became of chrony's samples, from the daemon's `status`.
+void write_time_quality(MetricsPage& page, const Value& status);
 
 }  // namespace bc635::daemon

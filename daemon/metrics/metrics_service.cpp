@@ -4,18 +4,18 @@
 
 namespace bc635::daemon {
 
-MetricsService::MetricsService(const Facilities& facilities, const MetricsOptions& options,
+MetricsService::MetricsService(const Facilities& facilities, const std::optional<TcpAddress>& wanted,
                                std::function<std::string()> text)
     : text_(std::move(text)), server_(facilities.loop, [this] { return page(); }, {}) {
-    reconfigure(options);
+    reconfigure(wanted);
 }
 
-void MetricsService::reconfigure(const MetricsOptions& options) {
-    if (options == options_) {
+void MetricsService::reconfigure(const std::optional<TcpAddress>& wanted) {
+    if (wanted == wanted_) {
         return;
     }
-    server_.listen(options.address);
-    options_ = options;
+    server_.listen(wanted);
+    wanted_ = wanted;
     if (const auto address = server_.address()) {
         log(LogLevel::kInfo, "serving metrics at http://{}/metrics", address->text());
     } else {

@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "daemon/metrics/http_server.hpp"
-#include "daemon/metrics/metrics_options.hpp"
 #include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
@@ -11,10 +10,11 @@ namespace bc635::daemon {
 /// Serves Prometheus.
 class MetricsService final : public Service {
 public:
-    MetricsService(const Facilities& facilities, const MetricsOptions& options, std::function<std::string()> text);
+    MetricsService(const Facilities& facilities, const std::optional<TcpAddress>& wanted,
+                   std::function<std::string()> text);
 
     /// Binds the new address before it drops the old. Throws Error, having changed nothing.
-    void reconfigure(const MetricsOptions& options);
+    void reconfigure(const std::optional<TcpAddress>& wanted);
 
     void add_status(Value& status) override;
 
@@ -22,7 +22,7 @@ private:
     HttpServer::Page page();
 
     std::function<std::string()> text_;
-    MetricsOptions options_;
+    std::optional<TcpAddress> wanted_;
     HttpServer::Page page_;
     std::int64_t fresh_until_ns_ = 0;
     HttpServer server_;

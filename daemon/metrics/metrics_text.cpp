@@ -1,4 +1,4 @@
-#include "daemon/metrics/metrics_text.hpp"
+#include "daemon/metrics/metric_totals.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "daemon/metrics/metrics_page.hpp"
-#include "daemon/metrics/time_metrics.hpp"
+#include "libbc635/base/lists.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -64,15 +64,12 @@ void write_latencies(MetricsPage& page, const LabelledSeries& all, std::int64_t 
 }
 
 void write_alarm_counts(MetricsPage& page, const LabelledSeries& all) {
-    const auto count = [&](std::string_view name, std::string_view help, std::uint64_t SeriesTotals::*member) {
-        page.counter(name, help);
-        for (const auto& [labels, series] : all) {
-            page.sample(labels, series->*member);
-        }
-    };
-    count("samples_total", "Alarms that were served.", &SeriesTotals::samples);
-    count("early_samples_total", "Samples that came before their due time.", &SeriesTotals::early);
-    count("spurious_wakeups_total", "Wake-ups without an alarm.", &SeriesTotals::spurious);
+    page.counter("samples_total", "Alarms that were served.");
+    page.samples(all, &SeriesTotals::samples);
+    page.counter("early_samples_total", "Samples that came before their due time.");
+    page.samples(all, &SeriesTotals::early);
+    page.counter("spurious_wakeups_total", "Wake-ups without an alarm.");
+    page.samples(all, &SeriesTotals::spurious);
     page.counter("missed_alarms_total", "Alarms that gave no sample.");
     for (const auto& [labels, series] : all) {
         page.sample(label(labels, "reason", "stall"), series->stalled);
@@ -91,9 +88,7 @@ void write_spikes(MetricsPage& page, const std::vector<Measured>& measurements) 
         }
     }
     page.counter("spikes_total", "Samples above the spike threshold, by the kind of their largest cause.");
-    for (const auto& [labels, counts] : all) {
-        page.sample(labels, counts->all);
-    }
+    page.samples(all, &MetricTotals::SpikeCounts::all);
     page.counter("culprit_spikes_total", "The same spikes, by the name of that cause.");
     for (const auto& [labels, counts] : all) {
         for (const auto& [name, spikes] : counts->by_name) {
@@ -168,13 +163,9 @@ void write_cards(MetricsPage& page, const std::vector<Measured>& all) {
         }
     }
     page.gauge("card_locked", "1 while the card is locked to its reference.");
-    for (const auto& [labels, card] : cards) {
-        page.flag(labels, (*card)["locked"] == Value(true));
-    }
+    page.samples(cards, [](const Value* card) { return (*card)["locked"] == Value(true) ? 1 : 0; });
     page.counter("card_faults_total", "Times that the card was gone or silent.");
-    for (const auto& [labels, card] : cards) {
-        page.sample(labels, count_in((*card)["faults"]));
-    }
+    page.samples(cards, [](const Value* card) { return count_in((*card)["faults"]); });
 }
 
 void write_clock(MetricsPage& page, const Value& clock, bool simulated) {
@@ -193,31 +184,25 @@ void write_clock(MetricsPage& page, const Value& clock, bool simulated) {
     }
 }
 
-void write_captures(MetricsPage& page, const Value::Object& captures) {
-    const auto total = [](const Value& capture, std::string_view key) {
-        return count_in(capture[key]) + count_in(capture["before_reload"][key]);
+void write_captures(MetricsPage& page, const Value::Object& by_name) {
+    const auto captures =
+        mapped(by_name, [](const auto& one) { return std::pair(label("capture", one.first), &one.second); });
+    const auto total = [](std::string_view key) {
+        return [key](const Value* one) { return count_in((*one)[key]) + count_in((*one)["before_reload"][key]); };
     };
     page.gauge("capture_running", "0 while the interface is down or the file cannot be written.");
-    for (const auto& [name, capture] : captures) {
-        page.flag(label("capture", name), text_in(capture["state"]) == "capturing");
-    }
+    page.samples(captures, [](const Value* one) { return text_in((*one)["state"]) == "capturing" ? 1 : 0; });
     page.counter("capture_written_packets_total", "Packets that reached a file.");
-    for (const auto& [name, capture] : captures) {
-        page.sample(label("capture", name), total(capture, "written"));
-    }
+    page.samples(captures, total("written"));
     page.counter("capture_dropped_packets_total", "Packets that passed the filter and reached no file.");
-    for (const auto& [name, capture] : captures) {
-        page.sample(label(label("capture", name), "reason", "kernel"), total(capture, "dropped_by_kernel"));
-        page.sample(label(label("capture", name), "reason", "disk"), total(capture, "unwritten"));
+    for (const auto& [labels, capture] : captures) {
+        page.sample(label(labels, "reason", "kernel"), total("dropped_by_kernel")(capture));
+        page.sample(label(labels, "reason", "disk"), total("unwritten")(capture));
     }
     page.counter("capture_interface_dropped_packets_total", "Packets that the interface lost before the filter.");
-    for (const auto& [name, capture] : captures) {
-        page.sample(label("capture", name), total(capture, "dropped_by_interface"));
-    }
+    page.samples(captures, total("dropped_by_interface"));
     page.counter("capture_deleted_packets_total", "Packets in the files that disk_cap has deleted.");
-    for (const auto& [name, capture] : captures) {
-        page.sample(label("capture", name), total(capture, "deleted_packets"));
-    }
+    page.samples(captures, total("deleted_packets"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "daemon/metrics/time_metrics.hpp"
+#include "daemon/metrics/metrics_page.hpp"
 
 #include "daemon/chrony/chrony_sample.hpp"
 

@@ -1,4 +1,4 @@
-#include "daemon/service/folder_lock.hpp"
+#include "daemon/service/service.hpp"
 
 #include <fcntl.h>
 

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <bc635/error.hpp>
-
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <functional>
 #include <string>
 
+#include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
 /// The names of runs, measurements and captures, which all become parts of file names.
@@ -32,8 +30,9 @@ inline std::string about(std::string_view measurement, std::string_view message)
     return measurement.empty() ? std::string(message) : fmt::format("measurement {}: {}", measurement, message);
 }
 
-inline Error about(std::string_view measurement, const Error& error) {
-    return {error.kind(), about(measurement, error.what())};
+/// The same for an Error that the action throws.
+inline void on_behalf_of(const std::string& measurement, const std::function<void()>& action) {
+    measurement.empty() ? action() : with_context("measurement " + measurement, action);
 }
 
 }  // namespace bc635::daemon

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/client/protocol.hpp"
 
@@ -68,19 +69,13 @@ void Router::divert(const std::string& command, const std::string& member, Handl
     };
 }
 
-void Router::before_queries(std::function<void()> refresh) {
-    refreshers_.push_back(std::move(refresh));
-}
-
 /// All replies expire together, so that no client sees a count fall from one command to the next.
 void Router::refresh_if_stale() {
     if (clock_(CLOCK_MONOTONIC) < fresh_until_ns_) {
         return;
     }
     shared_replies_.clear();
-    for (const auto& refresh : refreshers_) {
-        refresh();
-    }
+    refresh_();
     fresh_until_ns_ = clock_(CLOCK_MONOTONIC) + kFreshNs;
 }
 
@@ -91,10 +86,7 @@ const Router::Route& Router::find_route(const Request& request) const {
     const std::string& command = request.text("cmd");
     const auto route = routes_.find(command);
     if (route == routes_.end()) {
-        std::vector<std::string> commands;
-        for (const auto& known : routes_) {
-            commands.push_back(known.first);
-        }
+        const std::vector<std::string> commands = mapped(routes_, [](const auto& known) { return known.first; });
         throw bad_input("unknown command {}; did you mean '{}'?", quote(command), nearest(command, commands));
     }
     if (route->second.access == Access::kChange && request.peer.uid != 0 && request.peer.uid != owner_) {

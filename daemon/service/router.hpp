@@ -55,8 +55,8 @@ public:
     void divert(const std::string& command, const std::string& member, Handler handler);
 
     /// The action brings the data of queries up to date. It runs before a query, at most once in kFreshNs.
-    void before_queries(std::function<void()> refresh);
-    /// Runs those actions if they are due. A query does it by itself.
+    void before_queries(std::function<void()> refresh) { refresh_ = std::move(refresh); }
+    /// Runs that action if it is due. A query does it by itself.
     void refresh_if_stale();
     /// The next query is answered afresh. This happens by itself when a change is answered.
     void forget_replies() noexcept { fresh_until_ns_ = 0; }
@@ -76,7 +76,7 @@ private:
     uid_t owner_;
     Clock clock_;
     std::map<std::string, Route> routes_;
-    std::vector<std::function<void()>> refreshers_;
+    std::function<void()> refresh_ = [] {};
     std::map<std::string, ReplyLine> shared_replies_;
     std::int64_t fresh_until_ns_ = 0;
 };

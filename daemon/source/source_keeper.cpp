@@ -82,9 +82,7 @@ void SourceKeeper::add_status(Value& status) {
     } else if (!measuring_.options().card_settings.empty()) {
         add_warning(status, "the card settings were not applied, since no card is in use");
     }
-    if (const std::optional<std::string> advice = source_ != nullptr ? source_->advice() : std::nullopt) {
-        add_warning(status, *advice);
-    }
+    add_warning(status, source_ != nullptr ? source_->advice() : std::nullopt);
 }
 
 void SourceKeeper::stop() {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "daemon/log/log.hpp"
-#include "daemon/service/folder_lock.hpp"
 #include "daemon/service/names.hpp"
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/run_facts.hpp"
@@ -29,23 +28,17 @@ StateFolder::StateFolder(Path folder)
 
 void StateFolder::serve(const Facilities& facilities) {
     reader_.emplace(facilities.loop);
-    facilities.router.add("list", Router::Access::kRead, [this](const Request&, const Respond& respond) {
-        answer(
-            "runs", [this] { return runs_to_read_.list(); }, respond);
-    });
-    facilities.router.add("load", Router::Access::kRead,
-                          [this](const Request& request, const Respond& respond) {
-                              answer(
-                                  "result", [this, name = request.text("name")] { return runs_to_read_.load(name); },
-                                  respond);
-                          },
-                          {"name"});
-}
-
-void StateFolder::answer(std::string_view key, const std::function<Value()>& read, const Respond& respond) {
-    const auto reply = std::make_shared<ReplyLine>();
-    reader_->submit({.work = [reply, key, read] { *reply = success_line(key, read()); },
-                     .finish = [reply, respond](auto error) { respond(error ? refusal_line(error) : *reply); }});
+    const auto list = [this](const Request&, const Respond& respond) {
+        reader_->submit(reply_task(respond, [this] { return success_line("runs", runs_to_read_.list()); }));
+    };
+    const auto load = [this](const Request& request, const Respond& respond) {
+        const auto read = [this, name = request.text("name")] {
+            return success_line("result", runs_to_read_.load(name));
+        };
+        reader_->submit(reply_task(respond, read));
+    };
+    facilities.router.add("list", Router::Access::kRead, list);
+    facilities.router.add("load", Router::Access::kRead, load, {"name"});
 }
 
 Path StateFolder::checkpoint_path(const std::string& measurement) const {

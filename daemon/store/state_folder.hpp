@@ -33,7 +33,6 @@ public:
 
 private:
     void close_run(const std::string& measurement);
-    void answer(std::string_view key, const std::function<Value()>& read, const Respond& respond);
 
     Path folder_;
     Fd lock_;

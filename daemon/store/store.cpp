@@ -1,11 +1,6 @@
 #include "daemon/store/store.hpp"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "analysis/views/spike_text.hpp"
-#include "daemon/log/log.hpp"
-#include "daemon/measuring/measuring.hpp"
 #include "daemon/service/names.hpp"
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/errors.hpp"
@@ -35,19 +30,14 @@ std::int64_t window_of(const Request& request) {
 }
 
 Store::Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring)
-    : Store(facilities, folder, measuring, restore_checkpoint(folder.checkpoint_path(measuring.name()))) {}
-
-Store::Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring, Restored restored)
     : router_(facilities.router),
       worker_(facilities.worker),
       measuring_(measuring),
       folder_(folder),
-      live_(std::move(restored.checkpoint), options_.settle_ns),
-      window_worker_(facilities.loop),
-      checkpoint_timer_(facilities.loop),
-      damage_(std::move(restored.warning)) {
-    // Where it shares a CPU with the loop, the loop goes first. On Linux this affects only the calling thread.
-    window_worker_.submit({.work = [] { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10); }});
+      restored_(restore_checkpoint(folder.checkpoint_path(measuring.name()))),
+      live_(std::move(restored_.checkpoint), options_.settle_ns),
+      window_worker_(facilities.loop, true),
+      checkpoint_timer_(facilities.loop) {
     measuring.listen([this](const Result& part) { add_part(part); });
 }
 
@@ -101,9 +91,7 @@ Value Store::spikes() const {
 
 Value Store::histogram() const {
     Value value = to_value(with_overdue(live()));
-    if (live_.state().unsettled) {
-        add_warning(value, unsettled_warning());
-    }
+    add_warning(value, unsettled_warning());
     return value;
 }
 
@@ -116,13 +104,11 @@ void Store::add_status(Value& status) {
                                  .set("interval_ns", options_.checkpoint_ns)
                                  .set("error", write_error_)
                                  .set("unsaved_runs", live_.ended().size()));
-    const std::string unwritten =
-        write_error_ ? *write_error_ + "; the samples stay in memory until the state folder can be written" : "";
-    for (const std::string& warning : {damage_, unwritten, unsettled_warning()}) {
-        if (!warning.empty()) {
-            add_warning(status, warning);
-        }
-    }
+    add_warning(status, restored_.warning);
+    add_warning(status, write_error_
+                            ? *write_error_ + "; the samples stay in memory until the state folder can be written"
+                            : "");
+    add_warning(status, unsettled_warning());
 }
 
 void Store::window(const Request& request, const Respond& respond) {
@@ -130,7 +116,6 @@ void Store::window(const Request& request, const Respond& respond) {
         Result empty;
         Result overdue;
         PastSlices slices;
-        ReplyLine reply;
     };
     const std::int64_t last_ns = window_of(request);
     if (windows_waiting_ >= kMostWaitingWindows) {
@@ -147,13 +132,13 @@ void Store::window(const Request& request, const Respond& respond) {
     const auto work = [job, last_ns] {
         Result window = join_window(std::move(job->empty), job->slices, last_ns);
         window.merge(job->overdue);
-        job->reply = success_line("result", to_value(window));
+        return success_line("result", to_value(window));
     };
-    const auto finish = [this, job, respond](const std::exception_ptr& error) {
+    const auto reply = [this, respond](ReplyLine line) {
         --windows_waiting_;
-        respond(error ? refusal_line(error) : job->reply);
+        respond(std::move(line));
     };
-    window_worker_.submit({prepare, work, finish});
+    window_worker_.submit(reply_task(reply, work, prepare));
 }
 
 void Store::save(const Request& request, const Respond& respond) {
@@ -169,8 +154,9 @@ void Store::save(const Request& request, const Respond& respond) {
         folder_.hold();
         folder_.runs().save(name, *run, if_exists);
         measuring_.note(LogLevel::kInfo, "saved the live result as " + name);
+        return success_line();
     };
-    worker_.submit({prepare, work, [respond](auto error) { respond(error ? refusal_line(error) : success_line()); }});
+    worker_.submit(reply_task(respond, work, prepare));
 }
 
 void Store::reset(const Request& /*request*/, const Respond& respond) {

@@ -4,16 +4,21 @@
 #include <optional>
 #include <string>
 
+#include "daemon/measuring/measuring.hpp"
 #include "daemon/service/service.hpp"
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/live_run.hpp"
 #include "daemon/store/recent_past.hpp"
 #include "daemon/store/state_folder.hpp"
-#include "daemon/store/store_options.hpp"
+#include "libbc635/base/size.hpp"
 
 namespace bc635::daemon {
 
-class Measuring;
+struct StoreOptions {
+    std::int64_t checkpoint_ns = kMinute;
+    std::int64_t settle_ns = 10 * kSecond;  ///< How long other IRQ sharers must last to start a new run.
+    std::uint64_t history_cap = 2 * kGibibyte;
+};
 
 /// The request's `last`. Throws Error.
 std::int64_t window_of(const Request& request);
@@ -54,8 +59,6 @@ private:
         std::vector<std::string> kept_as;  ///< The names of the ended runs that reached the disk.
     };
 
-    Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring, Restored restored);
-
     void add_part(const Result& part);
     Result with_overdue(Result run) const;
     std::int64_t live_duration_ns() const;
@@ -70,6 +73,7 @@ private:
     Worker& worker_;
     Measuring& measuring_;
     StateFolder& folder_;
+    Restored restored_;  ///< Its checkpoint has moved on to the live run.
     LiveRun live_;
     RecentPast past_;
     std::optional<std::int64_t> first_part_ns_;
@@ -79,7 +83,6 @@ private:
     Timer checkpoint_timer_;
     bool checkpoint_waiting_ = false;
 
-    std::string damage_;
     Value last_checkpoint_ = Value::Object{{"time", nullptr}, {"count", nullptr}};
     std::optional<std::string> write_error_;
 };

@@ -61,9 +61,7 @@ void TimerService::reconfigure(int priority, bool strict) {
 
 void TimerService::add_status(Value& status) {
     status.set("timers", dispatcher_.figures().set("priority", priority_));
-    if (!denial_.empty()) {
-        add_warning(status, denial_);
-    }
+    add_warning(status, denial_);
 }
 
 }  // namespace bc635::daemon

@@ -40,9 +40,7 @@ SimEvent parse_sim_event(std::string_view text) {
     }
     const auto [name, amount] = halves_around('=', what);
     const auto [start, length] = halves_around('+', *when);
-    const std::vector<std::string> names{"unlock", "gone", "silent", "step", "delay"};
-    SimEvent event;
-    event.kind = static_cast<SimEvent::Kind>(std::ranges::find(names, parse_choice(name, names)) - names.begin());
+    SimEvent event{parse_enum<SimEvent::Kind>(name, {"unlock", "gone", "silent", "step", "delay"})};
     if (amount.has_value() != (event.kind == kStep || event.kind == kDelay)) {
         throw amount ? bad_input("{0} takes no amount; for its length, write {0}@10s+5s", name)
                      : bad_input("{0} needs an amount, such as {0}=2s@10s", name);

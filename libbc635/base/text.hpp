@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,6 +27,11 @@ std::optional<double> to_number(std::string_view text) noexcept;
 std::int64_t parse_integer(std::string_view text, std::int64_t min, std::int64_t max);
 double parse_number(std::string_view text, double min, double max);
 std::string parse_choice(std::string_view text, const std::vector<std::string>& choices);
+/// The names are in the order of the enumerators.
+template <typename Enum>
+Enum parse_enum(std::string_view text, const std::vector<std::string>& names) {
+    return static_cast<Enum>(std::ranges::find(names, parse_choice(text, names)) - names.begin());
+}
 
 /// At most `decimals` decimals, without trailing zeros.
 std::string format_decimal(double number, int decimals);

@@ -1,6 +1,5 @@
 #include <random>
 
-#include "daemon/config/config_file.hpp"
 #include "daemon/config/options.hpp"
 #include "tests/unit/daemon/support.hpp"
 

@@ -30,7 +30,7 @@ protected:
     Fd client(std::string_view request = "GET /metrics HTTP/1.1\r\n\r\n") const {
         const TcpAddress address = bound();
         Fd connection(socket(AF_INET, SOCK_STREAM, 0));
-        EXPECT_EQ(connect(connection.get(), reinterpret_cast<const sockaddr*>(&address.storage), address.size), 0);
+        EXPECT_EQ(connect(connection.get(), &address.any, sizeof address), 0);
         EXPECT_TRUE(write_all(connection.get(), request));
         return connection;
     }

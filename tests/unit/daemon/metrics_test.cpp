@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "daemon/metrics/metrics_text.hpp"
+#include "daemon/metrics/metric_totals.hpp"
 #include "libbc635/base/text.hpp"
 #include "tests/unit/daemon/support.hpp"
 
