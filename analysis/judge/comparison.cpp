@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/judge/next_step.hpp"
 #include "analysis/judge/selection.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"

@@ -39,6 +39,10 @@ struct CompareOptions {
 /// Compares each later result with the first. The comparisons point into `runs`. Throws Error if nothing pairs up.
 std::vector<Comparison> compare(const std::vector<NamedResult>& runs, const CompareOptions& options = {});
 
+/// The `experiment` that would settle a comparison, with the flags that the two sides were measured with. For what
+/// `experiment` does not measure, a `compare` of two folders.
+std::string next_step(const Comparison& comparison);
+
 /// What identifies a result in a verdict: its name, label, source, `simulated`, `complete` and warnings.
 Value run_value(const NamedResult& run);
 

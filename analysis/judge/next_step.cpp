@@ -1,4 +1,4 @@
-#include "analysis/judge/next_step.hpp"
+#include "analysis/judge/comparison.hpp"
 
 #include <fmt/core.h>
 

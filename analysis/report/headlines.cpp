@@ -7,7 +7,7 @@
 #include "analysis/views/header.hpp"
 #include "analysis/views/rounds_text.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/formats/range_table.hpp"
+#include "libbc635/formats/own_marks.hpp"
 #include "libbc635/result/pooling.hpp"
 
 namespace bc635::plots {

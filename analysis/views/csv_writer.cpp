@@ -1,4 +1,4 @@
-#include "analysis/views/csv_writer.hpp"
+#include "analysis/views/exports.hpp"
 
 #include <fmt/core.h>
 

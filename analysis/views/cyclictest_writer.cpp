@@ -1,4 +1,4 @@
-#include "analysis/views/cyclictest_writer.hpp"
+#include "analysis/views/exports.hpp"
 
 #include <algorithm>
 

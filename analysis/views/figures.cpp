@@ -8,7 +8,7 @@
 #include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
-#include "libbc635/formats/range_table.hpp"
+#include "libbc635/formats/own_marks.hpp"
 #include "libbc635/result/conditions.hpp"
 #include "libbc635/result/result_format.hpp"
 

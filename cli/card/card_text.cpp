@@ -4,7 +4,6 @@
 
 #include "analysis/views/figures.hpp"
 #include "analysis/views/text_table.hpp"
-#include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::cli {

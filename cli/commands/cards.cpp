@@ -5,6 +5,7 @@
 #include "cli/commands/commands.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
@@ -61,16 +62,10 @@ std::string pci_cards_text(const Value& cards) {
 Command cards_command(const Context& context) {
     Command command{.name = "cards", .help = "List the cards, with their drivers, IRQs and owners"};
     command.run = [&context] {
-        Value cards = Value::Array{};
-        for (const PciCard& card : find_cards()) {
-            cards.push(describe_pci_card(card));
-        }
-        if (context.json) {
-            print_json(cards);
-        } else {
-            print(cards.items().empty() ? "No cards. '--source sim' simulates one, and '--source host' needs none.\n"
-                                        : pci_cards_text(cards));
-        }
+        const Value cards = mapped(find_cards(), describe_pci_card);
+        print(context.json            ? to_indented_json(cards)
+              : cards.items().empty() ? "No cards. '--source sim' simulates one, and '--source host' needs none.\n"
+                                      : pci_cards_text(cards));
         return kExitDone;
     };
     return command;

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
@@ -24,14 +25,13 @@ std::vector<Diagnosis> examine_everything() {
 }
 
 Value findings_value(const std::vector<Diagnosis>& findings) {
-    Value items = Value::Array{};
-    for (const Diagnosis& finding : findings) {
-        items.push(Value::Object{{"topic", finding.topic},
-                                 {"card", finding.card},
-                                 {"level", level_name(finding.level)},
-                                 {"text", finding.text},
-                                 {"fix", finding.fix.empty() ? Value() : Value(finding.fix)}});
-    }
+    const Value items = mapped<Value>(findings, [](const Diagnosis& finding) {
+        return Value::Object{{"topic", finding.topic},
+                             {"card", finding.card},
+                             {"level", level_name(finding.level)},
+                             {"text", finding.text},
+                             {"fix", finding.fix.empty() ? Value() : Value(finding.fix)}};
+    });
     return Value::Object{{"format", "bc635-doctor"}, {"version", 1}, {"findings", items}};
 }
 

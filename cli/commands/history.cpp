@@ -9,6 +9,7 @@
 #include "analysis/views/time_quality_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/history_link.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/pooling.hpp"
@@ -42,18 +43,18 @@ std::vector<WorstPeriod> worst_periods(const HistorySpan& span) {
 }
 
 Value history_value(const HistorySpan& span) {
-    Value::Array worst;
-    for (const auto& [start_ns, end_ns, series] : worst_periods(span)) {
+    const Value worst = mapped<Value>(worst_periods(span), [](const WorstPeriod& period) {
+        const auto& [start_ns, end_ns, series] = period;
         const auto& at_ns = series->max_at_unix_ns;
-        worst.emplace_back(Value::Object{{"start", format_precise_time(start_ns)},
-                                         {"end", format_precise_time(end_ns)},
-                                         {"max_ns", series->max_ns},
-                                         {"max_at", at_ns ? Value(format_precise_time(*at_ns)) : Value()},
-                                         {"stage", series->stage},
-                                         {"cpu", series->cpu},
-                                         {"count", series->count()},
-                                         {"missed", series->missed}});
-    }
+        return Value::Object{{"start", format_precise_time(start_ns)},
+                             {"end", format_precise_time(end_ns)},
+                             {"max_ns", series->max_ns},
+                             {"max_at", at_ns ? Value(format_precise_time(*at_ns)) : Value()},
+                             {"stage", series->stage},
+                             {"cpu", series->cpu},
+                             {"count", series->count()},
+                             {"missed", series->missed}};
+    });
     return Value::Object{{"format", "bc635-history"},
                          {"version", 1},
                          {"measurement", span.measurement.empty() ? Value() : Value(span.measurement)},

@@ -25,7 +25,7 @@ TableRow saved_run_row(const Value& run) {
             printable(run["label"].as_string())};
 }
 
-void print_saved_runs(const Value& runs) {
+std::string saved_runs_text(const Value& runs) {
     std::vector<TableRow> rows{{"name", "started", "duration", "source", "period", "count", "missed", "max", "slot",
                                 "IRQ shared with", "label"}};
     for (const Value& run : runs.items()) {
@@ -35,7 +35,7 @@ void print_saved_runs(const Value& runs) {
             warn(fmt::format("cannot read the run {}: {}", run["name"].as_string(), run["error"].as_string()));
         }
     }
-    print(rows.size() > 1 ? format_table(rows, "llrlrrrrl", 2) : "No saved runs. 'bc635ctl save NAME' makes one.\n");
+    return rows.size() > 1 ? format_table(rows, "llrlrrrrl", 2) : "No saved runs. 'bc635ctl save NAME' makes one.\n";
 }
 
 }  // namespace
@@ -44,11 +44,7 @@ Command list_command(const Context& context) {
     Command command{.name = "list", .help = "List the daemon's saved runs, with their IRQ sharers"};
     command.run = [&context] {
         const Value runs = Client(context.folders.run).list();
-        if (context.json) {
-            print_json(runs);
-        } else {
-            print_saved_runs(runs);
-        }
+        print(context.json ? to_indented_json(runs) : saved_runs_text(runs));
         return kExitDone;
     };
     return command;

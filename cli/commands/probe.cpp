@@ -8,6 +8,7 @@
 #include "cli/common/run_watch.hpp"
 #include "engine/probes/probe.hpp"
 #include "engine/sources/registry.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/size.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -179,11 +180,9 @@ Command command_for_probe(const Context& context, const Probe& probe) {
 
 Command probe_command(const Context& context) {
     const std::vector<Probe> probes{noise_probe(), cache_probe(), switch_probe(), timers_probe()};
-    Command command{.name = "probe", .help = "Run an experiment; Ctrl-C ends it and keeps the result"};
-    for (const Probe& probe : probes) {
-        command.subcommands.push_back(command_for_probe(context, probe));
-    }
-    return command;
+    return {.name = "probe",
+            .help = "Run an experiment; Ctrl-C ends it and keeps the result",
+            .subcommands = mapped(probes, [&](const Probe& probe) { return command_for_probe(context, probe); })};
 }
 
 }  // namespace bc635::cli

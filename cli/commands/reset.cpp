@@ -10,13 +10,9 @@ Command reset_command(const Context& context) {
     Command command{.name = "reset", .help = "Start a new live result, and keep the old one as a saved run"};
     command.run = [&context] {
         const std::string kept = live_client(context).reset();
-        if (context.json) {
-            print_json(Value::Object{{"saved_as", kept.empty() ? Value() : Value(kept)}});
-        } else if (kept.empty()) {
-            print("Started a new run. The old one had no samples.\n");
-        } else {
-            print(fmt::format("Started a new run. The old one is saved as {}.\n", printable(kept)));
-        }
+        print(context.json   ? to_indented_json(Value::Object{{"saved_as", kept.empty() ? Value() : Value(kept)}})
+                : kept.empty() ? "Started a new run. The old one had no samples.\n"
+                             : fmt::format("Started a new run. The old one is saved as {}.\n", printable(kept)));
         return kExitDone;
     };
     return command;

@@ -18,11 +18,8 @@ Command save_command(const Context& context) {
                         switch_setting("force", "Replace a saved run of that name", arguments->force)};
     command.run = [&context, arguments] {
         live_client(context).save(arguments->name, arguments->force);
-        if (context.json) {
-            print_json(Value::Object{{"saved_as", arguments->name}});
-        } else {
-            print(fmt::format("Saved the live result as {}.\n", arguments->name));
-        }
+        print(context.json ? to_indented_json(Value::Object{{"saved_as", arguments->name}})
+                           : fmt::format("Saved the live result as {}.\n", arguments->name));
         return kExitDone;
     };
     return command;

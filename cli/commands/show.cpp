@@ -1,7 +1,6 @@
 #include <memory>
 
-#include "analysis/views/csv_writer.hpp"
-#include "analysis/views/cyclictest_writer.hpp"
+#include "analysis/views/exports.hpp"
 #include "analysis/views/rounds_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/result_argument.hpp"

@@ -111,17 +111,17 @@ int run_watch(const Context& context, const WatchArguments& arguments) {
 
 Command watch_command(const Context& context) {
     const auto arguments = std::make_shared<WatchArguments>();
-    const auto set_interval = [arguments](std::string_view text) {
-        arguments->interval_ns = parse_duration(text, 50 * kMillisecond, kHour);
-    };
-    const auto set_count = [arguments](std::string_view text) {
-        arguments->updates = parse_integer(text, 1, 1'000'000'000);
-    };
     return {
         .name = "watch",
         .help = "Follow the daemon's live result; off a terminal, print a line for each update",
-        .settings = {{"interval", "DURATION", "Time between updates; 1s by default", set_interval},
-                     {"count", "N", "End after this many updates", set_count},
+        .settings = {{"interval", "DURATION", "Time between updates; 1s by default",
+                      [arguments](std::string_view text) {
+                          arguments->interval_ns = parse_duration(text, 50 * kMillisecond, kHour);
+                      }},
+                     {"count", "N", "End after this many updates",
+                      [arguments](std::string_view text) {
+                          arguments->updates = parse_integer(text, 1, 1'000'000'000);
+                      }},
                      window_setting(arguments->last_ns),
                      buckets_setting(arguments->style)},
         .run = [&context, arguments] { return run_watch(context, *arguments); },

@@ -25,11 +25,7 @@ TextLayout text_layout(const ResultStyle& style) {
 }
 
 void print_result(const Context& context, const Result& result, const ResultStyle& style) {
-    if (context.json) {
-        print_json(to_value(result));
-    } else {
-        print(format_result(result, text_layout(style)));
-    }
+    print(context.json ? to_indented_json(to_value(result)) : format_result(result, text_layout(style)));
 }
 
 }  // namespace bc635::cli

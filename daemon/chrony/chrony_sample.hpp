@@ -5,7 +5,6 @@
 
 #include <array>
 #include <optional>
-#include <string>
 
 #include "engine/clock/stamp_converter.hpp"
 #include "libbc635/clock/model.hpp"

@@ -36,14 +36,11 @@ std::optional<std::int64_t> decimal_seconds(TimeWords words, int year) noexcept 
 
 std::string describe(LockStatus status) {
     std::vector<std::string> faults;
-    if (status.flywheeling()) {
-        faults.emplace_back("flywheeling");
-    }
-    if (status.time_offset()) {
-        faults.emplace_back("time offset too large");
-    }
-    if (status.frequency_offset()) {
-        faults.emplace_back("frequency offset too large");
+    for (const auto& [bit, fault] :
+         {std::pair{1, "flywheeling"}, {2, "time offset too large"}, {4, "frequency offset too large"}}) {
+        if ((status.bits & bit) != 0) {
+            faults.emplace_back(fault);
+        }
     }
     return faults.empty() ? "locked" : join(faults, ", ");
 }

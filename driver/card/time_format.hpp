@@ -27,8 +27,6 @@ struct LockStatus {
 
     bool locked() const noexcept { return bits == 0; }
     bool flywheeling() const noexcept { return (bits & 1) != 0; }
-    bool time_offset() const noexcept { return (bits & 2) != 0; }
-    bool frequency_offset() const noexcept { return (bits & 4) != 0; }
 };
 
 /// "locked", or what is wrong: "flywheeling, time offset too large".

@@ -1,4 +1,3 @@
-#include "driver/clock/card_feed.hpp"
 
 #include <bc635/error.hpp>
 

@@ -2,6 +2,7 @@
 
 #include "driver/card/card.hpp"
 #include "driver/card/reading.hpp"
+#include "engine/clock/feed.hpp"
 #include "engine/clock/tracker.hpp"
 
 namespace bc635 {
@@ -33,5 +34,8 @@ public:
 private:
     bool simulated_;
 };
+
+/// The card's time without a daemon. It changes nothing on the card. Throws Error.
+std::unique_ptr<ClockFeed> open_card_feed(std::unique_ptr<Transport> transport, std::int64_t reference_offset_ns);
 
 }  // namespace bc635

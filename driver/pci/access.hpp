@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "libbc635/base/lists.hpp"
+
 namespace bc635 {
 
 struct CardAccess {
@@ -40,9 +42,7 @@ inline const CardAccess* access_by_driver(std::string_view driver) noexcept {
 }
 
 inline std::vector<std::string> card_access_names() {
-    std::vector<std::string> names(kCardAccesses.size());
-    std::ranges::transform(kCardAccesses, names.begin(), &CardAccess::source);
-    return names;
+    return mapped<std::string>(kCardAccesses, &CardAccess::source);
 }
 
 }  // namespace bc635

@@ -32,7 +32,7 @@ void mask_abandoned_alarm(const PciCard& card) {
     const Bar& bar = card.registers;
     const Fd file = open_file(card.folder / fmt::format("resource{}", bar.index), O_RDWR | O_SYNC);
     if (const auto registers = MappedMemory::map(file.get(), 0, bar.start % getpagesize(), bar.size)) {
-        registers->write32(static_cast<std::uint32_t>(Register::kMask), 0);
+        registers->write<std::uint32_t>(Register::kMask, 0);
     }
 }
 

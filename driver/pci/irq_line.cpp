@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "driver/pci/platform.hpp"
 #include "engine/system/interrupts.hpp"
 #include "libbc635/base/errors.hpp"
 

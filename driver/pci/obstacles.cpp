@@ -14,10 +14,6 @@ namespace {
 constexpr std::uint64_t kLeastRegisterBytes = 0x40;
 constexpr std::uint64_t kDpramBytes = 0x800;
 
-Obstacle use_uio_instead(std::string cause, const PciCard& card, const SystemRoots& roots) {
-    return {std::move(cause), "use --source uio, which has no such limit", bind_command(card, "uio", roots)};
-}
-
 std::optional<Obstacle> find_vfio_obstacle(const PciCard& card, const SystemRoots& roots) {
     if (card.can_mask == false && !irq_sharers(card, roots).empty()) {
         return cannot_mask_obstacle(card, kVfio, roots);
@@ -138,7 +134,7 @@ Obstacle cannot_mask_obstacle(const PciCard& card, const CardAccess& access, con
     if (const std::vector<std::string> sharers = irq_sharers(card, roots); card.irq && !sharers.empty()) {
         cause += fmt::format(", and it shares IRQ {} with {}", *card.irq, join(sharers, ", "));
     }
-    return use_uio_instead(cause, card, roots);
+    return {cause, "use --source uio, which has no such limit", bind_command(card, "uio", roots)};
 }
 
 Obstacle group_obstacle(const PciCard& card, const IommuGroup& group) {

@@ -4,6 +4,7 @@
 
 #include "driver/control/controller.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 
 namespace bc635 {
 namespace {
@@ -16,9 +17,7 @@ std::vector<std::string> texts_of(const Value& request, std::string_view key) {
     if (!list.is_null() && !(list.is_array() && std::ranges::all_of(list.items(), &Value::is_string))) {
         throw bad_input(R"("{}" must be an array of text)", key);
     }
-    std::vector<std::string> texts;
-    std::ranges::transform(list.items(), std::back_inserter(texts), &Value::as_string);
-    return texts;
+    return mapped(list.items(), &Value::as_string);
 }
 
 std::string text_or(const Value& request, std::string_view key, const std::string& otherwise) {

@@ -1,4 +1,4 @@
-#include "driver/sources/card_doctor.hpp"
+#include "driver/sources/card_type.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -7,6 +7,7 @@
 #include "driver/pci/ownership.hpp"
 #include "engine/system/interrupts.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -65,10 +66,9 @@ Diagnosis group_finding(const PciCard& card, const SystemRoots& roots) {
     if (!group) {
         return {"iommu group", Diagnosis::Level::kNote, "none; only vfio needs one"};
     }
-    std::vector<std::string> others;
-    for (const GroupMember& member : group->others) {
-        others.push_back(fmt::format("{} ({})", member.address, member.driver.empty() ? "no driver" : member.driver));
-    }
+    const std::vector<std::string> others = mapped(group->others, [](const GroupMember& member) {
+        return fmt::format("{} ({})", member.address, member.driver.empty() ? "no driver" : member.driver);
+    });
     const bool blocked = std::ranges::any_of(group->others, &GroupMember::blocks_vfio);
     return {"iommu group", blocked ? Diagnosis::Level::kNote : Diagnosis::Level::kOk,
             fmt::format("{}{}, {}", group->number, group->no_iommu ? " (no-IOMMU mode)" : "",

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/clock/card_feed.hpp"
+#include "driver/clock/card_tracker.hpp"
 #include "driver/sources/card_source.hpp"
 
 namespace bc635 {

@@ -23,6 +23,9 @@ public:
 const CardType& pci_card_type();
 const CardType& simulated_card_type();
 
+/// Lockdown, and each card's sources, interrupt line and IOMMU group. It watches each line for a second.
+std::vector<Diagnosis> examine_cards(const SystemRoots& roots = {});
+
 /// For the commands that are about a card, where `auto` means the PCI card.
 const CardType& card_type(std::string_view source);
 std::unique_ptr<Transport> open_card_transport(const MeasureOptions& options, const SystemRoots& roots = {});

@@ -6,9 +6,7 @@
 #include "driver/pci/binding.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
-#include "driver/sysfs/sysfs_transport.hpp"
-#include "driver/uio/uio_transport.hpp"
-#include "driver/vfio/vfio_transport.hpp"
+#include "driver/pci/transports.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635 {

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "driver/pci/obstacles.hpp"
-#include "driver/sources/card_doctor.hpp"
 #include "driver/sources/card_type.hpp"
 #include "driver/sources/held_card.hpp"
 #include "libbc635/base/errors.hpp"
@@ -25,7 +24,7 @@ const CardAccess& chosen_access(const MeasureOptions& options, const PciCard& ca
 }
 
 /// The driver is looked at before the lock is taken, so that waiting for a card never keeps `bind` from it.
-std::unique_ptr<Attachment> hold_again(const PciCard& lost, const CardAccess& access, const SystemRoots& roots) {
+std::unique_ptr<HeldCard> hold_again(const PciCard& lost, const CardAccess& access, const SystemRoots& roots) {
     const std::optional<PciCard> card = find_card(lost.address, roots);
     if (!card) {
         throw environment_error("there is no card at {}", lost.address);

@@ -37,30 +37,10 @@ SysfsTransport::SysfsTransport(const PciCard& card, TransportInfo info, const Sy
       dpram_(map_resource(card, card.dpram, info_.name, roots)) {}
 
 std::optional<std::string> SysfsTransport::loss() {
-    if (abandoned_ || registers_->revoked() || dpram_->revoked()) {
+    if (registers_->revoked() || dpram_->revoked()) {
         return "the kernel took it away";
     }
     return std::nullopt;
-}
-
-std::uint32_t SysfsTransport::read(Register which) noexcept {
-    return abandoned_ ? kAllOnes : registers_->read32(static_cast<std::uint32_t>(which));
-}
-
-void SysfsTransport::write(Register which, std::uint32_t value) noexcept {
-    if (!abandoned_) {
-        registers_->write32(static_cast<std::uint32_t>(which), value);
-    }
-}
-
-std::uint8_t SysfsTransport::read_dpram(std::uint32_t offset) noexcept {
-    return abandoned_ ? 0xFF : dpram_->read8(offset);
-}
-
-void SysfsTransport::write_dpram(std::uint32_t offset, std::uint8_t value) noexcept {
-    if (!abandoned_) {
-        dpram_->write8(offset, value);
-    }
 }
 
 }  // namespace bc635

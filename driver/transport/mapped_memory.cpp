@@ -1,23 +1,13 @@
 #include "driver/transport/mapped_memory.hpp"
 
-#include <endian.h>
 #include <sys/mman.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <limits>
 #include <mutex>
 
 namespace bc635 {
-
-struct MappedMemory::Guard {
-    std::atomic<bool> taken;
-    std::atomic<std::byte*> start;
-    std::atomic<std::size_t> length;
-    std::atomic<bool> revoked;
-};
 
 namespace {
 
@@ -86,44 +76,6 @@ std::unique_ptr<MappedMemory> MappedMemory::map(int fd, off_t file_offset, std::
 MappedMemory::~MappedMemory() {
     munmap(guard_.start.exchange(nullptr), guard_.length);
     guard_.taken = false;
-}
-
-bool MappedMemory::revoked() const noexcept {
-    return guard_.revoked;
-}
-
-template <typename Word>
-Word MappedMemory::load(std::uint32_t offset) const noexcept {
-    constexpr Word kNothing = std::numeric_limits<Word>::max();
-    if (offset + sizeof(Word) > size_) {
-        return kNothing;
-    }
-    const Word value = *reinterpret_cast<const volatile Word*>(memory_ + offset);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    return revoked() ? kNothing : value;
-}
-
-template <typename Word>
-void MappedMemory::store(std::uint32_t offset, Word value) noexcept {
-    if (offset + sizeof(Word) <= size_) {
-        *reinterpret_cast<volatile Word*>(memory_ + offset) = value;
-    }
-}
-
-std::uint32_t MappedMemory::read32(std::uint32_t offset) const noexcept {
-    return le32toh(load<std::uint32_t>(offset));
-}
-
-void MappedMemory::write32(std::uint32_t offset, std::uint32_t value) noexcept {
-    store<std::uint32_t>(offset, htole32(value));
-}
-
-std::uint8_t MappedMemory::read8(std::uint32_t offset) const noexcept {
-    return load<std::uint8_t>(offset);
-}
-
-void MappedMemory::write8(std::uint32_t offset, std::uint8_t value) noexcept {
-    store(offset, value);
 }
 
 }  // namespace bc635

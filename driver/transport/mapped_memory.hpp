@@ -1,12 +1,21 @@
 #pragma once
 
+#include <endian.h>
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 
 namespace bc635 {
+
+/// Between the host's order and the bus's, for a byte or a 32-bit word.
+template <typename Word>
+Word little_endian(Word value) noexcept {
+    return sizeof value == 4 ? le32toh(value) : value;
+}
 
 /// A device's memory, mapped. The kernel revokes such a mapping when the device is removed or stops decoding, and the
 /// next access raises SIGBUS. Here that access, and every later one, reads as all ones and writes nothing.
@@ -19,25 +28,41 @@ public:
     MappedMemory& operator=(const MappedMemory&) = delete;
     ~MappedMemory();
 
-    /// Words are little-endian and aligned. An offset beyond the end reads as all ones too.
-    std::uint32_t read32(std::uint32_t offset) const noexcept;
-    void write32(std::uint32_t offset, std::uint32_t value) noexcept;
-    std::uint8_t read8(std::uint32_t offset) const noexcept;
-    void write8(std::uint32_t offset, std::uint8_t value) noexcept;
+    /// Words are aligned. The offset is a number or a Register; one beyond the end reads as all ones too.
+    template <typename Word>
+    Word read(auto offset) const noexcept {
+        const volatile Word* const word = at<Word>(static_cast<std::uint32_t>(offset));
+        const Word value = word != nullptr ? *word : 0;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        return word == nullptr || revoked() ? std::numeric_limits<Word>::max() : little_endian(value);
+    }
+    template <typename Word>
+    void write(auto offset, Word value) noexcept {
+        if (volatile Word* const word = at<Word>(static_cast<std::uint32_t>(offset))) {
+            *word = little_endian(value);
+        }
+    }
 
-    bool revoked() const noexcept;
+    bool revoked() const noexcept { return guard_.revoked; }
+    /// From now on it counts as revoked.
+    void abandon() noexcept { guard_.revoked = true; }
 
     /// What the signal handler knows of one mapping.
-    struct Guard;
+    struct Guard {
+        std::atomic<bool> taken;
+        std::atomic<std::byte*> start;
+        std::atomic<std::size_t> length;
+        std::atomic<bool> revoked;
+    };
 
 private:
     MappedMemory(Guard& guard, std::byte* memory, std::size_t size) noexcept
         : guard_(guard), memory_(memory), size_(size) {}
 
     template <typename Word>
-    Word load(std::uint32_t offset) const noexcept;
-    template <typename Word>
-    void store(std::uint32_t offset, Word value) noexcept;
+    volatile Word* at(std::uint32_t offset) const noexcept {
+        return offset + sizeof(Word) <= size_ && !revoked() ? reinterpret_cast<Word*>(memory_ + offset) : nullptr;
+    }
 
     Guard& guard_;
     std::byte* memory_;

@@ -1,4 +1,4 @@
-#include "driver/uio/uio_transport.hpp"
+#include "driver/pci/transports.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -123,21 +123,21 @@ public:
 
     // Removal leaves the BARs mapped, although their addresses may go to another device or another driver.
     std::uint32_t read(Register which) noexcept override {
-        return removed() ? kAllOnes : registers_->read32(static_cast<std::uint32_t>(which));
+        return removed() ? kAllOnes : registers_->read<std::uint32_t>(which);
     }
     void write(Register which, std::uint32_t value) noexcept override {
         if (which == Register::kMask) {
             command(BC635_DO_SERVE | (value & BC635_SOURCES));
         } else if (!removed()) {
-            registers_->write32(static_cast<std::uint32_t>(which), value);
+            registers_->write(which, value);
         }
     }
     std::uint8_t read_dpram(std::uint32_t offset) noexcept override {
-        return removed() ? UINT8_MAX : dpram_->read8(offset);
+        return removed() ? UINT8_MAX : dpram_->read<std::uint8_t>(offset);
     }
     void write_dpram(std::uint32_t offset, std::uint8_t value) noexcept override {
         if (!removed()) {
-            dpram_->write8(offset, value);
+            dpram_->write(offset, value);
         }
     }
 

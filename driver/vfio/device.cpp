@@ -79,6 +79,17 @@ void VfioDevice::join_group(const IommuGroup& group) {
     }
 }
 
+VfioRegion VfioDevice::open_region(const Bar& bar) const {
+    vfio_region_info info{.argsz = sizeof info,
+                          .index = static_cast<std::uint32_t>(VFIO_PCI_BAR0_REGION_INDEX + bar.index)};
+    if (ioctl(fd(), VFIO_DEVICE_GET_REGION_INFO, &info) != 0) {
+        fail("find the card's memory");
+    }
+    const auto start = static_cast<off_t>(info.offset);
+    return {fd(), start,
+            (info.flags & VFIO_REGION_INFO_FLAG_MMAP) != 0 ? MappedMemory::map(fd(), start, 0, info.size) : nullptr};
+}
+
 Fd VfioDevice::attach_event(std::uint32_t index) noexcept {
     Fd event(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
     IrqRequest request{

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "driver/pci/discovery.hpp"
 #include "driver/pci/obstacles.hpp"
+#include "driver/vfio/region.hpp"
 
 namespace bc635 {
 
@@ -17,15 +17,15 @@ public:
     /// The kernel had a way to reset the card, and so did when it was opened.
     bool was_reset() const noexcept { return was_reset_; }
 
+    VfioRegion open_region(const Bar& bar) const;
     /// Each gives an eventfd that does not block. Every interrupt masks the line until `unmask`.
     Fd attach_interrupt();
     Fd attach_release_request();
     void unmask() noexcept;
 
+private:
     /// For a call that has just failed and set errno.
     [[noreturn]] void fail(std::string_view step) const;
-
-private:
     [[noreturn]] void refuse(const Obstacle& obstacle) const;
     Fd open_node(const Path& path) const;
     void join_group(const IommuGroup& group);

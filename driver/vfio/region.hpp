@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <tuple>
+
+#include <unistd.h>
 
 #include "driver/transport/mapped_memory.hpp"
-#include "driver/vfio/device.hpp"
 
 namespace bc635 {
 
@@ -12,22 +14,37 @@ namespace bc635 {
 /// What cannot be read reads as all ones.
 class VfioRegion {
 public:
-    /// Throws Error. The device must outlive the region.
-    VfioRegion(const VfioDevice& device, const Bar& bar);
+    /// The device must outlive the region.
+    VfioRegion(int device, off_t start, std::unique_ptr<MappedMemory> memory) noexcept
+        : fd_(device), start_(start), memory_(std::move(memory)) {}
 
     bool mapped() const noexcept { return memory_ != nullptr; }
     bool revoked() const noexcept { return mapped() && memory_->revoked(); }
     /// In the device's file.
-    off_t position_of(std::uint32_t offset) const noexcept { return start_ + offset; }
+    off_t position_of(auto offset) const noexcept { return start_ + static_cast<off_t>(offset); }
 
-    std::uint32_t read32(std::uint32_t offset) const noexcept;
-    void write32(std::uint32_t offset, std::uint32_t value) noexcept;
-    std::uint8_t read8(std::uint32_t offset) const noexcept;
-    void write8(std::uint32_t offset, std::uint8_t value) noexcept;
+    template <typename Word>
+    Word read(auto offset) const noexcept {
+        if (mapped()) {
+            return memory_->read<Word>(offset);
+        }
+        Word value = 0;
+        const bool whole = pread(fd_, &value, sizeof value, position_of(offset)) == sizeof value;
+        return whole ? little_endian(value) : std::numeric_limits<Word>::max();
+    }
+    /// A write that fails is lost, as one to a card that is gone would be.
+    void write(auto offset, auto value) noexcept {
+        if (mapped()) {
+            memory_->write(offset, value);
+        } else {
+            value = little_endian(value);
+            std::ignore = pwrite(fd_, &value, sizeof value, position_of(offset));
+        }
+    }
 
 private:
     int fd_;
-    off_t start_ = 0;
+    off_t start_;
     std::unique_ptr<MappedMemory> memory_;
 };
 

@@ -1,4 +1,4 @@
-#include "driver/vfio/vfio_transport.hpp"
+#include "driver/pci/transports.hpp"
 
 #include <fmt/core.h>
 #include <sys/eventfd.h>
@@ -9,7 +9,6 @@
 #include "driver/transport/waiting.hpp"
 #include "driver/vfio/device.hpp"
 #include "driver/vfio/last_write.hpp"
-#include "driver/vfio/region.hpp"
 
 namespace bc635 {
 namespace {
@@ -19,10 +18,10 @@ public:
     VfioTransport(const PciCard& card, const SystemRoots& roots)
         : info_(transport_info(card, "vfio")),
           device_(card, roots),
-          registers_(device_, card.registers),
-          dpram_(device_, card.dpram),
+          registers_(device_.open_region(card.registers)),
+          dpram_(device_.open_region(card.dpram)),
           release_request_(device_.attach_release_request()),
-          mask_at_death_(device_.fd(), registers_.position_of(static_cast<std::uint32_t>(Register::kMask))) {
+          mask_at_death_(device_.fd(), registers_.position_of(Register::kMask)) {
         // An owner that crashed leaves its alarm enabled. This also faults the mapping in, ahead of the first alarm.
         write(Register::kMask, 0);
         interrupt_ = device_.attach_interrupt();
@@ -51,14 +50,10 @@ public:
         return std::nullopt;
     }
 
-    std::uint32_t read(Register which) noexcept override {
-        return registers_.read32(static_cast<std::uint32_t>(which));
-    }
-    void write(Register which, std::uint32_t value) noexcept override {
-        registers_.write32(static_cast<std::uint32_t>(which), value);
-    }
-    std::uint8_t read_dpram(std::uint32_t offset) noexcept override { return dpram_.read8(offset); }
-    void write_dpram(std::uint32_t offset, std::uint8_t value) noexcept override { dpram_.write8(offset, value); }
+    std::uint32_t read(Register which) noexcept override { return registers_.read<std::uint32_t>(which); }
+    void write(Register which, std::uint32_t value) noexcept override { registers_.write(which, value); }
+    std::uint8_t read_dpram(std::uint32_t offset) noexcept override { return dpram_.read<std::uint8_t>(offset); }
+    void write_dpram(std::uint32_t offset, std::uint8_t value) noexcept override { dpram_.write(offset, value); }
 
 private:
     Wake wait(std::uint32_t /*source*/, std::int64_t deadline_raw_ns) noexcept override {

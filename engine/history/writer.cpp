@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 
 #include "engine/history/slices.hpp"
 #include "libbc635/base/errors.hpp"

@@ -17,8 +17,12 @@ class JsonWriter {
 public:
     explicit JsonWriter(bool indented) : indented_(indented) {}
 
-    std::string take() { return std::move(out_); }
+    std::string text_of(const Value& value) && {
+        write(value);
+        return std::move(out_);
+    }
 
+private:
     void write(const Value& value) {
         if (value.is_integer()) {
             write_number(value.as_integer());
@@ -37,7 +41,6 @@ public:
         }
     }
 
-private:
     template <typename T>
     void write_number(T number) {
         std::array<char, 32> digits;
@@ -123,15 +126,11 @@ private:
 }  // namespace
 
 std::string to_json(const Value& value) {
-    JsonWriter writer(false);
-    writer.write(value);
-    return writer.take();
+    return JsonWriter(false).text_of(value);
 }
 
 std::string to_indented_json(const Value& value) {
-    JsonWriter writer(true);
-    writer.write(value);
-    return writer.take() + '\n';
+    return JsonWriter(true).text_of(value) + '\n';
 }
 
 }  // namespace bc635

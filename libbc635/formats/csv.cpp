@@ -7,7 +7,6 @@
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/own_marks.hpp"
-#include "libbc635/formats/range_table.hpp"
 #include "libbc635/formats/readers.hpp"
 #include "libbc635/result/result_format.hpp"
 

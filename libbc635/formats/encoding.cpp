@@ -1,4 +1,4 @@
-#include "libbc635/formats/encoding.hpp"
+#include "libbc635/formats/lines.hpp"
 
 #include <endian.h>
 

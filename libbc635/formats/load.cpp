@@ -6,7 +6,6 @@
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/formats/encoding.hpp"
 #include "libbc635/formats/readers.hpp"
 #include "libbc635/result/result_format.hpp"
 

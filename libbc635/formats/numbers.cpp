@@ -16,6 +16,7 @@ namespace {
 
 /// A table may have an index and a summary beside its series.
 constexpr std::size_t kMostValuesInLine = kMostSeries + 2;
+constexpr std::size_t kLongestNumber = 64;
 
 Error too_many_values() {
     return bad_input("it has more than the limit of {} columns", format_count(kMostSeries));
@@ -123,14 +124,14 @@ std::vector<std::string_view> leading_values(std::string_view text) {
     return values;
 }
 
-std::optional<std::uint64_t> to_grouped_count(std::string_view text) {
+std::uint64_t parse_grouped_count(std::string_view text, std::string_view what) {
     std::string digits(text);
     // A comma is taken only between thousands, since elsewhere it may be a decimal mark.
     if (is_grouped(text, ',')) {
         std::erase(digits, ',');
     }
     const std::int64_t count = to_integer(digits).value_or(-1);
-    return count < 0 ? std::nullopt : std::optional<std::uint64_t>(count);
+    return count >= 0 ? count : throw bad_input("{} is not {}", quote(text), what);
 }
 
 std::int64_t scaled_ns(std::int64_t value, std::int64_t unit_ns) {
@@ -217,7 +218,6 @@ std::string NumberStyle::plain(std::string_view text, bool is_whole) const {
 }
 
 double NumberStyle::fraction(std::string_view text) const {
-    constexpr std::size_t kLongestNumber = 64;
     const auto number = text.size() > kLongestNumber ? std::nullopt : to_number(plain(text, false));
     if (!number) {
         throw bad_input("{} is not a number", quote(text));
@@ -226,7 +226,6 @@ double NumberStyle::fraction(std::string_view text) const {
 }
 
 std::int64_t NumberStyle::count(std::string_view text) const {
-    constexpr std::size_t kLongestNumber = 64;
     if (!is_settled() && text.size() <= std::strlen("999,999") && is_grouped(text, usual_mark_)) {
         throw bad_input("the '{}' in {} may be a decimal mark or stand between thousands; write only digits",
                         usual_mark_, quote(text));

@@ -22,8 +22,8 @@ bool is_failed_formula(std::string_view text) noexcept;
 void read_counts(std::string_view text, Counts& counts);
 /// The same for numbers of any form, and for `-`.
 std::vector<std::string_view> leading_values(std::string_view text);
-/// A count that may have commas between its thousands.
-std::optional<std::uint64_t> to_grouped_count(std::string_view text);
+/// A count that may have commas between its thousands. The error says that it is not `what`.
+std::uint64_t parse_grouped_count(std::string_view text, std::string_view what = "a count");
 
 /// In nanoseconds.
 std::int64_t scaled_ns(std::int64_t value, std::int64_t unit_ns);

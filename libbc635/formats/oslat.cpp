@@ -1,5 +1,3 @@
-#include "libbc635/formats/oslat.hpp"
-
 #include <algorithm>
 #include <numeric>
 

@@ -9,7 +9,11 @@ namespace bc635 {
 inline constexpr std::string_view kRunNote = "# bc635 run:";
 inline constexpr std::string_view kColumnNote = "# bc635 column:";
 
-/// Starts the line that marks a printed result as incomplete.
+/// Stands for the high edge of a row that has none.
+inline constexpr std::string_view kNoEdge = "inf";
+
+/// These start the lines that mark a printed result as simulated, and as incomplete.
+inline constexpr std::string_view kSimulatedMark = "SIMULATED";
 inline constexpr std::string_view kIncompleteMark = "INCOMPLETE:";
 
 /// A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.

@@ -146,18 +146,10 @@ private:
         table_start_ = columns_.size();
         for (const std::string_view cell : leading_values(cells)) {
             if (!has_cpu_columns_ || columns_.empty()) {
-                columns_.push_back({.count = parse_count(cell)});
+                columns_.push_back({.count = parse_grouped_count(cell)});
             }
         }
         check_column_count(columns_.size());
-    }
-
-    static std::uint64_t parse_count(std::string_view cell) {
-        const auto count = to_grouped_count(cell);
-        if (!count) {
-            throw bad_input("{} is not a count", quote(cell));
-        }
-        return *count;
     }
 
     void read_summary_row(std::string_view name, std::string_view cells) {
@@ -176,7 +168,7 @@ private:
             }
             for (const auto& [label, counter] : kCounters) {
                 if (name == label && cell != "-") {
-                    column.series.*counter = parse_count(cell);
+                    column.series.*counter = parse_grouped_count(cell);
                     knows_missed_ = knows_missed_ || name == "missed";
                 }
             }

@@ -15,14 +15,6 @@ namespace {
 
 constexpr std::size_t kLongestRow = 4096;
 
-std::uint64_t parse_row_count(std::string_view text) {
-    const auto count = to_grouped_count(text);
-    if (!count) {
-        throw bad_input("{} is not a count of samples", quote(text));
-    }
-    return *count;
-}
-
 /// The edge at the start of the text, without the bar or the remark after it.
 std::int64_t parse_high_edge(std::string_view text) {
     const std::vector<std::string_view> pieces = words(text);
@@ -81,7 +73,7 @@ Bucket parse_range_row(std::string_view line) {
         throw bad_input("{} holds more than one row; give each row a line", quote(line));
     }
     return {parse_duration(trim(line.substr(0, first))), parse_high_edge(line.substr(second + 1)),
-            parse_row_count(trim(line.substr(first + 2, second - first - 2)))};
+            parse_grouped_count(trim(line.substr(first + 2, second - first - 2)), "a count of samples")};
 }
 
 bool starts_range_table(const Lines& lines) {

@@ -3,7 +3,6 @@
 #include <bc635/result.hpp>
 
 #include "libbc635/formats/lines.hpp"
-#include "libbc635/formats/load.hpp"
 
 /// Each format has a function that tells whether a run starts at a line, and one that reads the run and leaves the
 /// lines at the first that is not its own. A reader throws Error, and the caller adds the line at which it stopped.
@@ -45,5 +44,20 @@ Result read_sample_list(Lines& lines, const Surroundings& around);
 
 /// The `--json` file of cyclictest or oslat.
 Result read_rt_tests_json(const Value& file);
+
+/// What oslat's text and its JSON share.
+struct OslatScale {
+    std::int64_t width_ns = 0;
+    std::int64_t resolution_ns = 0;   ///< A nanosecond if the labels have decimals, else a microsecond.
+    std::int64_t open_label_ns = 0;   ///< The label of the row that also holds the overflows, or 0.
+    bool rows_too_high = false;       ///< 2.5 and 2.6 round a sample up before they choose its row.
+    bool has_bias = false;            ///< With -B, the first row also takes everything below it.
+    bool rounds_extremes_up = false;  ///< Before 2.7.
+};
+
+bool oslat_rounds_rows_up(std::string_view version);
+
+/// `labelled` has a bucket for each row that is not empty, whose high edge is the row's label.
+void add_oslat_core(Result& result, Series series, const Histogram& labelled, const OslatScale& scale);
 
 }  // namespace bc635

@@ -8,7 +8,6 @@
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
-#include "libbc635/formats/oslat.hpp"
 #include "libbc635/formats/readers.hpp"
 #include "libbc635/result/result_format.hpp"
 

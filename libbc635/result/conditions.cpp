@@ -54,10 +54,6 @@ const Value& Condition::in(const Value& conditions) const {
     return dot == std::string_view::npos ? conditions[key] : conditions[key.substr(0, dot)][key.substr(dot + 1)];
 }
 
-std::span<const Condition> declared_conditions() {
-    return kConditions;
-}
-
 const Condition* find_condition(std::string_view key) {
     const auto* const found = std::ranges::find(kConditions, key, &Condition::key);
     return found == kConditions.end() ? nullptr : found;

@@ -4,7 +4,6 @@
 #include <bc635/result.hpp>
 #include <bc635/value.hpp>
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +30,6 @@ struct Condition {
     const Value& in(const Value& conditions) const;
 };
 
-std::span<const Condition> declared_conditions();
 /// Null if the key is not in the table.
 const Condition* find_condition(std::string_view key);
 

@@ -1,5 +1,7 @@
 #include <bc635/result.hpp>
 
+#include <functional>
+
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -13,7 +15,7 @@ namespace {
 /// Converts a member, naming it in any error.
 template <typename Convert>
 auto required(const Value& object, std::string_view key, const Convert& convert) {
-    return with_context(key, [&] { return convert(object[key]); });
+    return with_context(key, [&] { return std::invoke(convert, object[key]); });
 }
 
 template <typename Convert>
@@ -29,15 +31,10 @@ std::int64_t integer_within(const Value& value, std::int64_t min, std::int64_t m
     return number;
 }
 
-std::string as_text(const Value& value) {
-    return value.as_string();
-}
-bool as_flag(const Value& value) {
-    return value.as_bool();
-}
-double as_fraction(const Value& value) {
-    return value.as_number();
-}
+constexpr auto as_text = &Value::as_string;
+constexpr auto as_flag = &Value::as_bool;
+constexpr auto as_fraction = &Value::as_number;
+
 std::int64_t as_time(const Value& value) {
     return parse_time(value.as_string());
 }
@@ -136,12 +133,12 @@ Event as_event(const Value& value) {
 }
 
 /// Converts each element of a member, naming the element in any error.
-template <typename T>
-std::vector<T> list_of(const Value& object, std::string_view key, T (*convert)(const Value&)) {
-    std::vector<T> list;
+template <typename Convert>
+auto list_of(const Value& object, std::string_view key, const Convert& convert) {
+    std::vector<decltype(required(object, key, convert))> list;
     try {
         for (const Value& item : object[key].items()) {
-            list.push_back(convert(item));
+            list.push_back(std::invoke(convert, item));
         }
     } catch (const Error& error) {
         throw in_context(fmt::format("{}[{}]", key, list.size()), error);

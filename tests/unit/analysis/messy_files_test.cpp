@@ -1,7 +1,6 @@
 #include <algorithm>
 
-#include "analysis/views/csv_writer.hpp"
-#include "analysis/views/cyclictest_writer.hpp"
+#include "analysis/views/exports.hpp"
 #include "analysis/views/result_text.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/load.hpp"

@@ -1,7 +1,7 @@
 #include "driver/pci/binding.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
-#include "driver/sources/card_doctor.hpp"
+#include "driver/sources/card_type.hpp"
 #include "engine/sources/registry.hpp"
 #include "tests/unit/driver/pci_tree.hpp"
 

@@ -6,8 +6,8 @@
 
 #include <memory>
 
+#include "driver/pci/transports.hpp"
 #include "driver/uio/record_ring.hpp"
-#include "driver/uio/uio_transport.hpp"
 
 namespace bc635 {
 namespace {

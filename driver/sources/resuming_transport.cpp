@@ -1,10 +1,9 @@
-#include "driver/transport/resuming_transport.hpp"
-
 #include <bc635/error.hpp>
 
 #include <atomic>
 #include <utility>
 
+#include "driver/sources/held_card.hpp"
 #include "driver/transport/waiting.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/conditions.hpp"
@@ -53,8 +52,8 @@ private:
 
 class ResumingTransport final : public Transport {
 public:
-    ResumingTransport(std::unique_ptr<Attachment> first, Attach attach_again)
-        : attach_again_(std::move(attach_again)), info_(first->transport().info()) {
+    ResumingTransport(std::unique_ptr<HeldCard> first, HoldAgain hold_again)
+        : hold_again_(std::move(hold_again)), info_(first->transport().info()) {
         adopt(std::move(first));
     }
 
@@ -63,30 +62,30 @@ public:
     /// A card that is away keeps the place that it had.
     Value conditions() override {
         if (!loss_) {
-            conditions_ = attachment_->conditions();
+            conditions_ = held_->conditions();
             add_counters(conditions_, earlier_conditions_);
         }
         return conditions_;
     }
 
     std::vector<std::string> warnings() override {
-        return loss_ ? std::vector{"the card was lost: " + *loss_} : attachment_->warnings();
+        return loss_ ? std::vector{"the card was lost: " + *loss_} : held_->warnings();
     }
 
     void measure_on(int cpu, int priority) override {
         sampler_place_ = {cpu, priority};
         if (!loss_) {
-            attachment_->measure_on(cpu, priority);
+            held_->measure_on(cpu, priority);
         }
     }
 
     void maintain() override {
         if (!loss_) {
-            loss_ = attachment_->loss();
+            loss_ = held_->loss();
         }
         if (!loss_) {
-            attachment_->maintain();
-        } else if (attachment_) {
+            held_->maintain();
+        } else if (held_) {
             let_go();
         } else {
             try_again();
@@ -154,15 +153,15 @@ private:
         }
     }
 
-    void adopt(std::unique_ptr<Attachment> attachment) {
-        attachment_ = std::move(attachment);
+    void adopt(std::unique_ptr<HeldCard> held) {
+        held_ = std::move(held);
         earlier_conditions_ = conditions_;
         loss_.reset();
         refusal_.clear();
         if (sampler_place_) {
-            attachment_->measure_on(sampler_place_->first, sampler_place_->second);
+            held_->measure_on(sampler_place_->first, sampler_place_->second);
         }
-        current_ = &attachment_->transport();
+        current_ = &held_->transport();
     }
 
     void let_go() {
@@ -174,12 +173,12 @@ private:
             }
             clock().sleep(kMillisecond);
         }
-        attachment_.reset();
+        held_.reset();
     }
 
     void try_again() {
         try {
-            adopt(attach_again_());
+            adopt(hold_again_());
         } catch (const Error& error) {
             refusal_ = error.what();
         }
@@ -191,20 +190,20 @@ private:
     std::atomic<bool> sampling_{false};
     std::optional<Use> sampler_use_;
 
-    Attach attach_again_;
+    HoldAgain hold_again_;
     TransportInfo info_;
-    std::unique_ptr<Attachment> attachment_;
+    std::unique_ptr<HeldCard> held_;
     std::optional<std::string> loss_;
     std::string refusal_;
     std::optional<std::pair<int, int>> sampler_place_;
     Value conditions_;
-    Value earlier_conditions_;  ///< For the counts of earlier attachments.
+    Value earlier_conditions_;  ///< For the counts of earlier openings.
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> make_resuming(std::unique_ptr<Attachment> first, Attach attach_again) {
-    return std::make_unique<ResumingTransport>(std::move(first), std::move(attach_again));
+std::unique_ptr<Transport> make_resuming(std::unique_ptr<HeldCard> first, HoldAgain hold_again) {
+    return std::make_unique<ResumingTransport>(std::move(first), std::move(hold_again));
 }
 
 }  // namespace bc635
