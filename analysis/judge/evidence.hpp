@@ -41,6 +41,9 @@ Evidence evidence_of_gaps(const Matchup& matchup);
 /// Rank tests over the rounds, of which there must be enough.
 Evidence evidence_of_rounds(const Matchup& matchup);
 
+/// Whether the rounds are days, and a drift between them may explain this shift of their logarithms.
+bool drift_may_explain(const Contest& contest, const TwoSamples& logarithms, double shift);
+
 /// The least that `upper` is as a multiple of `lower`. Latencies count as at least our finest bucket.
 double least_factor(const std::optional<Interval>& upper, const std::optional<Interval>& lower);
 

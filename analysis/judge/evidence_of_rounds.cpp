@@ -123,7 +123,7 @@ public:
         }
         const auto within = [](double low, double high, double most) { return low >= -most && high <= most; };
         const bool is_small = within(estimate.low, estimate.high, kTolerance);
-        if (logarithmic.proven() && !is_small && exceeds_drift(logarithmic.shift)) {
+        if (logarithmic.proven() && !is_small && !drift_may_explain(contest_, samples(), logarithmic.shift)) {
             change.finding = direction(logarithmic.shift > 0);
         } else if (is_small || (is_share() && within(estimate.low, estimate.high,
                                                      kShareTolerance / (change.baseline + one_alarm_)))) {
@@ -142,24 +142,6 @@ public:
     RoundFigure::Kind kind() const { return figure_.kind; }
 
 private:
-    /// A slow drift puts every day of one week above every day of the last, so the ranks of days prove nothing alone.
-    /// The same drift also spreads the days of each side: a random walk's shift is typically twice that deviation.
-    bool exceeds_drift(double shift) const {
-        constexpr double kLeastDeviations = 6;
-        if (!contest_.baseline.front().run->is_day && !contest_.candidate.front().run->is_day) {
-            return true;
-        }
-        double squares = 0;
-        for (const std::vector<double>& side : {logs(before_, &Bounds::middle), logs(after_, &Bounds::middle)}) {
-            const double mean = std::reduce(side.begin(), side.end()) / static_cast<double>(side.size());
-            for (const double value : side) {
-                squares += (value - mean) * (value - mean);
-            }
-        }
-        const double deviation = std::sqrt(squares / static_cast<double>(before_.size() + after_.size() - 2));
-        return std::abs(shift) > kLeastDeviations * deviation;
-    }
-
     Finding direction(bool rose) const {
         // Rounds may differ in nothing but the width of their buckets.
         const TwoSamples least{logs(rose ? before_ : after_, &Bounds::high),
@@ -202,6 +184,23 @@ private:
 };
 
 }  // namespace
+
+/// A slow drift puts every day of one week above every day of the last, so the ranks of days prove nothing alone.
+/// The same drift also spreads the days of each side: a random walk's shift is typically twice that deviation.
+bool drift_may_explain(const Contest& contest, const TwoSamples& logarithms, double shift) {
+    constexpr double kLeastDeviations = 6;
+    double squares = 0;
+    for (const std::vector<double>& side : {logarithms.baseline, logarithms.candidate}) {
+        const double mean = std::reduce(side.begin(), side.end()) / static_cast<double>(side.size());
+        for (const double value : side) {
+            squares += (value - mean) * (value - mean);
+        }
+    }
+    const double deviation =
+        std::sqrt(squares / static_cast<double>(contest.baseline.size() + contest.candidate.size() - 2));
+    return (contest.baseline.front().run->is_day || contest.candidate.front().run->is_day) &&
+           std::abs(shift) <= kLeastDeviations * deviation;
+}
 
 Evidence evidence_of_rounds(const Matchup& matchup) {
     const std::vector<RoundFigure> figures = figures_for(matchup);

@@ -114,30 +114,34 @@ void set_outcome(GateEntry& entry, GateOutcome outcome, std::string why_unproven
 }
 
 /// A failure on any CPU fails the gate, so failures are tested jointly. A pass takes all of them anyway.
-void decide_by_ranks(const std::vector<Rises>& contests, std::vector<GateEntry>& entries, bool paired) {
+void decide_by_ranks(const std::vector<Rises>& contests, std::vector<GateEntry>& entries, const Matchup& matchup) {
     std::vector<TwoSamples> at_best;
     std::vector<TwoSamples> at_worst;
     std::vector<TwoSamples> rises;
-    std::vector<GateEntry*> known;
+    std::vector<std::size_t> known;
     for (std::size_t i = 0; i < contests.size(); ++i) {
         if (contests[i].unknown() == nullptr) {
             at_best.push_back(contests[i].against_allowed(true));
             at_worst.push_back(contests[i].against_allowed(false));
             rises.push_back(contests[i].against_baseline());
-            known.push_back(&entries[i]);
+            known.push_back(i);
         }
     }
-    const std::vector<RankEstimate> least = rank_tests(at_best, paired);
-    const std::vector<RankEstimate> most = rank_tests(at_worst, paired);
-    const std::vector<RankEstimate> plain = rank_tests(rises, paired);
+    const std::vector<RankEstimate> least = rank_tests(at_best, matchup.paired);
+    const std::vector<RankEstimate> most = rank_tests(at_worst, matchup.paired);
+    const std::vector<RankEstimate> plain = rank_tests(rises, matchup.paired);
     for (std::size_t i = 0; i < known.size(); ++i) {
-        const bool bounded = known[i]->value->high_ns != kUnbounded;
-        set_outcome(*known[i],
-                    least[i].proven() && least[i].low > 0 ? GateOutcome::kFail
-                    : most[i].high <= 0 && bounded        ? GateOutcome::kPass
-                                                          : GateOutcome::kUnproven,
-                    "the rounds prove neither a larger rise nor a smaller one");
-        known[i]->rise = Interval{std::llround(plain[i].low), std::llround(plain[i].high)};
+        GateEntry& entry = entries[known[i]];
+        const bool exceeds = least[i].proven() && least[i].low > 0;
+        const bool drifts = exceeds && drift_may_explain(matchup.apart()[known[i]], at_best[i], least[i].shift);
+        const bool holds = most[i].high <= 0 && entry.value->high_ns != kUnbounded;
+        set_outcome(entry,
+                    exceeds && !drifts ? GateOutcome::kFail
+                    : holds            ? GateOutcome::kPass
+                                       : GateOutcome::kUnproven,
+                    drifts ? "a drift from day to day may explain the rise"
+                           : "the rounds prove neither a larger rise nor a smaller one");
+        entry.rise = Interval{std::llround(plain[i].low), std::llround(plain[i].high)};
     }
 }
 
@@ -155,7 +159,7 @@ std::vector<GateEntry> check_contests(const GateLimit& limit, const Comparison& 
         }
     }
     if (matchup.has_enough_rounds()) {
-        decide_by_ranks(contests, entries, matchup.paired);
+        decide_by_ranks(contests, entries, matchup);
     }
     for (std::size_t i = 0; i < entries.size(); ++i) {
         if (entries[i].outcome == GateOutcome::kPass && !matchup.is_one_run_a_side()) {
@@ -168,11 +172,6 @@ std::vector<GateEntry> check_contests(const GateLimit& limit, const Comparison& 
                 set_outcome(entries[i], GateOutcome::kUnproven,
                             "the candidate's rounds are shorter, and so meet fewer bursts");
             }
-        }
-        const Verdict verdict = comparison.judgement.verdict;
-        if (entries[i].outcome == GateOutcome::kFail && matchup.apart()[i].baseline.front().run->is_day &&
-            verdict != Verdict::kWorse && verdict != Verdict::kMixed) {
-            set_outcome(entries[i], GateOutcome::kUnproven, "a drift from day to day may explain the rise");
         }
         // However wide its buckets, a run is no worse than itself.
         if (entries[i].baseline && entries[i].baseline->high_ns != kUnbounded && identical(matchup.apart()[i])) {
