@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/views/rows.hpp"
+#include "analysis/views/layout.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/own_marks.hpp"
 #include "libbc635/result/pooling.hpp"

@@ -1,4 +1,4 @@
-#include "analysis/views/rows.hpp"
+#include "analysis/views/layout.hpp"
 
 #include <algorithm>
 #include <array>

@@ -20,8 +20,6 @@ std::optional<Client> daemon_with_card(const Context& context, const MeasureOpti
 class CardLink {
 public:
     CardLink(const Context& context, const MeasureOptions& options);
-    CardLink(const CardLink&) = delete;
-    CardLink& operator=(const CardLink&) = delete;
     ~CardLink();
 
     bool through_daemon() const noexcept { return daemon_.has_value(); }

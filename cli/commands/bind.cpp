@@ -24,18 +24,15 @@ std::string_view target_that_restores(const PciCard& card) {
 void report_binding(const Context& context, const PciCard& before, const PciCard& after) {
     const std::string undo = bind_command(before, target_that_restores(before));
     const bool changed = before.driver != after.driver;
-    if (context.json) {
-        const auto driver = [](const PciCard& card) { return card.driver.empty() ? Value() : Value(card.driver); };
-        print_json(Value::Object{{"slot", after.address},
-                                 {"driver", driver(after)},
-                                 {"previous_driver", driver(before)},
-                                 {"undo", changed ? Value(undo) : Value()}});
-        return;
-    }
+    const Value report = Value::Object{{"slot", after.address},
+                                       {"driver", unless_empty(after.driver)},
+                                       {"previous_driver", unless_empty(before.driver)},
+                                       {"undo", changed ? Value(undo) : Value()}};
     const std::string holder = after.driver.empty() ? "No driver" : printable(after.driver);
-    print(changed ? fmt::format("{} now holds the card at {}, until the next boot.\nTo undo: {}\n", holder,
-                                after.address, undo)
-                  : fmt::format("{} holds the card at {}, as before.\n", holder, after.address));
+    print(context.json ? to_indented_json(report)
+          : changed    ? fmt::format("{} now holds the card at {}, until the next boot.\nTo undo: {}\n", holder,
+                                     after.address, undo)
+                       : fmt::format("{} holds the card at {}, as before.\n", holder, after.address));
 }
 
 }  // namespace

@@ -11,10 +11,6 @@
 namespace bc635::cli {
 namespace {
 
-Value text_or_null(std::string_view text) {
-    return text.empty() ? Value() : Value(text);
-}
-
 Value describe_pci_card(const PciCard& card) {
     const CardAccess* access = card.driver.empty() ? nullptr : access_by_driver(card.driver);
     const std::optional<Obstacle> obstacle = access == nullptr ? unbound_obstacle(card) : find_obstacle(card, *access);
@@ -25,13 +21,13 @@ Value describe_pci_card(const PciCard& card) {
         {"generation", card.generation == Generation::kV2 ? "V2" : "V1"},
         {"revision", card.revision},
         {"simulated", card.simulated},
-        {"driver", text_or_null(card.driver)},
+        {"driver", unless_empty(card.driver)},
         {"source", access == nullptr ? Value() : Value(access->source)},
         {"irq", card.irq_is_final ? card.irq : std::nullopt},
         {"shared_with", card.irq_is_final ? Value(irq_sharers(card)) : Value()},
         {"iommu_group", group ? Value(group->number) : Value()},
         {"owner",
-         owner ? Value(Value::Object{{"pid", owner->pid}, {"program", text_or_null(owner->program)}}) : Value()},
+         owner ? Value(Value::Object{{"pid", owner->pid}, {"program", unless_empty(owner->program)}}) : Value()},
         // What this user may open says nothing about a card that someone is using.
         {"problem", obstacle && !owner ? Value(obstacle->text()) : Value()}};
 }

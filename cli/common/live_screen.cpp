@@ -1,16 +1,14 @@
 #include "cli/common/live_screen.hpp"
 
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstdlib>
 
 #include "cli/common/context.hpp"
-#include "libbc635/base/errors.hpp"
+#include "engine/system/signals.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -34,17 +32,8 @@ bool LiveScreen::available() {
     return screen().is_terminal && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-LiveScreen::LiveScreen() {
-    sigset_t handled;
-    sigemptyset(&handled);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH}) {
-        sigaddset(&handled, signal);
-    }
-    signals_ = Fd(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK));
-    if (!signals_) {
-        throw environment_error("cannot watch for signals: {}", errno_text());
-    }
-    pthread_sigmask(SIG_BLOCK, &handled, nullptr);
+LiveScreen::LiveScreen()
+    : signals_(divert_signals(signal_set({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH}))) {
     take();
 }
 

@@ -20,8 +20,6 @@ public:
     static bool available();
 
     LiveScreen();
-    LiveScreen(const LiveScreen&) = delete;
-    LiveScreen& operator=(const LiveScreen&) = delete;
     ~LiveScreen() { give_back(); }
 
     /// Replaces what is shown. The lines must fit.

@@ -6,17 +6,16 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <set>
 
 #include "cli/common/shell.hpp"
+#include "engine/system/signals.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -58,8 +57,7 @@ public:
         sigfillset(&signals);
         sigprocmask(SIG_SETMASK, &signals, nullptr);
         std::signal(SIGCHLD, SIG_DFL);
-        sigemptyset(&signals);
-        sigaddset(&signals, SIGCHLD);
+        signals = signal_set({SIGCHLD});
         child_ends_ = Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
         // Whatever kills the measurement by its group or its name must spare the keeper.
         setsid();

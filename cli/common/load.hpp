@@ -28,8 +28,6 @@ public:
 
     /// Forks the keeper, so make it before any thread is started or any device is opened. Throws Error.
     BackgroundLoad(const std::string& command, const LoadConfinement& confinement);
-    BackgroundLoad(const BackgroundLoad&) = delete;
-    BackgroundLoad& operator=(const BackgroundLoad&) = delete;
     ~BackgroundLoad() { stop(); }
 
     /// Returns once the shell runs. Throws Error.

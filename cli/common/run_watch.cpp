@@ -7,17 +7,14 @@
 #include <array>
 #include <utility>
 
-#include "libbc635/base/file.hpp"
+#include "engine/system/signals.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::cli {
 
-StopRequest::StopRequest() : awake_ns_(now_ns(CLOCK_MONOTONIC)) {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    sigaddset(&signals_, SIGCONT);  // Blocked, it still continues the process, and stays as the trace of that.
+/// Blocked, SIGCONT still continues the process, and stays as the trace of that.
+StopRequest::StopRequest() : signals_(signal_set({SIGINT, SIGTERM, SIGCONT})), awake_ns_(now_ns(CLOCK_MONOTONIC)) {
     // nohup ignores SIGHUP, and blocking it would bring it back.
     struct sigaction hangup {};
     if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {

@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstring>
 
 #include "daemon/app/reloader.hpp"
@@ -17,6 +16,7 @@
 #include "daemon/metrics/metric_totals.hpp"
 #include "daemon/metrics/metrics_service.hpp"
 #include "daemon/timers/timer_service.hpp"
+#include "engine/system/signals.hpp"
 #include "libbc635/client/protocol.hpp"
 
 namespace bc635::daemon {
@@ -47,9 +47,11 @@ Daemon::Daemon(Options options)
       started_ns_(now_ns(CLOCK_BOOTTIME)),
       run_lock_(lock_folder(options_.folders.run, "run", 0755)),
       state_(options_.folders.state),
-      signals_(loop_, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
+      signals_(divert_signals(signal_set({SIGTERM, SIGINT, SIGHUP}))),
+      signal_watch_(loop_, signals_.get()),
       worker_(loop_),
       router_(geteuid()) {
+    signal_watch_.when_readable([this] { take_signal(); });
     router_.add_query("status", "status", [this](const Request& request) { return status(request); });
 
     const History::Sources history_sources{[this] { state_.hold(); }, [this] { measurements_->collect(); },
@@ -108,14 +110,17 @@ void Daemon::run() {
     log(LogLevel::kInfo, "stopped");
 }
 
-void Daemon::on_signal(int number) {
-    if (number == SIGHUP) {
-        log(LogLevel::kInfo, "reloading on SIGHUP");
-        reloader_->reload();
-        return;
+void Daemon::take_signal() {
+    for (signalfd_siginfo taken{}; read(signals_.get(), &taken, sizeof taken) == sizeof taken;) {
+        if (taken.ssi_signo == SIGHUP) {
+            log(LogLevel::kInfo, "reloading on SIGHUP");
+            reloader_->reload();
+        } else {
+            log(LogLevel::kInfo, "stopping on SIG{}", sigabbrev_np(static_cast<int>(taken.ssi_signo)));
+            loop_.stop();
+        }
     }
-    log(LogLevel::kInfo, "stopping on SIG{}", sigabbrev_np(number));
-    loop_.stop();
+    signal_watch_.when_readable([this] { take_signal(); });
 }
 
 Value Daemon::status(const Request& request) {

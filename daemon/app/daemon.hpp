@@ -7,7 +7,6 @@
 
 #include "daemon/app/notifier.hpp"
 #include "daemon/config/options.hpp"
-#include "daemon/loop/signals.hpp"
 #include "daemon/service/service.hpp"
 
 namespace bc635::daemon {
@@ -39,7 +38,7 @@ private:
 
     template <typename Kind, typename... Arguments>
     Kind& start(Arguments&... arguments);
-    void on_signal(int number);
+    void take_signal();
     Value status(const Request& request);
 
     Options options_;
@@ -47,7 +46,8 @@ private:
     Fd run_lock_;
     EventLoop loop_;
     StateFolder state_;
-    Signals signals_;
+    Fd signals_;  ///< Before any thread that measures, so that none of them interrupts a sampler.
+    Watch signal_watch_;
     Worker worker_;
     Router router_;
     Services services_;

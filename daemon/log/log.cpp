@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <future>
 
-#include "daemon/log/background_thread.hpp"
+#include "engine/system/background_thread.hpp"
 #include "libbc635/base/file.hpp"
 #include "libbc635/base/text.hpp"
 

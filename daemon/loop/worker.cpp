@@ -7,7 +7,7 @@
 
 #include <utility>
 
-#include "daemon/log/background_thread.hpp"
+#include "engine/system/background_thread.hpp"
 
 namespace bc635::daemon {
 namespace {

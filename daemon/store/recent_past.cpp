@@ -25,22 +25,12 @@ constexpr std::int64_t kAgePerLength = 10;
 constexpr std::size_t kMostSlotsInSlice = 16;
 constexpr std::size_t kMostSpikesInSlice = 10;  ///< Of the worst, and as many of the latest.
 
-void shorten_timeline(std::vector<TimelineSlot>& timeline) {
-    while (timeline.size() > kMostSlotsInSlice) {
-        std::vector<TimelineSlot> doubled = std::exchange(timeline, {});
-        for (TimelineSlot& slot : doubled) {
-            slot.length_ns *= 2;
-        }
-        merge_timeline(timeline, doubled);
-    }
-}
-
 std::shared_ptr<const PastSlice> pack_slice(Result result, std::int64_t begin_ns, std::int64_t end_ns) {
     std::string buckets;
     for (Series& series : result.series) {
         pack_histogram(buckets, std::exchange(series.histogram, {}));
         pack_histogram(buckets, std::exchange(series.missed_histogram, {}));
-        shorten_timeline(series.timeline);
+        merge_timeline(series.timeline, std::exchange(series.timeline, {}), kMostSlotsInSlice);
     }
     result.spikes.thin_out(kMostSpikesInSlice);
     buckets.shrink_to_fit();

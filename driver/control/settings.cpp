@@ -115,13 +115,6 @@ std::string hex_bytes(const Bytes& bytes) {
     return join(mapped(bytes, [](std::uint8_t byte) { return fmt::format("{:02X}", byte); }), " ");
 }
 
-std::tm utc_calendar(std::int64_t unix_ns) noexcept {
-    const std::time_t seconds = floor_div(unix_ns, kSecond);
-    std::tm calendar{};
-    gmtime_r(&seconds, &calendar);
-    return calendar;
-}
-
 const std::vector<CardSetting>& card_settings() {
     static const std::vector<CardSetting> settings = make_card_settings();
     return settings;

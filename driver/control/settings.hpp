@@ -23,7 +23,6 @@ struct Codec {
 Bytes to_big_endian(std::int64_t value, int size);
 /// "10 01".
 std::string hex_bytes(const Bytes& bytes);
-std::tm utc_calendar(std::int64_t unix_ns) noexcept;
 
 struct CardSetting {
     enum class Kind : std::uint8_t {

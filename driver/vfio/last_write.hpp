@@ -17,8 +17,6 @@ class LastWrite {
 public:
     /// Throws Error.
     LastWrite(int fd, off_t position);
-    LastWrite(const LastWrite&) = delete;
-    LastWrite& operator=(const LastWrite&) = delete;
     /// Writes nothing.
     ~LastWrite();
 

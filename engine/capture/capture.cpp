@@ -1,8 +1,8 @@
 #include "engine/capture/capture.hpp"
 
 #include <chrono>
-#include <thread>
 
+#include "engine/system/background_thread.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -13,7 +13,6 @@ constexpr std::int64_t kCaptureTickNs = 100 * kMillisecond;
 constexpr std::size_t kMostGapsShown = 8;
 /// An idle capture must not wear out a memory card.
 constexpr std::int64_t kIdleMarkIntervalNs = 30 * kSecond;
-/// The usual 8 MiB is the whole of a user's limit on locked memory.
 constexpr std::size_t kCaptureStackBytes = 512 * kKibibyte;
 
 std::string interface_fault(const TapOptions& options, LinkState state) {
@@ -62,28 +61,14 @@ void Capture::start(std::vector<CaptureGap> gaps, std::optional<CaptureGap> open
     }
     publish();
 
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, kCaptureStackBytes);
-    const int error_number = pthread_create(
-        &thread_, &attributes,
-        [](void* self) -> void* {
-            static_cast<Capture*>(self)->run();
-            return nullptr;
-        },
-        this);
-    pthread_attr_destroy(&attributes);
-    if (error_number != 0) {
-        throw environment_error("cannot start a thread to capture: {}", errno_text(error_number));
-    }
-    has_thread_ = true;
-    pthread_setname_np(thread_, "bc635-capture");
+    start_background_thread(
+        "bc635-capture", [this] { thread_ = std::thread(&Capture::run, this); }, kCaptureStackBytes);
 }
 
 void Capture::stop() noexcept {
     request_stop();
-    if (std::exchange(has_thread_, false)) {
-        pthread_join(thread_, nullptr);
+    if (thread_.joinable()) {
+        thread_.join();
     }
 }
 

@@ -2,8 +2,6 @@
 
 #include <bc635/result.hpp>
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -11,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "engine/capture/interface_drops.hpp"
 #include "engine/capture/progress.hpp"
@@ -69,15 +68,13 @@ struct CapturePlan {
     std::function<void(std::int64_t)> mark;
 };
 
-/// Takes one interface's packets to a destination, with card time, on a thread of its own. The thread has the CPUs and
-/// the signal mask of the one that makes it. It takes about 240 KiB, so keep it off the stack.
+/// Takes one interface's packets to a destination, with card time, on a thread of its own. The thread has the CPUs of
+/// the one that makes it. It takes about 240 KiB, so keep it off the stack.
 class Capture final : private PacketSink {
 public:
     /// From now on the kernel keeps packets for it, and no more for `earlier`, if that has the same interface. The feed
     /// must outlive it. Throws Error.
     Capture(CapturePlan plan, ClockFeed& feed, Capture* earlier = nullptr);
-    Capture(const Capture&) = delete;
-    Capture& operator=(const Capture&) = delete;
     ~Capture() override { stop(); }
 
     /// Starts to write. An earlier capture must have stopped; `gaps` are those to take over, and `open_gap` lasts until
@@ -125,8 +122,7 @@ private:
     CaptureProgress published_;
     Series published_arrivals_;
 
-    pthread_t thread_{};
-    bool has_thread_ = false;
+    std::thread thread_;
 };
 
 }  // namespace bc635

@@ -15,31 +15,18 @@
 namespace bc635 {
 namespace {
 
-class CompiledFilter {
-public:
-    /// Throws Error.
-    CompiledFilter(pcap_t* handle, const std::string& expression) {
-        constexpr std::size_t kLongestFilter = 16 * kKibibyte;
-        if (expression.size() > kLongestFilter) {
-            throw bad_input("a filter may have {} bytes, and this one has {}", kLongestFilter, expression.size());
-        }
-        if (pcap_compile(handle, &program_, expression.c_str(), 1, PCAP_NETMASK_UNKNOWN) != 0) {
-            throw bad_input("bad filter {}: {}; see 'man pcap-filter'", quote(expression), pcap_geterr(handle));
-        }
+/// Throws Error.
+std::shared_ptr<bpf_program> compiled(pcap_t* handle, const std::string& expression) {
+    constexpr std::size_t kLongestFilter = 16 * kKibibyte;
+    if (expression.size() > kLongestFilter) {
+        throw bad_input("a filter may have {} bytes, and this one has {}", kLongestFilter, expression.size());
     }
-    CompiledFilter(const CompiledFilter&) = delete;
-    CompiledFilter& operator=(const CompiledFilter&) = delete;
-    ~CompiledFilter() { pcap_freecode(&program_); }
-
-    void install(pcap_t* handle) {
-        if (pcap_setfilter(handle, &program_) != 0) {
-            throw environment_error("cannot set the filter: {}", pcap_geterr(handle));
-        }
+    const auto program = std::make_shared<bpf_program>();
+    if (pcap_compile(handle, program.get(), expression.c_str(), 1, PCAP_NETMASK_UNKNOWN) != 0) {
+        throw bad_input("bad filter {}: {}; see 'man pcap-filter'", quote(expression), pcap_geterr(handle));
     }
-
-private:
-    bpf_program program_{};
-};
+    return {program.get(), [program](bpf_program* code) { pcap_freecode(code); }};
+}
 
 /// libpcap adapts a program to the socket's kind of link as it attaches it, so it is read back from there.
 KernelFilter attached_filter(int socket) {
@@ -67,7 +54,7 @@ void check_filter(const std::string& expression) {
     for (const int link : {DLT_EN10MB, DLT_LINUX_SLL2, DLT_IEEE802_11_RADIO}) {
         const std::unique_ptr<pcap_t, void (*)(pcap_t*)> handle(pcap_open_dead(link, kLargestSnapLength), pcap_close);
         try {
-            const CompiledFilter valid(handle.get(), expression);
+            compiled(handle.get(), expression);
             return;
         } catch (const Error& error) {
             first_error = first_error.value_or(error);
@@ -77,7 +64,9 @@ void check_filter(const std::string& expression) {
 }
 
 KernelFilter compile_filter(pcap* handle, const std::string& expression) {
-    CompiledFilter(handle, expression).install(handle);
+    if (pcap_setfilter(handle, compiled(handle, expression).get()) != 0) {
+        throw environment_error("cannot set the filter: {}", pcap_geterr(handle));
+    }
     const KernelFilter filter = attached_filter(pcap_fileno(handle));
     if (filter.empty() || !attach_filter(pcap_fileno(handle), without_loopback_copies(filter))) {
         throw bad_input("the kernel cannot run the filter {}; simplify it, or raise net.core.optmem_max",

@@ -9,10 +9,6 @@
 namespace bc635 {
 namespace {
 
-Value unless_empty(const std::string& text) {
-    return text.empty() ? Value() : Value(text);
-}
-
 const char* capture_state(const CaptureProgress& progress) {
     if (progress.finished) {
         return "stopped";

@@ -12,8 +12,6 @@ class PageWriter {
 public:
     /// The step count goes on from that of a page that is already there.
     explicit PageWriter(const Path& run_folder);
-    PageWriter(const PageWriter&) = delete;
-    PageWriter& operator=(const PageWriter&) = delete;
     /// Leaves the page stale.
     ~PageWriter();
 

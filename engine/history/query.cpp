@@ -17,10 +17,6 @@ std::optional<std::int64_t> time_in(const Value& value) {
     return value.is_null() ? std::nullopt : std::optional(parse_time(value.as_string()));
 }
 
-Value name_value(const std::string& name) {
-    return name.empty() ? Value() : Value(name);
-}
-
 std::string name_in(const Value& value) {
     return value.is_null() ? "" : value.as_string();
 }
@@ -28,9 +24,7 @@ std::string name_in(const Value& value) {
 /// "2026-01-31", with "09:00" or "09:00:30" after it if wanted.
 std::int64_t parse_local_time(std::string_view text) {
     constexpr std::string_view kMidnight = "0000-00-00T00:00:00";
-    const time_t written = parse_time(fmt::format("{}{}Z", text, kMidnight.substr(text.size()))) / kSecond;
-    std::tm parts{};
-    gmtime_r(&written, &parts);
+    std::tm parts = utc_calendar(parse_time(fmt::format("{}{}Z", text, kMidnight.substr(text.size()))));
     parts.tm_isdst = -1;
     return mktime(&parts) * kSecond;
 }
@@ -91,7 +85,7 @@ HistoryQuery query_from_request(const Value& request, std::int64_t present_ns) {
 }
 
 Value to_value(const Incident& incident) {
-    return Value::Object{{"measurement", name_value(incident.measurement)},
+    return Value::Object{{"measurement", unless_empty(incident.measurement)},
                          {"kind", incident.kind},
                          {"start", time_value(incident.start_ns)},
                          {"end", time_value(incident.end_ns)},
@@ -100,7 +94,7 @@ Value to_value(const Incident& incident) {
 }
 
 Value to_value(const Gap& gap) {
-    Value value = Value::Object{{"measurement", name_value(gap.measurement)},
+    Value value = Value::Object{{"measurement", unless_empty(gap.measurement)},
                                 {"start", time_value(gap.start_ns)},
                                 {"end", time_value(gap.end_ns)},
                                 {"reason", gap.reason}};
@@ -112,7 +106,7 @@ Value to_value(const TimeReading& reading) {
 }
 
 Value to_value(const HistorySpan& span) {
-    Value value = Value::Object{{"measurement", name_value(span.measurement)},
+    Value value = Value::Object{{"measurement", unless_empty(span.measurement)},
                                 {"from", time_value(span.from_ns)},
                                 {"to", time_value(span.to_ns)},
                                 {"column_ns", span.column_ns}};

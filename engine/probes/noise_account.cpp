@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "engine/trace/analysis.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/timeline.hpp"
 
@@ -157,16 +158,15 @@ Value NoiseSources::ranked(std::int64_t observed_ns) const {
     for (const auto& [key, share] : largest_first(shares_)) {
         listed[{key.first, listed.size() < kMostSourcesNamed ? key.second : kOtherSources}].merge(share);
     }
-    Value::Array sources;
-    for (const auto& [key, share] : largest_first(listed)) {
-        sources.emplace_back(Value::Object{{"kind", key.first},
-                                           {"name", key.second},
-                                           {"count", share.count},
-                                           {"lost_percent", ratio_of(100.0 * share.sum_ns, observed_ns)},
-                                           {"mean_ns", ratio_of(share.sum_ns, share.count)},
-                                           {"max_ns", share.max_ns}});
-    }
-    return sources;
+    return mapped<Value>(largest_first(listed), [&](const auto& source) {
+        const auto& [key, share] = source;
+        return Value::Object{{"kind", key.first},
+                             {"name", key.second},
+                             {"count", share.count},
+                             {"lost_percent", ratio_of(100.0 * share.sum_ns, observed_ns)},
+                             {"mean_ns", ratio_of(share.sum_ns, share.count)},
+                             {"max_ns", share.max_ns}};
+    });
 }
 
 Value counted_noise_sources(const InterruptTable& before, const InterruptTable& after, const std::vector<int>& cpus) {

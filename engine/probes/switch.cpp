@@ -15,6 +15,7 @@
 #include "engine/system/clock_steps.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/size.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -47,9 +48,7 @@ public:
     ~SwitchTasks() { end(); }
 
     std::vector<const RealtimeThread*> threads() const {
-        std::vector<const RealtimeThread*> all(threads_.size());
-        std::ranges::transform(threads_, all.begin(), [](const auto& thread) { return thread.get(); });
-        return all;
+        return mapped<const RealtimeThread*>(threads_, [](const auto& thread) { return thread.get(); });
     }
 
     void start() noexcept { std::ranges::for_each(threads_, &RealtimeThread::start); }

@@ -127,12 +127,7 @@ std::string explain_lock_denial(MemoryLock granted, const Privileges& privileges
 Fd limit_idle_states(std::int64_t limit_ns, const Path& device) {
     Fd fd = open_file(device, O_WRONLY);
     const auto limit_us = static_cast<std::int32_t>(limit_ns / kMicrosecond);
-    if (fd && write(fd.get(), &limit_us, sizeof limit_us) != sizeof limit_us) {
-        const int error_number = errno;
-        fd = Fd();
-        errno = error_number;
-    }
-    return fd;
+    return fd && write(fd.get(), &limit_us, sizeof limit_us) == sizeof limit_us ? std::move(fd) : Fd();
 }
 
 std::string explain_idle_denial(int error_number) {

@@ -20,8 +20,6 @@ public:
 
     /// Throws Error, naming the CPUs that can be used, if this one cannot.
     RealtimeThread(const std::string& name, int cpu, int priority, Work work);
-    RealtimeThread(const RealtimeThread&) = delete;
-    RealtimeThread& operator=(const RealtimeThread&) = delete;
     ~RealtimeThread() { stop(); }
 
     void start() noexcept;

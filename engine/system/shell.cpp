@@ -7,6 +7,8 @@
 
 #include <array>
 
+#include "engine/system/signals.hpp"
+
 namespace bc635 {
 
 /// Unlike fork, this does not make the samplers' pages fault.
@@ -15,9 +17,7 @@ int spawn_shell(const std::string& command, ShellPlace place, pid_t& shell, char
     posix_spawnattr_init(&how);  // No signal is blocked, and the policy is SCHED_OTHER.
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    sigset_t restored;
-    sigemptyset(&restored);
-    sigaddset(&restored, SIGPIPE);
+    sigset_t restored = signal_set({SIGPIPE});
     int flags =
         POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (place == ShellPlace::kOwnGroup ? POSIX_SPAWN_SETPGROUP : 0);
     if (place == ShellPlace::kApart) {

@@ -16,8 +16,6 @@ class DraftFile {
 public:
     /// It gets the mode of the file that it is to replace, and its owner where that is allowed; else `new_mode`.
     explicit DraftFile(Path path, mode_t new_mode = 0666);
-    DraftFile(const DraftFile&) = delete;
-    DraftFile& operator=(const DraftFile&) = delete;
     ~DraftFile();
 
     int fd() const noexcept { return file_.get(); }

@@ -19,6 +19,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// The pieces between runs of white space.
 std::vector<std::string_view> words(std::string_view text);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+inline std::optional<std::string> unless_empty(std::string_view text) {
+    return text.empty() ? std::nullopt : std::optional<std::string>(text);
+}
 
 /// The whole text as a number, or nothing. `to_number` gives only finite ones.
 std::optional<std::int64_t> to_integer(std::string_view text, int base = 10) noexcept;

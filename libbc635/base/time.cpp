@@ -29,9 +29,7 @@ constexpr std::array<Unit, 9> kUnits{{{"d", kDay},
 constexpr std::int64_t kLongestDuration = 36'500 * kDay;
 
 std::string format_date_and_second(std::int64_t unix_ns) {
-    const std::time_t seconds = floor_div(unix_ns, kSecond);
-    std::tm parts{};
-    gmtime_r(&seconds, &parts);
+    const std::tm parts = utc_calendar(unix_ns);
     return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday,
                        parts.tm_hour, parts.tm_min, parts.tm_sec);
 }
@@ -91,6 +89,13 @@ std::string format_duration(std::int64_t ns) {
         return "0s";
     }
     return format_decimal(static_cast<double>(ns) / static_cast<double>(unit->ns), 3) + std::string(unit->name);
+}
+
+std::tm utc_calendar(std::int64_t unix_ns) noexcept {
+    const std::time_t seconds = floor_div(unix_ns, kSecond);
+    std::tm calendar{};
+    gmtime_r(&seconds, &calendar);
+    return calendar;
 }
 
 std::string format_time(std::int64_t unix_ns) {

@@ -40,6 +40,7 @@ std::int64_t parse_duration(std::string_view text, std::int64_t min_ns, std::int
 /// In the largest unit that suits it, to three decimals at most: "100ns", "1.5ms", "2h".
 std::string format_duration(std::int64_t ns);
 
+std::tm utc_calendar(std::int64_t unix_ns) noexcept;
 /// RFC 3339 in UTC. The first has whole seconds, the second nine decimals.
 std::string format_time(std::int64_t unix_ns);
 std::string format_precise_time(std::int64_t unix_ns);

@@ -14,8 +14,6 @@ class NameLock {
 public:
     /// Throws Error if another process holds the name, or if the folder takes no new file or no more data.
     explicit NameLock(const Path& path);
-    NameLock(const NameLock&) = delete;
-    NameLock& operator=(const NameLock&) = delete;
     ~NameLock();
 
 private:

@@ -58,10 +58,11 @@ private:
         std::vector<std::string> tried;
         for (const Path& folder : folders_) {
             path_ = folder / kSocketName;
-            const int error = connect_to_path();
-            if (error == 0) {
+            socket_ = connect_patiently(path_, timeout_ns_);
+            if (socket_) {
                 return;
             }
+            const int error = errno;
             if (error == EACCES) {
                 throw environment_error("no permission to connect to {}; run as root, or join the socket's group",
                                         quote(path_.native()));
@@ -76,19 +77,6 @@ private:
         }
         throw environment_error("no daemon listens on {}; start bc635d, or name its folder with --run-dir",
                                 join(tried, " or "));
-    }
-
-    /// Returns 0 or the error number.
-    int connect_to_path() {
-        Fd attempt(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-        // This bounds the wait in connect while the daemon's backlog is full.
-        const timeval patience{timeout_ns_ / kSecond, timeout_ns_ % kSecond / kMicrosecond};
-        if (!attempt || setsockopt(attempt.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
-            !use_socket_path(connect, attempt.get(), path_)) {
-            return errno;
-        }
-        socket_ = std::move(attempt);
-        return 0;
     }
 
     void send_line(std::string_view line) {

@@ -4,6 +4,7 @@
 #include <sys/un.h>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/time.hpp"
 
 namespace bc635 {
 
@@ -24,6 +25,14 @@ bool use_socket_path(int (*call)(int, const sockaddr*, socklen_t), int socket, c
     }
     name.copy(address.sun_path, name.size());
     return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+}
+
+Fd connect_patiently(const Path& path, std::int64_t patience_ns) {
+    Fd link(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const timeval patience{patience_ns / kSecond, patience_ns % kSecond / kMicrosecond};
+    const bool connected = link && setsockopt(link.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+                           use_socket_path(connect, link.get(), path);
+    return connected ? std::move(link) : Fd();
 }
 
 }  // namespace bc635

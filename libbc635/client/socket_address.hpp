@@ -10,4 +10,7 @@ namespace bc635 {
 /// it fails.
 bool use_socket_path(int (*call)(int, const sockaddr*, socklen_t), int socket, const Path& path);
 
+/// A stream socket whose `connect` and sends wait that long at most. Empty, with errno set, if it cannot connect.
+Fd connect_patiently(const Path& path, std::int64_t patience_ns);
+
 }  // namespace bc635

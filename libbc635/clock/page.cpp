@@ -30,14 +30,13 @@ int MappedPage::map(int fd, int protection) noexcept {
         return errno;
     }
     page.reset(static_cast<ClockPage*>(memory));
-    device = file.st_dev;
-    inode = file.st_ino;
+    identity = {file.st_dev, file.st_ino};
     return 0;
 }
 
 bool MappedPage::is_at(const Path& path) const noexcept {
     struct stat file {};
-    return page && stat(path.c_str(), &file) == 0 && file.st_dev == device && file.st_ino == inode &&
+    return page && stat(path.c_str(), &file) == 0 && identity == FileIdentity{file.st_dev, file.st_ino} &&
            file.st_size >= static_cast<off_t>(kClockPageSize);
 }
 

@@ -89,8 +89,7 @@ struct UnmapPage {
 /// A page in memory, and the file that it came from.
 struct MappedPage {
     std::unique_ptr<ClockPage, UnmapPage> page;
-    dev_t device = 0;
-    ino_t inode = 0;
+    FileIdentity identity;
 
     /// Returns 0 or an error number.
     int map(int fd, int protection) noexcept;

@@ -28,13 +28,14 @@ void coarsen(std::vector<TimelineSlot>& timeline, std::int64_t length_ns) {
 
 }  // namespace
 
-void merge_timeline(std::vector<TimelineSlot>& timeline, const std::vector<TimelineSlot>& more) {
+void merge_timeline(std::vector<TimelineSlot>& timeline, const std::vector<TimelineSlot>& more,
+                    std::size_t most_slots) {
     for (const TimelineSlot& slot : more) {
         if (!timeline.empty() && timeline.front().length_ns < slot.length_ns) {
             coarsen(timeline, slot.length_ns);
         }
         add_slot(timeline, slot, timeline.empty() ? slot.length_ns : timeline.front().length_ns);
-        while (timeline.size() > kMostTimelineSlots) {
+        while (timeline.size() > most_slots) {
             coarsen(timeline, 2 * timeline.front().length_ns);
         }
     }

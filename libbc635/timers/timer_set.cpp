@@ -63,13 +63,8 @@ int receive_welcome(int fd, Welcome& welcome) noexcept {
 }  // namespace
 
 int TimerSet::open(const Path& run_folder, std::uint32_t capacity) {
-    Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const timeval patience{.tv_sec = kPatienceNs / kSecond};
-    if (!socket || setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
-        !use_socket_path(connect, socket.get(), run_folder / kTimerSocketName)) {
-        return socket_failure();
-    }
-    return open(std::move(socket), capacity);
+    Fd socket = connect_patiently(run_folder / kTimerSocketName, kPatienceNs);
+    return socket ? open(std::move(socket), capacity) : socket_failure();
 }
 
 int TimerSet::open(Fd socket, std::uint32_t capacity) {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "analysis/views/figures.hpp"
+#include "analysis/views/layout.hpp"
 #include "analysis/views/result_text.hpp"
-#include "analysis/views/rows.hpp"
 #include "libbc635/formats/load.hpp"
 #include "tests/unit/samples.hpp"
 

@@ -1,4 +1,4 @@
-#include "daemon/log/background_thread.hpp"
+#include "engine/system/background_thread.hpp"
 
 #include <pthread.h>
 
@@ -7,16 +7,14 @@
 
 #include "libbc635/base/errors.hpp"
 
-namespace bc635::daemon {
+namespace bc635 {
 
-void start_background_thread(const char* name, const std::function<void()>& start) {
-    // The stack will be locked in memory, and the default of 8 MiB is the whole of a user's usual limit.
-    constexpr std::size_t kStackBytes = 256U << 10;
+void start_background_thread(const char* name, const std::function<void()>& start, std::size_t stack_bytes) {
     pthread_attr_t usual;
     pthread_attr_t small;
     pthread_getattr_default_np(&usual);
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, kStackBytes);
+    pthread_attr_setstacksize(&small, stack_bytes);
     // A thread inherits its name and its mask.
     std::array<char, 16> own_name{};
     pthread_getname_np(pthread_self(), own_name.data(), own_name.size());
@@ -40,4 +38,4 @@ void start_background_thread(const char* name, const std::function<void()>& star
     }
 }
 
-}  // namespace bc635::daemon
+}  // namespace bc635
