@@ -7,7 +7,6 @@
 
 #include "analysis/views/figures.hpp"
 #include "analysis/views/header.hpp"
-#include "analysis/views/layout.hpp"
 #include "analysis/views/result_figures.hpp"
 #include "analysis/views/rounds_text.hpp"
 #include "analysis/views/text_table.hpp"

@@ -6,7 +6,6 @@
 
 #include "analysis/views/figures.hpp"
 #include "analysis/views/header.hpp"
-#include "analysis/views/layout.hpp"
 #include "analysis/views/result_text.hpp"
 #include "analysis/views/text_table.hpp"
 #include "libbc635/base/lists.hpp"

@@ -1,6 +1,5 @@
 #include "daemon/store/state_folder.hpp"
 
-#include <fcntl.h>
 
 #include "daemon/log/log.hpp"
 #include "daemon/service/names.hpp"

@@ -7,7 +7,6 @@
 #include "driver/control/settings.hpp"
 #include "engine/clock/named_offset.hpp"
 #include "libbc635/base/text.hpp"
-#include "libbc635/base/time.hpp"
 
 namespace bc635 {
 

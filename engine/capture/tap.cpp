@@ -8,7 +8,6 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <utility>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"

@@ -2,7 +2,6 @@
 
 #include "engine/system/cpus.hpp"
 #include "engine/system/machine.hpp"
-#include "libbc635/base/time.hpp"
 
 namespace bc635 {
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <boost/nowide/utf/utf.hpp>
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <numeric>

@@ -11,8 +11,18 @@ struct Drift {
     int days;       ///< A side.
 };
 
-/// The share of the trials in which adjacent spans get a verdict that claims a change.
-double share_with_a_change(const Drift& drift, int trials, double factor = 1, bool as_plain_rounds = false) {
+bool claims_a_change(const std::vector<Comparison>& comparisons) {
+    const Verdict verdict = comparisons.front().judgement.verdict;
+    return verdict != Verdict::kSame && verdict != Verdict::kInconclusive;
+}
+
+bool fails_the_gate(const std::vector<Comparison>& comparisons) {
+    return check_regressions(comparisons, {parse_limits("p50=2%", LimitOn::kRise)}).outcome() == GateOutcome::kFail;
+}
+
+/// The share of the trials in which a change is claimed between adjacent spans.
+double share_with_a_change(const Drift& drift, int trials, double factor = 1, bool as_plain_rounds = false,
+                           bool (*is_claimed)(const std::vector<Comparison>&) = claims_a_change) {
     BurstyMachine machine{.cpus = 2, .noise = 0.1, .alarms = 1e7};
     int claims = 0;
     for (int trial = 0; trial < trials; ++trial) {
@@ -31,8 +41,7 @@ double share_with_a_change(const Drift& drift, int trials, double factor = 1, bo
             }
         }
         require_enough_days(sides);
-        const Verdict verdict = compare(sides).front().judgement.verdict;
-        claims += verdict == Verdict::kSame || verdict == Verdict::kInconclusive ? 0 : 1;
+        claims += is_claimed(compare(sides)) ? 1 : 0;
     }
     return static_cast<double>(claims) / trials;
 }
@@ -52,6 +61,13 @@ TEST(Days, WouldGetManyByRanksAlone) {
 
 TEST(Days, StillShowARealChange) {
     EXPECT_GE(share_with_a_change({0.5, 0, 7}, 20, 2), 0.9);
+}
+
+TEST(Days, FailTheGateOnlyByMoreThanADrift) {
+    const Drift rising{1, 0.02, 7};
+    EXPECT_GT(share_with_a_change(rising, 40, 1, true, fails_the_gate), 0.2);
+    EXPECT_LE(share_with_a_change(rising, 40, 1, false, fails_the_gate), 0.05);
+    EXPECT_GE(share_with_a_change({0.5, 0, 7}, 20, 2.5, false, fails_the_gate), 0.9);
 }
 
 TEST(Days, AreRoundsOnlyIfEachSideHasFive) {
