@@ -1,6 +1,5 @@
 #include "daemon/store/state_folder.hpp"
 
-
 #include "daemon/log/log.hpp"
 #include "daemon/service/names.hpp"
 #include "daemon/store/checkpoint_file.hpp"
