@@ -29,8 +29,13 @@ void StageFinder::see(const PerfRecord& record) noexcept {
         }
     } else if (!thread_.latency_ns && !thread_.record_lost && latency_ns >= irq_.latency_ns.value_or(0)) {
         thread_.latency_ns = latency_ns;
-        irq_.record_lost = !woken_;  // Another CPU may have woken it.
     }
+}
+
+std::array<Sighting, 2> StageFinder::sightings() const noexcept {
+    const bool unseen = waited_ && !woken_;
+    return {Sighting{irq_.latency_ns, irq_.record_lost || unseen},
+            Sighting{thread_.latency_ns, thread_.record_lost || unseen}};
 }
 
 StagedStream::StagedStream(int cpu, std::int64_t period_ns, std::optional<std::int64_t> phase_ns)
@@ -48,9 +53,14 @@ void StagedStream::start(Recorder& recorder) noexcept {
     TimerStream::start(recorder);
 }
 
+void StagedStream::serve_next(Recorder& recorder) noexcept {
+    wait_began_ns_ = now_ns(CLOCK_MONOTONIC);
+    TimerStream::serve_next(recorder);
+}
+
 void StagedStream::account(Recorder& recorder, std::int64_t latency_ns, std::uint64_t passed,
                            std::int64_t now) noexcept {
-    StageFinder finder(now - latency_ns, now);
+    StageFinder finder(now - latency_ns, now, wait_began_ns_ < now - latency_ns);
     while (const std::optional<PerfRecord> record = events_.next()) {
         finder.see(*record);
     }

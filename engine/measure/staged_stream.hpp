@@ -12,14 +12,17 @@ namespace bc635 {
 /// Whatever they say, due <= irq <= thread <= seen.
 class StageFinder {
 public:
-    StageFinder(std::int64_t due_ns, std::int64_t seen_ns) noexcept : due_ns_(due_ns), seen_ns_(seen_ns) {}
+    /// If the sampler `waited` from before the due time, a wake-up without a record is a lost one.
+    StageFinder(std::int64_t due_ns, std::int64_t seen_ns, bool waited) noexcept
+        : due_ns_(due_ns), seen_ns_(seen_ns), waited_(waited) {}
 
     void see(const PerfRecord& record) noexcept;
-    std::array<Sighting, 2> sightings() const noexcept { return {irq_, thread_}; }
+    std::array<Sighting, 2> sightings() const noexcept;
 
 private:
     std::int64_t due_ns_;
     std::int64_t seen_ns_;
+    bool waited_;
     Sighting irq_;
     Sighting thread_;
     bool woken_ = false;  ///< Only the first wake-up can be the timer's. A later one is by SIGCONT or for a page.
@@ -32,6 +35,7 @@ public:
     StagedStream(int cpu, std::int64_t period_ns, std::optional<std::int64_t> phase_ns);
 
     void start(Recorder& recorder) noexcept override;
+    void serve_next(Recorder& recorder) noexcept override;
 
 private:
     void account(Recorder& recorder, std::int64_t latency_ns, std::uint64_t passed, std::int64_t now) noexcept override;
@@ -39,6 +43,7 @@ private:
     PerfRequest request_;
     std::string name_ = request_.sampler_name();
     PerfEvent events_;
+    std::int64_t wait_began_ns_ = 0;
 };
 
 }  // namespace bc635

@@ -13,8 +13,8 @@ enum class Step { kIn, kWaking, kLost };
 using Steps = std::vector<std::pair<Step, std::int64_t>>;
 
 /// The alarm is due at 100, and the sampler has it at 200.
-std::array<Sighting, 2> sightings_in(const Steps& steps) {
-    StageFinder finder(100, 200);
+std::array<Sighting, 2> sightings_in(const Steps& steps, bool waited = true) {
+    StageFinder finder(100, 200, waited);
     for (const auto& [step, time_ns] : steps) {
         const std::array<std::uint64_t, 2> words{static_cast<std::uint64_t>(time_ns)};
         finder.see({step == Step::kLost ? PERF_RECORD_LOST : PERF_RECORD_SAMPLE, 0,
@@ -23,11 +23,11 @@ std::array<Sighting, 2> sightings_in(const Steps& steps) {
     return finder.sightings();
 }
 
-std::string stages_in(const Steps& steps) {
+std::string stages_in(const Steps& steps, bool waited = true) {
     const auto text = [](const Sighting& seen) {
         return seen.latency_ns ? std::to_string(*seen.latency_ns) : seen.record_lost ? "lost" : "none";
     };
-    const auto [irq, thread] = sightings_in(steps);
+    const auto [irq, thread] = sightings_in(steps, waited);
     return text(irq) + " " + text(thread);
 }
 
@@ -38,7 +38,10 @@ TEST(Stages, OnlyTheWakeUpThatEndsTheTimersWaitCounts) {
     EXPECT_EQ(stages_in({{kIn, 3}, {kWaking, 105}, {kIn, 130}, {kIn, 190}}), "5 30");
     // Never switched out, until after it had the alarm.
     EXPECT_EQ(stages_in({{kWaking, 105}, {kIn, 220}}), "5 none");
-    EXPECT_EQ(stages_in({}), "none none");
+    // Due before the wait began; and a wait of which the kernel kept no record.
+    EXPECT_EQ(stages_in({}, false), "none none");
+    EXPECT_EQ(stages_in({{kIn, 130}}, false), "none 30");
+    EXPECT_EQ(stages_in({}), "lost lost");
     // SIGSTOP, and SIGCONT.
     EXPECT_EQ(stages_in({{kWaking, 20}, {kIn, 21}, {kWaking, 180}, {kIn, 190}}), "none 90");
     // Woken from another CPU; and a full ring.
