@@ -35,6 +35,7 @@ LIBRARY_USERS = {
     "pcap": ["engine/capture/"],
     "sqlite3": ["engine/history/"],
     "zstd": ["engine/history/"],
+    "elfutils/": ["engine/stacks/"],
     "tracefs": ["engine/trace/"],
     "fmt/": ["libbc635/", "analysis/", "engine/", "driver/", "daemon/", "cli/", "tests/"],
 }

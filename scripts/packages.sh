@@ -4,7 +4,7 @@
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli11-dev libfmt-dev libspdlog-dev
     libtomlplusplus-dev nlohmann-json3-dev libpcap-dev libpci-dev libtracefs-dev libtraceevent-dev libgtest-dev)
-BUILD_PACKAGES+=(libsqlite3-dev libzstd-dev libsystemd-dev scdoc)
+BUILD_PACKAGES+=(libdw-dev libsqlite3-dev libzstd-dev libsystemd-dev scdoc)
 TEST_PACKAGES=(clang libclang-rt-dev lld python3 python3-pytest python3-pytest-xdist strace util-linux procps
     iproute2 rt-tests tcpdump tshark)
 # What chrony links. The tests unpack chrony itself, since installing it would start a service that sets the clock.

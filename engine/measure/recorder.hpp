@@ -70,6 +70,9 @@ public:
     /// When the next alarm is due, if there has been a sample since the last call. For the writer.
     std::optional<Moment> take_next_due() noexcept { return std::exchange(next_due_, std::nullopt); }
 
+    /// When the oldest unserved alarm is due. For the writer.
+    const std::optional<Moment>& awaited_due() const noexcept { return awaited_due_; }
+
     /// From now on, samples above the threshold are also put here. For the reader; each call gives the same one.
     LateSamples& keep_late_samples(std::int64_t threshold_ns);
 

@@ -23,6 +23,9 @@ void Sampler::serve(const std::atomic<bool>& stopping) noexcept {
     }
     stream_->start(recorder_);
     while (!stopping.load(std::memory_order_relaxed) && !recorder_.full()) {
+        if (const std::optional<Moment>& due = recorder_.awaited_due()) {
+            guard_.expect(due->clock, due->ns);
+        }
         stream_->serve_next(recorder_);
         rounds_.store(rounds() + 1, std::memory_order_relaxed);
     }

@@ -6,6 +6,7 @@
 
 #include "engine/measure/recorder.hpp"
 #include "engine/measure/source.hpp"
+#include "engine/stacks/guard.hpp"
 #include "engine/system/realtime_thread.hpp"
 
 namespace bc635 {
@@ -19,6 +20,7 @@ public:
     void start() noexcept;
 
     Recorder& recorder() noexcept { return recorder_; }
+    Guard& guard() noexcept { return guard_; }
     RealtimeThread& thread() noexcept { return thread_; }
     /// How many waits have ended, with or without an alarm.
     std::uint64_t rounds() const noexcept { return rounds_.load(std::memory_order_relaxed); }
@@ -30,6 +32,7 @@ private:
     std::int64_t period_ns_;
     std::int64_t first_due_ns_ = 0;
     Recorder recorder_;
+    Guard guard_{period_ns_};
     std::unique_ptr<AlarmStream> stream_;
     RealtimeThread thread_;
 };

@@ -69,7 +69,7 @@ std::unique_ptr<SpikeWatch> Session::watch_spikes() {
         Sampler& sampler = *samplers_[index];
         LateSamples& late = sampler.recorder().keep_late_samples(kUnbounded);
         late.take();  // What an earlier watch left.
-        watched.push_back({cpus_[index], sampler.thread().id(), &late});
+        watched.push_back({cpus_[index], sampler.thread().id(), &late, &sampler.guard()});
     }
     return std::make_unique<SpikeWatch>(std::move(watched), source_->info().stages,
                                         condition::kIrqNumber(source_->conditions()));
@@ -78,6 +78,7 @@ std::unique_ptr<SpikeWatch> Session::watch_spikes() {
 void Session::set_spike_threshold() {
     for (const auto& sampler : samplers_) {
         sampler->recorder().keep_late_samples(options_.spike_ns.value_or(kUnbounded));
+        sampler->guard().set_threshold(options_.spike_ns.value_or(kHour));
     }
 }
 
@@ -147,6 +148,7 @@ void Session::refresh_conditions() {
     conditions_.update(machine_.conditions()).update(counters_.totals());
     if (spikes_) {
         conditions_.set("spike_threshold_ns", options_.spike_ns).set("tracing", !spikes_->denial());
+        conditions_.set("stacks", spikes_->takes_stacks());
     }
     conditions_.update(source_->conditions());
     warnings_ = denials(spikes_.get());
@@ -187,6 +189,7 @@ Result Session::collect() {
     }
     if (spikes_) {
         part.spikes = spikes_->collect();
+        std::ranges::move(spikes_->warnings(), std::back_inserter(part.warnings));
     }
     return part;
 }

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <limits>
 
+#include "engine/stacks/stacks.hpp"
 #include "engine/system/cpus.hpp"
 #include "engine/trace/analysis.hpp"
 #include "libbc635/base/errors.hpp"
@@ -34,12 +35,22 @@ SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> s
     std::vector<int> traced = measured;
     if (const auto cpu = cpu_serving(irq_); cpu && std::ranges::count(traced, *cpu) == 0) {
         traced.insert(std::ranges::lower_bound(traced, *cpu), *cpu);
+        other_cpu_ = cpu;
     }
     try {
         tracer_ = std::make_unique<Tracer>(traced, Traced::kCauses);
     } catch (const Error& error) {
         denial_ = fmt::format("{}{}", kNoCausesWarning, error.what());
     }
+    std::vector<Stacks::Guarded> guarded;
+    for (const Watched& sampler : samplers_) {
+        if (tracer_) {  // A stack belongs to a cause.
+            guarded.push_back({sampler.cpu, sampler.thread, sampler.guard});
+        }
+    }
+    stacks_ = std::make_unique<Stacks>(std::move(guarded));
+    takes_stacks_ = stacks_->taken();
+    follow_interrupt();
     sigset_t all;
     sigset_t own;
     sigfillset(&all);
@@ -62,8 +73,23 @@ void SpikeWatch::run(const std::vector<int>& measured_cpus) {
     avoid_cpus(measured_cpus);
     std::unique_lock lock(mutex_);
     while (!stop_.wait_for(lock, kSpikePollInterval, [this] { return stopping_; })) {
+        follow_interrupt();
         catch_up();
     }
+}
+
+void SpikeWatch::follow_interrupt() {
+    if (irq_ && other_cpu_) {
+        // One that has been steered away moves only when it next comes.
+        const auto steered_to = read_integer_attribute(fmt::format("/proc/irq/{}/smp_affinity_list", *irq_));
+        const bool stays = steered_to.value_or(*other_cpu_) == *other_cpu_ && cpu_serving(irq_) == other_cpu_;
+        stacks_->cover(stays ? other_cpu_ : std::nullopt);
+    }
+}
+
+std::vector<std::string> SpikeWatch::warnings() {
+    const std::lock_guard lock(mutex_);
+    return stacks_->warnings();
 }
 
 SpikeLog SpikeWatch::collect() {
@@ -73,9 +99,14 @@ SpikeLog SpikeWatch::collect() {
 }
 
 void SpikeWatch::catch_up() {
+    stacks_->begin_round();
+    std::vector<LateSamples::Taken> late;
+    std::ranges::transform(samplers_, std::back_inserter(late), [](const Watched& one) { return one.samples->take(); });
+    stacks_->look();
     std::vector<Spike> spikes;
-    for (const Watched& sampler : samplers_) {
-        const LateSamples::Taken taken = sampler.samples->take();
+    for (std::size_t index = 0; index < samplers_.size(); ++index) {
+        const Watched& sampler = samplers_[index];
+        const LateSamples::Taken& taken = late[index];
         if (!taken.samples.empty()) {
             std::ranges::move(explain(sampler, taken.samples), std::back_inserter(spikes));
         }
@@ -103,13 +134,18 @@ std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector
     std::int64_t earliest_ns = std::numeric_limits<std::int64_t>::max();
     for (std::size_t index = 0; index < samples.size(); ++index) {
         const std::int64_t end_ns = samples[index].monotonic_ns;
-        const Holdup holdup{end_ns - samples[index].latency_ns, end_ns, sampler.thread, true,
-                            spikes[index].stage == "irq"};
+        const Holdup holdup{end_ns - samples[index].latency_ns, end_ns,           sampler.thread, true,
+                            spikes[index].stage == "irq",       irq_.value_or(-1)};
         std::vector<Cause>& causes = spikes[index].causes;
         causes = holdup.ends_in_handler   ? causes_of(irq_events, holdup)
                  : irq_cpu == sampler.cpu ? causes_of(own_events, holdup)
                                           : causes_across(irq_events, own_events, holdup);
         causes.resize(std::min(causes.size(), kMostCauses));
+        if (holdup.ends_in_handler || irq_cpu == sampler.cpu) {
+            stacks_->attach(causes, holdup, irq_cpu, irq_events);
+        } else {
+            stacks_->attach(causes, holdup, sampler.cpu, own_events, irq_cpu, irq_events);
+        }
         earliest_ns = std::min(earliest_ns, holdup.start_ns);
     }
     tracer_->forget_before(sampler.cpu, earliest_ns);

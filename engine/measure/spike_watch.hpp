@@ -15,6 +15,9 @@
 
 namespace bc635 {
 
+class Guard;
+class Stacks;
+
 /// Logs the samplers' late samples and explains them, on an ordinary thread of its own. The trace is read only after
 /// a spike; until then the kernel just overwrites it.
 class SpikeWatch {
@@ -23,6 +26,7 @@ public:
         int cpu = 0;
         int thread = 0;
         LateSamples* samples = nullptr;  ///< It must outlive the watch.
+        Guard* guard = nullptr;          ///< Likewise.
     };
 
     /// `irq` is the card's, if alarms come by one.
@@ -31,11 +35,15 @@ public:
 
     /// Why there is no trace, as a warning. Spikes are then logged without causes.
     const std::optional<std::string>& denial() const noexcept { return denial_; }
+    bool takes_stacks() const noexcept { return takes_stacks_; }
+    /// What the stacks lack so far. Spikes have their causes even so, and --strict does not mind.
+    std::vector<std::string> warnings();
     /// The spikes since the last call.
     SpikeLog collect();
 
 private:
     void run(const std::vector<int>& measured_cpus);
+    void follow_interrupt();
     void catch_up();
     std::vector<Spike> explain(const Watched& sampler, const std::vector<LateSample>& samples);
 
@@ -43,9 +51,12 @@ private:
     std::vector<std::string> stages_;
     std::optional<int> irq_;
     std::optional<std::string> denial_;
+    std::optional<int> other_cpu_;  ///< Traced only because it served the interrupt at the start.
+    bool takes_stacks_ = false;
 
     std::mutex mutex_;  ///< For all below.
     std::unique_ptr<Tracer> tracer_;
+    std::unique_ptr<Stacks> stacks_;
     SpikeLog log_;
     bool stopping_ = false;
     std::condition_variable stop_;

@@ -13,6 +13,7 @@ namespace bc635 {
 namespace {
 
 constexpr const char* kPerfLoans = "/run/bc635d.perf";
+/// The kinds that can be lent.
 constexpr std::array kPerfKindNames{"wakeups", "switches", "guard", "symbols"};
 
 /// One packet, with room for one descriptor.

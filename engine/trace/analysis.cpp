@@ -48,15 +48,6 @@ bool in_handler_at(EventSpan events, std::int64_t time_ns) {
     return last != nullptr && last->type == EventType::kIrqEntry;
 }
 
-std::optional<std::int64_t> waking_time(EventSpan events, const Holdup& holdup) {
-    for (const TraceEvent& event : events_within(events, holdup.start_ns, holdup.end_ns)) {
-        if (event.type == EventType::kWaking && event.number == holdup.thread) {
-            return event.time_ns;
-        }
-    }
-    return std::nullopt;
-}
-
 bool awake_at_start(EventSpan events, const Holdup& holdup) {
     const TraceEvent* last = latest_before(events, holdup.start_ns, [&](const TraceEvent& event) {
         return event.type == EventType::kSwitch && (event.pid == holdup.thread || event.number == holdup.thread);
@@ -96,9 +87,12 @@ std::int64_t end_of_wait_for_interrupt(EventSpan events, const Holdup& holdup) {
     if (!woken_ns && awake_at_start(events, holdup)) {
         return holdup.start_ns;
     }
-    // A threaded handler, or a softirq, does the waking. The first interrupt is taken for the one that led to it.
+    // A threaded handler, or a softirq, does the waking. The device's first interrupt led to it, or else any.
     const EventSpan before = events_within(events, holdup.start_ns, served_ns);
-    const auto first = std::ranges::find(before, EventType::kIrqEntry, &TraceEvent::type);
+    const auto own = std::ranges::find_if(before, [&](const TraceEvent& event) {
+        return event.type == EventType::kIrqEntry && holdup.irq >= 0 && event.number == holdup.irq;
+    });
+    const auto first = own != before.end() ? own : std::ranges::find(before, EventType::kIrqEntry, &TraceEvent::type);
     return first == before.end() ? served_ns : first->time_ns;
 }
 
@@ -110,6 +104,12 @@ public:
           holdup_(holdup),
           interrupted_ns_(end_of_wait_for_interrupt(events, holdup)),
           throttle_(events_within(events, holdup.start_ns, holdup.end_ns + 1), holdup) {}
+
+    HoldupReplay& only(std::int64_t time_ns) {
+        reached_ns_ = std::max(reached_ns_, time_ns);
+        holdup_.end_ns = std::min(holdup_.end_ns, time_ns + 1);
+        return *this;
+    }
 
     std::vector<Cause> run() {
         const auto inside = first_at(events_, holdup_.start_ns);
@@ -196,7 +196,7 @@ private:
             const std::string state = idle_state_ ? " state " + std::to_string(*idle_state_) : "";
             charge("idle", "exit from idle" + state, uninterrupted_ns + advance(until_ns));
         } else {
-            charge("unseen", "late interrupt under " + task_name(), uninterrupted_ns, pid_);
+            charge("unseen", std::string(kLateInterruptUnder) + task_name(), uninterrupted_ns, pid_);
             charge("task", task_name(), advance(until_ns), pid_);
         }
     }
@@ -255,12 +255,27 @@ std::vector<Cause> causes_of(EventSpan events, const Holdup& holdup) {
     return HoldupReplay(events, holdup).run();
 }
 
+std::optional<Cause> cause_at(EventSpan events, const Holdup& holdup, std::int64_t time_ns) {
+    const std::vector<Cause> causes = HoldupReplay(events, holdup).only(time_ns).run();
+    return causes.empty() ? std::nullopt : std::optional(causes.front());
+}
+
+std::optional<std::int64_t> waking_time(EventSpan events, const Holdup& holdup) {
+    for (const TraceEvent& event : events_within(events, holdup.start_ns, holdup.end_ns)) {
+        if (event.type == EventType::kWaking && event.number == holdup.thread) {
+            return event.time_ns;
+        }
+    }
+    return std::nullopt;
+}
+
 std::vector<Cause> causes_across(EventSpan interrupt_cpu, EventSpan thread_cpu, const Holdup& holdup) {
     const std::optional<std::int64_t> woken_ns = waking_time(interrupt_cpu, holdup);
     if (!woken_ns || stopped_before(thread_cpu, first_at(thread_cpu, *woken_ns), holdup)) {
         return causes_of(thread_cpu, holdup);
     }
-    std::vector<Cause> causes = causes_of(interrupt_cpu, {holdup.start_ns, *woken_ns, holdup.thread, true});
+    std::vector<Cause> causes =
+        causes_of(interrupt_cpu, {holdup.start_ns, *woken_ns, holdup.thread, true, false, holdup.irq});
     for (Cause& cause : causes_of(thread_cpu, {*woken_ns, holdup.end_ns, holdup.thread, false})) {
         add_cause(causes, std::move(cause));
     }

@@ -3,6 +3,7 @@
 #include <bc635/spikes.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,8 @@ namespace bc635 {
 
 /// The name of the time in which the thread had the CPU, as far as the kernel knows.
 inline constexpr std::string_view kUnseenName = "firmware or hypervisor";
+/// With a task's name, that of the wait for the interrupt.
+inline constexpr std::string_view kLateInterruptUnder = "late interrupt under ";
 
 /// A time [start, end) in which a thread wanted the CPU and made no progress.
 struct Holdup {
@@ -24,6 +27,7 @@ struct Holdup {
     /// Whether it began with an interrupt falling due. The wait for that is "unseen" too, whatever task was running.
     bool awaits_interrupt = false;
     bool ends_in_handler = false;  ///< Then it does not matter whether the thread can run.
+    int irq = -1;                  ///< The interrupt that it awaits, if that is a device's.
 };
 
 /// Who had the CPU, largest first. The durations sum to the holdup's. The kernel's way into and out of a handler has
@@ -34,6 +38,11 @@ std::vector<Cause> causes_of(std::span<const TraceEvent> events, const Holdup& h
 /// the waking.
 std::vector<Cause> causes_across(std::span<const TraceEvent> interrupt_cpu, std::span<const TraceEvent> thread_cpu,
                                  const Holdup& holdup);
+
+/// Which of `causes_of` had that nanosecond; nothing if it is not in the holdup.
+std::optional<Cause> cause_at(std::span<const TraceEvent> events, const Holdup& holdup, std::int64_t time_ns);
+/// When the thread was first woken, if that was on this CPU.
+std::optional<std::int64_t> waking_time(std::span<const TraceEvent> events, const Holdup& holdup);
 
 /// Adds to the cause of the same kind, name and pid, and keeps the largest first.
 void add_cause(std::vector<Cause>& causes, Cause cause);

@@ -53,6 +53,7 @@ inline constexpr auto kConditions = std::to_array<Condition>({
     {"stages", kFlag, kIdentity, "stages"},
     {"spike_threshold_ns", kDuration, kIdentity, "spike threshold"},
     {"tracing", kFlag, kIdentity, "tracing"},
+    {"stacks", kFlag, kIdentityIfKnown, "stacks"},
     // Probes, imports and experiments
     {"threshold_ns", kDuration, kNote, "threshold"},
     {"tool", kText, kNote, "tool"},

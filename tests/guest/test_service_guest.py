@@ -256,7 +256,8 @@ def test_a_spike_is_explained_through_a_lent_instance(service):
 
     def await_culprit():
         # Searched in the guest: on a busy host, whole results swamp its serial port.
-        search = f"""bc635ctl histogram --json | grep -q '"name": *"{culprit}"'"""
+        search = f"""bc635ctl histogram --json >/tmp/run.json && grep -q '"name": *"{culprit}"' /tmp/run.json &&
+            grep -q '"slow_neighbour_interrupt"' /tmp/run.json"""
         wait_for(lambda: guest.run(search, status=None).returncode == 0, "the neighbour to be named", 60)
 
     settings = f'{HEARTBEAT}spike = "14ms"\npriority = 10\n'
@@ -272,6 +273,23 @@ def test_a_spike_is_explained_through_a_lent_instance(service):
     await_culprit()
     guest.run("systemctl kill -s KILL bc635d")
     wait_for(lambda: guest.run(f"ls {INSTANCES}").stdout == "", "the instance to go", 30)
+
+
+def test_stacks_are_taken_where_another_cpu_serves_the_interrupt(service):
+    guest = service.guest
+    guest.bind("uio_bc635")
+    guest.slow_neighbour(15_000)
+    affinity = f"/proc/irq/{guest.irq}/smp_affinity_list"
+    guest.write(affinity, "0")
+    guest.run(f"mount --bind {affinity} {affinity} && mount -o remount,bind,ro {affinity}")
+    try:
+        result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "400ms", "--cpus", "1",
+                            "--spike", "5ms", "--priority", "10")
+    finally:
+        guest.run(f"umount {affinity} && echo 0-1 >{affinity}")
+    assert result["conditions"]["irq"]["affinity"] == "0"
+    assert any("slow_neighbour_interrupt" in (cause.get("stack") or [])
+               for spike in result["spikes"] for cause in spike["causes"]), result["spikes"]
 
 
 def test_loans_follow_a_reload_and_modes_are_put_back(service):

@@ -160,7 +160,24 @@ def test_a_spike_on_a_shared_line_names_the_neighbours_handler(guest):
         assert any((cause["kind"], cause["name"]) == culprit and cause["duration_ns"] >= 10 * MILLISECOND
                    for spike in result["spikes"] if spike["stage"] == stage
                    for cause in spike["causes"]), result["spikes"]
+    # Nothing interrupts a hard handler, so only a thread can be caught in it. No bystander's stack stands in for it.
+    causes = [cause for spike in result["spikes"] for cause in spike["causes"]]
+    caught = {(cause["kind"], cause["name"]) for cause in causes
+              if "slow_neighbour_interrupt" in (cause.get("stack") or [])}
+    assert (culprit in caught) is (guest.machine is RT), result["spikes"]
+    assert all(culprit[1] in name for _, name in caught)
+    assert not any(cause.get("stack") for cause in causes if cause["kind"] == "irq")
+    assert result["conditions"]["stacks"] is True
     assert "tracefs" not in guest.read("/proc/mounts")
+
+
+def test_a_stack_shows_where_interrupts_came_back_on(guest):
+    guest.slow_neighbour(1)
+    guest.start("while :; do echo 100 >/sys/module/slow_neighbour/parameters/interrupts_off_ms; sleep 0.1; done")
+    result = guest.json("measure", "--source", "host", "--period", "20ms", "--duration", "600ms", "--spike", "60ms")
+    causes = [spike["causes"][0] for spike in result["spikes"]]
+    assert any(cause["name"].startswith("late interrupt under") and cause["stack"][0] == "turn_interrupts_off"
+               and "vfs_write" in cause["stack"] for cause in causes if cause.get("stack")), causes
 
 
 def test_stopping_the_daemon_shows_only_in_user_and_overruns_are_counted(guest):

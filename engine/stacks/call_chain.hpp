@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace bc635 {
+
+/// What it takes to find a function's caller. Those that were not sampled are 0.
+struct UserRegisters {
+    std::uint64_t frame = 0;
+    std::uint64_t stack = 0;
+    std::uint64_t instruction = 0;
+};
+
+/// Where a guard's interrupt found its CPU. The interrupt's own frames are not in it.
+struct CallChain {
+    std::int64_t time_ns = 0;  ///< CLOCK_MONOTONIC
+    int process = 0;
+    int thread = 0;
+    std::vector<std::uint64_t> kernel;      ///< Innermost first. Empty if user code was running.
+    std::optional<UserRegisters> user;      ///< A kernel thread has none.
+    std::vector<std::uint64_t> user_stack;  ///< A copy of the words from `user->stack` up.
+};
+
+/// Reads a guard's PERF_RECORD_SAMPLE. Nothing if it is cut short.
+std::optional<CallChain> parse_call_chain(std::span<const std::uint64_t> words);
+
+}  // namespace bc635
