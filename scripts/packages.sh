@@ -6,7 +6,7 @@ BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli1
     libtomlplusplus-dev nlohmann-json3-dev libpcap-dev libpci-dev libtracefs-dev libtraceevent-dev libgtest-dev)
 BUILD_PACKAGES+=(libdw-dev libsqlite3-dev libzstd-dev libsystemd-dev scdoc)
 TEST_PACKAGES=(clang libclang-rt-dev lld python3 python3-pytest python3-pytest-xdist strace util-linux procps
-    iproute2 rt-tests tcpdump tshark)
+    iproute2 rt-tests tcpdump tshark trace-cmd)
 # What chrony links. The tests unpack chrony itself, since installing it would start a service that sets the clock.
 TEST_PACKAGES+=(libcap2 libedit2 libgnutls30 libnettle8 libseccomp2)
 # For systemd-analyze, and as the guest's init.

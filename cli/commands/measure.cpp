@@ -5,6 +5,7 @@
 #include "cli/common/measuring_run.hpp"
 #include "cli/common/output_file.hpp"
 #include "cli/common/run_watch.hpp"
+#include "cli/common/stop_at.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -43,7 +44,7 @@ void announce_run(const Result& start, std::optional<std::int64_t> duration_ns) 
 }
 
 /// The progress line is erased before the result is printed.
-Result measure_on_terminal(const RunPlan& plan, RunOutput& output) {
+Result measure_on_terminal(const RunPlan& plan, RunOutput& output, bool& tripped) {
     StopRequest stop;
     const ProgressLine progress;
     std::size_t warned = 0;
@@ -62,7 +63,12 @@ Result measure_on_terminal(const RunPlan& plan, RunOutput& output) {
     return run_measurement(plan, stop,
                            {.started = [&](const Result& start) { announce_run(start, plan.duration_ns); },
                             .progressed = show,
-                            .tick_ns = progress.visible() ? 250 * kMillisecond : kSecond});
+                            .tick_ns = progress.visible() ? 250 * kMillisecond : kSecond,
+                            .tripped =
+                                [&](Result& result, const std::function<std::string()>& trace) {
+                                    tripped = true;
+                                    save_stopped_trace(plan.options, result, trace);
+                                }});
 }
 
 }  // namespace
@@ -72,16 +78,19 @@ Command measure_command(const Context& context) {
     Command command{.name = "measure",
                     .help = "Measure without a daemon; Ctrl-C ends the run and keeps the result",
                     .settings = run_plan_settings(arguments->plan, "How long to measure; until Ctrl-C by default")};
+    append(command.settings, stop_at_settings(arguments->plan.options));
     command.settings.push_back(output_setting(arguments->output));
     append(command.settings, result_style_settings(arguments->style));
     command.run = [&context, arguments] {
+        prepare_stop_at(arguments->plan.options);
         RunOutput output(arguments->output);
-        const Result result = measure_on_terminal(arguments->plan, output);
+        bool tripped = false;
+        const Result result = measure_on_terminal(arguments->plan, output, tripped);
         output.deliver(context, result, arguments->style);
         if (arguments->plan.options.strict && load_ended_early(result)) {
             throw environment_error("--strict, and the load ended before the run; give one that lasts longer");
         }
-        return kExitDone;
+        return tripped ? kExitCheckFailed : kExitDone;
     };
     return command;
 }

@@ -116,6 +116,9 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
     if (load && !load->stop()) {
         result.warnings.emplace_back("some of the load could not be ended, and may still run");
     }
+    if (session.tripped() && observer.tripped) {
+        observer.tripped(result, [&] { return session.trace_file(); });
+    }
     return result;
 }
 

@@ -34,6 +34,8 @@ struct RunObserver {
     std::function<void(const Result& start)> started;      ///< May be empty.
     std::function<bool(const Result& so_far)> progressed;  ///< At the start, and each tick. False ends the run.
     std::int64_t tick_ns = kSecond;
+    /// After a run that `stop_at_ns` ended. `trace` gives a file's content, or throws Error. May be empty.
+    std::function<void(Result& result, const std::function<std::string()>& trace)> tripped;
 };
 
 /// Call it while the process has one thread. It leaves the card, the idle states and this thread's CPUs as they were,

@@ -146,6 +146,14 @@ Measure interrupt latency. It takes the measuring and printing flags.
 	least every 10 s. A replaced file is kept as _FILE_.old, and a second writer
 	is refused.
 
+*--stop-at* _DURATION_
+	End the run at the first sample above this, with exit status 1, and save
+	the kernel's trace as _bc635-trace-N.dat_ in the current folder, for
+	*trace-cmd*(1). It lowers or sets *--spike*.
+
+*--trace-mark*
+	Write each spike to the kernel's top-level trace.
+
 ## experiment
 
 Measure two or more cases in alternating rounds, and judge them as *compare*

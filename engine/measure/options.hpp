@@ -22,6 +22,9 @@ struct MeasureOptions {
     bool stages = false;                   ///< Asks for the stages before `user`.
     std::string label;
     bool strict = false;
+    /// The first sample above it ends the run, and stops the trace. It takes a `spike_ns` that is no higher.
+    std::optional<std::int64_t> stop_at_ns;
+    bool trace_mark = false;  ///< Writes each spike to the top-level trace.
     bool skip_isolated_cpus = false;
     std::int64_t sim_offset_ns = 0;
     double sim_drift_ppm = 0;

@@ -67,6 +67,11 @@ public:
 
     /// Whether every stage has reached the alarm limit. For the writer.
     bool full() const noexcept;
+    /// Whether a tripwire has ended the run. For the writer.
+    bool tripped() const noexcept {
+        const LateSamples* late = writers_late_.load(std::memory_order_acquire);
+        return late != nullptr && late->tripped();
+    }
     /// When the next alarm is due, if there has been a sample since the last call. For the writer.
     std::optional<Moment> take_next_due() noexcept { return std::exchange(next_due_, std::nullopt); }
 

@@ -22,7 +22,7 @@ void Sampler::serve(const std::atomic<bool>& stopping) noexcept {
         recorder_.stall(now - first_due_ns_, {CLOCK_MONOTONIC, now});
     }
     stream_->start(recorder_);
-    while (!stopping.load(std::memory_order_relaxed) && !recorder_.full()) {
+    while (!stopping.load(std::memory_order_relaxed) && !recorder_.full() && !recorder_.tripped()) {
         if (const std::optional<Moment>& due = recorder_.awaited_due()) {
             guard_.expect(due->clock, due->ns);
         }

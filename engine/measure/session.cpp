@@ -72,7 +72,7 @@ std::unique_ptr<SpikeWatch> Session::watch_spikes() {
         watched.push_back({cpus_[index], sampler.thread().id(), &late, &sampler.guard()});
     }
     return std::make_unique<SpikeWatch>(std::move(watched), source_->info().stages,
-                                        condition::kIrqNumber(source_->conditions()));
+                                        condition::kIrqNumber(source_->conditions()), options_);
 }
 
 void Session::set_spike_threshold() {
@@ -171,6 +171,9 @@ Result Session::collect() {
         }
         refresh_conditions();
     }
+    if (tripped()) {
+        stopped_ns_ = std::min(stopped_ns_, std::max(spikes_->tripped_ns(), part_started_ns_));
+    }
     const std::int64_t part_ended_ns = std::min({now, end_ns_, stopped_ns_});
     const SourceInfo& info = source_->info();
     Result part{.label = options_.label,
@@ -223,9 +226,9 @@ bool Session::finished() const noexcept {
     // Long enough for a sampler to tell a silent card from its own delay.
     constexpr std::int64_t kLongestWaitNs = 300 * kMillisecond;
     const bool ended = now_ns(CLOCK_MONOTONIC) >= end_ns_;
-    return std::ranges::all_of(samplers_, [&](const auto& sampler) {
-        return sampler->thread().finished() || (ended && sampler->recorder().overdue_ns() >= kLongestWaitNs);
-    });
+    return tripped() || std::ranges::all_of(samplers_, [&](const auto& sampler) {
+               return sampler->thread().finished() || (ended && sampler->recorder().overdue_ns() >= kLongestWaitNs);
+           });
 }
 
 bool Session::reached_duration() const noexcept {
@@ -233,6 +236,14 @@ bool Session::reached_duration() const noexcept {
            std::ranges::all_of(samplers_, [](const auto& sampler) {
                return sampler->thread().finished() && sampler->recorder().full();
            });
+}
+
+bool Session::tripped() const noexcept {
+    return spikes_ && spikes_->tripped_ns() != kUnbounded;
+}
+
+std::string Session::trace_file() {
+    return spikes_->trace_file();
 }
 
 void Session::stop() noexcept {

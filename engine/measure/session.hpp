@@ -49,6 +49,10 @@ public:
     bool finished() const noexcept;
     /// Whether the duration has been measured to its end.
     bool reached_duration() const noexcept;
+    /// Whether a sample above `stop_at_ns` has ended the run.
+    bool tripped() const noexcept;
+    /// After that, the trace up to that sample, for trace-cmd. Throws Error.
+    std::string trace_file();
     /// Ends the sampler threads. One more `collect` gets their last samples.
     void stop() noexcept;
 

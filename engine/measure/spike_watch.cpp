@@ -28,7 +28,8 @@ std::optional<int> cpu_serving(std::optional<int> irq) {
 
 }  // namespace
 
-SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> stages, std::optional<int> irq)
+SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> stages, std::optional<int> irq,
+                       const MeasureOptions& options)
     : samplers_(std::move(samplers)), stages_(std::move(stages)), irq_(irq) {
     std::vector<int> measured;
     std::ranges::transform(samplers_, std::back_inserter(measured), &Watched::cpu);
@@ -37,11 +38,7 @@ SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> s
         traced.insert(std::ranges::lower_bound(traced, *cpu), *cpu);
         other_cpu_ = cpu;
     }
-    try {
-        tracer_ = std::make_unique<Tracer>(traced, Traced::kCauses);
-    } catch (const Error& error) {
-        denial_ = fmt::format("{}{}", kNoCausesWarning, error.what());
-    }
+    start_tracing(traced, options);
     std::vector<Stacks::Guarded> guarded;
     for (const Watched& sampler : samplers_) {
         if (tracer_) {  // A stack belongs to a cause.
@@ -66,6 +63,35 @@ SpikeWatch::~SpikeWatch() {
     }
     stop_.notify_one();
     thread_.join();
+}
+
+void SpikeWatch::start_tracing(const std::vector<int>& cpus, const MeasureOptions& options) {
+    TraceExtras extras{.for_saving = options.stop_at_ns.has_value()};
+    std::ranges::transform(samplers_, std::back_inserter(extras.threads), &Watched::thread);
+    try {
+        if (options.trace_mark) {
+            marker_.emplace();
+        }
+        tracer_ = std::make_unique<Tracer>(cpus, Traced::kOwners, std::move(extras));
+        explainer_.emplace(*tracer_, cpus, [this](std::uint64_t address) { return stacks_->kernel_function(address); });
+    } catch (const Error& error) {
+        denial_ = fmt::format("{}{}{}", kNoCausesWarning, error.what(),
+                              options.trace_mark && !marker_ ? ". Until then --trace-mark writes nothing" : "");
+    }
+    if (options.stop_at_ns) {
+        tripwire_.emplace(*options.stop_at_ns, tracer_ ? tracer_->open_switch() : Fd());
+        for (const Watched& sampler : samplers_) {
+            sampler.samples->set_tripwire(&*tripwire_);
+        }
+    }
+}
+
+std::string SpikeWatch::trace_file() {
+    const std::lock_guard lock(mutex_);
+    if (!tracer_) {
+        throw environment_error("the kernel could not be traced");
+    }
+    return tracer_->as_file();
 }
 
 void SpikeWatch::run(const std::vector<int>& measured_cpus) {
@@ -107,6 +133,9 @@ void SpikeWatch::catch_up() {
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         const Watched& sampler = samplers_[index];
         const LateSamples::Taken& taken = late[index];
+        if (const auto any = sampler.samples->take_any(stages_.size() - 1); any && explainer_) {
+            explainer_->note_any_sample(sampler.cpu, holdup_of(sampler, *any));
+        }
         if (!taken.samples.empty()) {
             std::ranges::move(explain(sampler, taken.samples), std::back_inserter(spikes));
         }
@@ -119,36 +148,47 @@ void SpikeWatch::catch_up() {
     }
 }
 
+Holdup SpikeWatch::holdup_of(const Watched& sampler, const LateSample& sample) const {
+    return {.start_ns = sample.monotonic_ns - sample.latency_ns,
+            .end_ns = sample.monotonic_ns,
+            .thread = sampler.thread,
+            .awaits_interrupt = true,
+            .ends_in_handler = stages_[sample.stage] == "irq",
+            .irq = irq_.value_or(-1)};
+}
+
 std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector<LateSample>& samples) {
     std::vector<Spike> spikes;
     spikes.reserve(samples.size());
     for (const LateSample& sample : samples) {
         spikes.push_back({sample.unix_ns, sampler.cpu, stages_[sample.stage], sample.latency_ns});
+        if (marker_) {
+            marker_->mark(spikes.back(), sample.monotonic_ns);
+        }
     }
-    if (!tracer_) {
+    if (!explainer_) {
         return spikes;
     }
-    const int irq_cpu = cpu_serving(irq_).value_or(sampler.cpu);
-    const auto own_events = tracer_->read(sampler.cpu);
-    const auto irq_events = irq_cpu == sampler.cpu ? own_events : tracer_->read(irq_cpu);
+    const auto [cpu, irq_cpu, own_events, irq_events] =
+        explainer_->look_at(sampler.cpu, cpu_serving(irq_).value_or(sampler.cpu));
     std::int64_t earliest_ns = std::numeric_limits<std::int64_t>::max();
     for (std::size_t index = 0; index < samples.size(); ++index) {
-        const std::int64_t end_ns = samples[index].monotonic_ns;
-        const Holdup holdup{end_ns - samples[index].latency_ns, end_ns,           sampler.thread, true,
-                            spikes[index].stage == "irq",       irq_.value_or(-1)};
+        const Holdup holdup = holdup_of(sampler, samples[index]);
         std::vector<Cause>& causes = spikes[index].causes;
-        causes = holdup.ends_in_handler   ? causes_of(irq_events, holdup)
-                 : irq_cpu == sampler.cpu ? causes_of(own_events, holdup)
-                                          : causes_across(irq_events, own_events, holdup);
+        if (holdup.end_ns > tripped_ns()) {
+            causes = causes_of({}, holdup);  // The trace had been stopped.
+            continue;
+        }
+        causes = explainer_->causes(holdup, samples[index].stage + 1 == stages_.size());
         causes.resize(std::min(causes.size(), kMostCauses));
-        if (holdup.ends_in_handler || irq_cpu == sampler.cpu) {
+        if (holdup.ends_in_handler || irq_cpu == cpu) {
             stacks_->attach(causes, holdup, irq_cpu, irq_events);
         } else {
-            stacks_->attach(causes, holdup, sampler.cpu, own_events, irq_cpu, irq_events);
+            stacks_->attach(causes, holdup, cpu, own_events, irq_cpu, irq_events);
         }
         earliest_ns = std::min(earliest_ns, holdup.start_ns);
     }
-    tracer_->forget_before(sampler.cpu, earliest_ns);
+    tracer_->forget_before(cpu, earliest_ns);
     tracer_->forget_before(irq_cpu, earliest_ns);
     return spikes;
 }

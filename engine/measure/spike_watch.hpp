@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "engine/measure/late_samples.hpp"
-#include "engine/trace/tracer.hpp"
+#include "engine/measure/options.hpp"
+#include "engine/trace/explainer.hpp"
+#include "engine/trace/marker.hpp"
 
 namespace bc635 {
 
@@ -29,8 +31,9 @@ public:
         Guard* guard = nullptr;          ///< Likewise.
     };
 
-    /// `irq` is the card's, if alarms come by one.
-    SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> stages, std::optional<int> irq);
+    /// `irq` is the card's, if alarms come by one. Of the options, it takes `stop_at_ns` and `trace_mark`.
+    SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> stages, std::optional<int> irq,
+               const MeasureOptions& options);
     ~SpikeWatch();
 
     /// Why there is no trace, as a warning. Spikes are then logged without causes.
@@ -41,9 +44,16 @@ public:
     /// The spikes since the last call.
     SpikeLog collect();
 
+    /// When a sample was first above `stop_at_ns`, on CLOCK_MONOTONIC; kUnbounded until then.
+    std::int64_t tripped_ns() const noexcept { return tripwire_ ? tripwire_->tripped_ns() : kUnbounded; }
+    /// The trace up to then, for trace-cmd. Throws Error.
+    std::string trace_file();
+
 private:
     void run(const std::vector<int>& measured_cpus);
+    void start_tracing(const std::vector<int>& cpus, const MeasureOptions& options);
     void follow_interrupt();
+    Holdup holdup_of(const Watched& sampler, const LateSample& sample) const;
     void catch_up();
     std::vector<Spike> explain(const Watched& sampler, const std::vector<LateSample>& samples);
 
@@ -56,6 +66,9 @@ private:
 
     std::mutex mutex_;  ///< For all below.
     std::unique_ptr<Tracer> tracer_;
+    std::optional<Explainer> explainer_;
+    std::optional<TraceMarker> marker_;
+    std::optional<Tripwire> tripwire_;
     std::unique_ptr<Stacks> stacks_;
     SpikeLog log_;
     bool stopping_ = false;

@@ -21,6 +21,7 @@ void halve(std::vector<Glimpse>& glimpses) {
 }  // namespace
 
 Stacks::Stacks(std::vector<Guarded> samplers) : samplers_(std::move(samplers)) {
+    const bool needs_symbols = !samplers_.empty();  // Owners do, also without stacks.
     try {
         for (const Guarded& sampler : samplers_) {
             sampler.guard->start(sampler.cpu);
@@ -29,10 +30,9 @@ Stacks::Stacks(std::vector<Guarded> samplers) : samplers_(std::move(samplers)) {
     } catch (const Error& error) {
         lacks_["spikes are logged without stacks"] = error.what();
         stop();
-        return;
     }
     try {
-        if (taken()) {
+        if (needs_symbols) {
             kernel_.emplace(open_perf({PerfKind::kSymbols}));
         }
     } catch (const Error& error) {
@@ -77,6 +77,11 @@ void Stacks::cover(std::optional<int> irq_cpu) {
     } catch (const Error& error) {
         lacks_[lack] = fmt::format("{}. Or measure on CPU {}", error.what(), irq_cpu.value_or(0));
     }
+}
+
+std::string Stacks::kernel_function(std::uint64_t address) {
+    const Frames named = kernel_ ? kernel_->frames({&address, 1}) : Frames();
+    return named.empty() || named.front() == kUnnamedKernelFrames ? "" : named.front();
 }
 
 void Stacks::begin_round() {

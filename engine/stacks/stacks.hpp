@@ -34,6 +34,9 @@ public:
     /// A card's one sampler is also guarded on the other CPU that serves its interrupt; or no longer.
     void cover(std::optional<int> irq_cpu);
 
+    /// The name of the kernel's function at that address; empty if it is not known.
+    std::string kernel_function(std::uint64_t address);
+
     /// Each round: `begin_round`, take the late samples, `look`, and `attach` for each.
     void begin_round();
     void look();

@@ -45,30 +45,51 @@ MachineCounters::MachineCounters(std::vector<int> cpus, const Path& sysfs, Path 
       // A guest's counter leaves out its host's SMIs.
       smi_counter_(is_guest_ ? Fd() : open_smi_counter(cpus_, sysfs)) {}
 
-std::optional<std::int64_t> MachineCounters::steal_since_boot_ns() const {
+std::map<int, std::int64_t> MachineCounters::read_steal_ns() const {
     constexpr std::size_t kStealColumn = 8;
     const std::string table = read_attribute(procfs_ / "stat").value_or("");
-    std::int64_t ticks = 0;
-    std::size_t cpus_found = 0;
+    std::map<int, std::int64_t> steal_ns;
     for (const std::string_view line : split(table, '\n')) {
         const auto cells = words(line.starts_with("cpu") ? line.substr(3) : "");
-        if (cells.size() > kStealColumn && is_digit(line[3]) &&
-            std::ranges::count(cpus_, to_integer(cells.front()).value_or(-1)) > 0) {
-            ticks += to_integer(cells[kStealColumn]).value_or(0);
-            ++cpus_found;
+        const bool is_of_one_cpu = cells.size() > kStealColumn && is_digit(line[3]);
+        const int cpu = is_of_one_cpu ? static_cast<int>(to_integer(cells.front()).value_or(-1)) : -1;
+        if (std::ranges::count(cpus_, cpu) > 0) {
+            steal_ns[cpu] = to_integer(cells[kStealColumn]).value_or(0) * (kSecond / sysconf(_SC_CLK_TCK));
         }
     }
-    return cpus_found == cpus_.size() ? std::optional(ticks * (kSecond / sysconf(_SC_CLK_TCK))) : std::nullopt;
+    return steal_ns;
+}
+
+std::optional<std::int64_t> MachineCounters::steal_since_boot_ns() const {
+    const std::map<int, std::int64_t> each = read_steal_ns();
+    std::int64_t sum_ns = 0;
+    for (const auto& [cpu, steal_ns] : each) {
+        sum_ns += steal_ns;
+    }
+    return each.size() == cpus_.size() ? std::optional(sum_ns) : std::nullopt;
+}
+
+std::map<int, std::int64_t> MachineCounters::steal_by_cpu_ns() const {
+    std::map<int, std::int64_t> each;
+    if (is_guest_) {
+        each = read_steal_ns();
+        std::erase_if(each, [](const auto& one) { return one.second == 0; });
+    }
+    return each;
+}
+
+std::optional<std::uint64_t> MachineCounters::smi_count() const {
+    std::uint64_t smis = 0;
+    const bool known = smi_counter_ && read(smi_counter_.get(), &smis, sizeof smis) == sizeof smis;
+    return known ? std::optional(smis) : std::nullopt;
 }
 
 Value MachineCounters::totals() const {
     const std::optional<std::int64_t> steal_ns = steal_since_boot_ns();
     // Some hypervisors report none, which reads as 0 for ever.
     const bool steal_known = steal_at_start_ns_ && steal_ns >= steal_at_start_ns_ && (steal_ns > 0 || !is_guest_);
-    std::uint64_t smis = 0;
-    const bool smis_known = smi_counter_ && read(smi_counter_.get(), &smis, sizeof smis) == sizeof smis;
     return Value::Object{{"steal_ns", steal_known && steal_ns ? Value(*steal_ns - *steal_at_start_ns_) : Value()},
-                         {"smi_count", smis_known ? Value(smis) : Value()}};
+                         {"smi_count", smi_count()}};
 }
 
 }  // namespace bc635

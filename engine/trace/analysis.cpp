@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "engine/trace/throttle_watch.hpp"
@@ -111,7 +113,8 @@ public:
         return *this;
     }
 
-    std::vector<Cause> run() {
+    std::vector<Cause> run(const Annotate& annotate = {}) {
+        keeps_stints_ = static_cast<bool>(annotate);
         const auto inside = first_at(events_, holdup_.start_ns);
         const TraceEvent* known = latest_before(events_, holdup_.start_ns, ends_all_handlers);
         next_ = known != nullptr ? events_.begin() + (known - events_.data())
@@ -129,6 +132,11 @@ public:
             }
         }
         charge_running(holdup_.end_ns);
+        if (annotate) {
+            for (Cause& cause : causes_) {
+                annotate(cause, stints_[{cause.kind, cause.name, cause.pid}]);
+            }
+        }
         return std::move(causes_);
     }
 
@@ -136,7 +144,7 @@ private:
     void step(const TraceEvent& event) {
         if (event.type == EventType::kResume) {
             charge_untraced(event.time_ns);
-            switch_to(-1, {});
+            switch_to(-1);
             return;
         }
         pid_ = event.pid;
@@ -144,7 +152,7 @@ private:
         if (event.type == EventType::kNmi) {
             charge("nmi", "NMI", advance(event.time_ns));
         } else if (event.type == EventType::kSwitch) {
-            switch_to(static_cast<int>(event.number), event.next_name);
+            switch_to(static_cast<int>(event.number));
         } else if (event.type == EventType::kIdle) {
             idle_state_ = event.number;
         } else if (event.type == EventType::kIrqEntry || event.type == EventType::kSoftirqEntry) {
@@ -154,9 +162,8 @@ private:
         }
     }
 
-    void switch_to(int pid, std::string_view name) {
+    void switch_to(int pid) {
         pid_ = pid;
-        name_on_arrival_ = name;
         name_.clear();
         handlers_.clear();
         idle_state_.reset();
@@ -179,7 +186,8 @@ private:
             charge("unseen", "measuring was stopped", advance(until_ns));
         } else if (!handlers_.empty()) {
             const TraceEvent& handler = *handlers_.back();
-            charge(handler.type == EventType::kIrqEntry ? "irq" : "softirq", handler.name, advance(until_ns));
+            charge(handler.type == EventType::kIrqEntry ? "irq" : "softirq", handler.name, advance(until_ns), {},
+                   {.handler = &handler});
         } else if (pid_ == holdup_.thread || pid_ < 0) {
             charge("unseen", kUnseenName, advance(until_ns));
         } else {
@@ -189,6 +197,10 @@ private:
 
     void charge_other_task(std::int64_t until_ns) {
         const std::int64_t uninterrupted_ns = advance(std::min(until_ns, interrupted_ns_));
+        if (pid_ != kIdleTask) {
+            identify_task();
+            charge("unseen", std::string(kLateInterruptUnder) + name_, uninterrupted_ns, pid_, {.priority = priority_});
+        }
         if (throttle_.is_throttled()) {
             charge("throttling", "real-time tasks were paused", advance(until_ns));
         }
@@ -196,26 +208,42 @@ private:
             const std::string state = idle_state_ ? " state " + std::to_string(*idle_state_) : "";
             charge("idle", "exit from idle" + state, uninterrupted_ns + advance(until_ns));
         } else {
-            charge("unseen", std::string(kLateInterruptUnder) + task_name(), uninterrupted_ns, pid_);
-            charge("task", task_name(), advance(until_ns), pid_);
+            charge("task", name_, advance(until_ns), pid_, {.priority = priority_});
         }
     }
 
     /// The name that it leaves the CPU with is better than the one it came with, which an exec may have changed.
-    const std::string& task_name() {
-        if (name_.empty()) {
-            const auto leaving = std::find_if(next_, events_.end(), ends_all_handlers);
-            name_ = leaving != events_.end() && leaving->pid == pid_ ? leaving->name : name_on_arrival_;
+    void identify_task() {
+        if (!name_.empty()) {
+            return;
         }
+        const auto arrival = std::find_if(std::make_reverse_iterator(next_), events_.rend(), ends_all_handlers);
+        const auto leaving = std::find_if(next_, events_.end(), ends_all_handlers);
+        const bool came = arrival != events_.rend() && arrival->number == pid_;
+        const bool left = leaving != events_.end() && leaving->pid == pid_;
+        name_ = left ? leaving->name : came ? arrival->next_name : "";
         if (name_.empty()) {
             name_ = "pid " + std::to_string(pid_);
         }
-        return name_;
+        priority_.reset();
+        if (came && (!left || arrival->next_priority == leaving->priority)) {
+            priority_ = arrival->next_priority;
+        } else if (left && !came) {
+            priority_ = leaving->priority;
+        }
     }
 
-    void charge(const char* kind, std::string_view name, std::int64_t duration_ns, std::optional<int> pid = {}) {
-        if (duration_ns > 0) {
-            add_cause(causes_, {kind, std::string(name), duration_ns, pid});
+    /// For the time that the last `advance` covered.
+    void charge(const char* kind, std::string_view name, std::int64_t duration_ns, std::optional<int> pid = {},
+                Stint stint = {}) {
+        if (duration_ns <= 0) {
+            return;
+        }
+        add_cause(causes_, {kind, std::string(name), duration_ns, pid});
+        if (keeps_stints_) {
+            stint.start_ns = reached_ns_ - duration_ns;
+            stint.end_ns = reached_ns_;
+            stints_[{kind, std::string(name), pid}].push_back(stint);
         }
     }
 
@@ -226,11 +254,13 @@ private:
     std::int64_t reached_ns_ = holdup_.start_ns;
     EventIterator next_;
     std::vector<Cause> causes_;
+    bool keeps_stints_ = false;
+    std::map<std::tuple<std::string, std::string, std::optional<int>>, std::vector<Stint>> stints_;
 
     bool stopped_ = false;  ///< Whatever runs meanwhile is not to blame.
     int pid_ = -1;
-    std::string_view name_on_arrival_;
-    std::string name_;
+    std::string name_;  ///< Empty until the task is identified.
+    std::optional<int> priority_;
     std::vector<const TraceEvent*> handlers_;  ///< Innermost last.
     std::optional<std::int64_t> idle_state_;
 };
@@ -244,15 +274,19 @@ void add_cause(std::vector<Cause>& causes, Cause cause) {
     if (same == causes.end()) {
         same = causes.insert(same, std::move(cause));
     } else {
-        same->duration_ns += cause.duration_ns;
+        const std::int64_t sum_ns = same->duration_ns + cause.duration_ns;
+        if (cause.duration_ns > same->duration_ns) {
+            *same = std::move(cause);
+        }
+        same->duration_ns = sum_ns;
     }
     const auto place =
         std::ranges::upper_bound(causes.begin(), same, same->duration_ns, std::greater{}, &Cause::duration_ns);
     std::rotate(place, same, same + 1);
 }
 
-std::vector<Cause> causes_of(EventSpan events, const Holdup& holdup) {
-    return HoldupReplay(events, holdup).run();
+std::vector<Cause> causes_of(EventSpan events, const Holdup& holdup, const Annotate& annotate) {
+    return HoldupReplay(events, holdup).run(annotate);
 }
 
 std::optional<Cause> cause_at(EventSpan events, const Holdup& holdup, std::int64_t time_ns) {
@@ -269,14 +303,15 @@ std::optional<std::int64_t> waking_time(EventSpan events, const Holdup& holdup) 
     return std::nullopt;
 }
 
-std::vector<Cause> causes_across(EventSpan interrupt_cpu, EventSpan thread_cpu, const Holdup& holdup) {
+std::vector<Cause> causes_across(EventSpan interrupt_cpu, EventSpan thread_cpu, const Holdup& holdup,
+                                 const Annotate& on_interrupt_cpu, const Annotate& on_thread_cpu) {
     const std::optional<std::int64_t> woken_ns = waking_time(interrupt_cpu, holdup);
     if (!woken_ns || stopped_before(thread_cpu, first_at(thread_cpu, *woken_ns), holdup)) {
-        return causes_of(thread_cpu, holdup);
+        return causes_of(thread_cpu, holdup, on_thread_cpu);
     }
-    std::vector<Cause> causes =
-        causes_of(interrupt_cpu, {holdup.start_ns, *woken_ns, holdup.thread, true, false, holdup.irq});
-    for (Cause& cause : causes_of(thread_cpu, {*woken_ns, holdup.end_ns, holdup.thread, false})) {
+    std::vector<Cause> causes = causes_of(
+        interrupt_cpu, {holdup.start_ns, *woken_ns, holdup.thread, true, false, holdup.irq}, on_interrupt_cpu);
+    for (Cause& cause : causes_of(thread_cpu, {*woken_ns, holdup.end_ns, holdup.thread, false}, on_thread_cpu)) {
         add_cause(causes, std::move(cause));
     }
     return causes;

@@ -3,6 +3,7 @@
 #include <bc635/spikes.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -30,21 +31,33 @@ struct Holdup {
     int irq = -1;                  ///< The interrupt that it awaits, if that is a device's.
 };
 
+/// One unbroken part [start, end) of a cause's time.
+struct Stint {
+    std::int64_t start_ns = 0;
+    std::int64_t end_ns = 0;
+    const TraceEvent* handler = nullptr;  ///< The entry of an IRQ's or softirq's handler.
+    std::optional<int> priority;  ///< A task's, in the kernel's terms. Unknown if it came and left with different ones.
+};
+
+/// Fills in a cause's details.
+using Annotate = std::function<void(Cause&, std::span<const Stint>)>;
+
 /// Who had the CPU, largest first. The durations sum to the holdup's. The kernel's way into and out of a handler has
 /// no events, so a microsecond or so around each is "unseen".
-std::vector<Cause> causes_of(std::span<const TraceEvent> events, const Holdup& holdup);
+std::vector<Cause> causes_of(std::span<const TraceEvent> events, const Holdup& holdup, const Annotate& annotate = {});
 
 /// The same, where the interrupt that wakes the thread is served on another CPU: that one answers for the time up to
 /// the waking.
 std::vector<Cause> causes_across(std::span<const TraceEvent> interrupt_cpu, std::span<const TraceEvent> thread_cpu,
-                                 const Holdup& holdup);
+                                 const Holdup& holdup, const Annotate& on_interrupt_cpu = {},
+                                 const Annotate& on_thread_cpu = {});
 
 /// Which of `causes_of` had that nanosecond; nothing if it is not in the holdup.
 std::optional<Cause> cause_at(std::span<const TraceEvent> events, const Holdup& holdup, std::int64_t time_ns);
 /// When the thread was first woken, if that was on this CPU.
 std::optional<std::int64_t> waking_time(std::span<const TraceEvent> events, const Holdup& holdup);
 
-/// Adds to the cause of the same kind, name and pid, and keeps the largest first.
+/// Adds to the cause of the same kind, name and pid, and keeps the largest first. The larger gives the details.
 void add_cause(std::vector<Cause>& causes, Cause cause);
 
 struct TimerInterrupt {

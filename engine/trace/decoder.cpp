@@ -16,6 +16,8 @@ constexpr std::size_t kMostTraceNames = 50'000;
 constexpr std::int64_t kSleepingStates = 0xff;
 constexpr std::int64_t kStoppedStates = 0x0c;  // T and t
 constexpr std::int64_t kNeedResched = 0x04;
+constexpr std::int64_t kInIrqOrNmi = 0x48;
+constexpr std::int64_t kInSoftirq = 0x10;
 
 template <typename Integer>
 std::int64_t integer_at(std::span<const char> record, std::size_t offset) {
@@ -32,6 +34,25 @@ std::int64_t integer_of(const tep_format_field* field, std::span<const char> rec
     }
     return field->size == sizeof(std::int64_t) ? integer_at<std::int64_t>(record, field->offset)
                                                : integer_at<std::int32_t>(record, field->offset);
+}
+
+std::uint64_t address_of(const tep_format_field* field, std::span<const char> record) {
+    return field == nullptr ? 0 : integer_of(field, record);
+}
+
+std::span<const char> bytes_of(const tep_format_field* field, std::span<const char> record) {
+    if (field == nullptr) {
+        return {};
+    }
+    std::size_t offset = field->offset;
+    std::size_t size = field->size;
+    if ((field->flags & TEP_FIELD_IS_DYNAMIC) != 0) {
+        const auto place = static_cast<std::uint32_t>(integer_of(field, record));
+        offset = (place & 0xffff) + ((field->flags & TEP_FIELD_IS_RELATIVE) != 0 ? offset + size : 0);
+        size = place >> 16;
+    }
+    const auto rest = record.subspan(std::min(offset, record.size()));
+    return rest.first(std::min(size, rest.size()));
 }
 
 std::string_view softirq_name(std::int64_t vector) {
@@ -53,12 +74,22 @@ std::vector<Tracepoint> known_tracepoints() {
         {"irq", "softirq_exit", Type::kSoftirqExit},
         {"nmi", "nmi_handler", Type::kNmi, "delta_ns"},
         {"power", "cpu_idle", Type::kIdle, "state"},
+        {"timer", "hrtimer_start", Type::kTimerStart, "mode", nullptr, {}, "function", "softexpires"},
+        {"timer", "hrtimer_expire_entry", Type::kTimerExpiry, nullptr, nullptr, {}, "function", "now"},
+        {"timer", "timer_expire_entry", Type::kTimerExpiry, nullptr, nullptr, {}, "function"},
+        {"irq", "softirq_raise", Type::kSoftirqRaise, "vec"},
+        {"workqueue", "workqueue_execute_start", Type::kWorkStart, nullptr, nullptr, {}, "function"},
+        {"workqueue", "workqueue_execute_end", Type::kWorkEnd},
+        {"ipi", "ipi_send_cpu", Type::kIpiSend, "cpu", nullptr, {}, "callback"},
+        {"ipi", "ipi_send_cpumask", Type::kIpiSend, nullptr, nullptr, {}, "callback"},
+        {"csd", "csd_function_entry", Type::kIpiCall, nullptr, nullptr, {}, "func"},
+        {"tlb", "tlb_flush", Type::kTlbFlush, "reason"},
     };
     constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kVectors{{
         {"local_timer", kLocalTimerName},
-        {"reschedule", "reschedule IPI"},
-        {"call_function", "function call IPI"},
-        {"call_function_single", "function call IPI"},
+        {"reschedule", kRescheduleIpiName},
+        {"call_function", kCallIpiName},
+        {"call_function_single", kCallIpiName},
         {"irq_work", "IRQ work"},
         {"x86_platform_ipi", "platform IPI"},
         {"thermal_apic", "thermal event"},
@@ -89,6 +120,7 @@ bool TraceDecoder::learn(const Tracepoint& tracepoint, const std::string& format
         return found;
     };
     const bool is_switch = tracepoint.type == TraceEvent::Type::kSwitch;
+    const bool is_to_many = tracepoint.type == TraceEvent::Type::kIpiSend && tracepoint.number_field == nullptr;
     const Layout layout{.type = tracepoint.type,
                         .fixed_name = tracepoint.fixed_name,
                         .pid = field("common_pid"),
@@ -98,7 +130,11 @@ bool TraceDecoder::learn(const Tracepoint& tracepoint, const std::string& format
                         .state = field(is_switch ? "prev_state" : nullptr),
                         .priority = field(is_switch ? "prev_prio" : nullptr),
                         .next_priority = field(is_switch ? "next_prio" : nullptr),
-                        .flags = tep_find_any_field(event, "common_flags")};
+                        .flags = tep_find_any_field(event, "common_flags"),
+                        .function = field(tracepoint.function_field),
+                        .timer = field(tracepoint.timer_time_field != nullptr ? "hrtimer" : nullptr),
+                        .timer_time = field(tracepoint.timer_time_field),
+                        .cpus = field(is_to_many ? "cpumask" : nullptr)};
     return complete && layouts_.emplace(event->id, layout).second;
 }
 
@@ -106,15 +142,8 @@ std::string_view TraceDecoder::text_of(Field field, std::span<const char> record
     if (field == nullptr) {
         return {};
     }
-    std::size_t offset = field->offset;
-    std::size_t size = field->size;
-    if ((field->flags & TEP_FIELD_IS_DYNAMIC) != 0) {
-        const auto place = static_cast<std::uint32_t>(integer_of(field, record));
-        offset = (place & 0xffff) + ((field->flags & TEP_FIELD_IS_RELATIVE) != 0 ? offset + size : 0);
-        size = place >> 16;
-    }
-    std::string_view text =
-        std::string_view(record.data(), record.size()).substr(std::min(offset, record.size()), size);
+    const std::span<const char> bytes = bytes_of(field, record);
+    std::string_view text(bytes.data(), bytes.size());
     text = text.substr(0, text.find('\0'));
     if (const auto known = names_.find(text); known != names_.end()) {
         return *known;
@@ -122,13 +151,14 @@ std::string_view TraceDecoder::text_of(Field field, std::span<const char> record
     return names_.size() < kMostTraceNames ? std::string_view(*names_.emplace(text).first) : std::string_view();
 }
 
-std::optional<TraceEvent> TraceDecoder::decode(std::span<const char> record, std::int64_t time_ns) {
+std::optional<TraceRecord> TraceDecoder::decode(std::span<const char> record, std::int64_t time_ns) {
     const auto found = layouts_.find(static_cast<std::uint16_t>(integer_at<std::int16_t>(record, 0)));
     if (found == layouts_.end()) {
         return std::nullopt;
     }
     const Layout& layout = found->second;
     const std::int64_t state = integer_of(layout.state, record);
+    const std::int64_t flags = layout.flags == nullptr ? -1 : integer_at<std::uint8_t>(record, layout.flags->offset);
     TraceEvent event{.time_ns = time_ns,
                      .type = layout.type,
                      .pid = static_cast<int>(integer_of(layout.pid, record)),
@@ -139,13 +169,21 @@ std::optional<TraceEvent> TraceDecoder::decode(std::span<const char> record, std
                      .stopped = state > 0 && (state & kStoppedStates) != 0,
                      .priority = static_cast<std::int16_t>(integer_of(layout.priority, record)),
                      .next_priority = static_cast<std::int16_t>(integer_of(layout.next_priority, record)),
-                     .may_stay = layout.flags != nullptr &&
-                                 (integer_at<std::uint8_t>(record, layout.flags->offset) & kNeedResched) == 0};
+                     .may_stay = (flags & kNeedResched) == 0};
     if (event.type == TraceEvent::Type::kSoftirqEntry) {
         event.name = softirq_name(event.number);
     }
-    const bool leaves_idle = event.type == TraceEvent::Type::kIdle && event.number < 0;
-    return leaves_idle ? std::nullopt : std::optional(event);
+    if (event.type == TraceEvent::Type::kIdle && event.number < 0) {
+        return std::nullopt;  // It leaves the idle state.
+    }
+    return TraceRecord{.event = event,
+                       .level = (flags & kInIrqOrNmi) != 0  ? TraceLevel::kIrq
+                                : (flags & kInSoftirq) != 0 ? TraceLevel::kSoftirq
+                                                            : TraceLevel::kTask,
+                       .function = address_of(layout.function, record),
+                       .timer = address_of(layout.timer, record),
+                       .timer_ns = integer_of(layout.timer_time, record),
+                       .cpus = bytes_of(layout.cpus, record)};
 }
 
 }  // namespace bc635

@@ -24,6 +24,11 @@ struct Tracepoint {
     const char* number_field = nullptr;
     const char* name_field = nullptr;
     std::string_view fixed_name;
+    const char* function_field = nullptr;
+    const char* timer_time_field = nullptr;
+
+    std::string folder() const { return "events/" + system + "/" + event; }
+    bool tells_of_owners() const noexcept { return type > TraceEvent::Type::kIdle; }
 };
 
 /// Those that explain a delay. A kernel may lack some.
@@ -37,7 +42,7 @@ public:
     /// `format` is the text of the tracepoint's format file. False if that lacks what is needed.
     bool learn(const Tracepoint& tracepoint, const std::string& format);
     /// Nothing for a record of no interest. The event's names last as long as the decoder.
-    std::optional<TraceEvent> decode(std::span<const char> record, std::int64_t time_ns);
+    std::optional<TraceRecord> decode(std::span<const char> record, std::int64_t time_ns);
 
 private:
     using Field = const tep_format_field*;
@@ -52,6 +57,10 @@ private:
         Field priority = nullptr;
         Field next_priority = nullptr;
         Field flags = nullptr;
+        Field function = nullptr;
+        Field timer = nullptr;
+        Field timer_time = nullptr;
+        Field cpus = nullptr;
     };
 
     std::string_view text_of(Field field, std::span<const char> record);

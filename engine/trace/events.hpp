@@ -2,12 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace bc635 {
 
 /// The name of the CPU's own timer interrupt, in events and in causes.
 inline constexpr std::string_view kLocalTimerName = "local timer";
+inline constexpr std::string_view kRescheduleIpiName = "reschedule IPI";
+inline constexpr std::string_view kCallIpiName = "function call IPI";
 
 /// How many events before a given time are searched for the handlers that were then running.
 inline constexpr std::ptrdiff_t kEventsLookedBack = 256;
@@ -24,13 +27,24 @@ struct TraceEvent {
         kSoftirqExit,
         kNmi,   ///< Comes at the end of the handler.
         kIdle,  ///< The CPU enters an idle state.
+
+        // The rest tell of owners. They go to an OwnerLog and are not kept as events, since there can be thousands.
+        kTimerStart,
+        kTimerExpiry,
+        kSoftirqRaise,
+        kWorkStart,
+        kWorkEnd,
+        kIpiSend,
+        kIpiCall,  ///< A function that another CPU asked for begins.
+        kTlbFlush,
     };
 
     std::int64_t time_ns = 0;  ///< CLOCK_MONOTONIC
     Type type = Type::kResume;
     int pid = -1;  ///< The thread that had the CPU, or was interrupted. 0 is the idle task.
     /// kSwitch, kWaking: the next or the woken thread. kIrqEntry: the IRQ, or -1 for one of the CPU's own vectors.
-    /// kNmi: its duration in ns. kIdle: the state.
+    /// kNmi: its duration in ns. kIdle: the state. kTimerStart: the mode. kSoftirqEntry, kSoftirqRaise: the vector.
+    /// kIpiSend: the CPU that it goes to, if it is one. kTlbFlush: the reason.
     std::int64_t number = -1;
     std::string_view name;       ///< The handler, the softirq, or the task that a switch leaves.
     std::string_view next_name;  ///< The task that a switch goes to.
@@ -42,5 +56,22 @@ struct TraceEvent {
     std::int16_t next_priority = -1;
     bool may_stay = false;  ///< Whether the scheduler had not asked the running task to leave the CPU.
 };
+
+/// What a CPU is running. Each can interrupt those before it.
+enum class TraceLevel : std::uint8_t { kTask, kSoftirq, kIrq };
+
+/// An event as it is decoded, with what only an OwnerLog needs.
+struct TraceRecord {
+    TraceEvent event;
+    TraceLevel level = TraceLevel::kTask;
+    std::uint64_t function = 0;  ///< The kernel's address of a callback.
+    std::uint64_t timer = 0;     ///< That of a high-resolution timer.
+    std::int64_t timer_ns = 0;   ///< When that is due, or expires, on its own clock.
+    std::span<const char> cpus;  ///< An IPI's mask of CPUs. It points into the kernel's record.
+};
+
+/// The reasons of kTlbFlush that concern an IPI.
+inline constexpr std::int64_t kTlbShotDown = 1;
+inline constexpr std::int64_t kTlbShootsDown = 4;
 
 }  // namespace bc635

@@ -65,7 +65,7 @@ TraceInstance::TraceInstance() {
         instance_ = tracefs_instance_alloc(path_of(root_).c_str(), name_.c_str());
     }
     if (instance_ != nullptr) {
-        free_buffer_ = Fd(tracefs_instance_file_open(instance_, "free_buffer", O_WRONLY | O_CLOEXEC));
+        free_buffer_ = open("free_buffer", O_WRONLY);
     }
     if (!free_buffer_ || tracefs_instance_file_write(instance_, "trace_options", "disable_on_free") < 0) {
         const int error_number = errno;
@@ -137,8 +137,12 @@ void TraceInstance::remove() noexcept {
     }
 }
 
+Fd TraceInstance::open(const std::string& file, int flags) const {
+    return Fd(tracefs_instance_file_open(instance_, file.c_str(), flags | O_CLOEXEC));
+}
+
 std::optional<std::string> TraceInstance::read(const std::string& file) const {
-    const Fd fd(tracefs_instance_file_open(instance_, file.c_str(), O_RDONLY | O_CLOEXEC));
+    const Fd fd = open(file, O_RDONLY);
     return fd ? std::optional(read_all(fd.get(), file, 1U << 20)) : std::nullopt;
 }
 

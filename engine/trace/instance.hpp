@@ -26,6 +26,7 @@ public:
 
     tracefs_instance* get() const noexcept { return instance_; }
 
+    Fd open(const std::string& file, int flags) const;
     std::optional<std::string> read(const std::string& file) const;
     /// Throws Error.
     void write(const std::string& file, const std::string& text) const;

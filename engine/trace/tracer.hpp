@@ -3,16 +3,19 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "engine/trace/events.hpp"
+#include "engine/trace/owner_log.hpp"
+#include "engine/trace/tracepoints.hpp"
 #include "libbc635/base/file.hpp"
 
 namespace bc635 {
 
-enum class Traced {
-    kCauses,           ///< All that `causes_of` reads.
-    kTimerInterrupts,  ///< Only what `timer_interrupts` reads, which disturbs less.
+struct TraceExtras {
+    std::vector<int> threads;  ///< If there are any, the wakings of all others are not kept as events.
+    bool for_saving = false;   ///< Whether what has been read is kept for `as_file` too.
 };
 
 /// Traces some CPUs in a tracefs instance of its own, which goes when this does, or when the process dies.
@@ -26,7 +29,7 @@ enum class Traced {
 class Tracer {
 public:
     /// Starts tracing. Throws Error, with the reason and the fix, where tracefs cannot be had.
-    Tracer(const std::vector<int>& cpus, Traced what);
+    Tracer(const std::vector<int>& cpus, Traced what, TraceExtras extras = {});
     ~Tracer();
 
     /// All that it opens in an instance, relative to that.
@@ -37,6 +40,17 @@ public:
     std::span<const TraceEvent> read(int cpu);
     /// Drops the events that no question about a later time needs.
     void forget_before(int cpu, std::int64_t time_ns);
+
+    /// As far as the CPU has been read; null for one that is not traced.
+    const OwnerLog* owners(int cpu) const;
+    /// Those of every CPU. It reads only the CPUs that were last read before that time.
+    std::vector<const OwnerLog*> all_owners(std::int64_t time_ns);
+    bool traces(TraceEvent::Type type) const;
+
+    /// Any thread may write "0" to it, which stops the trace. Close it before this goes.
+    Fd open_switch() const;
+    /// The latest of the trace, as the content of a file for trace-cmd. It holds kernel addresses. Throws Error.
+    std::string as_file();
 
 private:
     struct State;

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from packets import Network, why_no_namespace
 from programs import Ctl, Daemon
+from tracing import in_tracefs
 
 
 @pytest.fixture
@@ -34,6 +35,12 @@ def daemon(ctl):
     finally:
         for one in started:
             one.kill()
+
+
+@pytest.fixture
+def tracefs():
+    if (done := in_tracefs("test -w instances")).returncode != 0:
+        pytest.skip(f"tracefs cannot be mounted: {done.stderr.strip()}")
 
 
 @pytest.fixture

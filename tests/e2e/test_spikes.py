@@ -1,68 +1,43 @@
-import calendar
-import json
 import os
 import signal
 import subprocess
-import sys
-import time
 from pathlib import Path
 
-import hog
 import pytest
 from live import HOST, samples_in, wait_for_samples
+from planted import plant
 from programs import CPUS, UNPRIVILEGED, hold_up, wait_for
 from results import series, write_result
+from tracing import in_tracefs, mounting
 
 EVERY_SAMPLE = ("--spike", "1us")
-
-
-def mounting(kind):
-    """A prefix that runs a program with this on /sys/kernel/tracing, in a mount namespace of its own."""
-    return ["unshare", "--mount", "sh", "-c", f'mount -t {kind} none /sys/kernel/tracing && exec "$@"', "sh"]
-
-
-def in_tracefs(command):
-    return subprocess.run([*mounting("tracefs"), "sh", "-c", f"cd /sys/kernel/tracing && {command}"],
-                          capture_output=True, text=True)
 
 
 def instances_of(process):
     return [name for name in in_tracefs("ls instances").stdout.split() if name.startswith(f"bc635-{process.pid}-")]
 
 
-@pytest.fixture
-def tracefs():
-    if (done := in_tracefs("test -w instances")).returncode != 0:
-        pytest.skip(f"tracefs cannot be mounted: {done.stderr.strip()}")
-
-
-def unix_ns(text):
-    return calendar.timegm(time.strptime(text[:19], "%Y-%m-%dT%H:%M:%S")) * 10**9 + int(text[20:29])
-
-
-def lies_mostly_in(spike, spans):
-    end = unix_ns(spike["time"])
-    return any(min(end, high) - max(end - spike["latency_ns"], low) > 0.8 * spike["latency_ns"] for low, high in spans)
-
-
 @pytest.mark.optimised
 @pytest.mark.parametrize("source", ["host", "sim"])
 @pytest.mark.alone
 def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
-    if subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode != 0:
-        pytest.skip("no real-time priority is granted")
     running = daemon("--source", source, "--period", "1ms", "--cpus", CPUS[-1], "--spike", "2ms")
     wait_for_samples(running)
-    spans = json.loads(subprocess.check_output([sys.executable, hog.__file__, str(CPUS[-1]), "80"]))
+    spin = plant("spin", 80)
     result = ctl.json("histogram")
 
-    caused = [spike for spike in result["spikes"] if lies_mostly_in(spike, spans)]
+    caused = spin.caused(result["spikes"])
     named = [spike for spike in caused
-             if (spike["causes"][0]["kind"], spike["causes"][0]["name"]) == ("task", hog.NAME)]
+             if (spike["causes"][0]["kind"], spike["causes"][0]["name"]) == ("task", spin.name)]
     assert len(caused) >= 30 and len(named) >= 0.95 * len(caused), [spike for spike in caused if spike not in named]
+    chief = [spike["causes"][0] for spike in named]
+    # The policy is asked afterwards, and the task has ended by its last spikes.
+    assert all(cause["priority"] == 99 and cause.get("policy") in ("fifo", None) for cause in chief)
+    assert sum(cause.get("policy") == "fifo" for cause in chief) >= 0.8 * len(chief)
+    assert "usual way back to user space" in [cause["name"] for cause in named[-1]["causes"]]
     assert {spike["cpu"] for spike in caused} == {CPUS[-1]}
     assert result["conditions"]["tracing"] is True
-    assert f"task: {hog.NAME} [" in ctl("spikes").stdout
+    assert f"task: {spin.name} [" in ctl("spikes").stdout
 
 
 def test_no_task_is_blamed_for_a_stop(ctl, daemon, tracefs):

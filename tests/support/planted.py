@@ -45,6 +45,12 @@ class Planted:
         return [spike for spike in spikes if (span := self.span_at_due_time(spike))
                 and unix_ns(spike["time"]) - span[1] < 0.2 * spike["latency_ns"]]
 
+    def caused_by_ipi(self, spikes: list[Any]) -> list[Any]:
+        """For unmap: those whose alarm fell due 5 to 15 us into a pause. A hypervisor begins an alarm's own interrupt
+        up to 5 us early, and a pause that has lasted longer is no longer the IPI's."""
+        return [spike for spike in spikes if (span := self.span_at_due_time(spike))
+                and 5_000 <= unix_ns(spike["time"]) - spike["latency_ns"] - span[0] < 15_000]
+
 
 def command(kind: str, acts: int) -> list[str]:
     """Skips the test where this kind cannot be planted."""

@@ -203,10 +203,10 @@ TEST(TraceDecoder, ReadsARecordByItsFormatAndStaysInsideAShortOne) {
     ASSERT_TRUE(
         decoder.learn(tracepoint, head + "\tfield:__data_loc char[] name;\toffset:12;\tsize:4;\tsigned:0;\n\n"));
     const std::vector<char> record{5, 0, 0, 0, 9, 0, 0, 0, 20, 0, 0, 0, 16, 0, 5, 0, 'e', 't', 'h', '1', 0};
-    const TraceEvent event = decoder.decode(record, 1).value_or(TraceEvent{});
+    const TraceEvent event = decoder.decode(record, 1).value_or(TraceRecord{}).event;
     EXPECT_EQ(std::tuple(event.pid, event.number, event.name), std::tuple(9, 20, "eth1"));
     for (auto end = record.begin(); end != record.begin() + 17; ++end) {
-        EXPECT_EQ(decoder.decode(std::vector(record.begin(), end), 1).value_or(TraceEvent{}).name, "");
+        EXPECT_EQ(decoder.decode(std::vector(record.begin(), end), 1).value_or(TraceRecord{}).event.name, "");
     }
 }
 

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "engine/system/machine_counters.hpp"
+#include "engine/trace/owners.hpp"
+#include "engine/trace/remainder.hpp"
+#include "engine/trace/tracer.hpp"
+
+namespace bc635 {
+
+/// Says what delayed samples: their causes, with owners, and with the remainder taken apart. For one ordinary thread.
+class Explainer {
+public:
+    /// A sampler's CPU and the one that serves its interrupt, with the events that were just read there.
+    struct Scene {
+        int cpu = 0;
+        int irq_cpu = 0;
+        std::span<const TraceEvent> own_events;
+        std::span<const TraceEvent> irq_events;
+    };
+
+    /// `tracer` must outlive this. `function_name` gives nothing for an address that it does not know.
+    Explainer(Tracer& tracer, const std::vector<int>& cpus, std::function<std::string(std::uint64_t)> function_name);
+
+    /// Call it often, with a sample of the last stage that was not chosen for being late. It reads no trace.
+    void note_any_sample(int cpu, const Holdup& holdup);
+    /// Reads the trace, for the next calls of `causes`.
+    const Scene& look_at(int cpu, int irq_cpu);
+    std::vector<Cause> causes(const Holdup& holdup, bool ends_in_user_space);
+
+private:
+    struct Usual {
+        std::deque<Holdup> unread;
+        WayBack way_back;
+    };
+
+    std::vector<Cause> replay(const Holdup& holdup, const Annotate& on_irq_cpu, const Annotate& on_own_cpu) const;
+    std::string task_name(int pid, std::span<const TraceEvent> events);
+    Annotate annotator(int cpu, std::span<const TraceEvent> events);
+    void read_counters();
+    void add_hidden_time(std::vector<Cause>& causes, const Holdup& holdup);
+
+    Tracer& tracer_;
+    std::function<std::string(std::uint64_t)> function_name_;
+    bool shares_kernels_pids_;
+    MachineCounters counters_;
+    std::deque<HiddenTimeReading> readings_;
+    std::map<int, Usual> usual_;
+    Scene scene_;
+    std::map<int, std::string> task_names_;  ///< For one scene, since a pid can be used again.
+};
+
+}  // namespace bc635

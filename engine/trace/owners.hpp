@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/trace/analysis.hpp"
+#include "engine/trace/owner_log.hpp"
+
+namespace bc635 {
+
+/// How a thread is scheduled, in the terms of a Cause.
+struct TaskScheduling {
+    std::string policy;
+    int priority = 0;
+};
+
+/// What one CPU's trace does not hold. Each gives nothing for what it does not know.
+struct OwnerSources {
+    std::function<std::string(std::uint64_t address)> function_name;
+    std::function<std::string(int pid)> task_name;
+    std::function<std::optional<TaskScheduling>(int pid)> scheduling_now;
+    /// The logs of all CPUs, read up to that time at least.
+    std::function<std::vector<const OwnerLog*>(std::int64_t time_ns)> all_logs;
+    bool traces_ipi_sends = true;  ///< From Linux 6.4.
+};
+
+/// Gives a cause its owner, policy and priority, where they are certain. `events` and `log` are of its CPU.
+void add_owner(Cause& cause, std::span<const Stint> stints, std::span<const TraceEvent> events, const OwnerLog& log,
+               const OwnerSources& sources);
+
+}  // namespace bc635

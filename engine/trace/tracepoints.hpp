@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/trace/decoder.hpp"
+#include "engine/trace/instance.hpp"
+
+namespace bc635 {
+
+enum class Traced {
+    kOwners,           ///< As the next, and all that an OwnerLog reads. That takes the IPIs of every CPU.
+    kCauses,           ///< All that `causes_of` reads.
+    kTimerInterrupts,  ///< Only what `timer_interrupts` reads, which disturbs less.
+};
+
+/// Enables those that are wanted and that the kernel has, teaches them to the decoder, and returns them. Where the
+/// instance traces other CPUs than `cpus` too, those record only the IPIs that they send. Throws Error.
+std::vector<Tracepoint> enable_tracepoints(const TraceInstance& instance, TraceDecoder& decoder, Traced what,
+                                           const std::vector<int>& cpus, bool traces_others);
+
+}  // namespace bc635
