@@ -22,7 +22,7 @@ def owners_in(spike, name):
 def assert_nine_in_ten(spikes, is_named):
     missed = [spike for spike in spikes if not is_named(spike)]
     print(f"{len(spikes) - len(missed)} of {len(spikes)} are named")
-    assert len(spikes) >= 20 and len(missed) <= 0.1 * len(spikes), (len(spikes), len(missed), missed[:3])
+    assert len(spikes) >= 20 and len(missed) <= 0.1 * len(spikes), (len(spikes), len(missed), json.dumps(missed[:3]))
 
 
 @traced
@@ -40,7 +40,7 @@ def test_the_task_that_armed_thousands_of_timers_is_their_owner(ctl, daemon):
 @pytest.mark.optimised
 @pytest.mark.alone
 def test_the_task_that_unmaps_on_another_cpu_is_the_sender(daemon):
-    command = planted.command("unmap", 120)
+    command = planted.command("unmap", 200)
     running = daemon(*ON_PLANTED_CPU, "--period", "100us", "--spike", "1us")
     wait_for_samples(running)
     spikes = {}
@@ -48,7 +48,7 @@ def test_the_task_that_unmaps_on_another_cpu_is_the_sender(daemon):
         with subprocess.Popen(command, stdout=log) as process:
             # These spikes are small, so they are kept only while they are among the latest.
             while process.poll() is None:
-                time.sleep(0.05)
+                time.sleep(0.01)
                 spikes.update({spike["time"]: spike for spike in running.request("spikes")["spikes"]["spikes"]})
         log.seek(0)
         unmap = planted.Planted(**json.load(log))

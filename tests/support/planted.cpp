@@ -130,29 +130,38 @@ Spans expire_together(int acts) {
     return spans;
 }
 
-/// A second thread keeps the address space in use on `cpu`, so each munmap interrupts it. The spans are the pauses that
-/// this thread saw begin during a munmap. A pause also holds whatever else took the CPU before the thread got it back.
+/// Of each call, the part in which the first pause that it met went on. Each call sends one IPI, and waits for its end.
+Spans first_pauses_within(const Spans& calls, const Spans& pauses) {
+    Spans spans;
+    for (const auto& call : calls) {
+        const auto pause = std::ranges::upper_bound(pauses, call.first, {}, &Spans::value_type::second);
+        if (pause != pauses.end() && pause->first >= call.first && pause->first < call.second) {
+            spans.emplace_back(pause->first, std::min(pause->second, call.second));
+        }
+    }
+    return spans;
+}
+
+/// A second thread keeps the address space in use on `cpu`, so each munmap interrupts it, and it notes its pauses.
 Spans unmap_elsewhere(int acts, int cpu, int other_cpu) {
     constexpr std::int64_t kShortestPauseNs = 1000;
     // The kernel flushes up to 33 pages one by one, which takes longer than flushing all.
     const std::size_t size = 32 * sysconf(_SC_PAGESIZE);
-    std::atomic<bool> unmapping = false;
     std::atomic<bool> done = false;
-    Spans spans;
-    spans.reserve(std::size_t{1000} * acts);
+    Spans calls;
+    Spans pauses;
+    calls.reserve(std::size_t{2000} * acts);
+    pauses.reserve(calls.capacity());
     move_to(other_cpu);
     std::thread bystander([&] {
         prctl(PR_SET_NAME, "planted-second");
         move_to(cpu);
-        bool was_unmapping = false;
         for (std::int64_t before_ns = unix_ns(); !done;) {
-            const bool is_unmapping = unmapping;
             const std::int64_t after_ns = unix_ns();
-            if (was_unmapping && after_ns - before_ns >= kShortestPauseNs && spans.size() < spans.capacity()) {
-                spans.emplace_back(before_ns, after_ns);
+            if (after_ns - before_ns >= kShortestPauseNs && pauses.size() < pauses.capacity()) {
+                pauses.emplace_back(before_ns, after_ns);
             }
             before_ns = after_ns;
-            was_unmapping = is_unmapping;
         }
     });
     for (int act = 0; act < acts; ++act) {
@@ -162,14 +171,14 @@ Spans unmap_elsewhere(int acts, int cpu, int other_cpu) {
             require(memory != MAP_FAILED, "mmap");
             static_cast<volatile char*>(memory)[0] = 1;
             static_cast<volatile char*>(memory)[size - 1] = 1;
-            unmapping = true;
+            const std::int64_t start_ns = unix_ns();
             munmap(memory, size);
-            unmapping = false;
+            calls.emplace_back(start_ns, unix_ns());
         }
     }
     done = true;
     bystander.join();
-    return spans;
+    return first_pauses_within(calls, pauses);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 | spin | FIFO 99 spins for 4 ms in `planted_spin` | The burst |
 | poll | An ordinary task calls poll() on 19,000 descriptors, which only `preempt=full` interrupts | The call |
 | timers | 4,000 timerfds are due together | From their due time until the last can be read |
-| unmap | 4 ms of munmap on another CPU, with a second thread on this one | A pause of that thread, begun in a munmap |
+| unmap | 4 ms of munmap on another CPU, with a second thread on this one | A pause of that thread, within a munmap |
 """
 from __future__ import annotations
 
