@@ -29,7 +29,8 @@ struct Sighting {
     bool record_lost = false;  ///< If it has no latency: it may have seen the alarm even so.
 };
 
-/// Carries one sampler thread's accounts to one reader. The writer never waits, allocates or makes a system call.
+/// Carries one sampler thread's accounts to one reader. The writer never waits, allocates or makes a system call,
+/// except to stop the trace when it trips a Tripwire.
 ///
 /// There are two sets of accounts. The writer fills one; the reader switches it to the other, waits until any write in
 /// progress has ended, and then has the first to itself.

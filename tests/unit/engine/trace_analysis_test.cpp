@@ -210,6 +210,23 @@ TEST(TraceDecoder, ReadsARecordByItsFormatAndStaysInsideAShortOne) {
     }
 }
 
+TEST(TraceDecoder, ReadsAnIpisMaskAndWhetherAHandlerSentIt) {
+    const std::vector<Tracepoint> all = known_tracepoints();
+    TraceDecoder decoder;
+    ASSERT_TRUE(decoder.learn(*std::ranges::find(all, "ipi_send_cpumask", &Tracepoint::event),
+                              "name: ipi_send_cpumask\nID: 5\nformat:\n"
+                              "\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+                              "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+                              "\tfield:__data_loc cpumask_t cpumask;\toffset:8;\tsize:4;\tsigned:0;\n"
+                              "\tfield:void * callback;\toffset:16;\tsize:8;\tsigned:0;\n\n"));
+    const std::vector<char> bytes{5, 0, 9, 0, 7, 0, 0, 0, 24, 0, 8, 0, 0, 0, 0, 0,
+                                  1, 2, 0, 0, 0, 0, 0, 0, 6,  0, 0, 0, 0, 0, 0, 0};
+    const TraceRecord record = decoder.decode(bytes, 1).value_or(TraceRecord{});
+    EXPECT_TRUE(record.level == TraceLevel::kIrq);
+    EXPECT_EQ(record.function, 0x201U);
+    EXPECT_TRUE(std::ranges::equal(record.cpus, std::span(bytes).last(8)));
+}
+
 TEST(LateSamples, OnlyThoseAboveTheThresholdAreKeptAndTheSurplusIsCounted) {
     Recorder recorder(1, kSecond);
     LateSamples& late = recorder.keep_late_samples(200);
