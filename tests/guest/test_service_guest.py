@@ -277,7 +277,8 @@ def test_a_spike_is_explained_through_a_lent_instance(service):
 
 def test_stacks_are_taken_where_another_cpu_serves_the_interrupt(service):
     guest = service.guest
-    guest.bind("uio_bc635")
+    if guest.driver() != "uio_bc635":
+        guest.bind("uio_bc635")
     guest.slow_neighbour(15_000)
     affinity = f"/proc/irq/{guest.irq}/smp_affinity_list"
     guest.write(affinity, "0")

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -104,11 +105,13 @@ TEST(FunctionName, IsDemangledUnlessThatWouldExplode) {
     EXPECT_EQ(function_name("_ZN5robot4stepEi.cold"), "robot::step(int)");
     EXPECT_EQ(function_name("main.loop"), "main.loop");
     EXPECT_EQ(function_name("_Zbroken"), "_Zbroken");
-    std::string doubling = "_Z1f1AIiiE";
-    for (const char last : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+    // Each parameter is A<P, P>, where P is the one before.
+    std::string doubling = "_Z1f1AIiiES_IS0_S0_E";
+    EXPECT_EQ(function_name(doubling), "f(A<int, int>, A<A<int, int>, A<int, int> >)");
+    for (const char last : std::string_view("123456789ABCDEF")) {
         doubling += fmt::format("S_IS{0}_S{0}_E", last);
     }
-    EXPECT_EQ(function_name(doubling), doubling);
+    EXPECT_TRUE(function_name(doubling) == doubling);
 }
 
 TEST(Binary, ADamagedFileGivesLessAndNothingElse) {
@@ -135,13 +138,23 @@ TEST(Binary, ADamagedFileGivesLessAndNothingElse) {
 }
 
 #ifdef __x86_64__
+std::uint64_t end_of_own_stack() {
+    pthread_attr_t attributes;
+    void* start = nullptr;
+    std::size_t size = 0;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, &start, &size);
+    pthread_attr_destroy(&attributes);
+    return reinterpret_cast<std::uint64_t>(start) + size;
+}
+
 /// What the kernel would sample here.
 __attribute__((noinline, no_sanitize("address", "thread"))) void sample_self(CallChain& chain) {
     ucontext_t context;
     getcontext(&context);
     const auto value = [&](int name) { return static_cast<std::uint64_t>(context.uc_mcontext.gregs[name]); };
     chain = {0, getpid(), gettid(), {}, UserRegisters{value(REG_RBP), value(REG_RSP), value(REG_RIP)}};
-    chain.user_stack.resize(512);
+    chain.user_stack.resize(std::min<std::size_t>(8192, end_of_own_stack() - value(REG_RSP)) / 8);
     const auto* word = reinterpret_cast<const volatile std::uint64_t*>(value(REG_RSP));
     for (std::uint64_t& copy : chain.user_stack) {
         copy = *word++;
@@ -164,7 +177,7 @@ TEST(UserNames, UnwindThroughALibraryWithoutFramePointers) {
 
     UserNames names;
     std::vector<UserFrames> all;
-    for (int tries = 0; tries < 3000 && (all.empty() || all[0].task.empty()); ++tries) {  // A busy machine is too slow.
+    for (int tries = 0; tries < 200 && (all.empty() || all[0].task.empty()); ++tries) {  // A busy machine is too slow.
         usleep(tries * 1000);
         all = names.frames({chain, after_exec, gone});
     }
