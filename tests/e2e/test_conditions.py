@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from live import HOST, samples_in, wait_for_samples
 from programs import CPUS, wait_for
-from test_spikes import tracefs  # noqa: F401
 
 TUNINGS = ["kernel_parameters", "preemption", "boot_preemption", "isolated_cpus", "nohz_full_cpus",
            "sched_rt_runtime_us", "sched_rt_period_us", "fair_server_runtime_ns", "fair_server_period_ns"]
@@ -91,7 +90,7 @@ def test_a_sampler_that_uses_what_the_fair_server_leaves_is_warned_of(ctl, debug
 
 @pytest.mark.optimised
 @pytest.mark.alone
-def test_throttling_is_named_and_not_the_task_that_ran_meanwhile(ctl, daemon, tracefs):  # noqa: F811
+def test_throttling_is_named_and_not_the_task_that_ran_meanwhile(ctl, daemon, tracefs):
     if subprocess.run(["chrt", "-f", "80", "true"], capture_output=True).returncode != 0:
         pytest.skip("no real-time priority is granted")
     if [found for found in ctl.json("doctor", status=None)["findings"]

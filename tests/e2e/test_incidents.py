@@ -10,7 +10,7 @@ import pytest
 from live import HOST, refused_start, status_of, wait_for_samples
 from metrics import Scrape, fetch
 from programs import CPUS, hold_up, wait_for
-from test_spikes import mounting, tracefs  # noqa: F401
+from tracing import mounting
 
 ALWAYS = ("--limit", "max=1ns")
 PAGE = ("--on-incident", 'echo "$BC635_INCIDENT_JSON" >> pages')
@@ -170,7 +170,7 @@ def test_a_cards_fault_and_its_loss_of_lock_need_no_setting(ctl, daemon):
 
 @pytest.mark.alone
 @pytest.mark.optimised
-def test_an_incident_names_a_planted_cause(ctl, daemon, tracefs):  # noqa: F811
+def test_an_incident_names_a_planted_cause(ctl, daemon, tracefs):
     running = daemon(*HOST, "--limit", "max=2ms", "--spike", "2ms", prefix=mounting("tracefs"))
     wait_for_samples(running)
     subprocess.run([sys.executable, hog.__file__, str(CPUS[-1]), "10"], check=True, capture_output=True)
