@@ -22,18 +22,19 @@ public:
     void see(std::span<const TraceEvent> events) {
         const TraceEvent& event = events.front();
         if (event.type == TraceEvent::Type::kResume) {
-            thread_waits_ = throttled_ = false;
+            thread_waits_ = throttled_ = came_as_realtime_ = false;
         } else if (event.type == TraceEvent::Type::kWaking && event.number == holdup_.thread) {
             // After an earlier waking, the thread may have run on another CPU.
             if (event.time_ns >= holdup_.start_ns && !holdup_.ends_in_handler) {
                 thread_waits_ = true;
-                throttled_ = throttled_ || ordinary_task_may_stay(events);
+                throttled_ = throttled_ || (!came_as_realtime_ && ordinary_task_may_stay(events));
             }
         } else if (event.type == TraceEvent::Type::kSwitch) {
             const bool leaves_realtime = event.preempted && event.priority >= 0 && !is_ordinary(event.priority);
             if (event.pid == holdup_.thread || event.number == holdup_.thread) {
                 thread_waits_ = event.pid == holdup_.thread && leaves_realtime;
             }
+            came_as_realtime_ = !is_ordinary(event.next_priority);
             throttled_ = is_ordinary(event.next_priority) && (throttled_ || thread_waits_ || leaves_realtime);
         }
     }
@@ -61,6 +62,7 @@ private:
     bool thread_is_ordinary_;
     bool thread_waits_ = false;
     bool throttled_ = false;
+    bool came_as_realtime_ = false;  ///< The running task. It may give up that priority just before it leaves.
 };
 
 }  // namespace bc635

@@ -97,9 +97,9 @@ TEST(TraceAnalysis, ASamplerThatWakesWhileAnotherTaskIsThrottledIsThrottledToo) 
 }
 
 TEST(TraceAnalysis, ATaskThatKeepsTheCpuIsThrottlingOnlyIfItIsOrdinaryAndMayStay) {
-    const auto chief_kind = [](bool may_stay, std::int16_t priority_at_leaving) {
+    const auto chief_kind = [](bool may_stay, std::int16_t priority_at_leaving, std::int16_t priority_at_coming = 120) {
         Script script;
-        script.choose(10, kHog, "sh", 120, false).waking_irq(100, 105).at(4'000'000, Type::kIrqEntry);
+        script.choose(10, kHog, "sh", priority_at_coming, false).waking_irq(100, 105).at(4'000'000, Type::kIrqEntry);
         script.events.back().may_stay = may_stay;
         script.at(4'000'005, Type::kIrqExit).priority = priority_at_leaving;
         script.choose(4'000'010, kOwn, "sampler", 19, true);
@@ -108,6 +108,7 @@ TEST(TraceAnalysis, ATaskThatKeepsTheCpuIsThrottlingOnlyIfItIsOrdinaryAndMayStay
     EXPECT_EQ(chief_kind(true, 120), "throttling");
     EXPECT_EQ(chief_kind(false, 120), "task");
     EXPECT_EQ(chief_kind(true, 0), "task");
+    EXPECT_EQ(chief_kind(true, 120, 0), "task");
 }
 
 TEST(TraceAnalysis, NobodyIsBlamedWhileTheSamplerIsStopped) {
