@@ -31,9 +31,9 @@ def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
              if (spike["causes"][0]["kind"], spike["causes"][0]["name"]) == ("task", spin.name)]
     assert len(caused) >= 30 and len(named) >= 0.95 * len(caused), [spike for spike in caused if spike not in named]
     chief = [spike["causes"][0] for spike in named]
-    # The policy is asked afterwards, and the task has ended by its last spikes.
-    assert all(cause["priority"] == 99 and cause.get("policy") in ("fifo", None) for cause in chief)
-    assert sum(cause.get("policy") == "fifo" for cause in chief) >= 0.8 * len(chief)
+    # In its last spikes the task gives up its priority, and ends before its policy is asked.
+    shown = [(cause.get("policy"), cause.get("priority")) for cause in chief]
+    assert set(shown) <= {("fifo", 99), (None, 99), (None, None)} and shown.count(("fifo", 99)) >= 0.8 * len(shown)
     assert "usual way back to user space" in [cause["name"] for cause in named[-1]["causes"]]
     assert {spike["cpu"] for spike in caused} == {CPUS[-1]}
     assert result["conditions"]["tracing"] is True
