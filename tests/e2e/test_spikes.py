@@ -87,7 +87,7 @@ def test_spikes_last_through_a_restart_a_save_and_a_reset(ctl, daemon):
     kept = ctl.json("spikes", "kept")
     assert kept["count"] >= before["count"] > 0
     assert before["worst"][0] in kept["spikes"]
-    assert ctl.json("spikes", "--last", "1h")["count"] <= ctl.json("spikes")["count"] - before["count"]
+    assert before["count"] <= ctl.json("spikes", "--last", "1h")["count"] <= ctl.json("spikes")["count"]
 
     old = ctl.json("show", second.request("reset")["saved_as"])
     assert before["worst"][0] in old["spikes"] and before["worst"][0] not in ctl.json("spikes")["spikes"]
