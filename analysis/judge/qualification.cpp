@@ -30,7 +30,7 @@ Qualification judge_phases(std::vector<Phase> phases, const std::vector<GateLimi
         const Gate gate = check_limits(run, {}, {limits});
         for (std::size_t index = 0; index < limits.size(); ++index) {
             for (GateEntry entry : gate.limits[index].entries) {
-                if (!phase.shortfall.empty() && entry.outcome != GateOutcome::kFail) {
+                if (phase.suspended || (!phase.shortfall.empty() && entry.outcome != GateOutcome::kFail)) {
                     entry.outcome = GateOutcome::kUnproven;
                     entry.reason = phase.shortfall;
                 }

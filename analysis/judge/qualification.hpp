@@ -13,7 +13,8 @@ struct Phase {
     std::string name;
     std::string load;  ///< Its command; empty for the idle machine.
     std::optional<Result> result;
-    std::string shortfall;  ///< Why it does not show the machine under its load for all its time; empty if it does.
+    std::string shortfall;   ///< Why it does not show the machine under its load for all its time; empty if it does.
+    bool suspended = false;  ///< By Ctrl-Z or SIGSTOP, which is a shortfall whose stall is not the machine's.
 };
 
 struct Qualification {
@@ -26,7 +27,7 @@ struct Qualification {
     GateOutcome outcome_of(const Phase& phase) const;
 };
 
-/// A phase with a shortfall can fail, and cannot pass.
+/// A phase with a shortfall cannot pass. It can fail, unless it was suspended.
 Qualification judge_phases(std::vector<Phase> phases, const std::vector<GateLimit>& limits);
 
 /// Low enough to explain every sample that breaks a limit, and near misses of a maximum.

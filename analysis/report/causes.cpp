@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "analysis/report/html.hpp"
 #include "analysis/report/markup.hpp"
 #include "analysis/views/figures.hpp"
-#include "analysis/views/qualification_text.hpp"
 #include "analysis/views/spike_text.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -60,7 +60,7 @@ std::string html_culprits(const std::vector<ListedCulprit>& culprits, std::strin
         "<table>\n<thead><tr><th class=\"figure\">spikes</th><th class=\"figure\">own time</th>"
         "<th class=\"figure\">worst</th><th class=\"text\">largest cause</th></tr></thead>\n<tbody>\n";
     for (const auto& [culprit, result, where] : culprits) {
-        std::vector<Detail> details = details_of(culprit, result->conditions);
+        std::vector<Detail> details = details_of(culprit, *result);
         if (!where.empty()) {
             details.insert(details.begin(), {"during", {where}});
         }
@@ -104,24 +104,32 @@ std::string html_worst_spikes(const std::vector<const NamedResult*>& runs) {
                                         "<table>\n" + markup + "</table>\n");
 }
 
-Table cpu_table(const std::vector<const NamedResult*>& runs) {
+Table cpu_table(const std::vector<const NamedResult*>& runs, const std::vector<std::vector<Series>>& chosen) {
     const std::size_t most = std::max<std::size_t>(8, 256 / runs.size());
     Table table{.id = "each-cpu",
                 .title = "CPUs, worst first",
                 .headings = {"CPU", "worst at", "its largest cause", "samples", "missed", "p50", "p99.9", "maximum"},
                 .text_columns = 3};
-    for (const NamedResult* run : runs) {
-        std::vector<Series> cpus = last_stage_of(run->result);
+    std::set<std::string> titles;
+    for (const std::vector<Series>& cpus : chosen) {
+        std::ranges::transform(cpus, std::inserter(titles, titles.end()), series_title);
+    }
+    const std::string what = "Of " + join({titles.begin(), titles.end()}, ", ") + ".";
+    table.caption = what;
+    for (std::size_t index = 0; index < runs.size(); ++index) {
+        const NamedResult* run = runs[index];
+        std::vector<Series> cpus = chosen.at(index);
         std::erase_if(cpus, [](const Series& series) { return !series.cpu || series.count() == 0; });
         std::ranges::stable_sort(cpus, std::greater{}, &Series::max_ns);
         if (cpus.size() > most) {
             cpus.resize(most);
-            table.caption = fmt::format("At most {} of each result.", most);
+            table.caption = fmt::format("{} At most {} of each result.", what, most);
         }
         for (const Series& series : cpus) {
             const Cause* cause = cause_of_worst(run->result, series);
             table.rows.push_back(
-                {{{fmt::format("{}CPU {}", runs.size() > 1 ? run->name + ", " : "", series.cpu.value_or(0))},
+                {{{fmt::format("{}{}CPU {}", runs.size() > 1 ? run->name + ", " : "",
+                               titles.size() > 1 ? series_title(series) + ", " : "", series.cpu.value_or(0))},
                   {series.max_at_unix_ns ? format_time(*series.max_at_unix_ns) : typeset("-")},
                   {cause != nullptr ? cause_title(*cause) : typeset("-")},
                   {format_count(series.count())},
@@ -150,7 +158,7 @@ std::string html_causes(const Subject& subject) {
     }
     return html_culprits(culprits,
                          "Spikes: " + join(counts, ", ") + ". Each counts for the cause that took most of it.") +
-           html_worst_spikes(subject.runs) + html_table(cpu_table(subject.runs), subject);
+           html_worst_spikes(subject.runs) + html_table(cpu_table(subject.runs, subject.cpus), subject);
 }
 
 }  // namespace bc635::plots

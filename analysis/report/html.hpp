@@ -27,8 +27,8 @@ struct ListedCulprit {
 std::string html_culprits(const std::vector<ListedCulprit>& culprits, std::string_view caption);
 /// The worst spikes of each result, each as a bar of its causes.
 std::string html_worst_spikes(const std::vector<const NamedResult*>& runs);
-/// The CPUs of each result, worst first.
-Table cpu_table(const std::vector<const NamedResult*>& runs);
+/// These series of each result, worst first.
+Table cpu_table(const std::vector<const NamedResult*>& runs, const std::vector<std::vector<Series>>& chosen);
 /// All three, as `report` has them.
 std::string html_causes(const Subject& subject);
 

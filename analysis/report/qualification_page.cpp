@@ -152,8 +152,8 @@ std::string qualification_page(const Qualification& qualification) {
                           "Spikes: " + count_of_spikes(sum.result) +
                               ". Each counts for the cause that took most of it. The most own time comes first.");
     body += html_worst_spikes(subject.runs);
-    for (const Table& table :
-         {cpu_table({&sum}), doctor_table(qualification), remedy_table(qualification), method_table(qualification)}) {
+    for (const Table& table : {cpu_table({&sum}, {last_stage_of(sum.result)}), doctor_table(qualification),
+                               remedy_table(qualification), method_table(qualification)}) {
         body += html_table(table, subject);
     }
     return html_document(

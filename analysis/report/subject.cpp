@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/judge/selection.hpp"
+#include "analysis/views/qualification_text.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -187,6 +188,7 @@ Subject choose_subject(std::vector<NamedResult>& runs, const ReportOptions& opti
     }
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const std::vector<Series> chosen = chosen_series(runs, i, options.comparing.series);
+        subject.cpus.push_back(options.comparing.series.empty() ? last_stage_of(runs[i].result) : chosen);
         add_curves(subject, runs[i], chosen, options.every_cpu || (runs.size() == 1 && chosen.size() <= kMostCurves),
                    options.spans.contains(i) ? &options.spans.at(i) : nullptr);
     }

@@ -36,6 +36,7 @@ struct Past {
 struct Subject {
     std::string title;
     std::vector<const NamedResult*> runs;
+    std::vector<std::vector<Series>> cpus;  ///< For each run: what --series chose, or else its last stage.
     std::vector<Curve> curves;
     std::vector<Curve> totals;  ///< The sums of CPUs that are drawn apart. They are only listed.
     std::vector<Past> pasts;

@@ -6,6 +6,8 @@
 #include <array>
 
 #include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/result/culprits.hpp"
 #include "libbc635/result/spike_writer.hpp"
 
 namespace bc635 {
@@ -15,6 +17,7 @@ namespace {
 struct AdviceCase {
     const Culprit& culprit;
     const Value& conditions;
+    const std::vector<Culprit>& all;
 
     bool named(std::string_view start) const { return culprit.name.starts_with(start); }
     bool owner_has(std::string_view text) const { return culprit.owner.find(text) != std::string::npos; }
@@ -29,7 +32,28 @@ struct AdviceCase {
         return own >= 0 && culprit.priority ? std::optional(*culprit.priority - own.value_or(0)) : std::nullopt;
     }
     bool is_outranked() const { return lead().value_or(0) < 0 && culprit.policy != "deadline"; }
-    bool ran_in_kernel() const { return !culprit.call.empty() || named("kworker"); }
+    bool outranks_irq_thread() const {
+        const Value& thread = conditions["irq"]["thread_priority"];
+        return thread.is_integer() && culprit.priority > 0 && culprit.priority >= thread.as_integer();
+    }
+    /// A kernel thread that taskset cannot move.
+    bool is_bound() const {
+        return std::ranges::any_of(std::array{"kworker", "ksoftirqd/", "ktimers/", "rcuc/", "irq_work/", "cpuhp/",
+                                              "idle_inject/", "backlog_napi/"},
+                                   [&](const char* start) { return named(start); });
+    }
+    bool ran_in_kernel() const {
+        std::uint64_t spikes = 0;
+        for (const StackShare& share : culprit.stacks) {
+            spikes += kernel_depth(share.stack) > 0 ? share.spikes : 0;
+        }
+        return !culprit.call.empty() || named("irq/") || 2 * spikes > spikes_with_stacks(culprit);
+    }
+    bool ran_own_code() const { return !culprit.stacks.empty() && !ran_in_kernel(); }
+    bool is_own_timers() const { return culprit.owner == kOwnTimers; }
+    bool is_brief() const {
+        return culprit.total_ns / (100 * kMicrosecond) < static_cast<std::int64_t>(culprit.spikes);
+    }
     bool preempts(std::string_view mode) const {
         return has(conditions["preemption"].is_null() ? "boot_preemption" : "preemption", mode);
     }
@@ -45,7 +69,15 @@ struct AdviceCase {
                });
     }
     /// A hypervisor's pause is charged to whatever was running, so a few spikes say nothing against that.
-    bool may_be_bystander() const { return has("virtual_machine", true) && culprit.spikes < 3; }
+    /// Its namesakes count too, unless an owner says that they did other work.
+    bool may_be_bystander() const {
+        std::uint64_t spikes = 0;
+        for (const Culprit& other : all) {
+            const bool is_namesake = other.kind == culprit.kind && other.name == culprit.name;
+            spikes += is_namesake && other.owner == culprit.owner ? other.spikes : 0;
+        }
+        return has("virtual_machine", true) && std::max(spikes, culprit.spikes) < 3;
+    }
 };
 
 struct AdviceRule {
@@ -74,7 +106,7 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
      "Real-time tasks used up their share of this CPU. Give them less to do there, or lift the limit as doctor shows."},
 
     {"task", [](Seen seen) { return seen.sampler_priority() == 0; },
-     "The sampler had no real-time priority, so it waited its turn. Measure with one, as root."},
+     "The sampler had no real-time priority, so it waited. Measure with a --priority above 0, and the right to it."},
     {"task", [](Seen seen) { return seen.culprit.policy == "deadline"; },
      "A deadline task outranks every priority. Keep it off this CPU with a cpuset."},
     {"task", [](Seen seen) { return seen.named("migration/"); },
@@ -84,12 +116,20 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
     {"task", [](Seen seen) { return seen.named("irq/") && seen.lead() >= 0; },
      "This interrupt's thread does not rank below the sampler. Lower it with chrt, or steer the interrupt to another "
      "CPU."},
+    {"task", [](Seen seen) { return seen.is_bound() && seen.lead() >= 0; },
+     "This kernel thread cannot be moved, and does not rank below the sampler. Lower it with chrt."},
     {"task", [](Seen seen) { return seen.lead() > 0; },
      "It has a higher priority than the sampler. Lower it with chrt, or move it to another CPU with taskset."},
     {"task", [](Seen seen) { return seen.lead() == 0; },
      "It has the sampler's priority, and equals do not preempt each other. Lower it with chrt, or move it with "
      "taskset."},
+    {"task", [](Seen seen) { return seen.outranks_irq_thread(); },
+     "It does not rank below the thread of the card's IRQ, which wakes the sampler. Raise that thread with chrt."},
 
+    {"irq", [](Seen seen) { return seen.is_own_timers() && seen.is_brief(); },
+     "This is what every sample costs. Raise --spike above it."},
+    {"irq", [](Seen seen) { return seen.is_own_timers(); },
+     "Only the sampler's own timers ran, and they are brief. Suspect a hypervisor or the firmware."},
     {"unseen", [](Seen seen) { return seen.owner_has("steal time rose"); },
      "The hypervisor took CPU time around then. Give this machine cores of its own, or use real hardware."},
     {"unseen", [](Seen seen) { return seen.owner_has("SMI count rose"); },
@@ -117,18 +157,34 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
     {"", [](Seen seen) { return seen.may_be_bystander(); },
      "Too few to blame it: a hypervisor's pause is charged to whatever runs. Measure for longer."},
 
+    {"task", [](Seen seen) { return seen.named("rcuc/"); },
+     "This kernel thread cannot be moved. Hand this CPU's RCU callbacks to the others, with rcu_nocbs."},
+    {"task", [](Seen seen) { return seen.named("kworker"); },
+     "A worker runs where its work was queued. Keep what queues it off this CPU, and this CPU out of "
+     "/sys/devices/virtual/workqueue/cpumask."},
+    {"task", [](Seen seen) { return seen.is_bound(); },
+     "This kernel thread cannot be moved. Move the interrupts, timers or tasks that give it work to another CPU."},
+    {"task", [](Seen seen) { return seen.is_outranked() && seen.ran_own_code() && seen.has("virtual_machine", true); },
+     "It ranks below the sampler, and its stack is its own code, so suspect the hypervisor."},
+    {"task", [](Seen seen) { return seen.is_outranked() && seen.ran_own_code(); },
+     "It ranks below the sampler, and its stack is its own code. Suspect the firmware, or an inherited priority."},
     {"task",
      [](Seen seen) { return seen.is_outranked() && !seen.ran_in_kernel() && seen.has("virtual_machine", true); },
      "It ranks below the sampler, so it was in kernel code or the hypervisor had the CPU. Try it on another CPU."},
-    {"task", [](Seen seen) { return seen.is_outranked() && seen.has("preempt_rt", true); },
+    {"task", [](Seen seen) { return seen.is_outranked() && seen.ran_in_kernel() && seen.has("preempt_rt", true); },
      "It ranks below the sampler, but was in kernel code that even PREEMPT_RT does not preempt. Keep it off this CPU."},
     {"task", [](Seen seen) { return seen.is_outranked() && (seen.preempts("none") || seen.preempts("voluntary")); },
      "It ranks below the sampler, but this kernel does not preempt kernel code. Use preempt=full or PREEMPT_RT, or "
      "keep "
      "it off this CPU."},
-    {"task", [](Seen seen) { return seen.is_outranked(); },
+    {"task", [](Seen seen) { return seen.is_outranked() && seen.ran_in_kernel(); },
      "It ranks below the sampler, but was in kernel code that was not preempted. Keep it off this CPU, or use "
      "PREEMPT_RT."},
+    {"task", [](Seen seen) { return seen.is_outranked(); },
+     "It ranks below the sampler, and no stack shows how it kept the CPU. Try it on another CPU."},
+    {"task", [](Seen seen) { return seen.named("irq/"); },
+     "An interrupt's thread ran. Steer the interrupt to another CPU."},
+    {"task", [](Seen seen) { return seen.ran_own_code(); }, "It kept the CPU. Move it to another CPU with taskset."},
     {"task", in_any_case, "It kept the CPU, by its priority or in kernel code. Move it to another CPU with taskset."},
 
     {"irq", [](Seen seen) { return seen.owner_has("TLB shootdown"); },
@@ -169,17 +225,18 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
 
 }  // namespace
 
-std::string advice_for(const Culprit& culprit, const Value& conditions) {
+std::string advice_for(const Culprit& culprit, const Result& result) {
     const auto* const rule = std::ranges::find_if(kAdviceRules, [&](const AdviceRule& one) {
-        return (one.kind.empty() || one.kind == culprit.kind) && one.fits({culprit, conditions});
+        return (one.kind.empty() || one.kind == culprit.kind) &&
+               one.fits({culprit, result.conditions, result.spikes.culprits});
     });
     return rule == kAdviceRules.end() ? "" : std::string(rule->text);
 }
 
-Value advised_culprits_value(const std::vector<Culprit>& culprits, const Value& conditions) {
+Value advised_culprits_value(const std::vector<Culprit>& culprits, const Result& result) {
     Value::Array list = culprits_value(culprits).items();
     for (std::size_t index = 0; index < list.size(); ++index) {
-        const std::string advice = advice_for(culprits[index], conditions);
+        const std::string advice = advice_for(culprits[index], result);
         list[index].set("advice", advice.empty() ? Value() : Value(advice));
     }
     return list;

@@ -82,11 +82,18 @@ std::string explain_doubts(const Qualification& qualification) {
             doubts.back().second.push_back(phase.name);
         }
     }
-    std::string text = fmt::format("no sample broke {}, but not all was shown.", limits_text(qualification.gate));
+    std::string text = fmt::format("{} was shown neither to hold nor to fail.", limits_text(qualification.gate));
     for (const auto& [doubt, names] : doubts) {
         text += fmt::format(" For {}: {}.", join(names, ", "), printable(doubt));
     }
     return text;
+}
+
+bool may_idle_deeply(const Qualification& qualification) {
+    return !qualification.findings.is_array() ||
+           std::ranges::none_of(qualification.findings.items(), [](const Value& finding) {
+               return finding["topic"] == Value("idle states") && finding["level"] == Value("ok");
+           });
 }
 
 }  // namespace
@@ -108,9 +115,20 @@ std::vector<std::pair<std::string, std::string>> reservations_of(const Qualifica
         all.emplace_back(kSimulatedMark, "The card is a model, so these figures are not a real card's.");
     }
     if (qualification.sum.conditions["policy"] == Value("other")) {
+        const bool denied = std::ranges::any_of(qualification.sum.warnings, [](const std::string& warning) {
+            return warning.starts_with("real-time priority");
+        });
         all.emplace_back("Degraded",
-                         "It measured without a real-time priority. The verdict is on an ordinary thread, and a "
-                         "real-time one would do better. Run it as root.");
+                         fmt::format("It measured without a real-time priority. The verdict is on an ordinary thread, "
+                                     "and a real-time one would do better. {}",
+                                     denied ? "A warning says how to get one." : "Leave out --priority 0."));
+    }
+    if (const Value& limit = qualification.sum.conditions["idle_limit_ns"];
+        limit.is_integer() && qualification.gate.outcome() != GateOutcome::kFail && may_idle_deeply(qualification)) {
+        all.emplace_back("Idle limit",
+                         fmt::format("It kept the CPUs out of idle states that take over {} to leave. Your application "
+                                     "must do so too, through /dev/cpu_dma_latency; or qualify with --idle-limit off.",
+                                     format_duration(limit.as_integer())));
     }
     for (const std::string& warning : qualification.sum.warnings) {
         if (std::ranges::count(qualification.phases, warning, &Phase::shortfall) == 0) {
@@ -173,7 +191,7 @@ std::vector<Culprit> gravest_culprits(const Qualification& qualification, std::s
 std::vector<TableRow> changes_to_make(const Qualification& qualification) {
     std::vector<TableRow> rows;
     for (const Culprit& culprit : gravest_culprits(qualification, kCulpritsAdvisedOn)) {
-        const std::string advice = advice_for(culprit, qualification.sum.conditions);
+        const std::string advice = advice_for(culprit, qualification.sum);
         const auto same = std::ranges::find_if(rows, [&](const TableRow& row) { return row[1] == advice; });
         if (same != rows.end()) {
             same->front() += "; " + culprit_title(culprit);
@@ -231,8 +249,7 @@ Value to_value(const Qualification& qualification) {
         .set("simulated", qualification.sum.simulated)
         .set("reservations", std::move(reservations))
         .set("phases", std::move(phases))
-        .set("culprits",
-             advised_culprits_value(gravest_culprits(qualification, SpikeLog::kKept), qualification.sum.conditions))
+        .set("culprits", advised_culprits_value(gravest_culprits(qualification, SpikeLog::kKept), qualification.sum))
         .set("findings", qualification.findings);
     return value;
 }

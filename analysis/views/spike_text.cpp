@@ -157,7 +157,7 @@ std::vector<Detail> details_of(const Cause& cause) {
     return details;
 }
 
-std::vector<Detail> details_of(const Culprit& culprit, const Value& conditions) {
+std::vector<Detail> details_of(const Culprit& culprit, const Result& result) {
     const StackShare usual = usual_stack(culprit);
     std::vector<Detail> details = details_of(Cause{.stack = usual.stack, .owner = culprit.owner});
     if (!usual.stack.empty() && usual.spikes < culprit.spikes) {
@@ -171,7 +171,7 @@ std::vector<Detail> details_of(const Culprit& culprit, const Value& conditions) 
     if (!inside.empty()) {
         details.push_back({usual.stack.empty() ? "in" : "calling", {join(inside, ", ")}});
     }
-    if (const std::string advice = advice_for(culprit, conditions); !advice.empty()) {
+    if (const std::string advice = advice_for(culprit, result); !advice.empty()) {
         details.push_back({"advice", {advice}});
     }
     return details;
@@ -207,7 +207,7 @@ std::string format_culprits(const Result& result, const std::vector<Culprit>& cu
         rows.push_back({format_count(culprit.spikes), share_of_spikes(culprit.spikes, result.spikes.count(), 1),
                         culprit.total_ns > 0 ? spike_length(culprit.total_ns) : "-",
                         culprit.worst_ns > 0 ? spike_length(culprit.worst_ns) : "-", culprit_title(culprit)});
-        details.push_back(details_of(culprit, result.conditions));
+        details.push_back(details_of(culprit, result));
     }
     return detailed_table(rows, details, "rrrrl", 3);
 }
@@ -245,7 +245,7 @@ Value spike_report(const Result& result, std::size_t most_listed) {
                                  {"warnings", spike_warnings(result)},
                                  {"count", result.spikes.count()},
                                  {"by_kind", by_kind}};
-    report.set("culprits", advised_culprits_value(result.spikes.culprits, result.conditions))
+    report.set("culprits", advised_culprits_value(result.spikes.culprits, result))
         .set("worst", spikes_value(worst_spikes(result.spikes, most_listed)))
         .set("latest", spikes_value(latest_spikes(result.spikes, most_listed)))
         .set("spikes", spikes_value(result.spikes.kept));

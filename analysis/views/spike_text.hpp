@@ -27,7 +27,7 @@ struct Detail {
 };
 std::vector<Detail> details_of(const Cause& cause);
 /// The owner, the usual stack, where the stacks part, and the advice.
-std::vector<Detail> details_of(const Culprit& culprit, const Value& conditions);
+std::vector<Detail> details_of(const Culprit& culprit, const Result& result);
 
 /// "8 above 200us".
 std::string count_of_spikes(const Result& result);

@@ -68,8 +68,7 @@ int run_qualify(const Context& context, QualifyArguments& arguments) {
         plan.run.options.spike_ns = spike_threshold_for(limits);
     }
     const auto phases = static_cast<std::int64_t>(1 + plan.stock_loads.size() + (plan.run.load.empty() ? 0 : 1));
-    const std::int64_t period_ns = plan.run.options.period_ns.value_or(plan.run.options.alarm == "pps" ? kSecond : 0);
-    if (const std::int64_t least_ns = phases * std::max(period_ns, 150 * kMillisecond);
+    if (const std::int64_t least_ns = phases * std::max(period_of(plan.run), 150 * kMillisecond);
         plan.run.duration_ns < least_ns) {
         throw bad_input("--duration is that of all {} phases, so give at least {}", phases, format_duration(least_ns));
     }

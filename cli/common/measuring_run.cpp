@@ -71,7 +71,7 @@ std::vector<Setting> run_plan_settings(RunPlan& plan, std::string duration_help)
 Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver& observer) {
     MeasureOptions options = plan.options;
     if (!options.period_ns && options.alarm != "pps") {
-        options.period_ns = kMillisecond;
+        options.period_ns = period_of(plan);
     }
     std::optional<BackgroundLoad> load;
     if (!plan.load.empty()) {
@@ -124,6 +124,16 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
 
 bool load_ended_early(const Result& result) {
     return condition::kLoadEnded(result.conditions).has_value();
+}
+
+const std::string& cut_to_end_of_load(Result& result) {
+    std::string& warning = *std::ranges::find_if(
+        result.warnings, [](const std::string& one) { return one.starts_with("the load ended"); });
+    return warning = warning.substr(0, warning.find(';'));
+}
+
+std::int64_t period_of(const RunPlan& plan) {
+    return plan.options.period_ns.value_or(plan.options.alarm == "pps" ? kSecond : kMillisecond);
 }
 
 }  // namespace bc635::cli

@@ -44,5 +44,10 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
 
 /// Whether the load ended by itself. One of the result's warnings then says how.
 bool load_ended_early(const Result& result);
+/// That warning, cut down to how the load ended. There must be one.
+const std::string& cut_to_end_of_load(Result& result);
+
+/// The time between two alarms.
+std::int64_t period_of(const RunPlan& plan);
 
 }  // namespace bc635::cli

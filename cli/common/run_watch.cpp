@@ -13,6 +13,10 @@
 
 namespace bc635::cli {
 
+constexpr const char* kSuspensionWarning =
+    "this run was suspended by Ctrl-Z or SIGSTOP; the stall that this caused is not the machine's latency, so measure "
+    "again";
+
 /// Blocked, SIGCONT still continues the process, and stays as the trace of that.
 StopRequest::StopRequest() : signals_(signal_set({SIGINT, SIGTERM, SIGCONT})), awake_ns_(now_ns(CLOCK_MONOTONIC)) {
     // nohup ignores SIGHUP, and blocking it would bring it back.
@@ -55,9 +59,12 @@ bool StopRequest::wait(std::int64_t timeout_ns) {
 
 void StopRequest::note_suspension(Result& result) {
     if (std::exchange(was_suspended_, false)) {
-        result.merge({.warnings = {"this run was suspended by Ctrl-Z or SIGSTOP; the stall that this caused is not "
-                                   "the machine's latency, so measure again"}});
+        result.merge({.warnings = {kSuspensionWarning}});
     }
+}
+
+bool was_suspended(const Result& result) {
+    return std::ranges::count(result.warnings, kSuspensionWarning) > 0;
 }
 
 ProgressLine::ProgressLine() : visible_(isatty(STDERR_FILENO) == 1) {}

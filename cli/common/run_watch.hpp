@@ -26,6 +26,9 @@ private:
     bool was_suspended_ = false;
 };
 
+/// Whether `note_suspension` has warned in it.
+bool was_suspended(const Result& result);
+
 /// One line on standard error that is rewritten in place and erased at the end. Only a terminal gets it.
 class ProgressLine {
 public:

@@ -103,9 +103,7 @@ private:
         };
         Result result = run_measurement(one.plan, stop_, {started, progressed});
         if (load_ended_early(result) && !stop_.wait(0)) {
-            const auto is_cause = [](const std::string& warning) { return warning.starts_with("the load ended"); };
-            const std::string& cause = *std::ranges::find_if(result.warnings, is_cause);
-            throw environment_error("{}; give a --load that runs until it is ended", cause.substr(0, cause.find(';')));
+            throw environment_error("{}; give a --load that runs until it is ended", cut_to_end_of_load(result));
         }
         result.conditions.set("experiment", id_).set("experiment_rounds", experiment_.rounds);
         if (!one.setup.empty()) {

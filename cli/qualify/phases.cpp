@@ -52,12 +52,13 @@ public:
         };
         const LoadUsage before = LoadUsage::so_far();
         Result result = run_measurement(run, stop_, {.progressed = progressed});
-        if (!result.complete && stop_.wait(0)) {
+        phase.suspended = was_suspended(result);
+        if (phase.suspended) {
+            phase.shortfall = "it was suspended";
+        } else if (!result.complete && stop_.wait(0)) {
             phase.shortfall = "it was interrupted";
         } else if (load_ended_early(result)) {
-            const auto is_cause = [](const std::string& warning) { return warning.starts_with("the load ended"); };
-            std::string& cause = *std::ranges::find_if(result.warnings, is_cause);
-            phase.shortfall = cause = cause.substr(0, cause.find(';'));
+            phase.shortfall = cut_to_end_of_load(result);
         } else if (load.is_stock) {
             phase.shortfall = judge_usage(before, LoadUsage::so_far(), length_ns);
         }
@@ -65,7 +66,12 @@ public:
             result.merge({.complete = false, .warnings = {phase.shortfall}});
         }
         save_result(phase.result.emplace(std::move(result)), plan_.folder / (load.name + ".json"));
-        overhead_ns_ = std::max<std::int64_t>(now_ns(CLOCK_MONOTONIC) - begin_ns - length_ns, 0);
+        const std::int64_t excess_ns = std::max<std::int64_t>(now_ns(CLOCK_MONOTONIC) - begin_ns - length_ns, 0);
+        if (phase.suspended) {
+            end_ns_ += excess_ns;  // The later phases keep their time.
+        } else {
+            overhead_ns_ = excess_ns;
+        }
     }
 
 private:
@@ -74,9 +80,8 @@ private:
         run.load = load.command;
         run.confinement = load.confinement;
         run.settle_ns = load.command.empty() ? 0 : std::clamp(length_ns / 20, 100 * kMillisecond, kSecond);
-        const std::int64_t period_ns = run.options.period_ns.value_or(run.options.alarm == "pps" ? kSecond : 0);
         run.duration_ns =
-            std::max({(length_ns - run.settle_ns) / kMillisecond * kMillisecond, kShortestPhaseNs, period_ns});
+            std::max({(length_ns - run.settle_ns) / kMillisecond * kMillisecond, kShortestPhaseNs, period_of(run)});
         run.options.label += (run.options.label.empty() ? "" : ", ") + load.name;
         return run;
     }

@@ -1,10 +1,12 @@
 #include "libbc635/result/culprits.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <span>
 #include <string_view>
 #include <tuple>
 
@@ -15,6 +17,19 @@ namespace bc635 {
 namespace {
 
 using Frames = std::vector<std::string>;
+using FrameRun = std::span<const std::string>;
+
+constexpr auto kCallWrappers =
+    std::to_array<std::string_view>({"__x64_sys_", "__ia32_sys_", "__arm64_sys_", "__riscv_sys_", "__do_sys_"});
+constexpr auto kKernelEntries = std::to_array<std::string_view>(
+    {"do_syscall_64", "entry_SYSCALL_64_after_hwframe", "exc_page_fault", "asm_exc_page_fault", "do_page_fault",
+     "el0_svc", "el0t_64_sync", "kthread", "ret_from_fork", "ret_from_fork_asm", "[kernel]"});
+
+/// The length of the first of these that the frame starts with, or 0.
+std::size_t prefix_among(const std::string& frame, std::span<const std::string_view> prefixes) {
+    const auto found = std::ranges::find_if(prefixes, [&](std::string_view one) { return frame.starts_with(one); });
+    return found == prefixes.end() ? 0 : found->size();
+}
 
 /// Takes one piece off the front: a number, or its mask `N`; a word, with any digits in it; or any other byte.
 std::string_view take_owner_piece(std::string_view& text) {
@@ -48,23 +63,73 @@ std::optional<std::string> common_owner(std::string_view one, std::string_view o
     return one.empty() && other.empty() ? std::optional(common) : std::nullopt;
 }
 
+/// Without the sampler's own, and in an order that is the same for every spike.
+std::string timers_in(const std::string& owner) {
+    std::vector<std::string> timers;
+    for (const std::string_view part : split(owner, ';')) {
+        const std::string_view timer = trim(part);
+        if (!timer.starts_with("perf_swevent_hrtimer") && timer.find(", armed by bc635/") == std::string_view::npos) {
+            timers.emplace_back(timer);
+        }
+    }
+    std::ranges::sort(timers, {}, [](const std::string& timer) { return std::pair(timer == "others", timer); });
+    std::string text = timers.empty() ? kOwnTimers : join(timers, "; ");
+    cut_text(text, Cause::kLongestOwner);
+    return text;
+}
+
 std::string call_in(const Frames& stack) {
+    constexpr auto kBodies = std::to_array<std::string_view>({"ksys_", "do_sys_", "__sys_", "__se_sys_"});
+    constexpr auto kAroundCalls = std::to_array<std::string_view>(
+        {"syscall_", "exit_to_user", "arch_exit_to_user", "arch_do_signal", "asm_", "schedule", "[kernel]"});
+    bool is_called = false;
     for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-        for (const std::string_view wrapper :
-             {"__x64_sys_", "__ia32_sys_", "__arm64_sys_", "__riscv_sys_", "__do_sys_"}) {
-            if (frame->starts_with(wrapper)) {
-                return frame->substr(wrapper.size()) + "()";
-            }
+        if (const std::size_t wrapper = prefix_among(*frame, kCallWrappers); wrapper > 0) {
+            return frame->substr(wrapper) + "()";
         }
         if (*frame == "exc_page_fault" || *frame == "do_page_fault") {
             return "page fault";
         }
+        if (*frame == "x64_sys_call") {
+            continue;
+        }
+        // A wrapper that ends by jumping to the call's body leaves no frame.
+        if (is_called && prefix_among(*frame, kAroundCalls) == 0) {
+            return frame->substr(prefix_among(*frame, kBodies)) + "()";
+        }
+        is_called = *frame == "do_syscall_64";
     }
     return "";
 }
 
-std::size_t shared_outer_frames(const Frames& one, const Frames& other) {
-    return std::mismatch(one.rbegin(), one.rend(), other.rbegin(), other.rend()).first - one.rbegin();
+bool has_run(const Frames& stack, FrameRun run) {
+    return std::search(stack.begin(), stack.end(), run.begin(), run.end()) != stack.end();
+}
+
+/// One frame of the kernel's tells more about a delay than all of the program's.
+std::size_t worth_of_frames(std::size_t begin, std::size_t end, std::size_t depth) {
+    return end - begin + Cause::kMostFrames * (std::min(end, depth) - std::min(begin, depth));
+}
+
+struct CommonRun {
+    FrameRun frames;
+    std::size_t worth = 0;
+};
+
+/// The run of the stack's frames that is worth most, of those that are common.
+CommonRun best_run(const Frames& stack, const std::function<bool(FrameRun)>& is_common) {
+    const std::size_t depth = kernel_depth(stack);
+    CommonRun best;
+    for (std::size_t begin = 0, end = 0; end < stack.size(); ++begin) {
+        end = std::max(begin, end);
+        while (end < stack.size() && is_common(FrameRun(stack).subspan(begin, end + 1 - begin))) {
+            ++end;
+        }
+        if (const std::size_t worth = worth_of_frames(begin, end, depth); worth > best.worth) {
+            best = {FrameRun(stack).subspan(begin, end - begin), worth};
+        }
+    }
+    return best;
 }
 
 void count_stack(std::vector<StackShare>& shares, const StackShare& more) {
@@ -79,24 +144,31 @@ void count_stack(std::vector<StackShare>& shares, const StackShare& more) {
 
 /// Replaces two by what they share: those whose spikes lose the least part of their stacks by it.
 void join_nearest_stacks(std::vector<StackShare>& shares) {
-    std::tuple<double, std::size_t, std::size_t, std::size_t> best{std::numeric_limits<double>::max(), 0, 0, 0};
+    std::vector<double> worths;
+    for (const StackShare& share : shares) {
+        worths.push_back(static_cast<double>(worth_of_frames(0, share.stack.size(), kernel_depth(share.stack))));
+    }
+    double least_loss = std::numeric_limits<double>::max();
+    std::pair<std::size_t, std::size_t> nearest;
+    Frames joined;
     for (std::size_t second = 1; second < shares.size(); ++second) {
         for (std::size_t first = 0; first < second; ++first) {
-            const std::size_t shared = shared_outer_frames(shares[first].stack, shares[second].stack);
-            const auto loss = [&](const StackShare& share) {
-                return static_cast<double>(share.spikes) * static_cast<double>(share.stack.size() - shared) /
-                       static_cast<double>(share.stack.size() + 1);
+            const CommonRun shared =
+                best_run(shares[first].stack, [&](FrameRun run) { return has_run(shares[second].stack, run); });
+            const auto loss = [&](std::size_t index) {
+                return static_cast<double>(shares[index].spikes) *
+                       std::max(worths[index] - static_cast<double>(shared.worth), 0.0) / (worths[index] + 1);
             };
-            best = std::min(best, {loss(shares[first]) + loss(shares[second]), first, second, shared});
+            if (loss(first) + loss(second) < least_loss) {
+                least_loss = loss(first) + loss(second);
+                nearest = {first, second};
+                joined.assign(shared.frames.begin(), shared.frames.end());
+            }
         }
     }
-    const auto [loss, first, second, shared] = best;
-    std::vector<StackShare> all = std::exchange(shares, {});
-    for (std::size_t index = 0; index < all.size(); ++index) {
-        if (Frames& stack = all[index].stack; index == first || index == second) {
-            stack.erase(stack.begin(), stack.end() - static_cast<std::ptrdiff_t>(shared));
-        }
-        count_stack(shares, all[index]);
+    shares[nearest.first].stack = shares[nearest.second].stack = joined;
+    for (const StackShare& share : std::exchange(shares, {})) {
+        count_stack(shares, share);
     }
 }
 
@@ -134,10 +206,17 @@ void cut_details(Spike& spike) {
     }
 }
 
+std::size_t kernel_depth(const Frames& stack) {
+    return stack.rend() - std::find_if(stack.rbegin(), stack.rend(), [](const std::string& frame) {
+               return std::ranges::count(kKernelEntries, frame) > 0 || prefix_among(frame, kCallWrappers) > 0;
+           });
+}
+
 Culprit culprit_of(const Spike& spike) {
     const Cause cause = spike.causes.empty() ? Cause{kUntracedKind, kUntracedName} : spike.causes.front();
     // Any worker of the pool may be given the same work.
     const bool is_worker = cause.name.starts_with("kworker/") && !cause.owner.empty();
+    const bool has_timers = cause.kind == "irq" && cause.name == "local timer" && !cause.owner.empty();
     Culprit culprit{.kind = cause.kind,
                     .name = is_worker ? "kworker" : cause.name,
                     .spikes = 1,
@@ -146,7 +225,7 @@ Culprit culprit_of(const Spike& spike) {
                     .policy = cause.policy,
                     .priority = cause.priority,
                     .call = cause.pid ? call_in(cause.stack) : "",
-                    .owner = cause.owner};
+                    .owner = has_timers ? timers_in(cause.owner) : cause.owner};
     if (!cause.stack.empty()) {
         // The outer offsets are of calls, and stay the same. This one is wherever the interrupt happened to come.
         std::string& innermost =
@@ -187,8 +266,9 @@ std::uint64_t spikes_with_stacks(const Culprit& culprit) {
 std::vector<StackShare> frames_inside(const Culprit& culprit, const Frames& outer) {
     std::vector<StackShare> inside;
     for (const StackShare& share : culprit.stacks) {
-        if (share.stack.size() > outer.size() && shared_outer_frames(share.stack, outer) == outer.size()) {
-            count_stack(inside, {{share.stack[share.stack.size() - outer.size() - 1]}, share.spikes, share.total_ns});
+        const auto run = std::find_end(share.stack.begin(), share.stack.end(), outer.begin(), outer.end());
+        if (run != share.stack.begin() && (outer.empty() || run != share.stack.end())) {
+            count_stack(inside, {{run[-1]}, share.spikes, share.total_ns});
         }
     }
     rank_stacks(inside);
@@ -196,16 +276,25 @@ std::vector<StackShare> frames_inside(const Culprit& culprit, const Frames& oute
 }
 
 StackShare usual_stack(const Culprit& culprit) {
-    StackShare usual;
-    for (;;) {
-        const std::vector<StackShare> inside = frames_inside(culprit, usual.stack);
-        if (inside.empty() || 3 * inside.front().spikes < 2 * spikes_with_stacks(culprit)) {
-            return usual;
+    const auto having = [&](FrameRun run) {
+        StackShare sum;
+        for (const StackShare& share : culprit.stacks) {
+            if (has_run(share.stack, run)) {
+                sum.spikes += share.spikes;
+                sum.total_ns = std::min(sum.total_ns + share.total_ns, kLargestValueNs);
+            }
         }
-        usual.stack.insert(usual.stack.begin(), inside.front().stack.front());
-        usual.spikes = inside.front().spikes;
-        usual.total_ns = inside.front().total_ns;
+        return sum;
+    };
+    const std::uint64_t all = spikes_with_stacks(culprit);
+    CommonRun best;
+    for (const StackShare& share : culprit.stacks) {
+        const CommonRun one = best_run(share.stack, [&](FrameRun run) { return 3 * having(run).spikes >= 2 * all; });
+        best = one.worth > best.worth ? one : best;
     }
+    StackShare usual = best.frames.empty() ? StackShare{} : having(best.frames);
+    usual.stack.assign(best.frames.begin(), best.frames.end());
+    return usual;
 }
 
 }  // namespace bc635

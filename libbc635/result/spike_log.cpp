@@ -14,6 +14,8 @@ namespace {
 
 /// Stacks share most of their functions, and compression stores each name once. So the names are what they cost.
 constexpr std::size_t kNameBytesForEachSpikeKept = 200;
+/// A recent window is not compressed, and pays for each use of a name too.
+constexpr std::size_t kFramesForEachSpikeKept = 64;
 
 void count_culprit(std::vector<Culprit>& culprits, const Culprit& more) {
     const auto same = std::ranges::find_if(culprits, [&](const Culprit& known) { return same_culprit(known, more); });
@@ -51,6 +53,12 @@ void forget_surplus(std::vector<Culprit>& culprits, std::size_t most, const std:
     }
 }
 
+Culprit without_call_and_owner(Culprit culprit) {
+    culprit.call.clear();
+    culprit.owner.clear();
+    return culprit;
+}
+
 Culprit without_details(Culprit culprit) {
     return {.kind = culprit.kind,
             .name = culprit.name,
@@ -72,7 +80,11 @@ void bound_culprits(std::vector<Culprit>& culprits, const std::vector<Culprit>& 
         namesakes.push_back(std::move(culprit));
     }
     for (auto& [name, namesakes] : by_name) {
-        forget_surplus(namesakes, SpikeLog::kCulpritsOfAName, recent, without_details);
+        forget_surplus(namesakes, SpikeLog::kCulpritsOfAName, recent, without_call_and_owner);
+        if (namesakes.size() > SpikeLog::kCulpritsOfAName + 1) {
+            rank_culprits(namesakes);
+            forget_surplus(namesakes, SpikeLog::kCulpritsOfAName, recent, without_details);
+        }
         std::ranges::move(namesakes, std::back_inserter(culprits));
     }
     rank_culprits(culprits);
@@ -102,20 +114,25 @@ void keep_worst_and_latest(std::vector<Spike>& kept, std::size_t each) {
     }
 }
 
-/// Takes stacks for as long as their functions' names fit. The first is taken whatever it costs.
+/// Takes stacks and owners for as long as they fit. An owner counts as a stack of one frame.
 class StackBudget {
 public:
-    explicit StackBudget(std::size_t bytes) : left_(bytes) {}
+    explicit StackBudget(std::size_t spikes)
+        : bytes_left_(spikes * kNameBytesForEachSpikeKept), frames_left_(spikes * kFramesForEachSpikeKept) {}
 
+    /// The first is taken whatever it costs.
     bool takes(const std::vector<std::string>& stack) {
         std::size_t bytes = 0;
         for (const std::string& frame : stack) {
             bytes += names_.contains(frame) ? 0 : frame.size();
         }
-        if (bytes > left_ && !names_.empty()) {
-            return false;
+        if (!names_.empty()) {
+            if (bytes > bytes_left_ || stack.size() > frames_left_) {
+                return false;
+            }
+            frames_left_ -= stack.size();
         }
-        left_ -= std::min(bytes, left_);
+        bytes_left_ -= std::min(bytes, bytes_left_);
         names_.insert(stack.begin(), stack.end());
         return true;
     }
@@ -123,13 +140,19 @@ public:
     void pay_for(Spike& spike) {
         for (Cause& cause : spike.causes) {
             if (!takes(cause.stack)) {
-                cause.stack = {};
+                cause.stack = std::vector<std::string>();  // `{}` would keep its memory.
+            }
+        }
+        for (Cause& cause : spike.causes) {
+            if (!cause.owner.empty() && !takes({cause.owner})) {
+                std::string().swap(cause.owner);
             }
         }
     }
 
 private:
-    std::size_t left_;
+    std::size_t bytes_left_;
+    std::size_t frames_left_;
     std::set<std::string> names_;
 };
 
@@ -172,7 +195,7 @@ void SpikeLog::merge(const SpikeLog& later) {
 
 void SpikeLog::thin_out(std::size_t each) {
     keep_worst_and_latest(kept, each);
-    StackBudget budget(std::min(each, kKept) * kNameBytesForEachSpikeKept);
+    StackBudget budget(std::min(each, kKept));
     const std::vector<std::size_t> order = worst_first(kept);
     if (!order.empty()) {
         budget.pay_for(kept[order.front()]);
@@ -184,8 +207,8 @@ void SpikeLog::thin_out(std::size_t each) {
             }
         }
     }
-    for (const std::size_t index : order) {
-        budget.pay_for(kept[index]);
+    for (std::size_t rank = 1; rank < order.size(); ++rank) {
+        budget.pay_for(kept[order[rank]]);
     }
 }
 

@@ -45,12 +45,20 @@ def test_folded_stacks_cover_every_spike_and_names_cannot_break_a_line(ctl, run)
     assert "--format folded" in ctl("spikes", run, "--weight", "time", status=2).stderr
 
 
+def test_the_table_of_cpus_follows_series_and_names_its_stage(ctl):
+    both = write_result(ctl.folder / "a.json", {**series(5), "stage": "irq"}, {**series(9), "stage": "user"})
+    for flags, stage, other in (((), "user", "irq"), (("--series", "latency:irq"), "irq", "user")):
+        ctl("report", both, *flags, "--output", f"{stage}.html")
+        table = (ctl.folder / f"{stage}.html").read_text().split('id="each-cpu"')[1].split("</table>")[0]
+        assert f"Of latency:{stage}." in table and f"latency:{other}" not in table
+
+
 @pytest.mark.alone
 def test_a_culprits_stack_lasts_through_the_socket_the_history_and_the_checkpoint(ctl, daemon):
     running = daemon("--source", "host", "--period", "1ms", "--cpus", planted.PLANTED_CPU, "--spike", "2ms")
     wait_for_samples(running)
-    if not ctl.json("histogram")["conditions"].get("stacks"):
-        pytest.skip("no stacks can be taken here")
+    if not ctl.json("histogram")["conditions"]["tracing"]:
+        pytest.skip("the kernel cannot be traced, so no task can be named")
     name = planted.plant("spin", 20).name
     reports = [running.request("spikes")["spikes"]]
     running.stop()

@@ -266,6 +266,4 @@ def test_qualify_fails_with_a_planted_task_and_its_page_names_it(ctl, browser):
         pytest.skip("the kernel cannot be traced, so no task can be named")
     named = [row for row in texts(browser, "#culprits tr") if "task: planted-spin" in row]
     assert named and any("planted-spin" in row for row in texts(browser, "#remedies tr"))
-    if not conditions.get("stacks"):
-        pytest.skip("no stacks can be taken here")
     assert any("fifo 99" in row and planted.SPIN_FUNCTION in row and "higher priority" in row for row in named)

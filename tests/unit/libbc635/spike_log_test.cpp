@@ -126,6 +126,64 @@ TEST(SpikeLog, InnerFramesOffsetsAndNumbersDoNotSplinterACulprit) {
     EXPECT_EQ(log.culprits[2].spikes, 100U);
 }
 
+TEST(SpikeLog, AKernelStackOutlastsItsManyCallers) {
+    const Names kernel{"zap_pte_range", "__x64_sys_munmap", "do_syscall_64"};
+    for (const int callers : {2, 30}) {
+        SpikeLog log;
+        for (int count = 0; count < 90; ++count) {
+            Names stack = kernel;
+            stack.insert(stack.end(), {"caller" + std::to_string(count % callers), "a", "b", "c", "main"});
+            log.add({spike_in(stack)});
+        }
+        EXPECT_TRUE(usual_stack(log.culprits.at(0)) == (StackShare{kernel, 90, 36'000})) << callers;
+    }
+}
+
+TEST(SpikeLog, ACallIsFoundWithoutItsWrapper) {
+    EXPECT_EQ(culprit_of(spike_in({"vfs_read", "ksys_read", "do_syscall_64", "main"})).call, "read()");
+    EXPECT_EQ(culprit_of(spike_in({"ksys_read", "x64_sys_call", "do_syscall_64"})).call, "read()");
+    EXPECT_EQ(culprit_of(spike_in({"fput", "syscall_exit_to_user_mode", "do_syscall_64"})).call, "");
+}
+
+TEST(SpikeLog, NeitherOurTimersNorTheOrderOfTimersSplitACulprit) {
+    SpikeLog log;
+    for (const char* owner : {"a; b", "b; a", "b; hrtimer_wakeup, armed by bc635/0 [7]; a"}) {
+        log.add({{.causes = {{.kind = "irq", .name = "local timer", .owner = owner}}}});
+    }
+    ASSERT_EQ(log.culprits.size(), 1U);
+    EXPECT_EQ(log.culprits[0].owner, "a; b");
+}
+
+TEST(SpikeLog, SurplusNamesakesKeepAPriorityOnlyIfTheyShareIt) {
+    SpikeLog same;
+    SpikeLog varied;
+    for (int count = 1; count < 30; ++count) {
+        Spike spike = spike_in({"__x64_sys_c" + std::to_string(count)});
+        same.add({spike});
+        spike.causes[0].priority = count;
+        varied.add({spike});
+    }
+    EXPECT_EQ(std::ranges::count(same.culprits, std::optional(99), &Culprit::priority), 7);
+    EXPECT_LE(varied.culprits.size(), 7U);
+    EXPECT_FALSE(varied.culprits.at(0).priority);
+}
+
+TEST(SpikeLog, ThinningChargesForRepeatedFramesAndForOwners) {
+    SpikeLog log;
+    for (int count = 0; count < 20; ++count) {
+        log.add({spike_in(Names(48, "f"), std::string(200, 'o') + " " + std::to_string(count))});
+    }
+    log.thin_out(10);
+    std::size_t frames = 0;
+    std::size_t owner_bytes = 0;
+    for (const Spike& spike : log.kept) {
+        frames += spike.causes[0].stack.size();
+        owner_bytes += spike.causes[0].owner.size();
+    }
+    EXPECT_TRUE(frames >= 480 && frames <= 688) << frames;
+    EXPECT_TRUE(owner_bytes >= 1000 && owner_bytes <= 2000) << owner_bytes;
+}
+
 TEST(SpikeLog, RandomStacksStayBoundedAndEveryCountAddsUp) {
     std::mt19937 random(13);
     Result run;
