@@ -25,7 +25,7 @@ groups:
         annotations:
           summary: An alarm on CPU {{ $labels.cpu }} was over 10 ms late. See bc635ctl spikes.
       - alert: Bc635AlarmsMissed
-        expr: sum by (job, instance, measurement, reason) (increase(bc635_missed_alarms_total{simulated="false"}[5m])) > 0
+        expr: sum by (job, instance, measurement, reason) (increase(bc635_missed_alarms_total{simulated="false",stage!~"irq|thread"}[5m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Alarms were missed, for the reason '{{ $labels.reason }}'.

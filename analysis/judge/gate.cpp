@@ -40,15 +40,42 @@ std::optional<std::size_t> column_among(const std::vector<Series>& all, const Se
     return 1 + std::count_if(all.data(), &series, is_alike);
 }
 
-/// No alarm reaches `user` sooner than an earlier stage, so that bounds the alarms which such a stage did not see.
+/// The most that a figure of `series` can be, whose alarms are some of `last`'s and none of them later than there.
+std::int64_t most_within(const Series& last, const Series& series, const GateLimit& limit) {
+    const std::int64_t own = alarms_due(series);
+    const std::int64_t all = std::max(alarms_due(last), own);
+    if (limit.figure == GateLimit::Figure::kPercentile) {
+        const auto bucket = with_missed(last).at_rank(rank_of(limit.quantile, own) + (all - own));
+        const std::int64_t most_ns = bucket ? std::min(bucket->high_ns, last.max_ns.value_or(kUnbounded)) : kUnbounded;
+        // Never less than the views show, which leave the lost alarms out.
+        return std::max(most_ns, series.percentile_with_missed(limit.quantile).value_or(Interval{}).high_ns);
+    }
+    const auto range = figure_of(limit, last, true).range;
+    if (!range || range->high_ns == kUnbounded) {
+        return kUnbounded;
+    }
+    const __int128_t spread = static_cast<__int128_t>(range->high_ns) * all / own;
+    return limit.figure == GateLimit::Figure::kMean
+               ? static_cast<std::int64_t>(std::min<__int128_t>(spread, kUnbounded))
+               : range->high_ns;
+}
+
+/// `user` bounds the alarms of which an earlier stage has no record, and one that it served was not missed.
 KnownFigure within_last_stage(KnownFigure figure, const Result& result, const Series& series, const GateLimit& limit) {
-    const auto last = std::ranges::find_if(result.series, [&](const Series& other) {
-        return other.stage == "user" && other.name == series.name && other.cpu == series.cpu;
-    });
-    if (figure.range && limit.figure != GateLimit::Figure::kMissed && lost_alarms(series) > 0 &&
-        (series.stage == "irq" || series.stage == "thread") && last != result.series.end()) {
-        const Interval bound = figure_of(limit, *last, true).range.value_or(*figure.range);
-        figure.range->high_ns = std::clamp(bound.high_ns, figure.range->low_ns, figure.range->high_ns);
+    if (!figure.range || lost_alarms(series) == 0 || !is_earlier_stage(series)) {
+        return figure;
+    }
+    Series last;
+    for (const Series& other : result.series) {
+        if (other.stage == "user" && other.name == series.name && (!series.cpu || other.cpu == series.cpu)) {
+            last.merge(other);
+        }
+    }
+    if (alarms_due(last) > 0) {
+        Interval& range = *figure.range;
+        const std::int64_t most = most_within(last, series, limit);
+        range.low_ns = limit.figure == GateLimit::Figure::kMissed ? std::min(most, range.low_ns) : range.low_ns;
+        range.high_ns = std::clamp(most, range.low_ns, range.high_ns);
     }
     return figure;
 }
@@ -78,6 +105,10 @@ Value entry_value(const GateLimit& limit, const GateEntry& entry) {
 }
 
 }  // namespace
+
+bool is_earlier_stage(const Series& series) {
+    return series.stage == "irq" || series.stage == "thread";
+}
 
 std::int64_t alarms_due(const Series& series) {
     return static_cast<std::int64_t>(std::min<std::uint64_t>(series.count() + series.missed, kLargestValueNs));

@@ -6,6 +6,8 @@
 namespace bc635 {
 
 std::int64_t alarms_due(const Series& series);
+/// Whether its alarms go on to the stage `user`.
+bool is_earlier_stage(const Series& series);
 
 KnownFigure figure_in(const Result& result, const Series& series, const GateLimit& limit);
 

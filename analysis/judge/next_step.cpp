@@ -53,6 +53,9 @@ std::vector<std::string> flags_of(const Result& run) {
                 fmt::format("--{} {}", flag, is_time ? format_duration(value.as_integer()) : to_json(value)));
         }
     }
+    if (run.conditions["stages"] == Value(true)) {
+        flags.emplace_back("--stages");
+    }
     if (run.source != "import" && run.conditions["idle_limit_ns"].is_null() && !run.conditions["policy"].is_null()) {
         flags.emplace_back("--idle-limit off");
     }

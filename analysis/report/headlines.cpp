@@ -108,7 +108,7 @@ std::string side_name(const Side& side, const Side& other) {
 std::vector<std::pair<std::string, std::string>> warnings_of(const Subject& subject) {
     std::vector<std::pair<std::string, std::string>> warnings;
     for (const NamedResult* run : subject.runs) {
-        for (const std::string& warning : run->result.warnings) {
+        for (const std::string& warning : run_warnings(run->result)) {
             warnings.emplace_back(run->name, warning);
         }
         if (!run->result.complete) {

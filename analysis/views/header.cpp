@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/views/figures.hpp"
 #include "analysis/views/spike_text.hpp"
@@ -109,10 +110,41 @@ std::vector<std::string> series_warnings(const Series& series) {
     return warnings;
 }
 
+std::vector<std::string> run_warnings(const Result& result) {
+    std::vector<std::string> warnings = result.warnings;
+    if (result.source != "host") {
+        return warnings;
+    }
+    std::map<std::string, std::uint64_t> due;
+    std::vector<std::string> unrecorded;
+    for (const Series& series : result.series) {
+        due[series.stage] += series.count() + series.missed;
+        // A suspension of a short run leaves one or two.
+        if (series.stage == "irq" &&
+            series.overruns > std::max<std::uint64_t>((series.count() + series.missed) / 100, 2)) {
+            unrecorded.push_back(std::to_string(series.cpu.value_or(0)));
+        }
+    }
+    for (const char* stage : {"irq", "thread"}) {
+        if (due.contains(stage) && due[stage] < due["user"]) {
+            warnings.push_back(
+                fmt::format("{} of {} alarms have no stage {}, since the sampler was not asleep when they were due",
+                            format_count(due["user"] - due[stage]), format_count(due["user"]), stage));
+        }
+    }
+    if (!unrecorded.empty()) {
+        warnings.push_back(fmt::format(
+            "the stage irq has no record of over 1% of the alarms on CPU {}. If their timers expire on another CPU, as "
+            "with nohz_full, run: sysctl kernel.timer_migration=0",
+            join(unrecorded, ",")));
+    }
+    return warnings;
+}
+
 std::string format_header(const Result& result, std::size_t width) {
     std::string text = describe_run(result) + '\n' + simulated_notice(result) + incomplete_notice(result) +
                        known_members(result.conditions, width);
-    for (const std::string& warning : result.warnings) {
+    for (const std::string& warning : run_warnings(result)) {
         text += fmt::format("warning: {}\n", printable(warning));
     }
     return text + format_events(result.events) + spike_headline(result);

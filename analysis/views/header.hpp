@@ -18,6 +18,8 @@ std::string incomplete_notice(const Result& result);
 
 /// What a reader must know before trusting a series' figures: missed, lost and early alarms, and overflows.
 std::vector<std::string> series_warnings(const Series& series);
+/// Its own warnings, and how its stages differ in the alarms that they saw.
+std::vector<std::string> run_warnings(const Result& result);
 
 /// The lines above a result's figures: the run, its conditions, its warnings and its events.
 std::string format_header(const Result& result, std::size_t width);

@@ -191,7 +191,10 @@ void BreachFinder::judge_window(const Observation& seen, const IncidentOptions& 
     for (const Series& whole : window.series) {
         const Series at_best = filled_with_prompt_alarms(whole, period_ns_ > 0 ? options.window_ns / period_ns_ : 0);
         for (const GateLimit& limit : options.limits) {
-            if (is_on_each_sample(limit) || alarms_due(whole) < fewest_alarms_for(limit) || !exceeds(at_best, limit)) {
+            const bool counts = limit.figure == Figure::kMissed;
+            // Only `user` tells whether an alarm was served.
+            if ((counts && is_earlier_stage(whole)) || is_on_each_sample(limit) ||
+                alarms_due(whole) < fewest_alarms_for(limit) || !exceeds(at_best, limit)) {
                 continue;
             }
             Breach breach{.kind = "limit",
@@ -200,7 +203,6 @@ void BreachFinder::judge_window(const Observation& seen, const IncidentOptions& 
                           .end = slots_.front().end,
                           .limit = limit.text,
                           .cpu = whole.cpu};
-            const bool counts = limit.figure == Figure::kMissed;
             for (const Slot* slot : slots) {
                 const Series own = part_in(slot->sum, whole, 1);
                 if (counts && !limit.is_share ? own.missed > 0 : exceeds(own, limit)) {

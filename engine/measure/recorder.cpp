@@ -47,12 +47,12 @@ void Recorder::add_sighting(Tally& tally, const Sighting& sighting, std::uint64_
         const std::uint64_t passed = std::min<std::uint64_t>(*sighting.latency_ns / period_ns_, alarms - 1);
         tally.add_sample(*sighting.latency_ns);
         tally.add_missed(*sighting.latency_ns - period_ns_, period_ns_, passed);
-        alarms -= 1 + passed;
+    } else if (sighting.record_lost) {
+        // Nothing shows that the sampler did not sleep through them all.
+        tally.counts().missed += alarms;
+        tally.counts().overruns += 1;
+        tally.counts().unarmed += alarms - 1;
     }
-    const std::uint64_t lost = !sighting.latency_ns && sighting.record_lost ? 1 : 0;
-    tally.counts().missed += alarms;
-    tally.counts().overruns += lost;
-    tally.counts().unarmed += alarms - lost;
 }
 
 void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed, Moment seen,

@@ -52,7 +52,7 @@ public:
     /// The stage saw the oldest unserved alarm `latency_ns` after it was due, and so passed over the `passed` alarms
     /// after it. Those count as missed, each one period less late than the one before. `seen` dates a spike.
     /// `earlier` accounts for the same alarms in the stages before, in the same write and without spikes of their own.
-    /// Those that fell due after such a stage had seen the first are `unarmed` there.
+    /// Those that fell due after such a stage had seen the first have no such stage, and count nowhere in it.
     void sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed = 0, Moment seen = {},
                 std::span<const Sighting> earlier = {}) noexcept;
     /// The thread has seen no alarm since one that is now this late. Earlier stages cannot tell what they saw.

@@ -37,8 +37,13 @@ std::uint64_t alarms_within(std::optional<std::int64_t> duration_ns, std::int64_
 Session::Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, std::optional<std::int64_t> duration_ns)
     : options_(std::move(options)), source_(std::move(source)), cpus_(cpus_to_measure(options_, source_->info())) {
     const std::uint64_t alarm_limit = alarms_within(duration_ns, source_->info().period_ns);
-    for (const int cpu : cpus_) {
-        samplers_.push_back(std::make_unique<Sampler>(*source_, cpu, options_.priority, alarm_limit));
+    while (samplers_.size() < cpus_.size()) {
+        const std::size_t stages = source_->info().stages.size();
+        samplers_.push_back(
+            std::make_unique<Sampler>(*source_, cpus_[samplers_.size()], options_.priority, alarm_limit));
+        if (source_->info().stages.size() != stages) {
+            samplers_.clear();  // The source has given up stages for this CPU, and all must have the same.
+        }
     }
     if (options_.spike_ns) {
         spikes_ = watch_spikes();

@@ -100,8 +100,10 @@ Fd open_perf_directly(const PerfRequest& request) {
                                 perf_fix(error_number));
     }
     // The kernel lets an event's filter be set only once, so a borrower cannot widen it.
-    const std::string filter =
-        fmt::format(R"({} == "{}")", request.kind == PerfKind::kWakeups ? "comm" : "next_comm", request.sampler_name());
+    // A timer expires in a hard (8) or a soft (16) interrupt. A wake-up by a task is a signal's, such as SIGCONT.
+    const std::string filter = request.kind == PerfKind::kWakeups
+                                   ? fmt::format(R"(comm == "{}" && common_flags & 24)", request.sampler_name())
+                                   : fmt::format(R"(next_comm == "{}")", request.sampler_name());
     if (is_tracepoint(request.kind) && ioctl(event.get(), PERF_EVENT_IOC_SET_FILTER, filter.c_str()) != 0) {
         throw environment_error("this kernel refuses the tracepoint filter {}: {}", filter, errno_text());
     }

@@ -1,4 +1,5 @@
 // A request is a PerfRequest's bytes. The answer is a descriptor, or the text of a refusal.
+#include <pwd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -47,6 +48,14 @@ Fd borrow_perf(const Fd& lender, const PerfRequest& request) {
     return Fd(fd);
 }
 
+bool is_service_user() {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 4096> text{};
+    return getpwnam_r("bc635", &entry, text.data(), text.size(), &found) == 0 && found != nullptr &&
+           entry.pw_uid == geteuid();
+}
+
 Fd open_if_on_loan(const Fd& connection) {
     limit_lender_wait(connection, 2);
     PerfRequest request;
@@ -74,7 +83,18 @@ Fd open_perf(const PerfRequest& request) {
     // Besides root, only the service's user may connect.
     const Fd lender(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
     const bool borrows = geteuid() != 0 && use_socket_path(connect, lender.get(), Path(kPerfLoans) / "socket");
-    return borrows ? borrow_perf(lender, request) : open_perf_directly(request);
+    if (borrows) {
+        return borrow_perf(lender, request);
+    }
+    try {
+        return open_perf_directly(request);
+    } catch (const Error&) {
+        if (is_service_user()) {
+            throw environment_error(
+                "the lender of perf events cannot be reached; see: systemctl status bc635d-perf.socket");
+        }
+        throw;
+    }
 }
 
 void answer_perf_request(const Fd& connection) {

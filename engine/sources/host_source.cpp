@@ -32,7 +32,13 @@ public:
     std::unique_ptr<AlarmStream> open_stream(int cpu) override {
         if (trial_) {
             require_usable_cpus({&cpu, 1});  // Its error says more than the event's would.
-            return std::make_unique<StagedStream>(cpu, info_.period_ns, phase_ns_);
+            try {
+                return std::make_unique<StagedStream>(cpu, info_.period_ns, phase_ns_);
+            } catch (const Error& error) {
+                trial_ = Fd();
+                info_.stages = {"user"};
+                info_.why_one_stage = error.what();
+            }
         }
         return std::make_unique<TimerStream<SystemClocks>>(SystemClocks{}, info_.period_ns, phase_ns_);
     }

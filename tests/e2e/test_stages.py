@@ -1,13 +1,14 @@
 """--stages on the host's timer."""
 import json
+import signal
 import subprocess
 import sys
+import time
 
 import hog
 import pytest
-from live import HOST, status_of, wait_for_samples
-from metrics import Scrape, fetch
-from programs import CPUS, UNPRIVILEGED
+from live import HOST, wait_for_samples
+from programs import CPUS, UNPRIVILEGED, wait_for
 
 STAGES = ["irq", "thread", "user"]
 MILLISECOND = 10**6
@@ -20,21 +21,29 @@ def perf_events():
         pytest.skip("stages take root")
 
 
+def due(series):
+    return series["count"] + series["missed"]
+
+
 def stages_on(result, cpu):
     found = [series for series in result["series"] if series["cpu"] == cpu]
     assert [series["stage"] for series in found] == STAGES
     return found
 
 
-def test_every_stage_accounts_for_every_alarm_in_order(ctl, perf_events):
+def test_the_stages_counts_agree_or_the_difference_is_stated(ctl, perf_events):
     result = ctl.json("measure", "--source", "host", "--stages", "--period", "100us", "--duration", "700ms",
                       "--output", "run.json")
     assert result["conditions"]["stages"] is True
     for cpu in CPUS:
         irq, thread, user = stages_on(result, cpu)
-        assert [series["count"] + series["missed"] for series in (irq, thread, user)] == [7000] * 3
+        assert max(map(due, (irq, thread))) <= due(user) == 7000
         assert all(user["count"] >= series["count"] > 0.8 * user["count"] for series in (irq, thread))
         assert all(0 < series["min_ns"] <= series["max_ns"] <= user["max_ns"] for series in (irq, thread))
+    text = ctl("show", "run.json").stdout
+    for stage in STAGES:
+        lacking = sum(7000 - due(series) for series in result["series"] if series["stage"] == stage)
+        assert (f"{lacking:,} of {7000 * len(CPUS):,} alarms have no stage {stage}" in text) == (lacking > 0)
     gate = ctl.json("check", "run.json", "--limit", "max=1h")
     assert len(gate["limits"][0]["series"]) == 3 * len(CPUS)
 
@@ -52,7 +61,7 @@ def test_one_alarm_has_its_stages_in_order(ctl, perf_events):
 def test_a_planted_task_shows_in_thread_and_not_in_irq(ctl, daemon, perf_events):
     if subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode != 0:
         pytest.skip("no real-time priority is granted")
-    running = daemon(*HOST, "--stages", "--spike", "2ms", "--metrics", "127.0.0.1:0")
+    running = daemon(*HOST, "--stages", "--spike", "2ms")
     wait_for_samples(running)
     subprocess.run([sys.executable, hog.__file__, str(CPUS[-1]), "60"], check=True, capture_output=True)
     result = ctl.json("histogram")
@@ -62,9 +71,49 @@ def test_a_planted_task_shows_in_thread_and_not_in_irq(ctl, daemon, perf_events)
     # A noisy hypervisor adds to all three alike.
     assert thread - irq >= 40 and user - thread <= 10, json.dumps([irq, thread, user])
     assert {spike["stage"] for spike in result["spikes"]} == {"user"}
-    page = Scrape(fetch(status_of(running)["metrics"]["address"]))
-    assert page.total("missed_alarms_total", stage="irq", reason="unarmed") >= 120
-    assert page.total("missed_alarms_total", stage="user", reason="unarmed") == 0
+    irq, _, user = stages_on(result, CPUS[-1])
+    assert due(user) - due(irq) >= 120
+
+
+def test_sigcont_from_the_measured_cpu_is_not_the_timers_interrupt(ctl, daemon, perf_events):
+    running = daemon(*HOST, "--stages")
+    wait_for_samples(running)
+    running.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.6)
+    subprocess.run(["taskset", "-c", str(CPUS[-1]), "sh", "-c", f"kill -CONT {running.process.pid}"], check=True)
+    wait_for(lambda: stages_on(ctl.json("histogram"), CPUS[-1])[1]["max_ns"] > 500 * MILLISECOND, "the stall")
+    assert stages_on(ctl.json("histogram"), CPUS[-1])[0]["max_ns"] < 500 * MILLISECOND
+
+
+def test_many_overruns_name_timer_migration_and_the_next_step_keeps_stages(ctl):
+    result = ctl.json("measure", *HOST, "--duration", "50ms")
+    result["conditions"]["stages"] = True
+    irq = {**result["series"][0], "stage": "irq"}
+    for name, lost in ("a", 0), ("b", 20):
+        series = [{**irq, "overruns": lost, "missed": irq["missed"] + lost}, *result["series"]]
+        (ctl.folder / name).write_text(json.dumps({**result, "series": series}))
+        assert ("sysctl kernel.timer_migration=0" in ctl("show", name).stdout) == (lost > 0)
+    assert " --stages" in ctl("compare", "a", "b", "--series", "irq", status=None).stdout
+
+
+@pytest.mark.optimised
+def test_a_failure_after_the_first_event_leaves_user_alone(ctl, perf_events):
+    """Stages take two descriptors for each CPU, so some limit is enough for the first event and not for the last."""
+    for files in range(5, 12):
+        done = ctl("measure", "--source", "host", "--stages", "--duration", "20ms", "--json", status=None,
+                   prefix=["prlimit", f"--nofile={files}"])
+        assert done.returncode == 0 or "perf_event_open" not in done.stderr and "tracepoint" not in done.stderr
+        if done.returncode == 0 and "Too many open files" in done.stdout:
+            assert [series["stage"] for series in json.loads(done.stdout)["series"]] == ["user"] * len(CPUS)
+            return
+    pytest.fail("no limit took the stages away")
+
+
+def test_the_services_user_is_sent_to_the_lenders_socket(ctl, perf_events):
+    (ctl.folder / "passwd").write_text("bc635:x:0:0::/:/bin/false\n")
+    as_service = ["unshare", "--mount", "sh", "-c", 'mount --bind passwd /etc/passwd && exec "$@"', "sh", *UNPRIVILEGED]
+    done = ctl("measure", *HOST, "--stages", "--duration", "20ms", prefix=as_service)
+    assert "systemctl status bc635d-perf.socket" in done.stdout + done.stderr
 
 
 def test_a_reload_that_turns_stages_on_starts_a_new_run(ctl, daemon, perf_events):
@@ -75,7 +124,7 @@ def test_a_reload_that_turns_stages_on_starts_a_new_run(ctl, daemon, perf_events
     config.write_text("stages = true\n")
     assert running.request("reload")["ok"]
     wait_for_samples(running)
-    assert len({series["count"] + series["missed"] for series in stages_on(ctl.json("histogram"), CPUS[-1])}) == 1
+    assert all(due(series) > 0 for series in stages_on(ctl.json("histogram"), CPUS[-1]))
     (earlier,) = ctl.json("list")
     assert [series["stage"] for series in ctl.json("show", earlier["name"])["series"]] == ["user"]
     assert "stages changed from null to true" in running.log

@@ -62,7 +62,15 @@ TEST(Gate, TheLastStageBoundsTheAlarmsThatAnEarlierOneDidNotSee) {
     EXPECT_EQ(irq_stage("max=9us,mean=9us,p99.9=9us"), "pass");
     EXPECT_EQ(irq_stage("max=8us"), "unproven");
     EXPECT_EQ(irq_stage("max=4us"), "fail");
+    EXPECT_EQ(irq_stage("missed=0"), "pass");
+    // The alarms that only `user` has may be its prompt ones, so its median does not bound the other's.
+    result.series[1].merge(steady(9000));
+    result.series[1].merge(steady(1000, 2500));
+    result.series[0].missed = 1003;
+    EXPECT_EQ(irq_stage("p50=6us"), "unproven");
+    result.series[1].missed = 1;
     EXPECT_EQ(irq_stage("missed=0"), "fail");
+    result.series[0].cpu = 0;
     result.series[1].cpu = 1;
     EXPECT_EQ(irq_stage("max=9us"), "unproven");
 }

@@ -76,6 +76,13 @@ TEST_F(Judged, ASampleAtTheLimitKeepsItAndOneBeyondOpensAnIncidentAtOnce) {
     EXPECT_TRUE(latest().summary().ends_with("the setting 'spike' would have named the cause"));
 }
 
+TEST_F(Judged, AnAlarmThatWasServedIsNotMissedForLackOfAnEarlierRecord) {
+    limit("missed=0");
+    next_.series.push_back({.stage = "irq", .cpu = 1, .missed = 1, .overruns = 1});
+    seconds(2);
+    EXPECT_TRUE(changes_.empty());
+}
+
 TEST_F(Judged, AStormIsOneIncidentThatClosesAWindowAfterItsLastBreach) {
     limit("max=200us,p99=50us");
     for (int burst = 0; burst < 20; ++burst) {

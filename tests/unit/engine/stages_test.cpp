@@ -65,7 +65,7 @@ TEST(Stages, AreInOrderWhateverTheRecordsSay) {
     EXPECT_GT(whole, 100);
 }
 
-TEST(Stages, EachAccountsForEveryAlarmAndALateOneIsOneSpike) {
+TEST(Stages, EachCountsTheAlarmsThatItWaitedForAndALateOneIsOneSpike) {
     Recorder recorder(3, 1000, 12);
     LateSamples& late = recorder.keep_late_samples(100);
     recorder.sample(2, 5500, 5, {}, std::array{Sighting{200}, Sighting{3200}});
@@ -77,7 +77,7 @@ TEST(Stages, EachAccountsForEveryAlarmAndALateOneIsOneSpike) {
     for (const Series& one : recorder.collect().stages) {
         counts.push_back({one.count(), one.missed, one.missed_histogram.count(), one.unarmed, one.overruns});
     }
-    EXPECT_EQ(counts, (decltype(counts){{2, 10, 2, 7, 1}, {3, 9, 5, 4, 0}, {4, 8, 8, 0, 0}}));
+    EXPECT_EQ(counts, (decltype(counts){{2, 4, 2, 1, 1}, {3, 5, 5, 0, 0}, {4, 8, 8, 0, 0}}));
     EXPECT_EQ(late.take().samples.size(), 3U);
 }
 
