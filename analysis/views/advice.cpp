@@ -136,6 +136,7 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
      "Firmware ran around then. Look in its setup for legacy USB, power management and health monitoring."},
     {"unseen", [](Seen seen) { return seen.named("usual way back"); },
      "This is what every sample costs. Raise --spike above it."},
+    {"unseen", [](Seen seen) { return seen.owner_has("not yet known"); }, ""},
     {"idle", [](Seen seen) { return seen.has("virtual_machine", true); },
      "The hypervisor was slow to wake an idle CPU. Give this machine cores of its own, or boot it with idle=poll."},
     {"idle", [](Seen seen) { return seen.named("exit from idle state") && !seen.has("idle_limit_ns", 0); },

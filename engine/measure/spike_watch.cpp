@@ -17,6 +17,9 @@ namespace {
 
 /// Short enough for the kernel's buffer to last on a CPU that does nothing but switch tasks.
 constexpr std::chrono::milliseconds kSpikePollInterval(25);
+constexpr std::chrono::milliseconds kFirstSamplesInterval(2);
+constexpr int kMostQuickWaits = 100;
+constexpr std::size_t kFirstSamples = 5;
 constexpr std::size_t kMostCauses = 8;
 
 /// Nothing if the interrupt goes to several CPUs.
@@ -72,11 +75,14 @@ void SpikeWatch::start_tracing(const std::vector<int>& cpus, const MeasureOption
         if (options.trace_mark) {
             marker_.emplace();
         }
+    } catch (const Error& error) {
+        why_unmarked_ = error.what();
+    }
+    try {
         tracer_ = std::make_unique<Tracer>(cpus, Traced::kOwners, std::move(extras));
         explainer_.emplace(*tracer_, cpus, [this](std::uint64_t address) { return stacks_->kernel_function(address); });
     } catch (const Error& error) {
-        denial_ = fmt::format("{}{}{}", kNoCausesWarning, error.what(),
-                              options.trace_mark && !marker_ ? ". Until then --trace-mark writes nothing" : "");
+        denial_ = fmt::format("{}{}", kNoCausesWarning, error.what());
     }
     if (options.stop_at_ns) {
         tripwire_.emplace(*options.stop_at_ns, tracer_ ? tracer_->open_switch() : Fd());
@@ -98,9 +104,41 @@ void SpikeWatch::run(const std::vector<int>& measured_cpus) {
     pthread_setname_np(pthread_self(), "bc635-spikes");
     avoid_cpus(measured_cpus);
     std::unique_lock lock(mutex_);
-    while (!stop_.wait_for(lock, kSpikePollInterval, [this] { return stopping_; })) {
-        follow_interrupt();
-        catch_up();
+    // The first samples are asked for quickly, so that the usual way back is known for the first spikes.
+    int quick_waits = kMostQuickWaits;
+    std::chrono::milliseconds waited(0);
+    while (true) {
+        const bool is_quick = quick_waits > 0 && usual_samples_ < kFirstSamples * samplers_.size();
+        const std::chrono::milliseconds wait = is_quick ? kFirstSamplesInterval : kSpikePollInterval - waited;
+        if (stop_.wait_for(lock, wait, [this] { return stopping_; })) {
+            return;
+        }
+        quick_waits -= is_quick ? 1 : 0;
+        note_usual_samples();
+        if ((waited += wait) >= kSpikePollInterval) {
+            waited = {};
+            follow_interrupt();
+            catch_up();
+        }
+    }
+}
+
+void SpikeWatch::note_usual_samples() {
+    for (const Watched& sampler : samplers_) {
+        if (const auto any = sampler.samples->take_any(stages_.size() - 1); any && explainer_) {
+            explainer_->note_any_sample(sampler.cpu, holdup_of(sampler, *any));
+            ++usual_samples_;
+        }
+    }
+}
+
+void SpikeWatch::mark(const Spike& spike, std::int64_t end_ns) {
+    try {
+        if (marker_) {
+            marker_->mark(spike, end_ns);
+        }
+    } catch (const Error& error) {
+        why_unmarked_ = error.what();
     }
 }
 
@@ -115,7 +153,11 @@ void SpikeWatch::follow_interrupt() {
 
 std::vector<std::string> SpikeWatch::warnings() {
     const std::lock_guard lock(mutex_);
-    return stacks_->warnings();
+    std::vector<std::string> all = stacks_->warnings();
+    if (!why_unmarked_.empty()) {
+        all.push_back("spikes were not written by --trace-mark: " + why_unmarked_);
+    }
+    return all;
 }
 
 SpikeLog SpikeWatch::collect() {
@@ -129,13 +171,11 @@ void SpikeWatch::catch_up() {
     std::vector<LateSamples::Taken> late;
     std::ranges::transform(samplers_, std::back_inserter(late), [](const Watched& one) { return one.samples->take(); });
     stacks_->look();
+    note_usual_samples();
     std::vector<Spike> spikes;
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         const Watched& sampler = samplers_[index];
         const LateSamples::Taken& taken = late[index];
-        if (const auto any = sampler.samples->take_any(stages_.size() - 1); any && explainer_) {
-            explainer_->note_any_sample(sampler.cpu, holdup_of(sampler, *any));
-        }
         if (!taken.samples.empty()) {
             std::ranges::move(explain(sampler, taken.samples), std::back_inserter(spikes));
         }
@@ -162,9 +202,7 @@ std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector
     spikes.reserve(samples.size());
     for (const LateSample& sample : samples) {
         spikes.push_back({sample.unix_ns, sampler.cpu, stages_[sample.stage], sample.latency_ns});
-        if (marker_) {
-            marker_->mark(spikes.back(), sample.monotonic_ns);
-        }
+        mark(spikes.back(), sample.monotonic_ns);
     }
     if (!explainer_) {
         return spikes;

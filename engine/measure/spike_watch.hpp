@@ -39,7 +39,7 @@ public:
     /// Why there is no trace, as a warning. Spikes are then logged without causes.
     const std::optional<std::string>& denial() const noexcept { return denial_; }
     bool takes_stacks() const noexcept { return takes_stacks_; }
-    /// What the stacks lack so far. Spikes have their causes even so, and --strict does not mind.
+    /// What the stacks and the marks lack so far. Spikes have their causes even so, and --strict does not mind.
     std::vector<std::string> warnings();
     /// The spikes since the last call.
     SpikeLog collect();
@@ -54,6 +54,8 @@ private:
     void start_tracing(const std::vector<int>& cpus, const MeasureOptions& options);
     void follow_interrupt();
     Holdup holdup_of(const Watched& sampler, const LateSample& sample) const;
+    void note_usual_samples();
+    void mark(const Spike& spike, std::int64_t end_ns);
     void catch_up();
     std::vector<Spike> explain(const Watched& sampler, const std::vector<LateSample>& samples);
 
@@ -68,8 +70,10 @@ private:
     std::unique_ptr<Tracer> tracer_;
     std::optional<Explainer> explainer_;
     std::optional<TraceMarker> marker_;
+    std::string why_unmarked_;
     std::optional<Tripwire> tripwire_;
     std::unique_ptr<Stacks> stacks_;
+    std::size_t usual_samples_ = 0;
     SpikeLog log_;
     bool stopping_ = false;
     std::condition_variable stop_;

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "engine/stacks/kernel_symbols.hpp"
 
 namespace bc635 {
 namespace {
 
-constexpr std::ptrdiff_t kMostGlimpsesJudged = 16;
+constexpr std::int64_t kMostGlimpsesJudged = 32;
 /// A handler that keeps the guard waiting leaves it to find a bystander, whose part of the delay is slight.
 constexpr std::int64_t kLeastShareWithStack = 20;
 
@@ -82,29 +83,64 @@ Frames stack_of(const Cause& cause, const Glimpse& glimpse, const NameKernelFram
     return frames;
 }
 
+/// As chrt shows it; 0 if that is not seen.
+int samplers_priority(std::span<const TraceEvent> events, const Holdup& holdup) {
+    const auto arrival =
+        std::find_if(std::ranges::lower_bound(events, holdup.start_ns, {}, &TraceEvent::time_ns), events.end(),
+                     [&](const TraceEvent& event) {
+                         return event.type == TraceEvent::Type::kSwitch && event.number == holdup.thread;
+                     });
+    return arrival == events.end() || arrival->next_priority < 0 ? 0 : std::max(99 - arrival->next_priority, 0);
+}
+
+/// A task that runs its own code while the sampler is ready does not rank below it, whatever it came and left with.
+void drop_disproved_priorities(std::vector<Cause>& causes, const CpuRecord& cpu, const Holdup& holdup,
+                               std::int64_t woken_ns) {
+    for (auto glimpse = std::ranges::upper_bound(cpu.glimpses, woken_ns, {}, &Glimpse::time_ns);
+         glimpse != cpu.glimpses.end() && glimpse->time_ns < holdup.end_ns; ++glimpse) {
+        const TraceEvent* entry = glimpse->kernel.empty() ? guard_interrupt(cpu.events, *glimpse) : nullptr;
+        for (Cause& cause : causes) {
+            if (entry != nullptr && entry->time_ns > woken_ns && cause.pid == glimpse->thread && cause.priority &&
+                cause.policy != "deadline" && cause.priority < samplers_priority(cpu.events, holdup)) {
+                cause.priority.reset();
+                cause.policy.clear();
+            }
+        }
+    }
+}
+
 class StackVotes {
 public:
     StackVotes(std::vector<Cause>& causes, std::int64_t latency_ns, const NameKernelFrames& name)
         : causes_(causes), latency_ns_(latency_ns), name_(name) {}
 
+    /// Glimpses thin out in a long stall, so each counts for the time that it is the nearest to, from the first on.
     void count(const CpuRecord& cpu, const Holdup& holdup) {
-        const auto first = std::ranges::lower_bound(cpu.glimpses, holdup.start_ns, {}, &Glimpse::time_ns);
-        const auto within = std::ranges::lower_bound(cpu.glimpses, holdup.end_ns, {}, &Glimpse::time_ns) - first;
-        for (std::ptrdiff_t index = 0; index < within; index += 1 + within / kMostGlimpsesJudged) {
-            if (const std::optional<Cause> seen = cause_seen(cpu.events, holdup, first[index])) {
-                vote(*seen, first[index]);
+        const auto first_from = [&](std::int64_t time_ns) {
+            return std::ranges::lower_bound(cpu.glimpses, std::min(time_ns, holdup.end_ns), {}, &Glimpse::time_ns);
+        };
+        const std::int64_t step_ns = 1 + (holdup.end_ns - holdup.start_ns) / kMostGlimpsesJudged;
+        const auto end = first_from(holdup.end_ns);
+        auto glimpse = first_from(holdup.start_ns);
+        for (std::int64_t from_ns = glimpse == end ? 0 : glimpse->time_ns; glimpse != end;) {
+            const auto next = first_from(glimpse->time_ns + step_ns);
+            const std::int64_t to_ns = next == end ? holdup.end_ns : std::midpoint(next->time_ns, glimpse->time_ns);
+            if (const std::optional<Cause> seen = cause_seen(cpu.events, holdup, *glimpse)) {
+                vote(*seen, *glimpse, to_ns - from_ns);
             }
+            from_ns = to_ns;
+            glimpse = next;
         }
     }
 
 private:
-    void vote(const Cause& seen, const Glimpse& glimpse) {
+    void vote(const Cause& seen, const Glimpse& glimpse, std::int64_t weight_ns) {
         for (Cause& cause : causes_) {
             if (cause.kind == seen.kind && cause.name == seen.name && cause.pid == seen.pid &&
                 cause.duration_ns >= latency_ns_ / kLeastShareWithStack) {
-                std::map<Frames, int>& votes = votes_[&cause];
+                std::map<Frames, std::int64_t>& votes = votes_[&cause];
                 if (Frames stack = stack_of(cause, glimpse, name_);
-                    !stack.empty() && ++votes[stack] > votes[cause.stack]) {
+                    !stack.empty() && (votes[stack] += weight_ns) > votes[cause.stack]) {
                     cause.stack = std::move(stack);
                 }
             }
@@ -114,7 +150,7 @@ private:
     std::vector<Cause>& causes_;
     std::int64_t latency_ns_;
     const NameKernelFrames& name_;
-    std::map<const Cause*, std::map<Frames, int>> votes_;
+    std::map<const Cause*, std::map<Frames, std::int64_t>> votes_;
 };
 
 }  // namespace
@@ -125,8 +161,11 @@ void attach_stacks(std::vector<Cause>& causes, const Holdup& holdup, const CpuRe
     if (const std::optional<std::int64_t> woken_ns = waking_time(interrupt_cpu.events, holdup)) {
         votes.count(interrupt_cpu, {holdup.start_ns, *woken_ns, holdup.thread, true, false, holdup.irq});
         votes.count(thread_cpu, {*woken_ns, holdup.end_ns, holdup.thread, false});
+        drop_disproved_priorities(causes, thread_cpu, holdup, *woken_ns);
     } else {
         votes.count(thread_cpu, holdup);
+        drop_disproved_priorities(causes, thread_cpu, holdup,
+                                  waking_time(thread_cpu.events, holdup).value_or(holdup.end_ns));
     }
 }
 

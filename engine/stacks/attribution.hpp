@@ -28,7 +28,8 @@ struct CpuRecord {
 
 using NameKernelFrames = std::function<Frames(std::span<const std::uint64_t>)>;
 
-/// Gives each cause the stack in which it was most often seen. `causes` are those of the holdup; `interrupt_cpu` is
+/// Gives each cause the stack in which it was seen for longest, and takes away a priority that a glimpse disproves.
+/// `causes` are those of the holdup; `interrupt_cpu` is
 /// as for `causes_across`, and empty if there is only one. A glimpse counts only for what the trace says had the CPU
 /// up to the guard's interrupt.
 void attach_stacks(std::vector<Cause>& causes, const Holdup& holdup, const CpuRecord& thread_cpu,

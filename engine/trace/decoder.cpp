@@ -77,12 +77,15 @@ std::vector<Tracepoint> known_tracepoints() {
         {"timer", "hrtimer_start", Type::kTimerStart, "mode", nullptr, {}, "function", "softexpires"},
         {"timer", "hrtimer_expire_entry", Type::kTimerExpiry, nullptr, nullptr, {}, "function", "now"},
         {"timer", "timer_expire_entry", Type::kTimerExpiry, nullptr, nullptr, {}, "function"},
+        {"timer", "hrtimer_expire_exit", Type::kCallbackEnd},
+        {"timer", "timer_expire_exit", Type::kCallbackEnd},
         {"irq", "softirq_raise", Type::kSoftirqRaise, "vec"},
         {"workqueue", "workqueue_execute_start", Type::kWorkStart, nullptr, nullptr, {}, "function"},
         {"workqueue", "workqueue_execute_end", Type::kWorkEnd},
         {"ipi", "ipi_send_cpu", Type::kIpiSend, "cpu", nullptr, {}, "callback"},
         {"ipi", "ipi_send_cpumask", Type::kIpiSend, nullptr, nullptr, {}, "callback"},
         {"csd", "csd_function_entry", Type::kIpiCall, nullptr, nullptr, {}, "func"},
+        {"csd", "csd_function_exit", Type::kCallbackEnd},
         {"tlb", "tlb_flush", Type::kTlbFlush, "reason"},
     };
     constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kVectors{{

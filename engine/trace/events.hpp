@@ -37,6 +37,7 @@ struct TraceEvent {
         kIpiSend,
         kIpiCall,  ///< A function that another CPU asked for begins.
         kTlbFlush,
+        kCallbackEnd,  ///< Of a timer's function, or of one that another CPU asked for.
     };
 
     std::int64_t time_ns = 0;  ///< CLOCK_MONOTONIC

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -14,11 +13,10 @@ constexpr std::size_t kMostCounterReadings = 64;
 /// Reading the counters has a cost, and cold caches explain less than this as well as they do.
 constexpr std::int64_t kLeastHiddenTimeNs = 10 * kMicrosecond;
 
-/// In a container, the trace's pids would name other tasks.
-bool is_in_first_pid_namespace() {
-    constexpr ino_t kFirstPidNamespace = 0xeffffffc;
-    struct stat status {};
-    return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == kFirstPidNamespace;
+/// As the trace would have it: /proc adds to a kworker's name what it is working on.
+std::string present_name(int pid) {
+    const std::string name = read_attribute(fmt::format("/proc/{}/comm", pid)).value_or("");
+    return name.substr(0, name.starts_with("kworker/") ? name.find_first_of("-+") : std::string::npos);
 }
 
 std::optional<TaskScheduling> scheduling_of(int pid) {
@@ -37,10 +35,7 @@ std::optional<TaskScheduling> scheduling_of(int pid) {
 
 Explainer::Explainer(Tracer& tracer, const std::vector<int>& cpus,
                      std::function<std::string(std::uint64_t)> function_name)
-    : tracer_(tracer),
-      function_name_(std::move(function_name)),
-      shares_kernels_pids_(is_in_first_pid_namespace()),
-      counters_(cpus) {
+    : tracer_(tracer), function_name_(std::move(function_name)), counters_(cpus) {
     read_counters();
 }
 
@@ -67,8 +62,8 @@ const Explainer::Scene& Explainer::look_at(int cpu, int irq_cpu) {
 }
 
 std::vector<Cause> Explainer::causes(const Holdup& holdup, bool ends_in_user_space) {
-    std::vector<Cause> found =
-        replay(holdup, annotator(scene_.irq_cpu, scene_.irq_events), annotator(scene_.cpu, scene_.own_events));
+    std::vector<Cause> found = replay(holdup, annotator(scene_.irq_cpu, scene_.irq_events, holdup.thread),
+                                      annotator(scene_.cpu, scene_.own_events, holdup.thread));
     if (ends_in_user_space) {
         usual_[scene_.cpu].way_back.take_out(found);
     }
@@ -85,7 +80,7 @@ std::vector<Cause> Explainer::replay(const Holdup& holdup, const Annotate& on_ir
 }
 
 /// The trace has the names of the tasks that ran on this CPU, also of those that have ended.
-std::string Explainer::task_name(int pid, std::span<const TraceEvent> events) {
+std::string Explainer::traced_name(int pid, std::span<const TraceEvent> events) {
     const auto [known, is_new] = task_names_.try_emplace(pid);
     if (is_new) {
         const auto leaving = std::find_if(events.rbegin(), events.rend(), [&](const TraceEvent& event) {
@@ -93,24 +88,23 @@ std::string Explainer::task_name(int pid, std::span<const TraceEvent> events) {
         });
         if (leaving != events.rend()) {
             known->second = leaving->name;
-        } else if (shares_kernels_pids_) {
-            known->second = read_attribute(fmt::format("/proc/{}/comm", pid)).value_or("");
         }
     }
     return known->second;
 }
 
-Annotate Explainer::annotator(int cpu, std::span<const TraceEvent> events) {
+Annotate Explainer::annotator(int cpu, std::span<const TraceEvent> events, int sampler) {
     const OwnerLog* log = tracer_.owners(cpu);
     if (log == nullptr) {
         return {};
     }
-    const OwnerSources sources{
-        .function_name = function_name_,
-        .task_name = [this, events](int pid) { return task_name(pid, events); },
-        .scheduling_now = [this](int pid) { return shares_kernels_pids_ ? scheduling_of(pid) : std::nullopt; },
-        .all_logs = [this](std::int64_t time_ns) { return tracer_.all_owners(time_ns); },
-        .traces_ipi_sends = tracer_.traces(TraceEvent::Type::kIpiSend)};
+    const OwnerSources sources{.function_name = function_name_,
+                               .traced_name = [this, events](int pid) { return traced_name(pid, events); },
+                               .name_now = present_name,
+                               .scheduling_now = scheduling_of,
+                               .all_logs = [this](std::int64_t time_ns) { return tracer_.all_owners(time_ns); },
+                               .traces_ipi_sends = tracer_.traces(TraceEvent::Type::kIpiSend),
+                               .sampler = sampler};
     return [events, log, sources](Cause& cause, std::span<const Stint> stints) {
         add_owner(cause, stints, events, *log, sources);
     };

@@ -38,14 +38,13 @@ private:
     };
 
     std::vector<Cause> replay(const Holdup& holdup, const Annotate& on_irq_cpu, const Annotate& on_own_cpu) const;
-    std::string task_name(int pid, std::span<const TraceEvent> events);
-    Annotate annotator(int cpu, std::span<const TraceEvent> events);
+    std::string traced_name(int pid, std::span<const TraceEvent> events);
+    Annotate annotator(int cpu, std::span<const TraceEvent> events, int sampler);
     void read_counters();
     void add_hidden_time(std::vector<Cause>& causes, const Holdup& holdup);
 
     Tracer& tracer_;
     std::function<std::string(std::uint64_t)> function_name_;
-    bool shares_kernels_pids_;
     MachineCounters counters_;
     std::deque<HiddenTimeReading> readings_;
     std::map<int, Usual> usual_;

@@ -1,6 +1,7 @@
 #include "engine/trace/marker.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "engine/system/tracefs_root.hpp"
 #include "libbc635/base/errors.hpp"
@@ -18,10 +19,14 @@ TraceMarker::TraceMarker() {
 
 /// `ago_ns` places the spike on whichever clock the trace has.
 void TraceMarker::mark(const Spike& spike, std::int64_t end_ns) const {
-    write_all(file_.get(),
-              fmt::format("bc635 spike: cpu={} stage={} latency_ns={} unix_ns={} monotonic_ns={} ago_ns={}\n",
-                          spike.cpu.value_or(-1), spike.stage, spike.latency_ns, spike.unix_ns, end_ns,
-                          now_ns(CLOCK_MONOTONIC) - end_ns));
+    const std::string line = fmt::format(
+        "bc635 spike: cpu={} stage={} latency_ns={} unix_ns={} monotonic_ns={} ago_ns={}\n", spike.cpu.value_or(-1),
+        spike.stage, spike.latency_ns, spike.unix_ns, end_ns, now_ns(CLOCK_MONOTONIC) - end_ns);
+    if (write(file_.get(), line.data(), line.size()) < 0) {
+        throw environment_error(
+            "the top-level trace takes no marks. Start your trace first, or write 1 to {}/tracing_on",
+            kTracefsMountPoint);
+    }
 }
 
 }  // namespace bc635

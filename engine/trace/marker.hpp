@@ -12,7 +12,7 @@ public:
     /// Throws Error, with the reason and the fix.
     TraceMarker();
 
-    /// The mark is lost if that trace is off. `end_ns` is the spike's time on CLOCK_MONOTONIC.
+    /// Throws Error if that trace is off. `end_ns` is the spike's time on CLOCK_MONOTONIC.
     void mark(const Spike& spike, std::int64_t end_ns) const;
 
 private:

@@ -15,6 +15,8 @@ constexpr std::size_t kMostRaisers = 4;
 constexpr std::int64_t kPinnedOrHardMode = 0x02 | 0x08;
 /// A timer that expires later than this after the time that we saw it armed for was armed again on another CPU.
 constexpr std::int64_t kLatestExpiryNs = 100 * kMillisecond;
+/// Up to this long between two callbacks is the kernel's work for them, which for thousands is most of their time.
+constexpr std::int64_t kLongestStepToNextNs = 2 * kMicrosecond;
 
 /// Such as kworker/1:2. Others may go on with their work on another CPU, where its end is not seen.
 bool is_bound_kworker(std::string_view name) {
@@ -93,7 +95,13 @@ void OwnerLog::see(const TraceRecord& record) {
             if (event.number == kTlbShootsDown) {
                 add_send(record, IpiSend::Kind::kTlbShootdown, -1);
             } else if (event.number == kTlbShotDown && in_irq) {
-                begin_callback(record.level, {.start_ns = event.time_ns, .kind = Callback::Kind::kTlbShootdown});
+                // This event follows the flush.
+                begin_callback(record.level, {.start_ns = last_ns_, .kind = Callback::Kind::kTlbShootdown});
+            }
+            break;
+        case Type::kCallbackEnd:
+            if (record.level != TraceLevel::kTask) {
+                end_callback(record.level, event.time_ns);
             }
             break;
         default:
@@ -110,15 +118,19 @@ void OwnerLog::forget_before(std::int64_t time_ns) {
 }
 
 void OwnerLog::begin_callback(TraceLevel level, const Callback& callback) {
-    end_callback(level, callback.start_ns);
-    push_bounded(callbacks_[static_cast<int>(level)], callback);
+    std::deque<Callback>& list = callbacks_[static_cast<int>(level)];
+    if (!list.empty() && list.back().end_ns >= callback.start_ns - kLongestStepToNextNs &&
+        (list.back().end_ns > callback.start_ns || expiring_[static_cast<int>(level)] != 0)) {
+        list.back().end_ns = callback.start_ns;
+    }
+    expiring_[static_cast<int>(level)] = 0;
+    push_bounded(list, callback);
 }
 
 void OwnerLog::end_callback(TraceLevel level, std::int64_t time_ns) {
     if (std::deque<Callback>& list = callbacks_[static_cast<int>(level)]; !list.empty()) {
         list.back().end_ns = std::min(list.back().end_ns, time_ns);
     }
-    expiring_[static_cast<int>(level)] = 0;
 }
 
 void OwnerLog::see_loss(std::int64_t time_ns) {
@@ -144,6 +156,7 @@ void OwnerLog::see_switch(const TraceEvent& event) {
 
 void OwnerLog::see_handler(TraceLevel level, std::string_view name, std::int64_t time_ns) {
     end_callback(level, time_ns);
+    expiring_[static_cast<int>(level)] = 0;
     handlers_[static_cast<int>(level)] = name;
 }
 

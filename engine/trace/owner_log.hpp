@@ -92,7 +92,7 @@ private:
     std::int64_t last_ns_ = 0;
     std::array<std::string_view, 3> handlers_;                   ///< Those that are running, by level.
     std::unordered_map<std::uint64_t, Arming> armed_;            ///< By timer.
-    std::array<std::uint64_t, 3> expiring_{};                    ///< The timer whose callback is running, by level.
+    std::array<std::uint64_t, 3> expiring_{};                    ///< The running handler's latest timer, by level.
     std::map<std::int64_t, std::vector<SoftirqOrigin>> raised_;  ///< By vector.
     std::map<int, std::uint64_t> works_;                         ///< Those that have begun, by kworker.
 };

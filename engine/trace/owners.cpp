@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "libbc635/base/text.hpp"
+#include "libbc635/result/culprits.hpp"
 
 namespace bc635 {
 namespace {
@@ -15,25 +16,27 @@ namespace {
 constexpr std::size_t kMostOwnersNamed = 3;
 constexpr std::string_view kShootdownName = "TLB shootdown";
 
-/// The heaviest first. Those below a tenth of the whole are left out, so that like spikes have the same owner.
-std::string chief_owners(const std::map<std::string, std::int64_t>& weights, std::string_view separator) {
+/// The heaviest, without those below a tenth of the cause. In order of name, so that like spikes have the same owner.
+std::string chief_owners(const std::map<std::string, std::int64_t>& weights, std::int64_t cause_ns,
+                         std::string_view separator) {
     std::vector<std::string> names;
-    std::int64_t whole = 0;
     for (const auto& [name, weight] : weights) {
-        names.push_back(name);
-        whole += weight;
+        if (weight * 10 >= cause_ns) {
+            names.push_back(name);
+        }
     }
     std::ranges::stable_sort(names, std::greater{}, [&](const std::string& name) { return weights.at(name); });
-    std::size_t named = std::min(names.size(), kMostOwnersNamed);
-    while (named > 1 && weights.at(names[named - 1]) * 10 < whole) {
-        --named;
-    }
-    const bool has_more = named < names.size() && weights.at(names[named]) * 10 >= weights.at(names.front()) * 5;
-    names.resize(named);
+    const bool has_more = names.size() > kMostOwnersNamed;
+    names.resize(std::min(names.size(), kMostOwnersNamed));
+    std::ranges::sort(names);
     if (has_more) {
         names.emplace_back("others");
     }
     return join(names, separator);
+}
+
+std::string introduced(const char* start, const std::string& names) {
+    return names.empty() ? "" : start + names;
 }
 
 std::string join_known(const std::string& first, std::string_view separator, const std::string& second) {
@@ -58,9 +61,9 @@ void add_scheduling(Cause& cause, std::span<const Stint> stints, const OwnerSour
 
 class OwnerSearch {
 public:
-    OwnerSearch(std::span<const Stint> stints, std::span<const TraceEvent> events, const OwnerLog& log,
-                const OwnerSources& sources)
-        : stints_(stints), events_(events), log_(log), sources_(sources) {}
+    OwnerSearch(std::int64_t cause_ns, std::span<const Stint> stints, std::span<const TraceEvent> events,
+                const OwnerLog& log, const OwnerSources& sources)
+        : cause_ns_(cause_ns), stints_(stints), events_(events), log_(log), sources_(sources) {}
 
     /// Those that ran during the stints.
     std::string callbacks(TraceLevel level) const {
@@ -80,10 +83,20 @@ public:
             }
         }
         std::map<std::string, std::int64_t> weights;
+        std::int64_t others_ns = 0;
+        bool has_own = false;
         for (const auto& [key, share] : shares) {
-            weights[describe(*share.last, share.runs)] += share.ns;
+            if (const std::string name = describe(*share.last, share.runs); !name.empty()) {
+                weights[name] += share.ns;
+                others_ns += share.ns;
+            } else {
+                has_own = true;
+            }
         }
-        return chief_owners(weights, "; ");
+        if (has_own && others_ns * 10 < cause_ns_) {
+            return kOwnTimers;
+        }
+        return chief_owners(weights, cause_ns_, "; ");
     }
 
     std::string raisers() const {
@@ -99,42 +112,51 @@ public:
                 }
             }
         }
-        return weights.empty() ? "" : "raised by " + chief_owners(weights, " and ");
+        return introduced("raised by ", chief_owners(weights, cause_ns_, " and "));
     }
 
     std::string senders() const {
         std::map<std::string, std::int64_t> weights;
         for (const Stint& stint : stints_) {
             for (const auto& [cpu, pid] : senders_of(*stint.handler)) {
-                weights[fmt::format("{} on CPU {}", pid < 0 ? "a handler" : task(pid), cpu)] +=
+                weights[fmt::format("{} on CPU {}", pid < 0 ? "a handler" : task(pid, true), cpu)] +=
                     stint.end_ns - stint.start_ns;
             }
         }
-        return !weights.empty()            ? "sent by " + chief_owners(weights, " and ")
-               : sources_.traces_ipi_sends ? ""
-                                           : "sender unknown before Linux 6.4";
+        return weights.empty() && !sources_.traces_ipi_sends
+                   ? "sender unknown before Linux 6.4"
+                   : introduced("sent by ", chief_owners(weights, cause_ns_, " and "));
     }
 
 private:
-    std::string task(int pid) const {
+    /// One that ran elsewhere may have left this CPU long ago, before an exec or under another name.
+    std::string task(int pid, bool ran_elsewhere = false) const {
         if (pid == 0) {
             return "the idle task";
         }
-        const std::string name = sources_.task_name(pid);
+        std::string name = ran_elsewhere ? sources_.name_now(pid) : sources_.traced_name(pid);
+        if (name.empty()) {
+            name = ran_elsewhere ? sources_.traced_name(pid) : sources_.name_now(pid);
+        }
         return name.empty() ? fmt::format("pid {}", pid) : fmt::format("{} [{}]", name, pid);
     }
 
+    /// Nothing for the alarm itself and for the stack guard.
     std::string describe(const Callback& callback, std::size_t runs) const {
         const std::string function = callback.function == 0 ? "" : sources_.function_name(callback.function);
         if (callback.kind == Callback::Kind::kTlbShootdown || function == "flush_tlb_func") {
             return std::string(kShootdownName);
         }
+        // On PREEMPT_RT, a real-time task's sleep is a hard timer.
+        const bool has_armer = callback.armer > 0 && (!callback.kernels_own || function == "hrtimer_wakeup");
+        if (function == "perf_swevent_hrtimer" || (has_armer && callback.armer == sources_.sampler)) {
+            return "";
+        }
         std::string text = function.empty() ? "a function without a symbol" : function;
         if (callback.kind == Callback::Kind::kTimer && runs > 1) {
             text += fmt::format(" {} times", runs);
         }
-        // On PREEMPT_RT, a real-time task's sleep is a hard timer.
-        if (callback.armer > 0 && (!callback.kernels_own || function == "hrtimer_wakeup")) {
+        if (has_armer) {
             text += ", armed by " + task(callback.armer);
         }
         return text;
@@ -150,6 +172,7 @@ private:
         std::set<std::pair<int, int>> found;
         std::set<std::pair<int, int>> shooters;
         bool all_seen = true;
+        std::ptrdiff_t sent = 0;
         for (const OwnerLog* other : sources_.all_logs(entry.time_ns)) {
             const std::deque<IpiSend>& sends = other->sends();
             const auto first = std::ranges::upper_bound(sends, earlier->time_ns, {}, &IpiSend::time_ns);
@@ -157,6 +180,7 @@ private:
             for (auto send = first; send != end; ++send) {
                 if (send->kind == kind && send->target == log_.cpu()) {
                     found.emplace(other->cpu(), send->pid);
+                    ++sent;
                 }
             }
             // A shootdown's sender waits for its end, so it is the last that its CPU began.
@@ -165,20 +189,30 @@ private:
             }
             all_seen = all_seen && (first != end || other->sends_whole_since_ns() <= earlier->time_ns);
         }
+        // A call that joins others in the queue sends no IPI, so its sender is not seen.
+        if (sent > 0 && count_run_by(entry, Callback::Kind::kRemoteCall) > sent) {
+            return {};
+        }
         // Older kernels do not say where a shootdown goes, so there must be only one that it can have been.
-        return found.empty() && shooters.size() == 1 && all_seen && is_shootdown(entry) ? shooters : found;
+        const bool is_sole_shootdown =
+            found.empty() && shooters.size() == 1 && all_seen && count_run_by(entry, Callback::Kind::kTlbShootdown) > 0;
+        return is_sole_shootdown ? shooters : found;
     }
 
-    bool is_shootdown(const TraceEvent& entry) const {
-        const std::deque<Callback>& all = log_.callbacks(TraceLevel::kIrq);
-        const auto first = std::ranges::lower_bound(all, entry.time_ns, {}, &Callback::start_ns);
+    std::ptrdiff_t count_run_by(const TraceEvent& entry, Callback::Kind kind) const {
         const TraceEvent* exit = std::find_if(&entry + 1, events_.data() + events_.size(), [](const TraceEvent& event) {
             return event.type == TraceEvent::Type::kIrqExit || event.type == TraceEvent::Type::kResume;
         });
-        return first != all.end() && first->kind == Callback::Kind::kTlbShootdown &&
-               exit != events_.data() + events_.size() && first->start_ns <= exit->time_ns;
+        if (exit == events_.data() + events_.size()) {
+            return 0;
+        }
+        const std::deque<Callback>& all = log_.callbacks(TraceLevel::kIrq);
+        return std::ranges::count(std::ranges::lower_bound(all, entry.time_ns, {}, &Callback::start_ns),
+                                  std::ranges::lower_bound(all, exit->time_ns, {}, &Callback::start_ns), kind,
+                                  &Callback::kind);
     }
 
+    std::int64_t cause_ns_;
     std::span<const Stint> stints_;
     std::span<const TraceEvent> events_;
     const OwnerLog& log_;
@@ -189,7 +223,7 @@ private:
 
 void add_owner(Cause& cause, std::span<const Stint> stints, std::span<const TraceEvent> events, const OwnerLog& log,
                const OwnerSources& sources) {
-    const OwnerSearch search(stints, events, log, sources);
+    const OwnerSearch search(cause.duration_ns, stints, events, log, sources);
     if (cause.pid) {
         add_scheduling(cause, stints, sources);
         cause.owner = search.callbacks(TraceLevel::kTask);

@@ -20,11 +20,13 @@ struct TaskScheduling {
 /// What one CPU's trace does not hold. Each gives nothing for what it does not know.
 struct OwnerSources {
     std::function<std::string(std::uint64_t address)> function_name;
-    std::function<std::string(int pid)> task_name;
+    std::function<std::string(int pid)> traced_name;  ///< With which it last left this CPU.
+    std::function<std::string(int pid)> name_now;
     std::function<std::optional<TaskScheduling>(int pid)> scheduling_now;
     /// The logs of all CPUs, read up to that time at least.
     std::function<std::vector<const OwnerLog*>(std::int64_t time_ns)> all_logs;
     bool traces_ipi_sends = true;  ///< From Linux 6.4.
+    int sampler = -1;              ///< The thread whose alarm was late.
 };
 
 /// Gives a cause its owner, policy and priority, where they are certain. `events` and `log` are of its CPU.

@@ -1,6 +1,7 @@
 #include "engine/trace/tracer.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,10 +19,20 @@ extern "C" {
 namespace bc635 {
 namespace {
 
-constexpr std::size_t kTraceBufferKib = 2048;
+constexpr std::size_t kTraceBufferKib = 3072;
 /// For a CPU of which only the IPIs are wanted: about 3,500.
 constexpr std::size_t kSenderBufferKib = 128;
 constexpr std::ptrdiff_t kMostEventsKept = 100'000;
+
+/// Elsewhere the trace knows every task, and so the measuring thread, by another number.
+void require_first_pid_namespace() {
+    constexpr ino_t kFirstPidNamespace = 0xeffffffc;
+    if (struct stat status{}; stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != kFirstPidNamespace) {
+        throw environment_error(
+            "in a PID namespace, the kernel's trace cannot be matched to tasks. Run on the host, or give the container "
+            "--pid=host");
+    }
+}
 
 void drop_oldest(std::vector<TraceEvent>& events, std::ptrdiff_t count) {
     events.erase(events.begin(), events.begin() + std::max<std::ptrdiff_t>(count, 0));
@@ -111,6 +122,9 @@ struct Tracer::State {
 };
 
 Tracer::Tracer(const std::vector<int>& cpus, Traced what, TraceExtras extras) : state_(std::make_unique<State>()) {
+    if (what != Traced::kTimerInterrupts) {
+        require_first_pid_namespace();
+    }
     state_->extras = std::move(extras);
     const TraceInstance& instance = state_->instance;
     instance.write("tracing_on", "0");

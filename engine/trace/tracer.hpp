@@ -36,7 +36,7 @@ public:
     static std::vector<Path> files_used(const Path& instance);
 
     /// The CPU's events up to now, less those forgotten; none for a CPU that is not traced. They are valid until the
-    /// next call for that CPU. The kernel holds about 40,000 between two reads, and this the latest 100,000.
+    /// next call for that CPU. The kernel holds about 60,000 between two reads, and this the latest 100,000.
     std::span<const TraceEvent> read(int cpu);
     /// Drops the events that no question about a later time needs.
     void forget_before(int cpu, std::int64_t time_ns);

@@ -111,3 +111,28 @@ def test_trace_mark_writes_each_spike_to_the_top_level_trace(ctl):
     for spike in result["spikes"]:
         assert (f"bc635 spike: cpu={spike['cpu']} stage=user latency_ns={spike['latency_ns']} "
                 f"unix_ns={unix_ns(spike['time'])} ") in marks
+
+
+@traced
+@pytest.mark.optimised
+@pytest.mark.parametrize("options", ["rw", "ro"])
+def test_marks_that_cannot_be_written_get_a_warning_and_leave_the_causes(ctl, options):
+    # Like a trace that is off, /dev/full can be opened and takes nothing.
+    (ctl.folder / "marker").touch()
+    marker = "/dev/full" if options == "rw" else ctl.folder / "marker"
+    cover = f'mount --bind -o {options} {marker} /sys/kernel/tracing/trace_marker && exec "$@"'
+    result = ctl.json("measure", *HOST, "--duration", "10ms", "--spike", "1us", "--trace-mark",
+                      prefix=[*mounting("tracefs"), "sh", "-c", cover, "sh"])
+    warning, = (warning for warning in result["warnings"] if "--trace-mark" in warning)
+    assert ("tracing_on" if options == "rw" else "trace_marker") in warning
+    assert result["conditions"]["tracing"] is True and all(spike["causes"] for spike in result["spikes"])
+
+
+@traced
+@pytest.mark.optimised
+def test_in_a_pid_namespace_nothing_is_blamed_and_a_warning_names_the_fix(ctl):
+    result = ctl.json("measure", *HOST, "--duration", "10ms", "--spike", "1us",
+                      prefix=["unshare", "--pid", "--fork", "--mount-proc"])
+    assert result["conditions"]["tracing"] is False and result["conditions"]["stacks"] is False
+    assert any("--pid=host" in warning for warning in result["warnings"])
+    assert result["spikes"] and not any(spike.get("causes") for spike in result["spikes"])

@@ -57,6 +57,7 @@ TEST(Advice, FitsTheEvidenceAndGoesNoFurther) {
         {owned("throttling", "real-time tasks were paused", ""), "{}", "their share"},
         {owned("unseen", "firmware or hypervisor", "hypervisor: steal time rose by Nms"), "{}", "hypervisor took"},
         {owned("unseen", "firmware or hypervisor", "the SMI count did not move"), "{}", "saw nothing run"},
+        {owned("unseen", "firmware or hypervisor", "whose usual time was not yet known"), "{}", ""},
         {owned("task", "", ""), "{}", ""},
         {owned("untraced", "no trace", ""), R"({"tracing": true})", ""},
         {owned("newer", "kind", ""), "{}", ""},

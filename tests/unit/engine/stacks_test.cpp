@@ -235,7 +235,7 @@ std::string stacks_in(const Scene& scene, std::int64_t end_us, int irq = -1, con
     return text;
 }
 
-TEST(Attribution, EachTaskGetsItsOwnCommonestStackOfThatDelay) {
+TEST(Attribution, EachTaskGetsItsOwnChiefStackOfThatDelay) {
     Scene scene;
     scene.run(10, 8, "one").guard(50, {}, "before").guard(60, {}, "before").guard(70, {}, "before").wake(102);
     scene.guard(200, {}, "rare").guard(300, {kPoll}).guard(400, {kPoll});
@@ -246,9 +246,36 @@ TEST(Attribution, EachTaskGetsItsOwnCommonestStackOfThatDelay) {
         .guard(1002, {});
     EXPECT_EQ(stacks_in(scene, 1100), "one: do_sys_poll main; two: spin; ");
 
-    scene.glimpses[6].thread = 8;  // As a PID namespace might number it.
+    scene.glimpses[6].thread = 8;
     scene.glimpses[4].user = scene.glimpses[5].user = UserFrames{{"other"}, "after-exec"};
     EXPECT_EQ(stacks_in(scene, 1100), "one: do_sys_poll [user]; ");
+}
+
+TEST(Attribution, FewGlimpsesOfALongTimeOutweighManyOfAShortOne) {
+    Scene scene;
+    scene.run(10, 8, "one").wake(102);
+    for (std::int64_t us = 300; us < 530'000; us += us < 30'000 ? 200 : 50'000) {
+        scene.guard(us, {}, us < 30'000 ? "prepare" : "hog");
+    }
+    EXPECT_EQ(stacks_in(scene.run(530'000, kSampler, "sampler"), 530'001), "one: hog; ");
+}
+
+TEST(Attribution, ALowPriorityIsLeftOutIfTheTaskRanItsOwnCodeAfterTheWaking) {
+    const auto kept = [](int priority, std::int64_t woken_us, const Words& kernel) {
+        Scene scene;
+        scene.run(10, 8, "one");
+        woken_us < 300 ? scene.wake(woken_us).guard(300, kernel) : scene.guard(300, kernel, "main", true);
+        scene.run(900, kSampler, "sampler").events.back().next_priority = 99 - 80;
+        std::vector<Cause> causes{{.kind = "task", .name = "one", .pid = 8, .policy = "fifo", .priority = priority}};
+        attach_stacks(causes, {100 * kUs, 901 * kUs, kSampler, true}, {scene.events, scene.glimpses}, {},
+                      [](auto) { return Frames(); });
+        EXPECT_EQ(causes[0].policy.empty(), !causes[0].priority);
+        return causes[0].priority.has_value();
+    };
+    EXPECT_FALSE(kept(79, 102, {}));
+    EXPECT_TRUE(kept(80, 102, {}));
+    EXPECT_TRUE(kept(79, 102, {kPoll}));
+    EXPECT_TRUE(kept(79, 300, {}));
 }
 
 TEST(Attribution, ALateInterruptShowsWhereInterruptsCameBackOnButNoUserCode) {

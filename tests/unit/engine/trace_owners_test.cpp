@@ -15,7 +15,7 @@ constexpr int kOther = 11;
 constexpr int kOrdinary = 120;
 constexpr std::int64_t kPinnedHard = 0x0a;
 
-enum Function : std::uint64_t { kNone, kTimerfd, kTick, kWakeup, kFlush, kVmstat, kReap, kUnknown };
+enum Function : std::uint64_t { kNone, kTimerfd, kTick, kWakeup, kFlush, kVmstat, kReap, kUnknown, kGuard };
 
 /// One CPU's trace as the kernel would write it. CPU 1 is the measured one.
 struct Cpu {
@@ -68,14 +68,18 @@ struct Machine {
     Cause chief(std::int64_t start_ns, std::int64_t end_ns) const {
         const OwnerSources sources{
             [](std::uint64_t function) -> std::string {
-                return std::array{"", "timerfd_tmrproc", "tick", "hrtimer_wakeup", "flush_tlb_func", "vmstat", "reap",
-                                  ""}[function];
+                return std::array{
+                    "", "timerfd_tmrproc",     "tick", "hrtimer_wakeup", "flush_tlb_func", "vmstat", "reap",
+                    "", "perf_swevent_hrtimer"}[function];
             },
-            [](int pid) { return pid == kApp ? "app" : ""; }, [&](int) { return scheduling; },
+            [](int pid) { return pid == kApp ? "app" : ""; },
+            [&](int) { return name_now; },
+            [&](int) { return scheduling; },
             [&](std::int64_t) {
                 return std::vector{&zero.log, &one.log, &two.log};
             },
-            traces_ipi_sends};
+            traces_ipi_sends,
+            kSampler};
         return causes_of(one.events, {start_ns, end_ns, kSampler},
                          [&](Cause& cause, std::span<const Stint> stints) {
                              add_owner(cause, stints, one.events, one.log, sources);
@@ -88,6 +92,7 @@ struct Machine {
     Cpu two{2};
     std::optional<TaskScheduling> scheduling;
     bool traces_ipi_sends = true;
+    std::string name_now;
 };
 
 TEST(Owners, ATaskHasThePriorityOfThatTimeAndAPolicyOnlyIfItsPresentOneFits) {
@@ -146,7 +151,7 @@ TEST(Owners, ATimerHasNoOwnerRatherThanAWrongOne) {
               "timerfd_tmrproc");
     EXPECT_EQ(owner_after([](Cpu& cpu) {
                   cpu.arm(5, 1, kTimerfd, 20).run(6, kOther, "bystander").enter(20, kLocalTimerName);
-                  cpu.expire(21, 1, kTimerfd).arm(22, 1, kTimerfd, kDue).leave(23);
+                  cpu.expire(21, 1, kTimerfd).at(22, Type::kCallbackEnd).arm(22, 1, kTimerfd, kDue).leave(23);
               }),
               "timerfd_tmrproc, armed by app [9]");
 }
@@ -171,6 +176,45 @@ TEST(Owners, AnIpiNamesWhoSentItHereSinceTheLastOfItsKind) {
     EXPECT_EQ(machine.chief(200, 300).owner, "sent by pid 11 on CPU 2");
     EXPECT_EQ(machine.chief(400, 500).owner, "sent by a handler on CPU 0");
     EXPECT_EQ(machine.chief(600, 700).owner, "reap");
+}
+
+TEST(Owners, ASenderHasItsPresentNameAndIsLeftOutIfOthersCallsCameWithIt) {
+    Machine machine{.name_now = "renamed"};
+    machine.zero.at(90, Type::kIpiSend, 1, kUnknown).at(290, Type::kIpiSend, 1, kUnknown);
+    machine.one.enter(100, kCallIpiName).at(101, Type::kIpiCall, -1, kFlush).leave(200);
+    machine.one.enter(300, kCallIpiName)
+        .at(301, Type::kIpiCall, -1, kReap)
+        .at(302, Type::kIpiCall, -1, kFlush)
+        .leave(400);
+    EXPECT_EQ(machine.chief(100, 200).owner, "TLB shootdown, sent by renamed [9] on CPU 0");
+    EXPECT_EQ(machine.chief(300, 400).owner, "TLB shootdown");
+}
+
+TEST(Owners, TheAlarmAndTheGuardAreNoOwnersAndTheOthersKeepOneOrder) {
+    for (const std::int64_t tick_ns : {150, 250}) {
+        Machine machine;
+        Cpu& cpu = machine.one;
+        cpu.run(1, kSampler, "sampler").arm(2, 1, kWakeup, 100).arm(3, 3, kTick, 100, kPinnedHard).run(4, kApp, "app");
+        cpu.enter(100, kLocalTimerName).expire(100, 1, kWakeup).expire(300, 2, kGuard).expire(500, 3, kTick);
+        cpu.expire(500 + tick_ns, 4, kTimerfd).leave(900);
+        EXPECT_EQ(machine.chief(100, 900).owner, "tick; timerfd_tmrproc");
+        EXPECT_EQ(machine.chief(100, 510).owner, "the sampler's own timers");
+    }
+}
+
+TEST(Owners, ACallbackMustTakeATenthOfTheWholeInterrupt) {
+    const auto owner_of = [](int timers, std::int64_t each_ns) {
+        Machine machine;
+        machine.one.enter(1000, kLocalTimerName);
+        for (int timer = 1; timer <= timers; ++timer) {
+            machine.one.expire(1000 * timer, timer, kTimerfd).at(1000 * timer + each_ns, Type::kCallbackEnd);
+        }
+        machine.one.leave(301'000);
+        return machine.chief(1000, 301'000).owner;
+    };
+    EXPECT_EQ(owner_of(1, 2000), "");
+    EXPECT_EQ(owner_of(1, 200'000), "timerfd_tmrproc");
+    EXPECT_EQ(owner_of(250, 50), "timerfd_tmrproc 250 times");
 }
 
 TEST(Owners, AnOlderKernelNamesAShootdownsSenderOnlyIfThereIsNoOther) {
@@ -224,7 +268,7 @@ TEST(Owners, AKworkerNamesItsWorkUnlessItMayHaveChangedElsewhere) {
             .run(300, kApp, "app")
             .run(400, kOther, name)
             .run(500, kSampler, "sampler");
-        EXPECT_EQ(machine.chief(20, 300).owner, "vmstat; reap");
+        EXPECT_EQ(machine.chief(20, 300).owner, "reap; vmstat");
         EXPECT_EQ(machine.chief(300, 400).owner, "");
         EXPECT_EQ(machine.chief(400, 500).owner, after_a_rest);
     }
