@@ -37,7 +37,6 @@ target_link_libraries(bc635_source_list PUBLIC bc635_driver)
 add_subdirectory(daemon)
 add_subdirectory(cli)
 include(cmake/Install.cmake)
-bc635_install_conf(*.socket lib/systemd/system)
 
 if(BC635_TESTS)
     enable_testing()

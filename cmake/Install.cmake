@@ -37,6 +37,7 @@ endfunction()
 # systemd and udev read lib/, whatever the libraries' folder is.
 bc635_install_conf(*.service lib/systemd/system)
 bc635_install_conf(*.path lib/systemd/system)
+bc635_install_conf(*.socket lib/systemd/system)
 bc635_install_conf(*.sysusers lib/sysusers.d)
 bc635_install_conf(*.rules lib/udev/rules.d)
 bc635_install_conf(*.yml ${CMAKE_INSTALL_DATADIR}/bc635)
