@@ -57,6 +57,7 @@ std::vector<Happening> incidents_in(const HistorySpan& span) {
 
 std::vector<Happening> events_in(const HistorySpan& span) {
     std::vector<Happening> all;
+    all.reserve(span.result.events.size());
     for (const Event& event : span.result.events) {
         all.push_back({event.unix_ns, event.unix_ns, condition_name(event.kind),
                        format_time(event.unix_ns) + (event.amount_ns ? ", " + duration_text(*event.amount_ns) : "")});

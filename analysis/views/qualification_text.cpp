@@ -22,6 +22,7 @@ constexpr std::size_t kCulpritsAdvisedOn = 5;
 
 std::string limits_text(const Gate& gate) {
     std::vector<std::string> limits;
+    limits.reserve(gate.limits.size());
     for (const CheckedLimit& checked : gate.limits) {
         limits.push_back(printable(checked.limit.text));
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #include "analysis/views/figures.hpp"
 #include "analysis/views/header.hpp"
@@ -86,10 +87,8 @@ std::string worst_line(const Pool& pool, bool is_only_pool) {
 std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu, bool missed_is_known) {
     constexpr std::size_t kMostListed = 8;
     constexpr std::array kListedQuantiles{kReportedQuantiles[0], kReportedQuantiles[2], kReportedQuantiles[3]};
-    std::vector<std::size_t> order;
-    for (std::size_t index = 0; index < pool.parts.size(); ++index) {
-        order.push_back(index);
-    }
+    std::vector<std::size_t> order(pool.parts.size());
+    std::iota(order.begin(), order.end(), 0);
     std::string footer;
     if (!every_cpu && order.size() > kMostListed) {
         std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) {

@@ -10,12 +10,13 @@ Reloader::Reloader(const Facilities& facilities, Options& options, Measurements&
                    std::vector<Step> steps)
     : options_(options), measurements_(measurements), notifier_(notifier), steps_(std::move(steps)) {
     // Posted, because the router answers for what a handler throws, and a lost measurement must end the loop.
-    facilities.router.add("reload", Router::Access::kChange, [this, &loop = facilities.loop](auto&, auto respond) {
-        loop.post([this, respond] {
-            const std::optional<std::string> failure = reload();
-            respond(failure ? refusal_line(refusal::kFailed, *failure) : success_line("reload", report()));
+    facilities.router.add(
+        "reload", Router::Access::kChange, [this, &loop = facilities.loop](auto&, const auto& respond) {
+            loop.post([this, respond] {
+                const std::optional<std::string> failure = reload();
+                respond(failure ? refusal_line(refusal::kFailed, *failure) : success_line("reload", report()));
+            });
         });
-    });
 }
 
 std::optional<std::string> Reloader::reload() {

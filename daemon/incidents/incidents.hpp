@@ -16,6 +16,7 @@ class Incidents final : public Service {
 public:
     Incidents(const Facilities& facilities, History& history, IncidentOptions options);
     /// The history writes for the last time after the services have stopped, and a command may follow from that.
+    // NOLINTNEXTLINE(bugprone-exception-escape): Asio's timers declare an error that cancelling never has.
     ~Incidents() override { command_.finish(); }
 
     void judge(Measuring& measuring, const Result& part);

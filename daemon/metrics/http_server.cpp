@@ -197,7 +197,7 @@ void HttpServer::drop(Exchange& exchange) {
 
 void HttpServer::end(Exchange& exchange) {
     error_code ignored;
-    exchange.stream.close(ignored);
+    std::ignore = exchange.stream.close(ignored);
     exchange.deadline.reset();
     std::erase_if(exchanges_, [ended = &exchange](const auto& one) { return one.get() == ended; });
 }

@@ -42,7 +42,7 @@ void Router::add(const std::string& command, Access access, Handler handler, Mem
 }
 
 void Router::add_query(const std::string& command, const std::string& key, Query query, Members members) {
-    Handler handler = [this, command, key, query = std::move(query)](const Request& request, auto respond) {
+    Handler handler = [this, command, key, query = std::move(query)](const Request& request, const auto& respond) {
         refresh_if_stale();
         const Value& measurement = request.body["measurement"];
         if (request.body.members().size() > (measurement.is_null() ? 1U : 2U)) {

@@ -201,7 +201,8 @@ void Store::checkpoint_soon() {
         checkpoint_waiting_ = false;
         *flush = prepare_flush();
     };
-    worker_.submit({prepare, [this, flush] { write(*flush); }, [this, flush](auto error) { record(*flush, error); }});
+    worker_.submit(
+        {prepare, [this, flush] { write(*flush); }, [this, flush](const auto& error) { record(*flush, error); }});
 }
 
 Store::Flush Store::prepare_flush() const {

@@ -49,6 +49,7 @@ std::optional<std::vector<Mapping>> read_mappings(int thread) {
             Mapping one;
             char executable = 0;
             int path_at = 0;
+            // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote these numbers.
             if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %*2c%c%*c %" SCNx64 " %*s %" SCNu64 " %n",
                             &one.start, &one.end, &executable, &one.offset, &one.inode, &path_at) == 5) {
                 one.is_code = executable == 'x';

@@ -27,7 +27,7 @@ constexpr std::int64_t kAcceptPauseNs = 100 * kMillisecond;
 template <typename Message>
 Message take_message(std::string_view& bytes) {
     Message message;
-    std::memcpy(&message, bytes.data(), sizeof message);
+    bytes.copy(reinterpret_cast<char*>(&message), sizeof message);
     bytes.remove_prefix(sizeof message);
     return message;
 }

@@ -39,7 +39,8 @@ public:
 
     void give_back(pid_t process, std::size_t amount) {
         taken_ -= amount;
-        if ((held_[process] -= amount) == 0) {
+        held_[process] -= amount;
+        if (held_[process] == 0) {
             held_.erase(process);
         }
     }

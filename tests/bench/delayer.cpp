@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include <array>
-#include <cstdlib>
+#include <string>
 
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/time.hpp"
@@ -11,12 +11,12 @@
 int main(int argc, char** argv) {
     using namespace bc635;
     const sched_param highest{99};
-    if (argc != 4 || !pin_this_thread(std::array{std::atoi(argv[1])}) ||
+    if (argc != 4 || !pin_this_thread(std::array{std::stoi(argv[1])}) ||
         sched_setscheduler(0, SCHED_FIFO, &highest) != 0) {
         return 1;
     }
-    const std::int64_t burst_ns = std::atoll(argv[2]) * kMicrosecond;
-    const std::int64_t interval_ns = std::atoll(argv[3]) * kMicrosecond;
+    const std::int64_t burst_ns = std::stoll(argv[2]) * kMicrosecond;
+    const std::int64_t interval_ns = std::stoll(argv[3]) * kMicrosecond;
     const std::int64_t start_ns = now_ns(CLOCK_MONOTONIC);
     for (std::int64_t due_ns = start_ns; due_ns < start_ns + kMinute; due_ns += interval_ns) {
         const timespec due = to_timespec(due_ns);

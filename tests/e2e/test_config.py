@@ -24,7 +24,7 @@ def test_the_shipped_file_has_a_valid_line_for_every_flag(ctl):
     text = re.sub(r"^#(?=\w+ = )", "", SHIPPED.read_text(), flags=re.M)
     flags = set(re.findall(r"^ +(?:-\w,)?--([\w-]+)", subprocess.check_output([BC635D, "--help"], text=True), re.M))
     keys = set(re.findall(r"^(\w+) = ", text, re.M))
-    actions = {"help", "version", "config", "check-config", "reload", "lend-to", "take-back"}
+    actions = {"help", "version", "config", "check-config", "reload", "lend-to", "lend-perf", "take-back"}
     assert keys == {flag.replace("-", "_") for flag in flags - actions} ^ {"limit", "limits"}
     assert "a.toml is valid" in check(ctl, text, status=0)
     assert "a.toml is valid" in check(ctl, SHIPPED.read_text(), status=0)

@@ -191,14 +191,14 @@ int main(int count, char** words) {
         return 2;
     }
     alarm(kLongestS);
-    const int cpu = std::atoi(words[2]);
-    const int acts = std::clamp(std::atoi(words[3]), 0, kMostActs);
+    const int cpu = std::stoi(words[2]);
+    const int acts = std::clamp(std::stoi(words[3]), 0, kMostActs);
     prctl(PR_SET_NAME, ("planted-" + kind).c_str());
     move_to(cpu);
     const Spans spans = kind == "spin"     ? spin(acts)
                         : kind == "poll"   ? poll_many(acts)
                         : kind == "timers" ? expire_together(acts)
-                                           : unmap_elsewhere(acts, cpu, std::atoi(words[4]));
+                                           : unmap_elsewhere(acts, cpu, std::stoi(words[4]));
     std::printf(R"({"name": "planted-%s", "pid": %d, "spans": [)", kind.c_str(), getpid());
     for (const auto& span : spans) {
         std::printf("%s[%jd, %jd]", &span == spans.data() ? "" : ", ", span.first, span.second);

@@ -151,6 +151,7 @@ TEST_F(HistoryTest, EachPauseIsAGapWithItsReason) {
 
     const HistorySpan whole = span_from_value(to_value(span(kStartNs - kSecond)));
     std::vector<std::pair<std::string, std::int64_t>> gaps;
+    gaps.reserve(whole.gaps.size());
     for (const Gap& gap : whole.gaps) {
         gaps.emplace_back(gap.reason, gap.end_ns.value_or(gap.start_ns) - gap.start_ns);
     }
