@@ -70,7 +70,7 @@ struct Culprit {
     std::optional<int> priority;
     std::string call;   ///< The task's way into the kernel, from its stack: such as `poll()`, or `page fault`.
     std::string owner;  ///< With `N` for each number that differed between the spikes.
-    /// Most spikes first. For want of room, the least are joined into the outer frames that they share.
+    /// Most spikes first. For want of room, the least are joined into the frames that they share.
     /// Spikes that had no stack are in none.
     std::vector<StackShare> stacks;
 
