@@ -165,8 +165,12 @@ private:
     /// As CPU and pid. An IPI serves all that were sent since the last of its kind, and no others.
     std::set<std::pair<int, int>> senders_of(const TraceEvent& entry) const {
         const TraceEvent* earlier = &entry;
-        while (earlier != events_.data() && (--earlier)->type != TraceEvent::Type::kResume &&
-               (earlier->type != TraceEvent::Type::kIrqEntry || earlier->name != entry.name)) {
+        while (earlier != events_.data()) {
+            --earlier;
+            if (earlier->type == TraceEvent::Type::kResume ||
+                (earlier->type == TraceEvent::Type::kIrqEntry && earlier->name == entry.name)) {
+                break;
+            }
         }
         const auto kind = entry.name == kRescheduleIpiName ? IpiSend::Kind::kReschedule : IpiSend::Kind::kCall;
         std::set<std::pair<int, int>> found;

@@ -46,7 +46,8 @@ void WayBack::take_out(std::vector<Cause>& causes) const {
     Cause remainder = std::move(*found);
     causes.erase(found);
     add_cause(causes, {"unseen", std::string(kWayBackName), usual_ns});
-    if ((remainder.duration_ns -= usual_ns) > 0) {
+    remainder.duration_ns -= usual_ns;
+    if (remainder.duration_ns > 0) {
         add_cause(causes, std::move(remainder));
     }
 }

@@ -63,21 +63,6 @@ std::optional<std::string> common_owner(std::string_view one, std::string_view o
     return one.empty() && other.empty() ? std::optional(common) : std::nullopt;
 }
 
-/// Without the sampler's own, and in an order that is the same for every spike.
-std::string timers_in(const std::string& owner) {
-    std::vector<std::string> timers;
-    for (const std::string_view part : split(owner, ';')) {
-        const std::string_view timer = trim(part);
-        if (!timer.starts_with("perf_swevent_hrtimer") && timer.find(", armed by bc635/") == std::string_view::npos) {
-            timers.emplace_back(timer);
-        }
-    }
-    std::ranges::sort(timers, {}, [](const std::string& timer) { return std::pair(timer == "others", timer); });
-    std::string text = timers.empty() ? kOwnTimers : join(timers, "; ");
-    cut_text(text, Cause::kLongestOwner);
-    return text;
-}
-
 std::string call_in(const Frames& stack) {
     constexpr auto kBodies = std::to_array<std::string_view>({"ksys_", "do_sys_", "__sys_", "__se_sys_"});
     constexpr auto kAroundCalls = std::to_array<std::string_view>(
@@ -216,7 +201,6 @@ Culprit culprit_of(const Spike& spike) {
     const Cause cause = spike.causes.empty() ? Cause{kUntracedKind, kUntracedName} : spike.causes.front();
     // Any worker of the pool may be given the same work.
     const bool is_worker = cause.name.starts_with("kworker/") && !cause.owner.empty();
-    const bool has_timers = cause.kind == "irq" && cause.name == "local timer" && !cause.owner.empty();
     Culprit culprit{.kind = cause.kind,
                     .name = is_worker ? "kworker" : cause.name,
                     .spikes = 1,
@@ -225,7 +209,7 @@ Culprit culprit_of(const Spike& spike) {
                     .policy = cause.policy,
                     .priority = cause.priority,
                     .call = cause.pid ? call_in(cause.stack) : "",
-                    .owner = has_timers ? timers_in(cause.owner) : cause.owner};
+                    .owner = cause.owner};
     if (!cause.stack.empty()) {
         // The outer offsets are of calls, and stay the same. This one is wherever the interrupt happened to come.
         std::string& innermost =

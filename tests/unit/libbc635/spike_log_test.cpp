@@ -145,15 +145,6 @@ TEST(SpikeLog, ACallIsFoundWithoutItsWrapper) {
     EXPECT_EQ(culprit_of(spike_in({"fput", "syscall_exit_to_user_mode", "do_syscall_64"})).call, "");
 }
 
-TEST(SpikeLog, NeitherOurTimersNorTheOrderOfTimersSplitACulprit) {
-    SpikeLog log;
-    for (const char* owner : {"a; b", "b; a", "b; hrtimer_wakeup, armed by bc635/0 [7]; a"}) {
-        log.add({{.causes = {{.kind = "irq", .name = "local timer", .owner = owner}}}});
-    }
-    ASSERT_EQ(log.culprits.size(), 1U);
-    EXPECT_EQ(log.culprits[0].owner, "a; b");
-}
-
 TEST(SpikeLog, SurplusNamesakesKeepAPriorityOnlyIfTheyShareIt) {
     SpikeLog same;
     SpikeLog varied;
