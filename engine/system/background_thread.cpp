@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include <array>
-#include <csignal>
 
+#include "engine/system/signals.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635 {
@@ -18,10 +18,9 @@ void start_background_thread(const char* name, const std::function<void()>& star
     // A thread inherits its name and its mask.
     std::array<char, 16> own_name{};
     pthread_getname_np(pthread_self(), own_name.data(), own_name.size());
-    sigset_t all;
+    const sigset_t blocked = all_signals_but_faults();
     sigset_t own_mask;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &own_mask);
+    pthread_sigmask(SIG_SETMASK, &blocked, &own_mask);
     pthread_setattr_default_np(&small);
     pthread_setname_np(pthread_self(), name);
     std::string failure;

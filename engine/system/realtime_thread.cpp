@@ -9,6 +9,7 @@
 
 #include "engine/system/cpus.hpp"
 #include "engine/system/realtime.hpp"
+#include "engine/system/signals.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -28,15 +29,6 @@ void catch_wake_signal() {
     struct sigaction action {};
     action.sa_handler = [](int) {};
     sigaction(kWakeSignal, &action, nullptr);
-}
-
-sigset_t signals_to_block() {
-    sigset_t signals;
-    sigfillset(&signals);
-    for (const int signal : {kWakeSignal, SIGBUS, SIGSEGV, SIGFPE, SIGILL}) {
-        sigdelset(&signals, signal);
-    }
-    return signals;
 }
 
 Error unusable_cpu(int cpu, int error_number) {
@@ -59,7 +51,8 @@ RealtimeThread::RealtimeThread(const std::string& name, int cpu, int priority, W
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, kStackBytes);
-    const sigset_t blocked = signals_to_block();
+    sigset_t blocked = all_signals_but_faults();
+    sigdelset(&blocked, kWakeSignal);
     sigset_t own;
     pthread_sigmask(SIG_SETMASK, &blocked, &own);
     const auto entry = [](void* self) -> void* {

@@ -19,6 +19,16 @@ inline sigset_t signal_set(std::initializer_list<int> numbers) noexcept {
     return set;
 }
 
+/// A fault whose signal is blocked kills the process, past its handler: a removed card gives SIGBUS.
+inline sigset_t all_signals_but_faults() noexcept {
+    sigset_t set;
+    sigfillset(&set);
+    for (const int fault : {SIGBUS, SIGSEGV, SIGFPE, SIGILL}) {
+        sigdelset(&set, fault);
+    }
+    return set;
+}
+
 /// Blocks them in this thread and those that it starts later, and gives a descriptor that reads them. Throws Error.
 inline Fd divert_signals(const sigset_t& set) {
     Fd signals(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC));

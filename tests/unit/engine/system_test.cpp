@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <random>
+#include <thread>
 
+#include "engine/system/background_thread.hpp"
 #include "engine/system/clock_steps.hpp"
 #include "engine/system/cpus.hpp"
 #include "engine/system/realtime.hpp"
@@ -10,6 +13,13 @@
 
 namespace bc635 {
 namespace {
+
+TEST(BackgroundThread, TakesNoSignalButItsOwnFaults) {
+    sigset_t mask;
+    start_background_thread("test", [&] { std::thread([&] { pthread_sigmask(SIG_BLOCK, nullptr, &mask); }).join(); });
+    EXPECT_EQ(sigismember(&mask, SIGTERM), 1);
+    EXPECT_EQ(sigismember(&mask, SIGBUS), 0);
+}
 
 TEST(Cpus, ListsAreReadAsTheKernelWritesThem) {
     EXPECT_EQ(parse_cpu_list("6,0-2,2"), (std::vector{0, 1, 2, 6}));
