@@ -100,7 +100,15 @@ class Daemon:
     def request(self, cmd: str, **members: object) -> Any:
         with self.connect() as connection, connection.makefile("rb") as replies:
             connection.sendall(json.dumps({"cmd": cmd, **members}).encode() + b"\n")
-            return json.loads(replies.readline())
+            try:
+                return json.loads(replies.readline())
+            except TimeoutError:
+                raise TimeoutError(f"no reply to {cmd}\n{self.threads()}\n{self.log_path.read_text()}") from None
+
+    def threads(self) -> str:
+        """Where each thread is, as far as this user may see."""
+        script = "for t in /proc/$0/task/*; do cut -d ' ' -f 1-3,14,15,39-41 $t/stat; cat $t/syscall $t/stack; done"
+        return subprocess.run(["sh", "-c", script, str(self.process.pid)], capture_output=True, text=True).stdout
 
     def wait_until_ready(self) -> None:
         def answers() -> bool:
