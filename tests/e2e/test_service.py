@@ -1,10 +1,12 @@
 """The daemon under a service manager, which a socket stands in for. The guest has the real one."""
 import ctypes
 import os
+import queue
 import re
 import signal
 import socket
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -16,14 +18,27 @@ PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
 
 
 class Manager:
+    """Reads all the time, as systemd does: the kernel holds a sender up once ten messages wait."""
+
     def __init__(self, ctl):
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.socket.bind(str(ctl.folder / "notify"))
         self.env = {**ctl.env, "NOTIFY_SOCKET": self.socket.getsockname(), "WATCHDOG_USEC": "200000"}
+        self.messages = queue.Queue()
+        self.reader = threading.Thread(target=self.read)
+        self.reader.start()
+
+    def read(self):
+        while message := self.socket.recv(4096):
+            self.messages.put(message.decode())
+
+    def close(self):
+        self.socket.shutdown(socket.SHUT_RD)
+        self.reader.join()
+        self.socket.close()
 
     def receive(self, timeout=30):
-        self.socket.settimeout(timeout)
-        return dict(line.split("=", 1) for line in self.socket.recv(4096).decode().splitlines())
+        return dict(line.split("=", 1) for line in self.messages.get(timeout=timeout).splitlines())
 
     def expect(self, key, start=""):
         deadline = time.monotonic() + 30
@@ -36,7 +51,7 @@ class Manager:
 def manager(ctl):
     one = Manager(ctl)
     yield one
-    one.socket.close()
+    one.close()
 
 
 def test_it_says_when_it_is_ready_reloading_and_stopping(ctl, daemon, manager):
@@ -61,7 +76,7 @@ def test_it_says_when_it_is_ready_reloading_and_stopping(ctl, daemon, manager):
 def test_another_processs_watchdog_is_not_fed(daemon, manager):
     daemon(*HOST, env={**manager.env, "WATCHDOG_USEC": "4000", "WATCHDOG_PID": "1"})
     manager.expect("READY")
-    with pytest.raises(TimeoutError):
+    with pytest.raises(queue.Empty):
         manager.receive(0.1)
 
 
@@ -78,7 +93,7 @@ def test_a_hung_sampler_starves_the_watchdog_and_its_samples_are_kept(ctl, daemo
         assert libc.ptrace(PTRACE_INTERRUPT, sampler, None, None) == 0
         os.waitpid(sampler, 0x40000000)  # __WALL
         manager.expect("STATUS", "stalled")
-        with pytest.raises(TimeoutError):
+        with pytest.raises(queue.Empty):
             manager.receive(0.3)
         status = status_of(running)
         assert status["state"] == "stalled" and any("overdue" in warning for warning in status["warnings"])

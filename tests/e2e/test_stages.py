@@ -78,10 +78,16 @@ def test_a_planted_task_shows_in_thread_and_not_in_irq(ctl, daemon, perf_events)
 def test_sigcont_from_the_measured_cpu_is_not_the_timers_interrupt(ctl, daemon, perf_events):
     running = daemon(*HOST, "--stages")
     wait_for_samples(running)
-    running.process.send_signal(signal.SIGSTOP)
-    time.sleep(0.6)
-    subprocess.run(["taskset", "-c", str(CPUS[-1]), "sh", "-c", f"kill -CONT {running.process.pid}"], check=True)
-    wait_for(lambda: stages_on(ctl.json("histogram"), CPUS[-1])[1]["max_ns"] > 500 * MILLISECOND, "the stall")
+
+    def stall_shows_in_thread():
+        """It does not if the stop finds the sampler awake, since the next alarm then has no wake-up."""
+        running.process.send_signal(signal.SIGSTOP)
+        time.sleep(0.6)
+        subprocess.run(["taskset", "-c", str(CPUS[-1]), "sh", "-c", f"kill -CONT {running.process.pid}"], check=True)
+        wait_for_samples(running, wait_for_samples(running) + 20)
+        return stages_on(ctl.json("histogram"), CPUS[-1])[1]["max_ns"] > 500 * MILLISECOND
+
+    wait_for(stall_shows_in_thread, "the stall")
     assert stages_on(ctl.json("histogram"), CPUS[-1])[0]["max_ns"] < 500 * MILLISECOND
 
 
