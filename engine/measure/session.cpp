@@ -196,7 +196,8 @@ Result Session::collect() {
         std::ranges::move(collected.events, std::back_inserter(part.events));
     }
     if (spikes_) {
-        part.spikes = spikes_->collect();
+        part.spikes =
+            spikes_->collect(part_ended_ns < now ? SpikeWatch::Waiting::kForAll : SpikeWatch::Waiting::kBriefly);
         std::ranges::move(spikes_->warnings(), std::back_inserter(part.warnings));
     }
     return part;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <limits>
 
 #include "engine/stacks/stacks.hpp"
 #include "engine/system/cpus.hpp"
+#include "engine/system/signals.hpp"
 #include "engine/trace/analysis.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -21,6 +21,7 @@ constexpr std::chrono::milliseconds kFirstSamplesInterval(2);
 constexpr int kMostQuickWaits = 100;
 constexpr std::size_t kFirstSamples = 5;
 constexpr std::size_t kMostCauses = 8;
+constexpr std::size_t kWorstAlwaysExplained = 5;
 
 /// Nothing if the interrupt goes to several CPUs.
 std::optional<int> cpu_serving(std::optional<int> irq) {
@@ -51,10 +52,10 @@ SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> s
     stacks_ = std::make_unique<Stacks>(std::move(guarded));
     takes_stacks_ = stacks_->taken();
     follow_interrupt();
-    sigset_t all;
+    warnings_ = present_warnings();
+    const sigset_t blocked = all_signals_but_faults();
     sigset_t own;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &own);
+    pthread_sigmask(SIG_SETMASK, &blocked, &own);
     thread_ = std::thread([this, measured] { run(measured); });
     pthread_sigmask(SIG_SETMASK, &own, nullptr);
 }
@@ -64,7 +65,7 @@ SpikeWatch::~SpikeWatch() {
         const std::lock_guard lock(mutex_);
         stopping_ = true;
     }
-    stop_.notify_one();
+    changed_.notify_all();
     thread_.join();
 }
 
@@ -93,7 +94,7 @@ void SpikeWatch::start_tracing(const std::vector<int>& cpus, const MeasureOption
 }
 
 std::string SpikeWatch::trace_file() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard working(work_mutex_);
     if (!tracer_) {
         throw environment_error("the kernel could not be traced");
     }
@@ -103,24 +104,47 @@ std::string SpikeWatch::trace_file() {
 void SpikeWatch::run(const std::vector<int>& measured_cpus) {
     pthread_setname_np(pthread_self(), "bc635-spikes");
     avoid_cpus(measured_cpus);
-    std::unique_lock lock(mutex_);
     // The first samples are asked for quickly, so that the usual way back is known for the first spikes.
     int quick_waits = kMostQuickWaits;
-    std::chrono::milliseconds waited(0);
+    auto poll_at = std::chrono::steady_clock::now() + kSpikePollInterval;
     while (true) {
         const bool is_quick = quick_waits > 0 && usual_samples_ < kFirstSamples * samplers_.size();
-        const std::chrono::milliseconds wait = is_quick ? kFirstSamplesInterval : kSpikePollInterval - waited;
-        if (stop_.wait_for(lock, wait, [this] { return stopping_; })) {
+        std::unique_lock lock(mutex_);
+        const bool is_asked =
+            changed_.wait_until(lock, is_quick ? std::chrono::steady_clock::now() + kFirstSamplesInterval : poll_at,
+                                [this] { return stopping_ || answered_ < asked_; });
+        if (stopping_) {
             return;
         }
-        quick_waits -= is_quick ? 1 : 0;
+        const std::uint64_t asked = asked_;
+        lock.unlock();
+
+        const std::lock_guard working(work_mutex_);
+        quick_waits -= is_quick && !is_asked ? 1 : 0;
         note_usual_samples();
-        if ((waited += wait) >= kSpikePollInterval) {
-            waited = {};
+        const bool is_due = std::chrono::steady_clock::now() >= poll_at;
+        if (is_due) {
             follow_interrupt();
-            catch_up();
+        }
+        if (is_due || is_asked) {
+            publish(catch_up(), asked);
+        }
+        if (is_due) {
+            poll_at = std::chrono::steady_clock::now() + kSpikePollInterval;
         }
     }
+}
+
+void SpikeWatch::publish(const SpikeLog& found, std::uint64_t asked) {
+    {
+        const std::lock_guard lock(mutex_);
+        if (!found.culprits.empty()) {
+            log_.merge(found);
+        }
+        warnings_ = present_warnings();
+        answered_ = asked;
+    }
+    changed_.notify_all();
 }
 
 void SpikeWatch::note_usual_samples() {
@@ -153,6 +177,10 @@ void SpikeWatch::follow_interrupt() {
 
 std::vector<std::string> SpikeWatch::warnings() {
     const std::lock_guard lock(mutex_);
+    return warnings_;
+}
+
+std::vector<std::string> SpikeWatch::present_warnings() const {
     std::vector<std::string> all = stacks_->warnings();
     if (!why_unmarked_.empty()) {
         all.push_back("spikes were not written by --trace-mark: " + why_unmarked_);
@@ -160,32 +188,42 @@ std::vector<std::string> SpikeWatch::warnings() {
     return all;
 }
 
-SpikeLog SpikeWatch::collect() {
-    const std::lock_guard lock(mutex_);
-    catch_up();
+SpikeLog SpikeWatch::collect(Waiting waiting) {
+    std::unique_lock lock(mutex_);
+    const auto is_answered = [this, asked = ++asked_] { return answered_ >= asked; };
+    changed_.notify_all();
+    if (waiting == Waiting::kForAll) {
+        changed_.wait(lock, is_answered);
+    } else {
+        const std::int64_t began_ns = now_ns(CLOCK_MONOTONIC);
+        changed_.wait_for(lock, std::chrono::nanoseconds(waiting_.left_ns(began_ns)), is_answered);
+        waiting_.spend(now_ns(CLOCK_MONOTONIC) - began_ns);
+    }
     return std::exchange(log_, {});
 }
 
-void SpikeWatch::catch_up() {
+SpikeLog SpikeWatch::catch_up() {
     stacks_->begin_round();
     std::vector<LateSamples::Taken> late;
     std::ranges::transform(samplers_, std::back_inserter(late), [](const Watched& one) { return one.samples->take(); });
     stacks_->look();
     note_usual_samples();
+    SpikeLog found;
     std::vector<Spike> spikes;
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         const Watched& sampler = samplers_[index];
-        const LateSamples::Taken& taken = late[index];
+        LateSamples::Taken& taken = late[index];
         if (!taken.samples.empty()) {
-            std::ranges::move(explain(sampler, taken.samples), std::back_inserter(spikes));
+            std::ranges::move(explain(sampler, std::move(taken.samples)), std::back_inserter(spikes));
         }
         if (taken.dropped > 0) {
-            log_.merge({.culprits = {{kUntracedKind, "too many to log", taken.dropped}}});
+            found.merge({.culprits = {{kUntracedKind, "too many to log", taken.dropped}}});
         }
     }
     if (!spikes.empty()) {
-        log_.add(std::move(spikes));
+        found.add(std::move(spikes));
     }
+    return found;
 }
 
 Holdup SpikeWatch::holdup_of(const Watched& sampler, const LateSample& sample) const {
@@ -197,7 +235,7 @@ Holdup SpikeWatch::holdup_of(const Watched& sampler, const LateSample& sample) c
             .irq = irq_.value_or(-1)};
 }
 
-std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector<LateSample>& samples) {
+std::vector<Spike> SpikeWatch::explain(const Watched& sampler, std::vector<LateSample> samples) {
     std::vector<Spike> spikes;
     spikes.reserve(samples.size());
     for (const LateSample& sample : samples) {
@@ -210,9 +248,19 @@ std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector
     const auto [cpu, irq_cpu, own_events, irq_events] =
         explainer_->look_at(sampler.cpu, cpu_serving(irq_).value_or(sampler.cpu));
     std::int64_t earliest_ns = std::numeric_limits<std::int64_t>::max();
+    std::ranges::stable_sort(samples, std::greater{}, &LateSample::latency_ns);
+    std::ranges::stable_sort(spikes, std::greater{}, &Spike::latency_ns);
+    const std::int64_t allowed_ns = explaining_.left_ns(now_ns(CLOCK_MONOTONIC));
+    const std::int64_t began_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    std::int64_t spent_ns = 0;
     for (std::size_t index = 0; index < samples.size(); ++index) {
         const Holdup holdup = holdup_of(sampler, samples[index]);
         std::vector<Cause>& causes = spikes[index].causes;
+        earliest_ns = std::min(earliest_ns, holdup.start_ns);
+        if (index >= kWorstAlwaysExplained && spent_ns >= allowed_ns) {
+            causes = {{kUntracedKind, "too many to explain", samples[index].latency_ns}};
+            continue;
+        }
         if (holdup.end_ns > tripped_ns()) {
             causes = causes_of({}, holdup);  // The trace had been stopped.
             continue;
@@ -224,8 +272,9 @@ std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector
         } else {
             stacks_->attach(causes, holdup, cpu, own_events, irq_cpu, irq_events);
         }
-        earliest_ns = std::min(earliest_ns, holdup.start_ns);
+        spent_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
     }
+    explaining_.spend(spent_ns);
     tracer_->forget_before(cpu, earliest_ns);
     tracer_->forget_before(irq_cpu, earliest_ns);
     return spikes;

@@ -12,6 +12,7 @@
 
 #include "engine/measure/late_samples.hpp"
 #include "engine/measure/options.hpp"
+#include "engine/system/allowance.hpp"
 #include "engine/trace/explainer.hpp"
 #include "engine/trace/marker.hpp"
 
@@ -41,8 +42,9 @@ public:
     bool takes_stacks() const noexcept { return takes_stacks_; }
     /// What the stacks and the marks lack so far. Spikes have their causes even so, and --strict does not mind.
     std::vector<std::string> warnings();
-    /// The spikes since the last call.
-    SpikeLog collect();
+    /// The spikes since the last call. A caller that waits only briefly gets the rest from a later one.
+    enum class Waiting { kForAll, kBriefly };
+    SpikeLog collect(Waiting waiting = Waiting::kForAll);
 
     /// When a sample was first above `stop_at_ns`, on CLOCK_MONOTONIC; kUnbounded until then.
     std::int64_t tripped_ns() const noexcept { return tripwire_ ? tripwire_->tripped_ns() : kUnbounded; }
@@ -56,8 +58,10 @@ private:
     Holdup holdup_of(const Watched& sampler, const LateSample& sample) const;
     void note_usual_samples();
     void mark(const Spike& spike, std::int64_t end_ns);
-    void catch_up();
-    std::vector<Spike> explain(const Watched& sampler, const std::vector<LateSample>& samples);
+    SpikeLog catch_up();
+    void publish(const SpikeLog& found, std::uint64_t asked);
+    std::vector<std::string> present_warnings() const;
+    std::vector<Spike> explain(const Watched& sampler, std::vector<LateSample> samples);
 
     std::vector<Watched> samplers_;
     std::vector<std::string> stages_;
@@ -66,7 +70,7 @@ private:
     std::optional<int> other_cpu_;  ///< Traced only because it served the interrupt at the start.
     bool takes_stacks_ = false;
 
-    std::mutex mutex_;  ///< For all below.
+    std::mutex work_mutex_;  ///< For all down to the next.
     std::unique_ptr<Tracer> tracer_;
     std::optional<Explainer> explainer_;
     std::optional<TraceMarker> marker_;
@@ -74,9 +78,16 @@ private:
     std::optional<Tripwire> tripwire_;
     std::unique_ptr<Stacks> stacks_;
     std::size_t usual_samples_ = 0;
+    Allowance explaining_{4, 500 * kMillisecond};  ///< Spikes can come faster than they are explained.
+
+    std::mutex mutex_;
     SpikeLog log_;
+    std::vector<std::string> warnings_;
+    Allowance waiting_{4, 3 * kSecond};
+    std::uint64_t asked_ = 0;  ///< Calls of `collect`, as is the next.
+    std::uint64_t answered_ = 0;
     bool stopping_ = false;
-    std::condition_variable stop_;
+    std::condition_variable changed_;
     std::thread thread_;
 };
 

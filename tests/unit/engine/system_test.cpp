@@ -4,6 +4,7 @@
 #include <random>
 #include <thread>
 
+#include "engine/system/allowance.hpp"
 #include "engine/system/background_thread.hpp"
 #include "engine/system/clock_steps.hpp"
 #include "engine/system/cpus.hpp"
@@ -13,6 +14,17 @@
 
 namespace bc635 {
 namespace {
+
+TEST(Allowance, EarnsItsPartOfTheTimeUpToItsReserve) {
+    Allowance allowance(4, 500);
+    EXPECT_EQ(allowance.left_ns(10'000), 500);
+    allowance.spend(9000);
+    EXPECT_EQ(allowance.left_ns(10'000), 0);
+    EXPECT_EQ(allowance.left_ns(10'400), 100);
+    allowance.spend(30);
+    EXPECT_EQ(allowance.left_ns(10'800), 170);
+    EXPECT_EQ(allowance.left_ns(99'000), 500);
+}
 
 TEST(BackgroundThread, TakesNoSignalButItsOwnFaults) {
     sigset_t mask;
