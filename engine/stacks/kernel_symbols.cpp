@@ -39,7 +39,9 @@ KernelSymbols::KernelSymbols(std::string_view text) {
         names_.append(name).push_back('\0');
     }
     // Of several names for one address, the kernel lists the best first.
-    std::ranges::stable_sort(symbols_, {}, &Symbol::address);
+    const auto of_modules = std::ranges::is_sorted_until(symbols_, {}, &Symbol::address);
+    std::ranges::stable_sort(of_modules, symbols_.end(), {}, &Symbol::address);
+    std::ranges::inplace_merge(symbols_, of_modules, {}, &Symbol::address);
     const auto same_place = [](const Symbol& one, const Symbol& other) { return one.address == other.address; };
     symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), same_place), symbols_.end());
     symbols_.shrink_to_fit();

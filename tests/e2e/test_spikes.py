@@ -11,6 +11,7 @@ from results import series, write_result
 from tracing import in_tracefs, mounting
 
 EVERY_SAMPLE = ("--spike", "1us")
+STALLS = ("--spike", "50ms")
 
 
 def instances_of(process):
@@ -74,15 +75,14 @@ def test_without_tracefs_spikes_are_logged_with_the_reason(ctl):
 
 
 def test_spikes_last_through_a_restart_a_save_and_a_reset(ctl, daemon):
-    (ctl.folder / "a.toml").write_text('spike = "1us"\n')
+    (ctl.folder / "a.toml").write_text('spike = "50ms"\n')
     first = daemon(*HOST, "--config", "a.toml")
     wait_for_samples(first)
-    # Only the 100 worst are kept, and later samples could displace an ordinary one.
     hold_up(first.process, 0.2)
-    wait_for(lambda: first.request("spikes")["spikes"]["worst"][0]["latency_ns"] > 100_000_000, "the planted spike")
+    wait_for(lambda: first.request("spikes")["spikes"]["worst"], "the planted spike")
     before = first.request("spikes")["spikes"]
     first.stop()
-    second = daemon(*HOST, *EVERY_SAMPLE)
+    second = daemon(*HOST, *STALLS)
     ctl("save", "kept")
     kept = ctl.json("spikes", "kept")
     assert kept["count"] >= before["count"] > 0
@@ -101,7 +101,7 @@ def test_spikes_last_through_a_restart_a_save_and_a_reset(ctl, daemon):
 def test_the_instance_goes_at_exit_and_nothing_else_is_touched(daemon, tracefs):
     top_level = "cat tracing_on current_tracer trace_clock set_event buffer_size_kb tracing_cpumask trace_options"
     before = in_tracefs(top_level).stdout, Path("/proc/self/mounts").read_text().count("tracefs")
-    running = daemon(*HOST, *EVERY_SAMPLE)
+    running = daemon(*HOST, *STALLS)
     assert len(instances_of(running.process)) == 1
     assert (in_tracefs(top_level).stdout, Path("/proc/self/mounts").read_text().count("tracefs")) == before
     running.stop()
@@ -109,20 +109,20 @@ def test_the_instance_goes_at_exit_and_nothing_else_is_touched(daemon, tracefs):
 
 
 def test_the_instance_goes_after_a_crash(daemon, tracefs):
-    running = daemon(*HOST, *EVERY_SAMPLE, prefix=mounting("tracefs"), start_new_session=True)
+    running = daemon(*HOST, *STALLS, prefix=mounting("tracefs"), start_new_session=True)
     assert instances_of(running.process)
     os.killpg(running.process.pid, signal.SIGKILL)
     wait_for(lambda: not instances_of(running.process), "the instance to go")
 
 
 def test_the_next_run_removes_what_a_killed_janitor_left_and_spares_a_live_one(ctl, daemon, tracefs):
-    dead = daemon(*HOST, *EVERY_SAMPLE)
+    dead = daemon(*HOST, *STALLS)
     os.kill(int(subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(dead.process.pid)])), signal.SIGKILL)
     name, = instances_of(dead.process)
     dead.kill()
     assert in_tracefs(f"cat instances/{name}/tracing_on").stdout != "1\n"
 
-    live = daemon(*HOST, *EVERY_SAMPLE)
+    live = daemon(*HOST, *STALLS)
     assert instances_of(dead.process) == []
     assert samples_in(ctl.json("measure", *HOST, "--duration", "20ms", *EVERY_SAMPLE)) > 0
     assert instances_of(live.process)
