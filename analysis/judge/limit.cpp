@@ -21,12 +21,21 @@ std::int64_t billionths(double percent) {
     return std::llround(percent * (kWholeShare / 100.0));
 }
 
+std::string usual_figure_name(std::string_view typed) {
+    const std::string name = lower_case(trim(typed));
+    return name == "maximum" ? "max" : name == "avg" || name == "average" ? "mean" : name == "median" ? "p50" : name;
+}
+
 void read_figure(GateLimit& limit) {
     const std::string_view name = limit.name;
     const double percent = name.starts_with('p') ? to_number(name.substr(1)).value_or(0) : 0;
     if (name == "max" || name == "mean" || name == "missed") {
         limit.figure = name == "max" ? Figure::kMaximum : name == "mean" ? Figure::kMean : Figure::kMissed;
-    } else if (percent > 0 && percent <= 100) {
+    } else if (percent > 0 && percent < 1) {
+        // Read as a percentage, a fraction would let nearly any result pass.
+        throw bad_input("{} is ambiguous: percentiles count from p1 to p100, so for that fraction write p{}",
+                        quote(name), format_decimal(percent * 100, 7));
+    } else if (percent >= 1 && percent <= 100) {
         limit.figure = Figure::kPercentile;
         limit.quantile = {static_cast<std::uint32_t>(billionths(percent))};
     } else {
@@ -53,7 +62,7 @@ GateLimit parse_limit(std::string_view text, LimitOn subject) {
         throw bad_input("{} is not FIGURE=VALUE; give, for example, {} or missed=0", quote(text),
                         subject == LimitOn::kRise ? "p99=10%, max=20us" : "p99=50us, max=1ms");
     }
-    GateLimit limit{.text = std::string(text), .name = std::string(trim(sides[0]))};
+    GateLimit limit{.text = std::string(text), .name = usual_figure_name(sides[0])};
     read_figure(limit);
     with_context(limit.name, [&] { read_amount(limit, trim(sides[1]), subject); });
     return limit;

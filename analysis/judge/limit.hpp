@@ -15,7 +15,7 @@ struct GateLimit {
     enum class Figure { kPercentile, kMaximum, kMean, kMissed };
 
     std::string text;  ///< As the user wrote it.
-    std::string name;  ///< The part before the equals sign.
+    std::string name;  ///< The part before the equals sign, in its usual spelling.
     Figure figure = Figure::kMaximum;
     Quantile quantile;
     std::int64_t amount = 0;  ///< Nanoseconds or alarms; billionths if it is a share.

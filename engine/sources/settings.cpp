@@ -18,6 +18,10 @@ std::string parse_label(std::string_view text) {
     return std::string(text);
 }
 
+std::optional<std::int64_t> parse_duration_or_off(std::string_view text, std::int64_t min_ns, std::int64_t max_ns) {
+    return is_word(text, "off") ? std::nullopt : std::optional(parse_duration(text, min_ns, max_ns));
+}
+
 std::int64_t parse_reference_offset(std::string_view text) {
     const std::int64_t offset_ns = parse_duration(text, -15 * kHour, 15 * kHour);
     if (offset_ns % kSecond != 0) {
@@ -77,18 +81,14 @@ std::vector<Setting> measure_settings(MeasureOptions& options) {
          [&](Text text) { options.period_ns = parse_duration(text, 10 * kMicrosecond, kHour); }},
         {"phase", "DURATION", "How far into each period the alarm is due",
          [&](Text text) { options.phase_ns = parse_duration(text, 0, kHour); }},
-        {"cpus", "LIST", "The CPUs to measure, such as 1 or 0,2-3",
+        {"cpus", "LIST", "The CPUs to measure, such as 1, 0,2-3 or all",
          [&](Text text) { options.cpus = parse_cpu_list(text); }},
         {"priority", "N", "The SCHED_FIFO priority, 80 by default; 0 for an ordinary thread",
          [&](Text text) { options.priority = static_cast<int>(parse_integer(text, 0, 99)); }},
         {"idle-limit", "DURATION", "Keep all CPUs out of idle states that take longer to leave; 'off' for no limit",
-         [&](Text text) {
-             options.idle_limit_ns = text == "off" ? std::nullopt : std::optional(parse_duration(text, 0, kSecond));
-         }},
+         [&](Text text) { options.idle_limit_ns = parse_duration_or_off(text, 0, kSecond); }},
         {"spike", "DURATION", "Log each sample above this, and trace the kernel to name its cause; 'off' by default",
-         [&](Text text) {
-             options.spike_ns = text == "off" ? std::nullopt : std::optional(parse_duration(text, kMicrosecond, kHour));
-         }},
+         [&](Text text) { options.spike_ns = parse_duration_or_off(text, kMicrosecond, kHour); }},
         switch_setting("stages", "Also measure when the timer's interrupt ran, and when the sampler was switched in",
                        options.stages),
         {"label", "TEXT", "A note that is kept with the result", [&](Text text) { options.label = parse_label(text); }},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -25,6 +26,17 @@ std::vector<int> allowed_cpus() {
     return cpus;
 }
 
+/// The kernel cuts a request for every CPU down to those.
+std::vector<int> cpus_of_cpuset() {
+    const std::vector<int> own = allowed_cpus();
+    std::vector<int> cpus(kMostCpus);
+    std::iota(cpus.begin(), cpus.end(), 0);
+    pin_this_thread(cpus);
+    cpus = allowed_cpus();
+    pin_this_thread(own);
+    return cpus;
+}
+
 std::vector<int> without(std::vector<int> cpus, const std::vector<int>& others) {
     std::erase_if(cpus, [&](int cpu) { return std::ranges::find(others, cpu) != others.end(); });
     return cpus;
@@ -38,13 +50,16 @@ void sort_without_repeats(std::vector<int>& cpus) {
 }  // namespace
 
 std::vector<int> parse_cpu_list(std::string_view text) {
+    if (is_word(text, "all")) {
+        return cpus_of_cpuset();
+    }
     std::vector<int> cpus;
     for (const std::string_view range : split(text, ',')) {
         const std::vector<std::string_view> ends = split(range, '-');
         const std::int64_t first = to_integer(trim(ends.front())).value_or(-1);
         const std::int64_t last = to_integer(trim(ends.back())).value_or(-1);
         if (ends.size() > 2 || first < 0 || last < first || last >= kMostCpus) {
-            throw bad_input("{} is not a list of CPUs from 0 to {}; write it like 1 or 0,2-3", quote(text),
+            throw bad_input("{} is not a list of CPUs from 0 to {}; write it like 1 or 0,2-3, or all", quote(text),
                             kMostCpus - 1);
         }
         for (std::int64_t cpu = first; cpu <= last; ++cpu) {

@@ -11,7 +11,7 @@ namespace bc635 {
 
 inline constexpr int kMostCpus = 8192;
 
-/// Reads "0,2-3" into rising numbers without repeats. Throws Error.
+/// Reads "0,2-3" into rising numbers without repeats. "all" is the whole cpuset, whatever the affinity. Throws Error.
 std::vector<int> parse_cpu_list(std::string_view text);
 std::string format_cpu_list(const std::vector<int>& cpus);
 /// From a file in sysfs; none if it cannot be read.

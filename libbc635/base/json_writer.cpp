@@ -64,11 +64,8 @@ private:
                 out_ += "\ufffd";
             } else if (first == '"' || first == '\\') {
                 out_ += {'\\', text[0]};
-            } else if (first < 0x20 || first == 0x7f) {
-                out_ += fmt::format("\\u{:04x}", first);
-            } else if (first == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0) {
-                // Terminals act on this second range of control characters too.
-                out_ += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[1]));
+            } else if (const auto control = first >= ' ' && first <= '~' ? std::nullopt : leading_control(text)) {
+                out_ += fmt::format("\\u{:04x}", static_cast<unsigned>(*control));
             } else {
                 out_ += text.substr(0, length);
             }

@@ -33,11 +33,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     return row.back();
 }
 
-bool is_control(std::string_view character) noexcept {
-    const auto first = static_cast<unsigned char>(character[0]);
-    return first < 0x20 || first == 0x7f || (first == 0xc2 && static_cast<unsigned char>(character[1]) < 0xa0);
-}
-
 }  // namespace
 
 std::string_view trim(std::string_view text) noexcept {
@@ -72,6 +67,18 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
     return fmt::to_string(fmt::join(pieces, separator));
 }
 
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    for (char& c : lower) {
+        c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    }
+    return lower;
+}
+
+bool is_word(std::string_view text, std::string_view word) {
+    return lower_case(trim(text)) == lower_case(word);
+}
+
 std::optional<std::int64_t> to_integer(std::string_view text, int base) noexcept {
     text = without_plus(text);
     std::int64_t number = 0;
@@ -103,10 +110,11 @@ double parse_number(std::string_view text, double min, double max) {
 }
 
 std::string parse_choice(std::string_view text, const std::vector<std::string>& choices) {
-    if (std::ranges::find(choices, text) == choices.end()) {
+    const auto choice = std::ranges::find_if(choices, [&](const std::string& one) { return is_word(text, one); });
+    if (choice == choices.end()) {
         throw bad_input("{} is not one of {}", quote(text), join(choices, ", "));
     }
-    return std::string(text);
+    return *choice;
 }
 
 std::string format_decimal(double number, int decimals) {
@@ -134,11 +142,19 @@ std::size_t utf8_length(std::string_view text) noexcept {
     return utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, text.end())) ? end - text.begin() : 0;
 }
 
+std::optional<char32_t> leading_control(std::string_view text) noexcept {
+    const char* next = text.begin();
+    const char32_t c = boost::nowide::utf::utf_traits<char>::decode(next, text.end());
+    const bool acts = c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||
+                      (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+    return acts ? std::optional(c) : std::nullopt;
+}
+
 std::string printable(std::string_view text) {
     std::string safe;
     while (!text.empty()) {
         const std::size_t length = utf8_length(text);
-        if (length == 0 || is_control(text)) {
+        if (length == 0 || leading_control(text)) {
             safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
             text.remove_prefix(1);
         } else {

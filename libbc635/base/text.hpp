@@ -23,12 +23,18 @@ inline std::optional<std::string> unless_empty(std::string_view text) {
     return text.empty() ? std::nullopt : std::optional<std::string>(text);
 }
 
+/// Only ASCII letters change.
+std::string lower_case(std::string_view text);
+/// Whether the user typed this word, in any case and with any white space around it.
+bool is_word(std::string_view text, std::string_view word);
+
 /// The whole text as a number, or nothing. `to_number` gives only finite ones.
 std::optional<std::int64_t> to_integer(std::string_view text, int base = 10) noexcept;
 std::optional<double> to_number(std::string_view text) noexcept;
 /// These throw Error, naming the range or the choices.
 std::int64_t parse_integer(std::string_view text, std::int64_t min, std::int64_t max);
 double parse_number(std::string_view text, double min, double max);
+/// Gives the choice as the list spells it, whatever the case of the text.
 std::string parse_choice(std::string_view text, const std::vector<std::string>& choices);
 /// The names are in the order of the enumerators.
 template <typename Enum>
@@ -43,7 +49,10 @@ std::string format_count(std::uint64_t count);
 
 /// The length of the UTF-8 character at the start of the text, or 0 if there is no valid one.
 std::size_t utf8_length(std::string_view text) noexcept;
-/// For a terminal or a log: control characters, newlines too, and invalid bytes become \xNN.
+/// The code point at the start of the text, if a terminal would act on it: a control character, a separator of lines or
+/// a mark of direction.
+std::optional<char32_t> leading_control(std::string_view text) noexcept;
+/// For a terminal or a log: those characters, newlines too, and invalid bytes become \xNN.
 std::string printable(std::string_view text);
 /// For a message: printable, in single quotes, and cut short if it is long.
 std::string quote(std::string_view text);

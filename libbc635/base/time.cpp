@@ -14,18 +14,18 @@ namespace {
 struct Unit {
     std::string_view name;
     std::int64_t ns;
+    std::string_view spellings;  ///< The others that are read.
 };
 
-// The last two are the micro sign and the Greek letter, which keyboards mix up.
-constexpr std::array<Unit, 9> kUnits{{{"d", kDay},
-                                      {"h", kHour},
-                                      {"m", kMinute},
-                                      {"s", kSecond},
-                                      {"ms", kMillisecond},
-                                      {"us", kMicrosecond},
-                                      {"ns", 1},
-                                      {"\u00b5s", kMicrosecond},
-                                      {"\u03bcs", kMicrosecond}}};
+// The micro sign and the Greek letter look alike, and keyboards mix them up.
+constexpr std::array<Unit, 7> kUnits{
+    {{"d", kDay, "day days"},
+     {"h", kHour, "hr hrs hour hours"},
+     {"m", kMinute, "min mins minute minutes"},
+     {"s", kSecond, "sec secs second seconds"},
+     {"ms", kMillisecond, "msec msecs millis millisec millisecond milliseconds"},
+     {"us", kMicrosecond, "usec usecs micros microsec microsecond microseconds \u00b5s \u03bcs \u00b5sec \u03bcsec"},
+     {"ns", 1, "nsec nsecs nanos nanosec nanosecond nanoseconds"}}};
 constexpr std::int64_t kLongestDuration = 36'500 * kDay;
 
 std::string format_date_and_second(std::int64_t unix_ns) {
@@ -44,25 +44,56 @@ int digits_at(std::string_view text, std::size_t start, std::size_t length) {
     return static_cast<int>(to_integer(text.substr(start, length)).value_or(0));
 }
 
+/// 0 if there is no such unit.
+std::int64_t length_of_unit(std::string_view name) {
+    const std::string lower = lower_case(name);
+    const auto* unit = std::ranges::find(kUnits, lower, &Unit::name);
+    if (unit == kUnits.end()) {
+        unit = std::ranges::find_if(
+            kUnits, [&](const Unit& one) { return std::ranges::count(words(one.spellings), lower) > 0; });
+    }
+    return unit == kUnits.end() ? 0 : unit->ns;
+}
+
+/// Adds up "1h30m": numbers without signs, whose units fall. Nothing for any other text.
+std::optional<long double> sum_of_terms(std::string_view rest) {
+    constexpr std::string_view kDigits = ".0123456789";
+    // long double keeps every nanosecond of the longest duration. Unlike strtold, from_chars ignores the locale.
+    long double sum_ns = 0;
+    std::int64_t last_unit_ns = kLongestDuration;
+    do {
+        const std::string_view number = rest.substr(0, rest.find_first_not_of(kDigits));
+        rest.remove_prefix(number.size());
+        const std::string_view unit_name = rest.substr(0, rest.find_first_of(kDigits));
+        rest.remove_prefix(unit_name.size());
+        const std::int64_t unit_ns = length_of_unit(trim(unit_name));
+        if (!to_number(number) || unit_ns == 0 || unit_ns >= last_unit_ns) {
+            return std::nullopt;
+        }
+        long double units = 0;
+        std::from_chars(number.begin(), number.end(), units);
+        sum_ns += units * unit_ns;
+        last_unit_ns = unit_ns;
+    } while (!rest.empty());
+    return sum_ns;
+}
+
 }  // namespace
 
 std::int64_t parse_duration(std::string_view text) {
     const std::string_view whole = trim(text);
-    const std::size_t number_end = std::min(whole.find_first_not_of("+-.0123456789"), whole.size());
-    const std::string_view number = whole.substr(0, number_end);
-    const std::string_view unit_name = trim(whole.substr(number_end));
-    const auto* unit = std::ranges::find(kUnits, unit_name, &Unit::name);
-    if (!to_number(number) || (unit == kUnits.end() && !unit_name.empty())) {
-        throw bad_input("{} is not a duration; write a number with ns, us, ms, s, m, h or d, such as 1.5ms",
+    if (const auto bare = to_number(whole); bare == 0.0) {
+        return 0;
+    } else if (bare && whole.find_first_of("eE") == std::string_view::npos) {
+        throw bad_input("{} needs a unit, such as {}us, {}ms or {}s", quote(text), whole, whole, whole);
+    }
+    const bool is_negative = whole.starts_with('-');
+    const auto size_ns = sum_of_terms(whole.substr(is_negative || whole.starts_with('+') ? 1 : 0));
+    if (!size_ns) {
+        throw bad_input("{} is not a duration; write a number with ns, us, ms, s, m, h or d, such as 1.5ms or 1h30m",
                         quote(text));
     }
-    if (unit_name.empty()) {
-        throw bad_input("{} needs a unit, such as {}us, {}ms or {}s", quote(text), number, number, number);
-    }
-    // long double keeps every nanosecond of the longest duration. Unlike strtold, from_chars ignores the locale.
-    long double units = 0;
-    std::from_chars(number.begin() + (number.starts_with('+') ? 1 : 0), number.end(), units);
-    const long double ns = units * unit->ns;
+    const long double ns = is_negative ? -*size_ns : *size_ns;
     if (std::fabs(ns) > kLongestDuration) {
         throw bad_input("{} is too long; the limit is {}", quote(text), format_duration(kLongestDuration));
     }
@@ -112,8 +143,9 @@ std::int64_t parse_time(std::string_view text) {
     };
     constexpr std::string_view kShape = "0000-00-00T00:00:00";
     std::string date_and_second(text.substr(0, kShape.size()));
-    // RFC 3339 allows a space for the T.
-    std::ranges::replace(date_and_second, ' ', 'T');
+    // RFC 3339 allows a space for the T, and lower case.
+    std::ranges::replace_if(
+        date_and_second, [](char c) { return c == ' ' || c == 't'; }, 'T');
     std::tm parts{};
     if (strptime(date_and_second.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr || parts.tm_year < 70 ||
         parts.tm_year > 300) {
@@ -138,7 +170,7 @@ std::int64_t parse_time(std::string_view text) {
         const std::int64_t offset = digits_at(rest, 1, 2) * kHour + digits_at(rest, 4, 2) * kMinute;
         return rest[0] == '+' ? ns - offset : ns + offset;
     }
-    if (rest != "Z") {
+    if (rest != "Z" && rest != "z") {
         throw refusal();
     }
     return ns;

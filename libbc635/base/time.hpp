@@ -33,7 +33,8 @@ constexpr timespec to_timespec(std::int64_t ns) noexcept {
     return {floor_div(ns, kSecond), floor_mod(ns, kSecond)};
 }
 
-/// Reads "1.5ms" and the like, up to 36,500 days either way. Throws Error, with an example, for a bare number.
+/// Reads "1.5ms", "10 Min", "1h30m" and the like, up to 36,500 days either way. Throws Error, with an example, for a
+/// bare number other than 0.
 std::int64_t parse_duration(std::string_view text);
 /// The same, and throws Error unless it lies from `min_ns` to `max_ns`.
 std::int64_t parse_duration(std::string_view text, std::int64_t min_ns, std::int64_t max_ns);

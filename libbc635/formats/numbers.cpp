@@ -177,14 +177,6 @@ std::optional<std::int64_t> unit_of_heading(std::string_view heading) {
     return unit_named(heading.substr(heading.find_last_of("_ ([/\"") + 1));
 }
 
-std::string lower_case(std::string_view text) {
-    std::string lower(text);
-    for (char& c : lower) {
-        c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    }
-    return lower;
-}
-
 void NumberStyle::learn(std::string_view text) noexcept {
     mark_ = is_settled() ? mark_ : proven_mark(text);
 }

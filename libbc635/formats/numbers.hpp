@@ -33,8 +33,6 @@ std::optional<std::int64_t> unit_named(std::string_view name);
 /// The unit that ends a heading such as "latency_us" or "Latency (ms)".
 std::optional<std::int64_t> unit_of_heading(std::string_view heading);
 
-std::string lower_case(std::string_view text);
-
 /// Reads the numbers of one file, whose decimal mark may be a point or a comma.
 class NumberStyle {
 public:

@@ -182,7 +182,7 @@ def test_a_second_writer_is_refused_and_the_file_stays_whole(ctl, network):
 @pytest.mark.parametrize("arguments, status, words", [
     (["-i", "rxx"], 2, "no interface 'rxx'; did you mean 'rx'"),
     (["-i", "rx", "tcp", "port"], 2, "bad filter 'tcp port'"),
-    (["-i", "rx", "--buffer", "64MB"], 2, "such as 64M"),
+    (["-i", "rx", "--buffer", "64MX"], 2, "such as 64M"),
     (["-i", "any", "--promiscuous"], 2, "name one interface"),
     (["-i", "rx", "-c", "0"], 2, "--count"),
     (["-i", "rx", "-w", "missing/a"], 2, "No such file"),

@@ -1,3 +1,6 @@
+#include <fmt/core.h>
+
+#include "libbc635/base/size.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "tests/unit/samples.hpp"
@@ -20,11 +23,43 @@ TEST(Duration, ReadsEveryUnitExactly) {
     }
 }
 
+TEST(Duration, ReadsWhatPeopleType) {
+    const std::vector<std::pair<const char*, std::int64_t>> cases{{"1MS", 1'000'000},
+                                                                  {"1min", 60'000'000'000},
+                                                                  {"1sec", 1'000'000'000},
+                                                                  {"100usec", 100'000},
+                                                                  {"5 µS", 5000},
+                                                                  {"1h30m", 5'400'000'000'000},
+                                                                  {"-1 Hour 30 mins", -5'400'000'000'000},
+                                                                  {"1s500ms", 1'500'000'000},
+                                                                  {"2 days", 172'800'000'000'000},
+                                                                  {"0", 0},
+                                                                  {" 0.0", 0}};
+    for (const auto& [text, ns] : cases) {
+        EXPECT_EQ(parse_duration(text), ns) << text;
+    }
+    std::mt19937_64 random(8);
+    for (int round = 0; round < 1000; ++round) {
+        const auto ns = static_cast<std::int64_t>(random() % (100 * kDay));
+        ASSERT_EQ(parse_duration(fmt::format("{}H{}min {}NSEC", ns / kHour, ns % kHour / kMinute, ns % kMinute)), ns);
+    }
+}
+
+TEST(Size, ReadsWhatPeopleType) {
+    for (const char* text : {"1536M", "1536m", "1536 MB", "1536MiB", "1536Mi", "1.5G", "1610612736", "1610612736B"}) {
+        EXPECT_EQ(parse_size(text, 0, 2 * kGibibyte), 1'610'612'736U) << text;
+    }
+    for (const char* text : {"", "M", "-1M", "3G", "1.5", "1MM", "1iB", "1e3", "1,5G"}) {
+        EXPECT_TRUE(refuses([&] { parse_size(text, 0, 2 * kGibibyte); }, "such as 64M")) << text;
+    }
+}
+
 TEST(Duration, RefusesWithAnExample) {
     EXPECT_TRUE(refuses([] { parse_duration("50"); }, "needs a unit, such as 50us"));
     EXPECT_TRUE(refuses([] { parse_duration("36501d"); }, "too long"));
     EXPECT_TRUE(refuses([] { parse_duration("2s", 1, kSecond); }, "give 1ns to 1s"));
-    for (const char* text : {"", "ms", "1,5ms", "1.2.3s", "5 weeks", "nans", "1e3s", "--1s", "1h30m"}) {
+    for (const char* text : {"", "ms", "1,5ms", "1.2.3s", "5 weeks", "nans", "1e3s", "--1s", "1e3", "30m1h", "1s1s",
+                             "1h30", "1ms-2ms", "1h 2 3s", "-"}) {
         EXPECT_TRUE(refuses([&] { parse_duration(text); }, "such as 1.5ms")) << text;
     }
 }
@@ -57,6 +92,11 @@ TEST(Time, FollowsRfc3339) {
 
 TEST(Text, MakesUsersTextSafeForATerminal) {
     EXPECT_EQ(printable("µs\x1b[0m\n\xff\u009b"), "µs\\x1b[0m\\x0a\\xff\\xc2\\x9b");
+    const std::string reversing = {'a', '\xe2', '\x80', '\xae', 'b', '\xe2', '\x81', '\xa7', '\xd8', '\x9c'};
+    EXPECT_EQ(printable(reversing), R"(a\xe2\x80\xaeb\xe2\x81\xa7\xd8\x9c)");
+    EXPECT_EQ(to_json(reversing), "\"a\\u202eb\\u2067\\u061c\"");
+    EXPECT_EQ(printable("שלום…"), "שלום…");
+    EXPECT_EQ(parse_choice(" HOST", {"auto", "host"}), "host");
     EXPECT_EQ(format_count(1'078'882), "1,078,882");
     EXPECT_EQ(nearest("perid", {"phase", "period", "priority"}), "period");
 }

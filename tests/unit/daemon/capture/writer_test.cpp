@@ -72,7 +72,7 @@ TEST(Arrivals, NoTimeIsMadeUpAcrossALossOrAJump) {
 TEST(Sizes, AreReadAndRefused) {
     EXPECT_EQ(parse_size("64M", 0, kGibibyte), 67'108'864U);
     EXPECT_EQ(parse_size("1000", 0, kGibibyte), 1000U);
-    for (const char* text : {"", "M", "-1", "-1K", "1.5M", "2G", "0", "17179869185G", "64MB"}) {
+    for (const char* text : {"", "M", "-1", "-1K", "1.5", "2G", "0", "17179869185G", "64MX"}) {
         EXPECT_TRUE(fails_with([&] { parse_size(text, 1, kGibibyte); }, "from 1 to 1G")) << text;
     }
 }
