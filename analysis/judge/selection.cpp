@@ -13,8 +13,8 @@ namespace {
 
 bool is_picked(const Series& series, std::string_view selector) {
     return selector == series.name || std::ranges::all_of(split(selector, ':'), [&](std::string_view term) {
-               return term == series.name || term == series.stage ||
-                      (series.cpu && term == fmt::format("cpu{}", *series.cpu));
+               return is_word(term, series.name) || is_word(term, series.stage) ||
+                      (series.cpu && is_word(term, fmt::format("cpu{}", *series.cpu)));
            });
 }
 

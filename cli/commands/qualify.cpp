@@ -25,7 +25,7 @@ struct QualifyArguments {
 
 std::vector<std::string> parse_stock_loads(std::string_view text) {
     std::vector<std::string> chosen;
-    for (const std::string_view name : text == "none" ? std::vector<std::string_view>{} : split(text, ',')) {
+    for (const std::string_view name : is_word(text, "none") ? std::vector<std::string_view>{} : split(text, ',')) {
         if (const std::string load = parse_choice(trim(name), stock_load_names());
             std::ranges::count(chosen, load) == 0) {
             chosen.push_back(load);

@@ -1,6 +1,7 @@
 // The settings that are both flags and keys.
+#include <sys/un.h>
+
 #include <algorithm>
-#include <climits>
 
 #include "daemon/config/options.hpp"
 #include "driver/control/settings.hpp"
@@ -46,14 +47,19 @@ std::vector<Setting> store_and_clock_settings(Options& options) {
          [&](std::string_view text) { options.store.settle_ns = parse_duration(text, 0, kHour); }},
         {"history-cap", "SIZE", "The most disk that the history takes, from 1M (default 2G); 0 keeps none",
          [&](std::string_view text) {
-             options.store.history_cap = text == "0" ? 0 : parse_size(text, kMebibyte, 1024 * kGibibyte);
+             options.store.history_cap =
+                 to_number(trim(text)) == 0.0 ? 0 : parse_size(text, kMebibyte, 1024 * kGibibyte);
          }},
         switch_setting("portable-clock", "Have readers of the clock page use clock_gettime, not the CPU's counter",
                        options.clock.portable_clock),
         {"chrony-sock", "PATH", "Send the card's time to the socket of chrony's 'refclock SOCK PATH'",
          [&](std::string_view text) {
-             if (text.empty() || text.size() >= PATH_MAX || text.find('\0') != std::string_view::npos) {
+             if (text.empty() || text.find('\0') != std::string_view::npos) {
                  throw bad_input("give the path of chrony's socket, such as /run/chrony/bc635.sock");
+             }
+             if (constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1; text.size() > kLongest) {
+                 throw bad_input("the path has {} bytes, which is too long for a socket: chronyd can make one of {}",
+                                 text.size(), kLongest);
              }
              options.clock.chrony_sock = text;
          }},
@@ -90,9 +96,11 @@ std::vector<Setting> configurable_settings(Options& options) {
     append(settings, store_and_clock_settings(options));
     append(settings, incident_settings(options.incidents));
     append(settings, capture_settings(options.capture));
-    settings.push_back(
-        {"metrics", "ADDRESS:PORT", "Serve Prometheus metrics there, as in 127.0.0.1:9635; off by default",
-         [&](Text text) { options.metrics = text == "off" ? std::nullopt : std::optional(TcpAddress::parse(text)); }});
+    settings.push_back({"metrics", "ADDRESS:PORT",
+                        "Serve Prometheus metrics there, as in 127.0.0.1:9635; off by default", [&](Text text) {
+                            options.metrics =
+                                is_word(text, "off") ? std::nullopt : std::optional(TcpAddress::parse(text));
+                        }});
     settings.push_back({"timer-priority", "N",
                         "The timer service's SCHED_FIFO priority; 0, the default, for an ordinary thread",
                         [&](Text text) { options.timer_priority = static_cast<int>(parse_integer(text, 0, 99)); }});

@@ -13,7 +13,8 @@ bc635d.toml - settings for bc635d
 The file is TOML, of up to 64 KiB. Each key is also a flag of *bc635d*(8), with
 hyphens for underscores, and a flag wins. An unknown key is an error.
 
-A duration is text with a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*. A size
+A duration is text with a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*, as in
+*bc635ctl*(1). A size
 is text that may end in *K*, *M* or *G*.
 
 To check a change, and have the service take it:

@@ -48,7 +48,7 @@ inline std::vector<std::string> names_of(const Choices& choices) {
 }
 
 inline std::uint8_t byte_for(Text text, const Choices& choices) {
-    const auto found = std::ranges::find(choices, text, &Choices::value_type::first);
+    const auto found = std::ranges::find_if(choices, [&](const auto& one) { return is_word(text, one.first); });
     if (found == choices.end()) {
         const std::vector<std::string> names = names_of(choices);
         throw bad_input("{} is not one of {}; did you mean '{}'?", quote(text), join(names, ", "),
@@ -96,7 +96,7 @@ inline Bytes encode_heartbeat(Text text) {
 }
 
 inline Bytes encode_leap_second(Text text) {
-    if (text == "none") {
+    if (is_word(text, "none")) {
         return pack({{0, 1}, {0, 4}});
     }
     const std::vector<Text> parts = split(text, '@');
@@ -131,7 +131,7 @@ inline Codec choice(const Choices& choices) {
 inline Codec on_off() {
     Codec flag = choice({{"on", 1}, {"off", 0}});
     flag.encode = [encode = flag.encode](Text text) {
-        return encode(text == "true" ? "on" : text == "false" ? "off" : text);
+        return encode(is_word(text, "true") ? "on" : is_word(text, "false") ? "off" : text);
     };
     return flag;
 }

@@ -21,10 +21,10 @@ public:
                 {"sim-neighbour", "HANDLER[/INTERVAL]",
                  "A handler on the simulated card's line, such as 200us/50ms; or 'off'",
                  [&](Text text) {
-                     if (text != "off") {
+                     if (!is_word(text, "off")) {
                          parse_sim_neighbour(text);
                      }
-                     options.sim_neighbour = text == "off" ? "" : text;
+                     options.sim_neighbour = is_word(text, "off") ? "" : text;
                  }},
                 {"sim-event", "WHAT@WHEN[+LENGTH]",
                  "Have the simulated card misbehave, such as unlock@10s+5s or step=37s@10s",
