@@ -23,6 +23,16 @@ struct TimelineSlot {
     bool operator==(const TimelineSlot&) const = default;
 };
 
+/// How one thread ran, where the threads of a run may differ or share a CPU.
+struct ThreadSettings {
+    int number = 0;
+    std::int64_t period_ns = 0;
+    std::string policy;  ///< fifo, rr, other, batch or idle. Like the priority, it is what was granted.
+    int priority = 0;
+
+    bool operator==(const ThreadSettings&) const = default;
+};
+
 /// The samples of one stage on one CPU. The alarms that were due are `count() + missed`.
 struct BC635_API Series {
     std::string name = "latency";
@@ -46,6 +56,8 @@ struct BC635_API Series {
 
     std::optional<std::int64_t> max_at_unix_ns;  ///< When the worst sample was taken.
     std::vector<TimelineSlot> timeline;          ///< In order of time. It coarsens to stay within 512 slots.
+
+    std::optional<ThreadSettings> thread;  ///< With it, a series that has no `cpu` was not pinned.
 
     std::uint64_t count() const noexcept { return histogram.count(); }
 
@@ -87,7 +99,8 @@ struct BC635_API Result {
     std::vector<Event> events;  ///< The latest 256.
     SpikeLog spikes;
 
-    /// Continues this run with a later part of it. Series join by name, stage and CPU; conditions are the later part's.
+    /// Continues this run with a later part of it. Series join by name, stage, CPU and thread; conditions are the
+    /// later part's.
     void merge(const Result& later);
 
     bool operator==(const Result&) const = default;

@@ -13,7 +13,7 @@ void Result::merge(const Result& later) {
 
     for (const Series& part : later.series) {
         const auto twin = std::ranges::find_if(series, [&](const Series& own) {
-            return own.cpu == part.cpu && own.stage == part.stage && own.name == part.name;
+            return own.cpu == part.cpu && own.stage == part.stage && own.name == part.name && own.thread == part.thread;
         });
         if (twin == series.end()) {
             series.push_back(part);

@@ -50,6 +50,9 @@ std::uint64_t as_count(const Value& value) {
 int as_cpu(const Value& value) {
     return static_cast<int>(integer_within(value, 0, kLargestCpuInFile));
 }
+int as_priority(const Value& value) {
+    return static_cast<int>(integer_within(value, -100, 139));
+}
 Value as_object(const Value& value) {
     return value.members();
 }
@@ -105,6 +108,14 @@ void check_consistency(const Series& series, std::uint64_t stated_count) {
     }
 }
 
+std::optional<ThreadSettings> thread_settings_in(const Value& series) {
+    if (series["thread"].is_null()) {
+        return std::nullopt;
+    }
+    return ThreadSettings{required(series, "thread", as_cpu), required(series, "period_ns", as_length),
+                          required(series, "policy", as_text), required(series, "priority", as_priority)};
+}
+
 Series as_series(const Value& value) {
     Series series{
         .name = nullable(value, "name", as_text).value_or("latency"),
@@ -123,6 +134,7 @@ Series as_series(const Value& value) {
         .stddev_ns = nullable(value, "stddev_ns", as_fraction),
         .max_at_unix_ns = nullable(value, "max_at", as_time),
         .timeline = required(value, "timeline", as_timeline),
+        .thread = thread_settings_in(value),
     };
     check_consistency(series, required(value, "count", as_count));
     return series;
@@ -144,10 +156,6 @@ auto list_of(const Value& object, std::string_view key, const Convert& convert) 
         throw in_context(fmt::format("{}[{}]", key, list.size()), error);
     }
     return list;
-}
-
-int as_priority(const Value& value) {
-    return static_cast<int>(integer_within(value, -100, 139));
 }
 
 /// Few enough that the sum of all cannot overflow.

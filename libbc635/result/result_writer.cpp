@@ -69,6 +69,10 @@ Value to_value(const Series& series) {
         {"stddev_ns", series.stddev_ns},
         {"max_at", series.max_at_unix_ns ? Value(format_precise_time(*series.max_at_unix_ns)) : Value()},
     };
+    if (const auto& thread = series.thread) {
+        value.set("thread", thread->number).set("period_ns", thread->period_ns);
+        value.set("policy", thread->policy).set("priority", thread->priority);
+    }
     // The large members are moved in, because an initialiser list would copy them.
     value.set("percentiles_ns", percentiles_value(series, &Series::percentile))
         .set("percentiles_with_missed_ns", percentiles_value(series, &Series::percentile_with_missed))

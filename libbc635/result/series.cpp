@@ -92,6 +92,9 @@ void Series::merge(const Series& other) {
     early += other.early;
     spurious += other.spurious;
     merge_timeline(timeline, other.timeline);
+    if (thread != other.thread) {
+        thread.reset();
+    }
 }
 
 }  // namespace bc635
