@@ -110,7 +110,13 @@ void require_like_for_like(Comparison& comparison) {
         return false;
     };
     std::vector<std::string> unlike;
-    if (varies([](const Result& round) { return condition::kPeriod(round.conditions); })) {
+    // Threads that differ in period are alike only where each CPU has kept its own.
+    const auto periods = [](const Result& round) {
+        const Value& each = round.conditions["periods_ns"];
+        return each.is_null() ? Value(condition::kPeriod(round.conditions))
+                              : Value(Value::Array{each, round.conditions["cpus"]});
+    };
+    if (varies(periods)) {
         unlike.emplace_back("period");
     }
     if (varies([](const Result& round) { return round.simulated; })) {

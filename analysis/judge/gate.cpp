@@ -94,6 +94,9 @@ Value entry_value(const GateLimit& limit, const GateEntry& entry) {
         {"max_ns", entry.max_ns},
         {"max_at", entry.max_at_unix_ns ? Value(format_precise_time(*entry.max_at_unix_ns)) : Value()},
     };
+    if (entry.thread) {
+        value.set("thread", entry.thread);
+    }
     const auto add = [&](const std::string& key, const std::optional<Interval>& range) {
         value.set(counts ? key : key + "_ns", counts && range ? Value(range->low_ns) : to_value(range));
     };
@@ -178,7 +181,8 @@ Gate check_limits(const NamedResult& run, const std::vector<std::string>& select
                 const std::int64_t most = limit.allowance(alarms_due(series));
                 GateEntry entry =
                     hold_against(round, series, figure_in(round.result, series, limit), Interval{most, most});
-                entry.column = column;
+                entry.column = series.thread ? std::nullopt : column;
+                entry.thread = series.thread ? std::optional(series.thread->number) : std::nullopt;
                 require_complete(entry, round.result.complete ? run : round, rules);
                 entries[i].push_back(std::move(entry));
             }

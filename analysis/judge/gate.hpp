@@ -25,6 +25,7 @@ struct GateEntry {
     std::string stage;
     std::optional<int> cpu;
     std::optional<std::size_t> column;  ///< From 1, where a file has several that name no CPU.
+    std::optional<int> thread;          ///< In its place, where the series has a number of its own.
     std::optional<std::int64_t> max_ns;
     std::optional<std::int64_t> max_at_unix_ns;
 

@@ -68,7 +68,10 @@ std::string next_step(const Comparison& comparison) {
     const Result& before = comparison.baseline.run->rounds().front().result;
     const Result& after = comparison.candidate.run->rounds().front().result;
     const std::size_t rounds = rounds_to_settle(comparison);
-    if (before.kind != "latency" || comparison.baseline.run->name == comparison.candidate.run->name) {
+    // The flags of `experiment` cannot set up such threads.
+    const auto has_threads = [](const Result& run) { return !run.series.empty() && run.series.front().thread; };
+    if (before.kind != "latency" || has_threads(before) || has_threads(after) ||
+        comparison.baseline.run->name == comparison.candidate.run->name) {
         return fmt::format("bc635ctl compare BEFORE/ AFTER/  # each a folder of {} runs", rounds);
     }
     const std::vector<std::string> first = flags_of(before);

@@ -119,7 +119,8 @@ Table cpu_table(const std::vector<const NamedResult*>& runs, const std::vector<s
     for (std::size_t index = 0; index < runs.size(); ++index) {
         const NamedResult* run = runs[index];
         std::vector<Series> cpus = chosen.at(index);
-        std::erase_if(cpus, [](const Series& series) { return !series.cpu || series.count() == 0; });
+        std::erase_if(cpus,
+                      [](const Series& series) { return (!series.cpu && !series.thread) || series.count() == 0; });
         std::ranges::stable_sort(cpus, std::greater{}, &Series::max_ns);
         if (cpus.size() > most) {
             cpus.resize(most);
@@ -128,8 +129,8 @@ Table cpu_table(const std::vector<const NamedResult*>& runs, const std::vector<s
         for (const Series& series : cpus) {
             const Cause* cause = cause_of_worst(run->result, series);
             table.rows.push_back(
-                {{{fmt::format("{}{}CPU {}", runs.size() > 1 ? run->name + ", " : "",
-                               titles.size() > 1 ? series_title(series) + ", " : "", series.cpu.value_or(0))},
+                {{{fmt::format("{}{}{}", runs.size() > 1 ? run->name + ", " : "",
+                               titles.size() > 1 ? series_title(series) + ", " : "", part_title(series, 0))},
                   {series.max_at_unix_ns ? format_time(*series.max_at_unix_ns) : typeset("-")},
                   {cause != nullptr ? cause_title(*cause) : typeset("-")},
                   {format_count(series.count())},

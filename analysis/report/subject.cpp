@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/judge/selection.hpp"
+#include "analysis/views/figures.hpp"
 #include "analysis/views/qualification_text.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -119,15 +120,15 @@ void add_curves(Subject& subject, const NamedResult& run, const std::vector<Seri
             }
             continue;
         }
-        subject.totals.push_back(make_curve(
-            run, pool.all,
-            {run_name, title, fmt::format("all {} {}", pool.parts.size(), pool.parts[0]->cpu ? "CPUs" : "columns")}));
+        const char* parts = pool.parts[0]->thread ? "threads" : pool.parts[0]->cpu ? "CPUs" : "columns";
+        subject.totals.push_back(
+            make_curve(run, pool.all, {run_name, title, fmt::format("all {} {}", pool.parts.size(), parts)}));
         for (std::size_t i = 0; i < pool.parts.size(); ++i) {
             const Series& part = *pool.parts[i];
-            const std::string cpu = part.cpu ? fmt::format("CPU {}", *part.cpu) : fmt::format("column {}", i + 1);
-            subject.curves.push_back(make_curve(run, part, {run_name, title, cpu}));
+            subject.curves.push_back(make_curve(run, part, {run_name, title, part_title(part, i)}));
+            const auto column = std::ranges::count(std::span(pool.parts).first(i + 1), part.cpu, &Series::cpu);
             for (const NamedResult& round : run.folder) {
-                subject.curves.back().rounds.push_back(part_in(round.result, part, part.cpu ? 1 : i + 1));
+                subject.curves.back().rounds.push_back(part_in(round.result, part, column));
             }
         }
     }

@@ -91,6 +91,14 @@ std::string format_edge(std::int64_t ns) {
     return fmt::format("{}{}{}us", ns < 0 ? "-" : "", size / kMicrosecond, fraction.substr(1));
 }
 
+std::string part_title(const Series& series, std::size_t index) {
+    const std::string cpu = series.cpu ? fmt::format("CPU {}", *series.cpu) : "";
+    if (series.thread) {
+        return fmt::format("T{} {}", series.thread->number, series.cpu ? "on " + cpu : "unpinned");
+    }
+    return series.cpu ? cpu : fmt::format("column {}", index + 1);
+}
+
 std::string condition_name(std::string_view key) {
     if (const Condition* declared = find_condition(key)) {
         return std::string(declared->text);

@@ -20,6 +20,9 @@ std::string format_average(const std::optional<double>& ns);
 /// A row's edge, exactly, in microseconds.
 std::string format_edge(std::int64_t ns);
 
+/// "CPU 2", "T0 on CPU 2" or "T0 unpinned"; "column 1" if only its index among its like tells it from them.
+std::string part_title(const Series& series, std::size_t index);
+
 /// A condition's key in words: "due_uncertainty_ns" gives "due uncertainty". Both are printable.
 std::string condition_name(std::string_view key);
 /// Its value, as a duration if the key ends in "_ns".

@@ -23,6 +23,7 @@ std::string gate_figure(const GateLimit& limit, const std::optional<Interval>& r
 std::string gate_subject(const GateEntry& entry) {
     return printable(series_title({.name = entry.name, .stage = entry.stage})) +
            (entry.cpu ? fmt::format(" on CPU {}", *entry.cpu) : "") +
+           (entry.thread ? fmt::format(", thread {}", *entry.thread) : "") +
            (entry.column ? fmt::format(", column {}", *entry.column) : "");
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <set>
 
 #include "analysis/views/figures.hpp"
 #include "analysis/views/header.hpp"
@@ -24,17 +25,29 @@ struct SummaryColumn {
 };
 
 std::string part_name(const Pool& pool, std::size_t index) {
-    const std::optional<int> cpu = pool.parts[index]->cpu;
-    return cpu ? fmt::format("CPU {}", *cpu) : fmt::format("column {}", index + 1);
+    return part_title(*pool.parts[index], index);
+}
+
+std::string all_parts_name(const Pool& pool) {
+    std::set<std::optional<int>> cpus;
+    std::ranges::transform(pool.parts, std::inserter(cpus, cpus.end()), &Series::cpu);
+    const bool threads_are_not_cpus = pool.parts.front()->thread && cpus.size() < pool.parts.size();
+    return threads_are_not_cpus ? "all threads and CPUs" : fmt::format("all {} CPUs", pool.parts.size());
 }
 
 std::string pool_heading(const Pool& pool, bool is_only_pool) {
     if (!is_only_pool) {
         return printable(series_title(pool.all));
     }
-    return pool.parts.size() > 1 ? fmt::format("all {} CPUs", pool.parts.size())
-           : pool.all.cpu        ? part_name(pool, 0)
-                                 : "";
+    return pool.parts.size() > 1 ? all_parts_name(pool) : pool.all.cpu || pool.all.thread ? part_name(pool, 0) : "";
+}
+
+std::string thread_period(const Series& series) {
+    return series.thread ? format_duration(series.thread->period_ns) : "-";
+}
+
+std::string thread_priority(const Series& series) {
+    return series.thread ? fmt::format("{} {}", printable(series.thread->policy), series.thread->priority) : "-";
 }
 
 std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_is_known) {
@@ -70,6 +83,10 @@ std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_
                 [&](const Series& series) { return format_interval(series.percentile_with_missed(named.quantile)); });
     }
     add_row("maximum", [](const Series& series) { return format_interval(maximum_of(series)); });
+    if (any([](const Series& series) { return series.thread.has_value(); })) {
+        add_row("period", thread_period);
+        add_row("priority", thread_priority);
+    }
     return format_table(rows, "lr");
 }
 
@@ -94,7 +111,8 @@ std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu, bool 
         std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) {
             return maximum_of(*pool.parts[index]).value_or(Interval{}).high_ns;
         });
-        footer = fmt::format("These are the worst {} of {} CPUs; --every-cpu lists all.\n", kMostListed, order.size());
+        footer = fmt::format("These are the worst {} of {} {}; --every-cpu lists all.\n", kMostListed, order.size(),
+                             pool.parts.front()->thread ? "threads" : "CPUs");
         order.resize(kMostListed);
     }
     std::vector<TableRow> rows{{is_only_pool ? "" : printable(series_title(pool.all)), "count", "missed"}};
@@ -102,6 +120,10 @@ std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu, bool 
         rows.back().emplace_back(named.name);
     }
     rows.back().emplace_back("maximum");
+    const bool has_threads = pool.parts.front()->thread.has_value();
+    if (has_threads) {
+        rows.back().insert(rows.back().end(), {"period", "priority"});
+    }
     for (const std::size_t index : order) {
         const Series& part = *pool.parts[index];
         rows.push_back({part_name(pool, index), format_count(part.count()), format_missed(part, missed_is_known)});
@@ -109,6 +131,9 @@ std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu, bool 
             rows.back().push_back(format_interval(part.percentile_with_missed(named.quantile)));
         }
         rows.back().push_back(format_interval(maximum_of(part)));
+        if (has_threads) {
+            rows.back().insert(rows.back().end(), {thread_period(part), thread_priority(part)});
+        }
     }
     return format_table(rows, "lr", 2) + footer;
 }
@@ -201,7 +226,7 @@ std::string format_result(const Result& result, const TextLayout& layout) {
     for (const Pool& pool : pools) {
         if (pool.all.count() > 0) {
             text += fmt::format("\n{}{} (bars are logarithmic)\n", printable(series_title(pool.all)),
-                                pool.parts.size() > 1 ? fmt::format(", all {} CPUs", pool.parts.size()) : "");
+                                pool.parts.size() > 1 ? ", " + all_parts_name(pool) : "");
             text += format_histogram_rows(choose_rows(pool.all.histogram, layout.scale, most_rows), layout.columns);
         }
     }
