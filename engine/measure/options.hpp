@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/measure/thread_plan.hpp"
+
 namespace bc635 {
 
 /// What to measure, for both `bc635d` and `bc635ctl measure`.
@@ -20,6 +22,7 @@ struct MeasureOptions {
     std::optional<std::int64_t> idle_limit_ns;
     std::optional<std::int64_t> spike_ns;  ///< Samples above it are logged and explained.
     bool stages = false;                   ///< Asks for the stages before `user`.
+    ThreadPlan threads;
     std::string label;
     bool strict = false;
     /// The first sample above it ends the run, and stops the trace. It takes a `spike_ns` that is no higher.

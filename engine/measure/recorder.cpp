@@ -29,8 +29,8 @@ private:
     Accounts& accounts_;
 };
 
-Recorder::Recorder(std::size_t stages, std::int64_t period_ns, std::uint64_t alarm_limit)
-    : period_ns_(period_ns), alarms_left_(stages, alarm_limit) {
+Recorder::Recorder(std::size_t stages, std::int64_t period_ns, std::uint64_t alarm_limit, SampleTap* tap)
+    : period_ns_(period_ns), alarms_left_(stages, alarm_limit), tap_(tap) {
     for (Accounts& accounts : accounts_) {
         accounts.stages = std::vector<Tally>(stages);
     }
@@ -75,6 +75,9 @@ void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t 
     }
     if (LateSamples* late = writers_late_.load(std::memory_order_acquire)) {
         late->offer(stage, latency_ns, seen);
+    }
+    if (tap_ != nullptr && stage + 1 == alarms_left_.size() && !tap_->see(latency_ns)) {
+        std::ranges::fill(alarms_left_, 0);
     }
 }
 

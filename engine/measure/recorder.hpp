@@ -13,6 +13,7 @@
 
 #include "engine/measure/late_samples.hpp"
 #include "engine/measure/tally.hpp"
+#include "engine/measure/thread_plan.hpp"
 
 namespace bc635 {
 
@@ -47,7 +48,8 @@ public:
     };
 
     /// Each stage accounts for at most `alarm_limit` alarms, and ignores later ones.
-    Recorder(std::size_t stages, std::int64_t period_ns, std::uint64_t alarm_limit = kNoLimit);
+    Recorder(std::size_t stages, std::int64_t period_ns, std::uint64_t alarm_limit = kNoLimit,
+             SampleTap* tap = nullptr);
 
     /// The stage saw the oldest unserved alarm `latency_ns` after it was due, and so passed over the `passed` alarms
     /// after it. Those count as missed, each one period less late than the one before. `seen` dates a spike.
@@ -66,7 +68,7 @@ public:
     /// `kind` must be a string literal, such as "card_step". The first 16 between two collections are kept.
     void event(const char* kind, std::optional<std::int64_t> amount_ns = std::nullopt) noexcept;
 
-    /// Whether every stage has reached the alarm limit. For the writer.
+    /// Whether every stage has reached the alarm limit, or the tap has had enough. For the writer.
     bool full() const noexcept;
     /// Whether a tripwire has ended the run. For the writer.
     bool tripped() const noexcept {
@@ -120,6 +122,7 @@ private:
 
     std::int64_t period_ns_;
     std::vector<std::uint64_t> alarms_left_;
+    SampleTap* tap_;
     std::optional<Moment> next_due_;
     std::optional<Moment> awaited_due_;
     std::array<Accounts, 2> accounts_;

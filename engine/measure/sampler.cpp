@@ -4,15 +4,16 @@
 
 namespace bc635 {
 
-Sampler::Sampler(AlarmSource& source, int cpu, int priority, std::uint64_t alarm_limit)
-    : period_ns_(source.info().period_ns),
-      recorder_(source.info().stages.size(), period_ns_, alarm_limit),
-      stream_(source.open_stream(cpu)),
-      thread_("bc635/" + std::to_string(cpu), cpu, priority,
+Sampler::Sampler(AlarmSource& source, const SamplerPlan& plan, std::span<const int> all_cpus, std::uint64_t alarm_limit)
+    : plan_(plan),
+      recorder_(source.info().stages.size(), plan.period_ns, alarm_limit, plan.tap),
+      stream_(source.open_planned_stream(plan)),
+      thread_("bc635/" + (plan.cpu ? std::to_string(*plan.cpu) : "any"),
+              plan.cpu ? std::span<const int>(&*plan.cpu, 1) : all_cpus, plan.policy, plan.priority,
               [this](const std::atomic<bool>& stopping) { serve(stopping); }) {}
 
-void Sampler::start() noexcept {
-    first_due_ns_ = now_ns(CLOCK_MONOTONIC) + period_ns_;
+void Sampler::start(std::int64_t start_ns) noexcept {
+    first_due_ns_ = start_ns + plan_.offset_ns + plan_.period_ns;
     recorder_.expect({CLOCK_MONOTONIC, first_due_ns_});
     thread_.start();
 }

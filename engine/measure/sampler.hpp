@@ -11,14 +11,16 @@
 
 namespace bc635 {
 
-/// One CPU's alarms, their accounts, and the thread that serves them.
+/// One stream of alarms, their accounts, and the thread that serves them.
 class Sampler {
 public:
-    Sampler(AlarmSource& source, int cpu, int priority, std::uint64_t alarm_limit);
+    /// `all_cpus` is for a plan that names none.
+    Sampler(AlarmSource& source, const SamplerPlan& plan, std::span<const int> all_cpus, std::uint64_t alarm_limit);
 
-    /// From now on alarms are due, whether or not the thread gets to run.
-    void start() noexcept;
+    /// From then on, by the monotonic clock, alarms are due, whether or not the thread gets to run.
+    void start(std::int64_t start_ns) noexcept;
 
+    const SamplerPlan& plan() const noexcept { return plan_; }
     Recorder& recorder() noexcept { return recorder_; }
     Guard& guard() noexcept { return guard_; }
     RealtimeThread& thread() noexcept { return thread_; }
@@ -29,10 +31,10 @@ private:
     void serve(const std::atomic<bool>& stopping) noexcept;
 
     std::atomic<std::uint64_t> rounds_{0};
-    std::int64_t period_ns_;
+    SamplerPlan plan_;
     std::int64_t first_due_ns_ = 0;
     Recorder recorder_;
-    Guard guard_{period_ns_};
+    Guard guard_{plan_.period_ns};
     std::unique_ptr<AlarmStream> stream_;
     RealtimeThread thread_;
 };

@@ -1,10 +1,12 @@
 #include "engine/measure/session.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/measure/spike_watch.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/condition_table.hpp"
 
@@ -32,19 +34,23 @@ std::uint64_t alarms_within(std::optional<std::int64_t> duration_ns, std::int64_
     return *duration_ns / period_ns;
 }
 
+/// On the monotonic clock, as `now` is.
+std::int64_t planned_start(const ThreadPlan& plan, std::int64_t now) {
+    constexpr std::int64_t kTimeToGetReadyNs = 20 * kMillisecond;
+    if (plan.start == ThreadPlan::Start::kEachItsOwn) {
+        return now;
+    }
+    const std::int64_t ready_ns = now + kTimeToGetReadyNs;
+    const HostClocks clocks = HostClocks::read();
+    const std::int64_t lead_ns = plan.clock == CLOCK_REALTIME ? clocks.real_ns - clocks.before_ns : 0;
+    return ready_ns + (plan.start == ThreadPlan::Start::kOnTheSecond ? floor_mod(-(ready_ns + lead_ns), kSecond) : 0);
+}
+
 }  // namespace
 
 Session::Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, std::optional<std::int64_t> duration_ns)
     : options_(std::move(options)), source_(std::move(source)), cpus_(cpus_to_measure(options_, source_->info())) {
-    const std::uint64_t alarm_limit = alarms_within(duration_ns, source_->info().period_ns);
-    while (samplers_.size() < cpus_.size()) {
-        const std::size_t stages = source_->info().stages.size();
-        samplers_.push_back(
-            std::make_unique<Sampler>(*source_, cpus_[samplers_.size()], options_.priority, alarm_limit));
-        if (source_->info().stages.size() != stages) {
-            samplers_.clear();  // The source has given up stages for this CPU, and all must have the same.
-        }
-    }
+    make_samplers(duration_ns);
     if (options_.spike_ns) {
         spikes_ = watch_spikes();
         set_spike_threshold();
@@ -54,13 +60,35 @@ Session::Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, st
     if (options_.strict) {
         require_all_granted(warnings_);
     }
-    part_started_unix_ns_ = now_ns(CLOCK_REALTIME);
-    part_started_ns_ = now_ns(CLOCK_MONOTONIC);
+    start_samplers(duration_ns);
+}
+
+void Session::make_samplers(std::optional<std::int64_t> duration_ns) {
+    std::vector<SamplerPlan> plans = options_.threads.samplers;
+    for (const int cpu : is_planned() ? std::vector<int>{} : cpus_) {
+        plans.push_back({.cpu = cpu, .period_ns = source_->info().period_ns, .priority = options_.priority});
+    }
+    while (samplers_.size() < plans.size()) {
+        const SamplerPlan& plan = plans[samplers_.size()];
+        const std::size_t stages = source_->info().stages.size();
+        const auto length_ns = duration_ns && is_planned() ? *duration_ns + plan.period_ns - 1 : duration_ns;
+        samplers_.push_back(std::make_unique<Sampler>(*source_, plan, cpus_, alarms_within(length_ns, plan.period_ns)));
+        if (source_->info().stages.size() != stages) {
+            samplers_.clear();  // The source has given up stages for this CPU, and all must have the same.
+        }
+    }
+}
+
+void Session::start_samplers(std::optional<std::int64_t> duration_ns) {
+    const std::int64_t now = now_ns(CLOCK_MONOTONIC);
+    part_started_ns_ = planned_start(options_.threads, now);
+    part_started_unix_ns_ = now_ns(CLOCK_REALTIME) + (part_started_ns_ - now);
     if (duration_ns) {
         end_ns_ = part_started_ns_ + *duration_ns;
     }
     for (const auto& sampler : samplers_) {
-        sampler->start();
+        const bool is_common = options_.threads.start != ThreadPlan::Start::kEachItsOwn;
+        sampler->start(is_common ? part_started_ns_ : now_ns(CLOCK_MONOTONIC));
     }
 }
 
@@ -70,11 +98,10 @@ Session::~Session() {
 
 std::unique_ptr<SpikeWatch> Session::watch_spikes() {
     std::vector<SpikeWatch::Watched> watched;
-    for (std::size_t index = 0; index < samplers_.size(); ++index) {
-        Sampler& sampler = *samplers_[index];
-        LateSamples& late = sampler.recorder().keep_late_samples(kUnbounded);
+    for (const auto& sampler : samplers_) {
+        LateSamples& late = sampler->recorder().keep_late_samples(kUnbounded);
         late.take();  // What an earlier watch left.
-        watched.push_back({cpus_[index], sampler.thread().id(), &late, &sampler.guard()});
+        watched.push_back({sampler->plan().cpu.value(), sampler->thread().id(), &late, &sampler->guard()});
     }
     return std::make_unique<SpikeWatch>(std::move(watched), source_->info().stages,
                                         condition::kIrqNumber(source_->conditions()), options_);
@@ -139,12 +166,37 @@ void Session::grant_conditions() {
         threads.push_back(&sampler->thread());
         std::ranges::copy(sampler->recorder().memory(), std::back_inserter(memory));
     }
-    grants_ = grant_realtime(threads, options_.priority, options_.idle_limit_ns, memory);
+    grants_ = grant_realtime(threads, options_.priority, options_.idle_limit_ns, memory, options_.threads.locks_memory);
     fixed_conditions_ = Value::Object{
         {"period_ns", source_->info().period_ns}, {"phase_ns", options_.phase_ns}, {"cpus", format_cpu_list(cpus_)}};
     fixed_conditions_.update(grants_.conditions);
     if (options_.stages) {
         fixed_conditions_.set("stages", !lacks_stages());
+    }
+    if (is_planned()) {
+        describe_planned_threads();
+    }
+}
+
+/// Where the threads differ, the run has no such condition, and a list takes its place.
+void Session::describe_planned_threads() {
+    const auto describe = [&](const char* key, const char* list_key, const auto& of_sampler) {
+        const auto each = mapped<Value>(samplers_, [&](const auto& sampler) { return of_sampler(*sampler); });
+        const bool is_common = std::ranges::count(each, each.front()) == std::ssize(each);
+        fixed_conditions_.set(key, is_common ? each.front() : Value());
+        if (!is_common) {
+            fixed_conditions_.set(list_key, each);
+        }
+    };
+    describe("period_ns", "periods_ns", [](Sampler& one) { return one.plan().period_ns; });
+    describe("policy", "policies", [](Sampler& one) { return name_of_policy(one.thread().policy()); });
+    describe("priority", "priorities", [](Sampler& one) { return one.thread().priority(); });
+    if (const bool is_pinned = samplers_.front()->plan().cpu.has_value();
+        !is_pinned || samplers_.size() != cpus_.size()) {
+        fixed_conditions_.set("threads", samplers_.size()).set("pinned", is_pinned);
+    }
+    if (options_.threads.clock == CLOCK_REALTIME) {
+        fixed_conditions_.set("clock", "realtime");
     }
 }
 
@@ -179,7 +231,7 @@ Result Session::collect() {
     if (tripped()) {
         stopped_ns_ = std::min(stopped_ns_, std::max(spikes_->tripped_ns(), part_started_ns_));
     }
-    const std::int64_t part_ended_ns = std::min({now, end_ns_, stopped_ns_});
+    const std::int64_t part_ended_ns = std::max(std::min({now, end_ns_, stopped_ns_}), part_started_ns_);
     const SourceInfo& info = source_->info();
     Result part{.label = options_.label,
                 .source = info.name,
@@ -192,7 +244,7 @@ Result Session::collect() {
     take_counter_shares(part.conditions, reported_counters_);
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         Recorder::Collected collected = samplers_[index]->recorder().collect(stopped_ns_);
-        add_series(part, std::move(collected.stages), cpus_[index]);
+        add_series(part, std::move(collected.stages), index);
         std::ranges::move(collected.events, std::back_inserter(part.events));
     }
     if (spikes_) {
@@ -202,27 +254,34 @@ Result Session::collect() {
     return part;
 }
 
-void Session::add_series(Result& part, std::vector<Series> stages, int cpu) const {
+void Session::add_series(Result& part, std::vector<Series> stages, std::size_t sampler) const {
+    const SamplerPlan& plan = samplers_[sampler]->plan();
+    const RealtimeThread& thread = samplers_[sampler]->thread();
     for (std::size_t stage = 0; stage < stages.size(); ++stage) {
         Series& series = part.series.emplace_back(std::move(stages[stage]));
         series.stage = source_->info().stages[stage];
-        series.cpu = cpu;
+        series.cpu = plan.cpu;
+        if (is_planned()) {
+            series.thread = ThreadSettings{static_cast<int>(sampler), plan.period_ns, name_of_policy(thread.policy()),
+                                           thread.priority()};
+        }
     }
 }
 
 Result Session::overdue() const {
     Result stalls;
-    std::vector<int> held_up;
+    std::set<int> held_up;
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         if (const Recorder& recorder = samplers_[index]->recorder(); recorder.overdue_ns() > 0) {
-            add_series(stalls, recorder.overdue(), cpus_[index]);
-            held_up.push_back(cpus_[index]);
+            add_series(stalls, recorder.overdue(), index);
+            const std::optional<int> own = samplers_[index]->plan().cpu;
+            std::ranges::copy(own ? std::vector{*own} : cpus_, std::inserter(held_up, held_up.end()));
         }
     }
     if (!held_up.empty()) {
         stalls.warnings.push_back(
             fmt::format("a stall on CPU {} had not ended when it was counted, so it may be longer than it shows",
-                        format_cpu_list(held_up)));
+                        format_cpu_list({held_up.begin(), held_up.end()})));
     }
     return stalls;
 }

@@ -21,12 +21,13 @@ namespace bc635 {
 
 class SpikeWatch;
 
-/// A running measurement: a source, a sampler thread for each CPU, and the conditions that were granted.
+/// A running measurement: a source, a sampler thread for each CPU or as `options.threads` plans,
+/// and the conditions that were granted.
 /// All calls come from one thread. Start the process's other threads first, so that their memory is locked too.
 class Session {
 public:
-    /// With a duration, each CPU accounts for exactly duration / period alarms. Throws Error if a CPU cannot be used,
-    /// or if `options.strict` is set and a condition was not granted.
+    /// With a duration, each CPU accounts for exactly duration / period alarms; a planned thread rounds that up.
+    /// Throws Error if a CPU cannot be used, or if `options.strict` is set and a condition was not granted.
     Session(std::unique_ptr<AlarmSource> source, MeasureOptions options, std::optional<std::int64_t> duration_ns = {});
     ~Session();
 
@@ -60,7 +61,7 @@ public:
     /// The conditions that were asked for and not granted: priority, memory_lock, idle_limit, stages or tracing.
     std::vector<std::string> denied() const;
     AlarmSource& source() noexcept { return *source_; }
-    /// In the order of `cpus`.
+    /// In the order of `cpus`, or of the planned threads.
     const std::vector<std::unique_ptr<Sampler>>& samplers() const noexcept { return samplers_; }
 
 private:
@@ -68,9 +69,13 @@ private:
     void set_spike_threshold();
     std::vector<std::string> denials(const SpikeWatch* spikes) const;
     bool lacks_stages() const { return options_.stages && source_->info().stages.size() == 1; }
+    bool is_planned() const noexcept { return !options_.threads.samplers.empty(); }
+    void make_samplers(std::optional<std::int64_t> duration_ns);
+    void start_samplers(std::optional<std::int64_t> duration_ns);
     void grant_conditions();
+    void describe_planned_threads();
     void refresh_conditions();
-    void add_series(Result& part, std::vector<Series> stages, int cpu) const;
+    void add_series(Result& part, std::vector<Series> stages, std::size_t sampler) const;
 
     MeasureOptions options_;
     std::unique_ptr<AlarmSource> source_;

@@ -59,6 +59,10 @@ public:
     virtual const SourceInfo& info() const = 0;
     /// The stream must not outlive the source. Throws Error.
     virtual std::unique_ptr<AlarmStream> open_stream(int cpu) = 0;
+    /// Only a source that follows a ThreadPlan needs more of the plan than its CPU.
+    virtual std::unique_ptr<AlarmStream> open_planned_stream(const SamplerPlan& plan) {
+        return open_stream(plan.cpu.value());
+    }
 
     /// The source's part of a result's conditions, read afresh: alarm, due_uncertainty_ns, slot, irq and so on.
     virtual Value conditions() = 0;

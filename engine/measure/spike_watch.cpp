@@ -21,6 +21,8 @@ constexpr std::chrono::milliseconds kFirstSamplesInterval(2);
 constexpr int kMostQuickWaits = 100;
 constexpr std::size_t kFirstSamples = 5;
 constexpr std::size_t kMostCauses = 8;
+/// Another sampler of the same CPU may yet report a delay that began sooner.
+constexpr std::int64_t kSharedCpuMemoryNs = kSecond;
 
 /// Nothing if the interrupt goes to several CPUs.
 std::optional<int> cpu_serving(std::optional<int> irq) {
@@ -35,7 +37,11 @@ SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> s
                        const MeasureOptions& options)
     : samplers_(std::move(samplers)), stages_(std::move(stages)), irq_(irq) {
     std::vector<int> measured;
-    std::ranges::transform(samplers_, std::back_inserter(measured), &Watched::cpu);
+    for (const Watched& sampler : samplers_) {
+        if (std::ranges::count(measured, sampler.cpu) == 0) {
+            measured.push_back(sampler.cpu);
+        }
+    }
     std::vector<int> traced = measured;
     if (const auto cpu = cpu_serving(irq_); cpu && std::ranges::count(traced, *cpu) == 0) {
         traced.insert(std::ranges::lower_bound(traced, *cpu), *cpu);
@@ -44,7 +50,8 @@ SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> s
     start_tracing(traced, options);
     std::vector<Stacks::Guarded> guarded;
     for (const Watched& sampler : samplers_) {
-        if (tracer_) {  // A stack belongs to a cause.
+        // A stack belongs to a cause, and a CPU has one guard.
+        if (tracer_ && std::ranges::count(guarded, sampler.cpu, &Stacks::Guarded::cpu) == 0) {
             guarded.push_back({sampler.cpu, sampler.thread, sampler.guard});
         }
     }
@@ -225,6 +232,9 @@ std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector
             stacks_->attach(causes, holdup, cpu, own_events, irq_cpu, irq_events);
         }
         earliest_ns = std::min(earliest_ns, holdup.start_ns);
+    }
+    if (std::ranges::count(samplers_, sampler.cpu, &Watched::cpu) > 1) {
+        earliest_ns -= kSharedCpuMemoryNs;
     }
     tracer_->forget_before(cpu, earliest_ns);
     tracer_->forget_before(irq_cpu, earliest_ns);

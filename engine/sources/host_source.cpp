@@ -16,7 +16,8 @@ class HostSource final : public AlarmSource {
 public:
     explicit HostSource(const MeasureOptions& options)
         : info_{.name = "host", .period_ns = options.period_ns.value_or(kDefaultHostPeriodNs), .stages = {"user"}},
-          phase_ns_(options.phase_ns) {
+          phase_ns_(options.phase_ns),
+          threads_(options.threads) {
         try {
             if (options.stages) {
                 trial_ = open_perf({PerfKind::kWakeups, sched_getcpu()});
@@ -43,6 +44,17 @@ public:
         return std::make_unique<TimerStream<SystemClocks>>(SystemClocks{}, info_.period_ns, phase_ns_);
     }
 
+    std::unique_ptr<AlarmStream> open_planned_stream(const SamplerPlan& plan) override {
+        if (threads_.samplers.empty()) {
+            return AlarmSource::open_planned_stream(plan);
+        }
+        const auto open = [&]<typename Clocks>(Clocks clocks) -> std::unique_ptr<AlarmStream> {
+            return std::make_unique<TimerStream<Clocks>>(clocks, plan.period_ns, phase_ns_,
+                                                         threads_.start != ThreadPlan::Start::kEachItsOwn);
+        };
+        return threads_.clock == CLOCK_REALTIME ? open(WallClockTimer<SystemClocks>()) : open(SystemClocks{});
+    }
+
     Value conditions() override {
         return Value::Object{{"alarm", "timer"}, {"due_uncertainty_ns", 0}, {"irq", nullptr}};
     }
@@ -50,6 +62,7 @@ public:
 private:
     SourceInfo info_;
     std::optional<std::int64_t> phase_ns_;
+    ThreadPlan threads_;
     Fd trial_;  ///< Shows that stages can be had. It stays open, since closing a tracepoint's last event is slow.
 };
 

@@ -23,9 +23,9 @@ std::uint64_t soft_limit(int resource) noexcept {
     return limit.rlim_cur;
 }
 
-bool set_policy(int priority) noexcept {
+bool set_policy(int policy, int priority) noexcept {
     const sched_param parameters{.sched_priority = priority};
-    return sched_setscheduler(0, priority > 0 ? SCHED_FIFO : SCHED_OTHER, &parameters) == 0;
+    return sched_setscheduler(0, priority == 0 && is_realtime_policy(policy) ? SCHED_OTHER : policy, &parameters) == 0;
 }
 
 /// A sampler runs only the program, the C library and the C++ library; the others need not be resident.
@@ -63,15 +63,30 @@ Privileges Privileges::read(const Path& procfs) {
             .lock_limit_bytes = soft_limit(RLIMIT_MEMLOCK)};
 }
 
-int request_priority(int priority) noexcept {
-    if (set_policy(priority)) {
+const char* name_of_policy(int policy) noexcept {
+    switch (policy) {
+        case SCHED_FIFO:
+            return "fifo";
+        case SCHED_RR:
+            return "rr";
+        case SCHED_BATCH:
+            return "batch";
+        case SCHED_IDLE:
+            return "idle";
+        default:
+            return "other";
+    }
+}
+
+int request_priority(int priority, int policy) noexcept {
+    if (set_policy(policy, priority)) {
         return priority;
     }
     const int allowed = static_cast<int>(std::min<std::uint64_t>(soft_limit(RLIMIT_RTPRIO), priority));
-    if (set_policy(allowed)) {
+    if (set_policy(policy, allowed)) {
         return allowed;
     }
-    set_policy(0);
+    set_policy(SCHED_OTHER, 0);
     return 0;
 }
 

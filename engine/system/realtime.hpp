@@ -1,6 +1,8 @@
 // Asking the kernel for real-time conditions, and explaining a refusal.
 #pragma once
 
+#include <sched.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -31,9 +33,15 @@ struct Privileges {
 /// Whether the calling process has the capability, numbered as in <linux/capability.h>.
 bool has_capability(int capability, const Path& procfs = "/proc");
 
-/// Gives the calling thread SCHED_FIFO at the priority, or at the highest that its limit allows, and returns what it
-/// got: 0 for the ordinary policy, which is also what 0 asks for.
-int request_priority(int priority) noexcept;
+constexpr bool is_realtime_policy(int policy) noexcept {
+    return policy == SCHED_FIFO || policy == SCHED_RR;
+}
+/// "fifo", "rr", "batch", "idle" or "other".
+const char* name_of_policy(int policy) noexcept;
+
+/// Gives the calling thread the policy at the priority, or at the highest that its limit allows, and returns what it
+/// got. At 0, a real-time policy gives way to the ordinary one.
+int request_priority(int priority, int policy = SCHED_FIFO) noexcept;
 std::string explain_priority_denial(int wanted, int granted, const Privileges& privileges);
 
 /// Real-time tasks that have run for `runtime_ns` of a CPU's `period_ns` are stopped for the rest of it.

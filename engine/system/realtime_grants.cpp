@@ -9,8 +9,8 @@
 namespace bc635 {
 
 RealtimeGrants grant_realtime(const std::vector<const RealtimeThread*>& threads, int wanted_priority,
-                              std::optional<std::int64_t> idle_limit_ns,
-                              std::vector<std::span<const std::byte>> memory) {
+                              std::optional<std::int64_t> idle_limit_ns, std::vector<std::span<const std::byte>> memory,
+                              bool locks_memory) {
     RealtimeGrants grants;
     const Privileges privileges = Privileges::read();
     int priority = wanted_priority;
@@ -18,12 +18,14 @@ RealtimeGrants grant_realtime(const std::vector<const RealtimeThread*>& threads,
         priority = std::min(priority, thread->priority());
         memory.push_back(thread->stack());
     }
-    if (priority < wanted_priority) {
-        grants.denials.push_back(explain_priority_denial(wanted_priority, priority, privileges));
+    const auto lowered = std::ranges::find_if(
+        threads, [](const RealtimeThread* thread) { return thread->priority() < thread->wanted_priority(); });
+    if (lowered != threads.end()) {
+        grants.denials.push_back(explain_priority_denial(wanted_priority, (*lowered)->priority(), privileges));
         grants.denied.emplace_back("priority");
     }
-    const MemoryLock lock = lock_memory(memory);
-    if (lock != MemoryLock::kAll) {
+    const MemoryLock lock = locks_memory ? lock_memory(memory) : MemoryLock::kNone;
+    if (locks_memory && lock != MemoryLock::kAll) {
         grants.denials.push_back(explain_lock_denial(lock, privileges));
         grants.denied.emplace_back("memory_lock");
     }

@@ -21,10 +21,11 @@ struct RealtimeGrants {
     Fd idle_limit;
 };
 
-/// Call it when the threads exist and before they start. It locks their stacks and `memory`.
+/// Call it when the threads exist and before they start. It locks their stacks and `memory`, if `locks_memory`.
+/// `wanted_priority` is the highest that any of them wants, and the conditions have the lowest that was granted.
 RealtimeGrants grant_realtime(const std::vector<const RealtimeThread*>& threads, int wanted_priority,
-                              std::optional<std::int64_t> idle_limit_ns,
-                              std::vector<std::span<const std::byte>> memory);
+                              std::optional<std::int64_t> idle_limit_ns, std::vector<std::span<const std::byte>> memory,
+                              bool locks_memory = true);
 
 /// For --strict: throws Error, listing the denials, if there are any.
 void require_all_granted(const std::vector<std::string>& denials);

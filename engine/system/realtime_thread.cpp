@@ -54,7 +54,11 @@ Error unusable_cpu(int cpu, int error_number) {
 }  // namespace
 
 RealtimeThread::RealtimeThread(const std::string& name, int cpu, int priority, Work work)
-    : work_(std::move(work)), priority_(priority) {
+    : RealtimeThread(name, std::span<const int>(&cpu, 1), SCHED_FIFO, priority, std::move(work)) {}
+
+RealtimeThread::RealtimeThread(const std::string& name, std::span<const int> cpus, int policy, int priority, Work work)
+    : work_(std::move(work)), policy_(policy), wanted_priority_(priority) {
+    const int cpu = cpus.front();
     catch_wake_signal();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -75,7 +79,7 @@ RealtimeThread::RealtimeThread(const std::string& name, int cpu, int priority, W
     pthread_setname_np(thread_, name.substr(0, 15).c_str());
     state_.wait(State::kPreparing);
     // From here and only now, since the thread may never get to run on that CPU.
-    if (!pin_thread(id_, std::span(&cpu, 1))) {
+    if (!pin_thread(id_, cpus)) {
         const int pin_error = errno;
         stop();
         throw unusable_cpu(cpu, pin_error);
@@ -85,7 +89,8 @@ RealtimeThread::RealtimeThread(const std::string& name, int cpu, int priority, W
 void RealtimeThread::run() noexcept {
     id_ = gettid();
     stack_ = {static_cast<const std::byte*>(__builtin_frame_address(0)) - kLockedStackBytes, kLockedStackBytes};
-    priority_ = request_priority(priority_);
+    priority_ = request_priority(wanted_priority_, policy_);
+    policy_ = sched_getscheduler(0);
     prctl(PR_SET_TIMERSLACK, 1UL);  // The least there is: 0 would mean the default of 50 us.
     set_state(State::kReady);
     state_.wait(State::kReady);

@@ -20,6 +20,8 @@ public:
 
     /// Throws Error, naming the CPUs that can be used, if this one cannot.
     RealtimeThread(const std::string& name, int cpu, int priority, Work work);
+    /// With another policy than SCHED_FIFO, or free to move among several CPUs.
+    RealtimeThread(const std::string& name, std::span<const int> cpus, int policy, int priority, Work work);
     ~RealtimeThread() { stop(); }
 
     void start() noexcept;
@@ -29,8 +31,10 @@ public:
     void stop() noexcept;
     bool finished() const noexcept { return state_ == State::kFinished; }
 
-    /// What was granted: a SCHED_FIFO priority, or 0.
+    /// What was granted: a real-time priority, or 0.
     int priority() const noexcept { return priority_; }
+    int policy() const noexcept { return policy_; }
+    int wanted_priority() const noexcept { return wanted_priority_; }
     /// Its CPU time so far.
     std::int64_t busy_ns() const noexcept;
     pid_t id() const noexcept { return id_; }
@@ -43,7 +47,9 @@ private:
     void set_state(State state) noexcept;
 
     Work work_;
-    int priority_;
+    int policy_;
+    int wanted_priority_;
+    int priority_ = 0;
     pid_t id_ = 0;
     std::span<const std::byte> stack_;
     pthread_t thread_{};

@@ -13,6 +13,7 @@ struct Machine {
     std::int64_t asleep_ns = 0;
     std::int64_t next_delay_ns = 0;
     bool interrupt_next = false;
+    std::int64_t next_step_ns = 0;  ///< Of the wall clock, during a sleep by it.
 };
 
 struct ScriptedClocks {
@@ -28,6 +29,10 @@ struct ScriptedClocks {
         }
         machine->monotonic_ns = deadline_ns + machine->next_delay_ns;
         return true;
+    }
+    bool sleep_until(std::int64_t wall_ns, clockid_t /*clock*/) const {
+        machine->real_offset_ns += std::exchange(machine->next_step_ns, 0);
+        return sleep_until(std::max(wall_ns - machine->real_offset_ns, machine->monotonic_ns));
     }
 };
 
@@ -95,6 +100,35 @@ TEST(TimerStream, ASignalGivesNoSampleAndKeepsTheAlarm) {
     EXPECT_EQ(timer.series().count(), 0U);
     timer.wake_late(0);
     EXPECT_EQ(timer.machine.monotonic_ns, 5 * kSecond + kMillisecond);
+}
+
+TEST(TimerStream, AnAlignedStreamKeepsInStepWhenItsThreadStartsLate) {
+    for (const std::int64_t late_ns : {-20 * kMillisecond, 2500 * kMicrosecond}) {
+        Machine machine;
+        const std::int64_t first_ns = machine.monotonic_ns - late_ns;
+        Recorder recorder(1, kMillisecond);
+        recorder.expect({CLOCK_MONOTONIC, first_ns});
+        TimerStream<ScriptedClocks> stream({&machine}, kMillisecond, std::nullopt, true);
+        stream.start(recorder);
+        stream.serve_next(recorder);
+        EXPECT_EQ(machine.monotonic_ns, first_ns + (late_ns < 0 ? 0 : 3 * kMillisecond));
+        EXPECT_EQ(recorder.collect().stages.at(0).max_ns, 0);
+    }
+}
+
+TEST(TimerStream, AStepDuringASleepByTheWallClockIsNoLatency) {
+    Machine machine{.next_delay_ns = 7000};
+    Recorder recorder(1, kMillisecond);
+    TimerStream stream(WallClockTimer<ScriptedClocks>({&machine}), kMillisecond, std::nullopt);
+    stream.start(recorder);
+    for (const std::int64_t step_ns : std::vector<std::int64_t>{0, kSecond, 0, -kSecond, 0}) {
+        machine.next_step_ns = step_ns;
+        stream.serve_next(recorder);
+    }
+    const Series series = recorder.collect().stages.at(0);
+    EXPECT_EQ(series.count(), 3U);
+    EXPECT_EQ(series.min_ns, 7000);
+    EXPECT_EQ(series.max_ns, 7000);
 }
 
 TEST(TimerStream, ThePhaseIsOnTheWallClock) {
