@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/views/cyclictest_text.hpp"
 #include "analysis/views/header.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/lists.hpp"
@@ -33,13 +34,8 @@ std::int64_t count_cyclictest_rows(const Result& result) {
     return std::min(needed, limit);
 }
 
-/// A series' footer. Where it states no figure, its buckets give one.
-struct CyclictestFigures {
-    std::uint64_t in_rows = 0;
-    std::uint64_t overflows = 0;
-    std::uint64_t minimum = 1'000'000;
-    std::uint64_t mean = 0;
-    std::uint64_t maximum = 0;
+/// Where a series states no figure, its buckets give one.
+struct CyclictestFigures : CyclictestColumn {
     std::vector<std::string> estimated;
     bool unbounded = false;
 };
@@ -51,7 +47,8 @@ CyclictestFigures cyclictest_figures(const Series& series, std::int64_t rows) {
     }
     double sum_ns = 0;
     for (const Bucket& bucket : series.histogram.buckets()) {
-        (cyclictest_row_of(bucket.low_ns) < rows ? figures.in_rows : figures.overflows) += bucket.count;
+        const std::int64_t row = cyclictest_row_of(bucket.low_ns);
+        (row < rows ? figures.rows[row] : figures.overflows) += bucket.count;
         const auto high_ns = static_cast<double>(bucket.high_ns == kUnbounded ? bucket.low_ns : bucket.high_ns);
         sum_ns += (static_cast<double>(bucket.low_ns) + high_ns) / 2 * static_cast<double>(bucket.count);
     }
@@ -96,46 +93,6 @@ std::string cyclictest_notes(const Result& result, const std::vector<CyclictestF
     return text;
 }
 
-std::string cyclictest_rows(const Result& result, std::int64_t rows) {
-    std::string text;
-    std::vector<std::size_t> next(result.series.size());
-    for (std::int64_t row = 0; row < rows; ++row) {
-        text += fmt::format("{:06}", row);
-        for (std::size_t i = 0; i < next.size(); ++i) {
-            const std::vector<Bucket>& buckets = result.series[i].histogram.buckets();
-            std::uint64_t count = 0;
-            for (; next[i] < buckets.size() && cyclictest_row_of(buckets[next[i]].low_ns) == row; ++next[i]) {
-                count += buckets[next[i]].count;
-            }
-            text.append(1, i == 0 ? ' ' : '\t').append(count == 0 ? "000000" : fmt::format("{:06}", count));
-        }
-        text += '\n';
-    }
-    return text;
-}
-
-std::string cyclictest_footer(const std::vector<CyclictestFigures>& figures) {
-    std::string text;
-    const auto add_line = [&](std::string_view label, std::uint64_t CyclictestFigures::*figure, int width) {
-        text += label;
-        for (const CyclictestFigures& one : figures) {
-            text += fmt::format(" {:0{}}", one.*figure, width);
-        }
-        text += '\n';
-    };
-    add_line("# Total:", &CyclictestFigures::in_rows, 9);
-    add_line("# Min Latencies:", &CyclictestFigures::minimum, 5);
-    add_line("# Avg Latencies:", &CyclictestFigures::mean, 5);
-    add_line("# Max Latencies:", &CyclictestFigures::maximum, 5);
-    add_line("# Histogram Overflows:", &CyclictestFigures::overflows, 5);
-    text += "# Histogram Overflow at cycle number:\n";
-    for (std::size_t i = 0; i < figures.size(); ++i) {
-        text += fmt::format("# Thread {}:{}\n", i,
-                            figures[i].overflows == 0 ? "" : fmt::format(" # {:05} others", figures[i].overflows));
-    }
-    return text + '\n';
-}
-
 }  // namespace
 
 std::string format_cyclictest(const Result& result, std::vector<std::string>& caveats) {
@@ -157,8 +114,8 @@ std::string format_cyclictest(const Result& result, std::vector<std::string>& ca
     if (std::ranges::any_of(result.series, [](const Series& series) { return series.missed > 0; })) {
         caveats.emplace_back("missed alarms are in no row; the lines above the table count them");
     }
-    return cyclictest_notes(result, figures) + "# Histogram\n" + cyclictest_rows(result, rows) +
-           cyclictest_footer(figures);
+    return cyclictest_notes(result, figures) +
+           format_cyclictest_table({figures.begin(), figures.end()}, {.rows = rows});
 }
 
 }  // namespace bc635

@@ -6,6 +6,7 @@
 namespace bc635::cli {
 
 Command measure_command(const Context& context);
+Command cyclictest_command(const Context& context);
 Command experiment_command(const Context& context);
 Command qualify_command(const Context& context);
 Command status_command(const Context& context);

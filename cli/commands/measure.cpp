@@ -6,6 +6,7 @@
 #include "cli/common/output_file.hpp"
 #include "cli/common/run_watch.hpp"
 #include "cli/common/stop_at.hpp"
+#include "cli/cyclictest/flags.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -81,6 +82,13 @@ Command measure_command(const Context& context) {
     append(command.settings, stop_at_settings(arguments->plan.options));
     command.settings.push_back(output_setting(arguments->output));
     append(command.settings, result_style_settings(arguments->style));
+    command.refuse_flag = [](std::string_view flag) {
+        if (is_cyclictest_flag(flag)) {
+            throw bad_input(
+                "{} is a flag of cyclictest; give its flags to 'bc635ctl cyclictest', or see 'bc635ctl measure --help'",
+                quote(flag));
+        }
+    };
     command.run = [&context, arguments] {
         prepare_stop_at(arguments->plan.options);
         RunOutput output(arguments->output);

@@ -43,6 +43,29 @@ Result run_so_far(Result result, const Session& session, const RunPlan& plan) {
     return result;
 }
 
+void place_this_thread(const RunPlan& plan, const std::vector<int>& measured) {
+    if (plan.own_cpus.empty()) {
+        avoid_cpus(measured);
+    } else if (!pin_this_thread(plan.own_cpus)) {
+        throw environment_error("cannot run the main thread on CPU {}: {}", format_cpu_list(plan.own_cpus),
+                                errno_text());
+    }
+}
+
+/// Returns whether the run is to end.
+bool wait_for_tick(std::int64_t wait_ns, StopRequest& stop, const Session& session, const RunObserver& observer) {
+    if (!observer.glanced) {
+        return stop.wait(wait_ns);
+    }
+    const std::int64_t tick_ns = now_ns(CLOCK_MONOTONIC) + wait_ns;
+    for (; wait_ns > 0; wait_ns = tick_ns - now_ns(CLOCK_MONOTONIC)) {
+        if (stop.wait(std::min(wait_ns, 10 * kMillisecond)) || !observer.glanced(session)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 Setting shell_command_setting(std::string name, std::string help, std::string& command) {
@@ -85,9 +108,9 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
     Result before_run;
     stop.note_suspension(before_run);
     const ProcessRestorer restorer;
-    avoid_cpus(options.cpus);  // Already now, since one of them may be starved.
+    place_this_thread(plan, options.cpus);  // Already now, since one of them may be starved.
     Session session(std::move(source), options, plan.duration_ns);
-    avoid_cpus(session.cpus());
+    place_this_thread(plan, session.cpus());
     Result result = session.collect();
     if (load) {
         result.conditions.set("load", plan.load);
@@ -100,7 +123,7 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
         return std::min(left_ns > 0 ? left_ns + kMillisecond : 5 * kMillisecond, observer.tick_ns);
     };
     for (bool going = observer.progressed(run_so_far(result, session, plan)); going;) {
-        const bool stopped = stop.wait(next_wait_ns());
+        const bool stopped = wait_for_tick(next_wait_ns(), stop, session, observer);
         result.merge(session.collect());
         stop.note_suspension(result);
         note_early_end(load, result);
@@ -111,6 +134,9 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
     session.stop();
     result.merge(session.collect());
     result.merge(session.overdue());
+    if (observer.stopped) {
+        observer.stopped(session);
+    }
     result.complete = !plan.duration_ns || session.reached_duration();
     note_early_end(load, result);
     if (load && !load->stop()) {

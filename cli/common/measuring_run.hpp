@@ -13,6 +13,10 @@
 #include "engine/options/setting.hpp"
 #include "libbc635/base/time.hpp"
 
+namespace bc635 {
+class Session;
+}
+
 namespace bc635::cli {
 
 /// One run without a daemon: all of `measure`, or one round of `experiment`.
@@ -22,6 +26,7 @@ struct RunPlan {
     std::string load;
     LoadConfinement confinement;
     std::int64_t settle_ns = 0;  ///< From the load's start to the first alarm.
+    std::vector<int> own_cpus;   ///< For the calling thread. If empty, it keeps off the measured ones.
 };
 
 /// --duration, --load and the measuring flags. They write to `plan`, which must outlive them.
@@ -36,6 +41,9 @@ struct RunObserver {
     std::int64_t tick_ns = kSecond;
     /// After a run that `stop_at_ns` ended. `trace` gives a file's content, or throws Error. May be empty.
     std::function<void(Result& result, const std::function<std::string()>& trace)> tripped;
+    /// Every 10 ms between the ticks, without the cost of a result. False ends the run. May be empty.
+    std::function<bool(const Session& session)> glanced;
+    std::function<void(const Session& session)> stopped;  ///< When the samplers have ended. May be empty.
 };
 
 /// Call it while the process has one thread. It leaves the card, the idle states and this thread's CPUs as they were,

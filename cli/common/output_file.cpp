@@ -72,7 +72,7 @@ std::optional<std::string> RunOutput::keep_current(const std::function<Result()>
     }
     std::optional<std::string> warning;
     try {
-        file_->write(to_indented_json(to_value(result)));
+        save(result);
         failing_ = false;
     } catch (const Error& error) {
         if (!std::exchange(failing_, true)) {
@@ -83,11 +83,15 @@ std::optional<std::string> RunOutput::keep_current(const std::function<Result()>
     return warning;
 }
 
+void RunOutput::save(const Result& result) {
+    if (file_) {
+        file_->write(to_indented_json(to_value(result)));
+    }
+}
+
 void RunOutput::deliver(const Context& context, const Result& result, const ResultStyle& style) {
     try {
-        if (file_) {
-            file_->write(to_indented_json(to_value(result)));
-        }
+        save(result);
     } catch (const Error&) {
         print_result(context, result, style);
         throw;

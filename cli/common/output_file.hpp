@@ -25,6 +25,8 @@ public:
     /// Call it often, from a thread that keeps off the measured CPUs. It saves the result so far when that is due.
     /// Returns a warning when saving begins to fail.
     std::optional<std::string> keep_current(const std::function<Result()>& so_far);
+    /// Throws Error.
+    void save(const Result& result);
     /// Saves the result, and prints it even if that fails.
     void deliver(const Context& context, const Result& result, const ResultStyle& style);
 

@@ -115,15 +115,58 @@ void refuse_unknown_words(const std::vector<ChosenCommand>& levels) {
     }
 }
 
+/// What a look at the words shows before they are parsed. CLI11 would take `-h400` for a call for help.
+struct Survey {
+    const Command* command;
+    std::size_t own_words = 0;  ///< Where those start that the command takes by itself; else the end.
+    std::vector<std::string> unknown_flags;
+};
+
+Survey survey_words(const Command& program, const std::vector<std::string>& arguments) {
+    Survey survey{&program};
+    std::vector<Setting> settings = program.settings;
+    for (std::size_t& next = survey.own_words; next < arguments.size() && !survey.command->take_words;) {
+        const std::string& word = arguments[next++];
+        const bool is_long = word.starts_with("--");
+        const std::string name = word.substr(0, is_long ? word.find('=') : 2);
+        const auto setting = std::ranges::find_if(settings, [&](const Setting& one) {
+            return !is_positional(one) && (name == written_name(one) || name == std::string{'-', one.letter});
+        });
+        const auto& commands = survey.command->subcommands;
+        if (word == "--") {
+            next = arguments.size();
+        } else if (setting != settings.end()) {
+            next += setting->kind != Setting::Kind::kSwitch && word == name && next < arguments.size() ? 1 : 0;
+        } else if (word.size() > 1 && word[0] == '-' && !is_digit(word[1])) {
+            const bool has_number = next < arguments.size() && to_integer(arguments[next]);
+            if ((word != "-h" || has_number) && word != "--help" && word != "--version") {
+                survey.unknown_flags.push_back(word);
+            }
+        } else if (const auto inner = std::ranges::find(commands, word, &Command::name); inner != commands.end()) {
+            survey.command = &*inner;
+            append(settings, inner->settings);
+        }
+    }
+    return survey;
+}
+
 }  // namespace
 
 const Command* parse_command_line(const Command& program, const std::vector<std::string>& arguments) {
+    const Survey survey = survey_words(program, arguments);
+    if (survey.command->refuse_flag) {
+        std::ranges::for_each(survey.unknown_flags, survey.command->refuse_flag);
+    }
+    const auto own_words = arguments.begin() + static_cast<std::ptrdiff_t>(survey.own_words);
     CLI::App app(program.help, program.name);
     app.set_version_flag("--version", program.name + " " BC635_VERSION);
     declare(app, program);
     try {
-        app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+        app.parse(std::vector<std::string>(std::make_reverse_iterator(own_words), arguments.rend()));
     } catch (const CLI::Success& request) {
+        if (!survey.unknown_flags.empty()) {
+            throw bad_input("unknown flag {}; see --help", quote(survey.unknown_flags.front()));
+        }
         app.exit(request);
         return nullptr;
     } catch (const CLI::ParseError& error) {
@@ -133,6 +176,9 @@ const Command* parse_command_line(const Command& program, const std::vector<std:
     refuse_unknown_words(levels);
     for (const ChosenCommand& level : levels) {
         apply_settings(*level.app, *level.command);
+    }
+    if (survey.command->take_words) {
+        survey.command->take_words({own_words, arguments.end()});
     }
     return levels.back().command;
 }

@@ -15,6 +15,10 @@ struct Command {
     std::vector<Setting> settings;
     std::function<int()> run;  ///< Returns the exit status. Empty if a subcommand is required.
     std::vector<Command> subcommands;
+    /// If set, it gets all the words after the command's name, which no setting then sees.
+    std::function<void(const std::vector<std::string>&)> take_words;
+    /// If set, it sees each flag that is not the command's, and may throw an Error that says more than the usual one.
+    std::function<void(std::string_view)> refuse_flag;
 };
 
 /// Applies the arguments to the settings and returns the command that they name. Prints the help or the version and
