@@ -2,3 +2,5 @@ add_executable(bc635ctl main.cpp)
 bc635_subfolders(folders)
 bc635_sources(bc635ctl ${folders})
 target_link_libraries(bc635ctl PRIVATE bc635_analysis bc635_source_list)
+add_custom_command(TARGET bc635ctl POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink bc635ctl $<TARGET_FILE_DIR:bc635ctl>/bc635-cyclictest)

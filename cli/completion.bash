@@ -102,4 +102,4 @@ _bc635() {
     else
         _bc635_offer_value "${argument[@]}"
     fi
-} && complete -F _bc635 bc635ctl bc635d
+} && complete -F _bc635 bc635ctl bc635d bc635-cyclictest

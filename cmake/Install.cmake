@@ -15,8 +15,9 @@ install(SCRIPT cmake/InstallText.cmake)
 ## The programs
 
 install(TARGETS bc635ctl)
+install(FILES $<TARGET_FILE_DIR:bc635ctl>/bc635-cyclictest TYPE BIN)
 install(TARGETS bc635d DESTINATION ${CMAKE_INSTALL_SBINDIR})
-foreach(program bc635ctl bc635d)
+foreach(program bc635ctl bc635d bc635-cyclictest)
     install(FILES cli/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${program})
 endforeach()
 
@@ -47,7 +48,7 @@ install(FILES conf/bc635-dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/bc6
 
 find_program(SCDOC scdoc REQUIRED)
 set(man_pages)
-foreach(page bc635ctl.1 bc635d.toml.5 bc635d.8)
+foreach(page bc635ctl.1 bc635-cyclictest.1 bc635d.toml.5 bc635d.8)
     set(source ${PROJECT_SOURCE_DIR}/docs/man/${page}.scd)
     add_custom_command(OUTPUT ${generated}/${page} DEPENDS ${source}
         COMMAND sh -c [["$0" <"$1" >"$2"]] ${SCDOC} ${source} ${generated}/${page} VERBATIM)

@@ -14,8 +14,9 @@ An alarm is programmed for a known time, on a Datum bc635PCI timer card or on
 the machine's own timer. Its latency is how long after that time it was seen.
 Every alarm that was due is either counted or missed, and no sample is clipped.
 
-A _DURATION_ carries a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*. A _SIZE_
-may end in *K*, *M* or *G*, which are powers of 1024.
+A _DURATION_ carries a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*, in any case
+or spelt out, or several, as in 1h30m. A _SIZE_ may end in *K*, *M* or *G*, or in
+*MB* or *MiB* and the like; all are powers of 1024.
 
 A _RESULT_ is *-* for standard input, *live* for the daemon's current run,
 *live:*_NAME_ for that of one of its measurements, a
@@ -28,7 +29,7 @@ A _TIME_ is RFC 3339, a local '2026-01-31 09:00', or a duration ago, such as -2h
 
 # OPTIONS
 
-Every command takes these:
+Every command but *cyclictest* takes these:
 
 *--json*
 	Print JSON.
@@ -73,7 +74,7 @@ Every command takes these:
 	How far into each period the alarm is due.
 
 *--cpus* _LIST_
-	The CPUs to measure, such as 1 or 0,2-3. A card takes one.
+	The CPUs to measure, such as 1, 0,2-3 or *all*. A card takes one.
 
 *--priority* _N_
 	The SCHED_FIFO priority, 80 by default; 0 for an ordinary thread.
@@ -153,6 +154,11 @@ Measure interrupt latency. It takes the measuring and printing flags.
 
 *--trace-mark*
 	Write each spike to the kernel's top-level trace.
+
+## cyclictest
+
+Measure with the flags of *cyclictest*(8), and print as it does. See
+*bc635-cyclictest*(1).
 
 ## experiment
 
@@ -507,6 +513,6 @@ bc635ctl histogram --last 5m
 
 # SEE ALSO
 
-*bc635d*(8), *bc635d.toml*(5), *cyclictest*(8)
+*bc635-cyclictest*(1), *bc635d*(8), *bc635d.toml*(5), *cyclictest*(8)
 
 The full manual is in /usr/share/doc/bc635.

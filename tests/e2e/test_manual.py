@@ -50,11 +50,16 @@ def test_the_clients_page_has_every_command_with_its_flags(prefix):
     assert set(sections) == set(commands)
     every_flag = flags_of(BC635CTL)
     assert every_flag <= shared
-    for command in commands:
+    for command in set(commands) - {("cyclictest",)}:
         flags = flags_of(BC635CTL, *command)
         assert flags <= shared | sections[command[:1]] | sections[command], command
         every_flag |= flags
     assert flags_in(page) == every_flag
+
+
+def test_the_page_of_cyclictests_flags_has_them_all(prefix):
+    page = man_page(prefix, "bc635-cyclictest").partition("\nOPTIONS\n")[2].partition("\nEXIT STATUS")[0]
+    assert set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", page)) == flags_of(prefix / "bin/bc635-cyclictest")
 
 
 def test_the_daemons_page_has_its_flags_and_no_others(prefix):
@@ -95,9 +100,11 @@ def complete(prefix, ctl):
 def test_completion_knows_commands_and_flags(complete):
     assert complete("bc635ctl ") == {command[0] for command in commands_below()}
     assert complete("bc635ctl --json card s") == {"set", "selftest"}
-    assert complete("bc635ctl --run-dir card c") == {"check", "compare", "capture", "cards", "card"}
+    assert complete("bc635ctl --run-dir card c") == {"check", "compare", "capture", "cards", "card", "cyclictest"}
     assert complete("bc635ctl capture -") == flags_of(BC635CTL) | flags_of(BC635CTL, "capture")
     assert complete("bc635ctl card events --d") == {"--device", "--duration"}
+    assert complete("bc635ctl cyclictest --histo") == {"--histogram", "--histofall"}
+    assert complete("bc635-cyclictest --main") == {"--mainaffinity"}
     assert complete("bc635d ") == flags_of(BC635D)
 
 
