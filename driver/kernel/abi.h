@@ -5,7 +5,10 @@
 
 #include <linux/types.h>
 
-/* Changes with anything in this file. It stays the first word of map 0. */
+/*
+ * Changes when anything here moves, or changes its meaning.
+ * It stays the first word of map 0.
+ */
 #define BC635_LAYOUT_VERSION	1
 
 #define BC635_MAP_SHARED	0
@@ -16,10 +19,13 @@
 #define BC635_DO_SERVE		0x0100	/* unmask these sources, and no others */
 #define BC635_DO_DISCARD	0x0200	/* acknowledge them without a record */
 #define BC635_DO_LATCH		0x0300	/* fill in bc635_shared.latch */
-#define BC635_DO_SCALE		0x0400	/* take over bc635_shared.scale */
+#define BC635_DO_SCALE		0x0400	/* take over scale and assembly */
 
 /* The event input, heartbeat, strobe and 1PPS, as in MASK and INTSTAT. */
 #define BC635_SOURCES		0x000f
+
+/* The bits of CONTROL that set up the event input. */
+#define BC635_EVENT_CONTROL	0x000f
 
 #define BC635_RING_RECORDS	4096
 
@@ -51,7 +57,7 @@ struct bc635_scale {
 	__u32 year_offset;		/* in the dual-port RAM */
 };
 
-/* Map 0, made afresh by each open. The module reads only tail and scale. */
+/* Map 0, made afresh by each open. The module reads tail, scale and assembly. */
 struct bc635_shared {
 	__u32 layout_version;
 	__u32 generation;		/* 1 or 2 */
@@ -74,6 +80,13 @@ struct bc635_shared {
 	struct bc635_scale scale;
 	struct bc635_latch latch;
 	struct bc635_record ring[BC635_RING_RECORDS];
+
+	__u32 stuck;			/* sources ever masked for not clearing */
+	__u32 ptp_sources;		/* those that the PTP clock has unmasked */
+	/* BC635_EVENT_CONTROL while the PTP clock has that input, and before. */
+	__u32 event_control;
+	__u32 earlier_event_control;
+	__u32 assembly;			/* the number of a first card; 0 if unknown */
 };
 
 #endif

@@ -4,6 +4,7 @@
 #include <linux/io.h>
 #include <linux/ktime.h>
 #include <linux/module.h>
+#include <linux/version.h>
 
 #include "card.h"
 
@@ -25,10 +26,13 @@ static time64_t bc635_start_of(unsigned int year)
 	return mktime64(year, 1, 1, 0, 0, 0);
 }
 
+/* Only the decimal format needs it. */
 static unsigned int bc635_year(struct bc635_card *card)
 {
 	void __iomem *year = card->dpram + card->scale.year_offset;
 
+	if (card->scale.format != BC635_FORMAT_DECIMAL)
+		return 0;
 	return readb(year) << 8 | readb(year + 1);
 }
 
@@ -64,29 +68,23 @@ static int bc635_decimal_seconds(struct bc635_card *card,
 	return -EAGAIN;
 }
 
-static int bc635_read_utc(struct bc635_card *card, struct timespec64 *ts,
-			  struct ptp_system_timestamp *sts)
+/* The caller holds clock_lock. */
+static int bc635_decode(struct bc635_card *card, const struct bc635_latch *latch,
+			unsigned int year, struct timespec64 *ts)
 {
-	bool decimal = card->scale.format == BC635_FORMAT_DECIMAL;
-	unsigned int year = decimal ? bc635_year(card) : 0;
-	struct bc635_latch latch;
-	u32 microseconds, ticks;
-	time64_t seconds;
+	u32 microseconds = FIELD_GET(MINOR_MICROSECONDS, latch->minor);
+	u32 ticks = FIELD_GET(MINOR_TICKS, latch->minor);
+	time64_t seconds = latch->major;
 	int err;
 
 	/* A guess could be hours out, and a PTP clock has no way to say so. */
 	if (card->scale.format == BC635_FORMAT_UNKNOWN)
 		return -ENODATA;
-
-	bc635_latch_for_ptp(card, &latch, sts);
-	microseconds = FIELD_GET(MINOR_MICROSECONDS, latch.minor);
-	ticks = FIELD_GET(MINOR_TICKS, latch.minor);
-	if (latch.major == BC635_GONE || microseconds >= USEC_PER_SEC || ticks > 9)
+	if (latch->major == BC635_GONE || microseconds >= USEC_PER_SEC || ticks > 9)
 		return -EIO;
 
-	seconds = latch.major;
-	if (decimal) {
-		err = bc635_decimal_seconds(card, &latch, year, &seconds);
+	if (card->scale.format == BC635_FORMAT_DECIMAL) {
+		err = bc635_decimal_seconds(card, latch, year, &seconds);
 		if (err)
 			return err;
 	}
@@ -96,19 +94,40 @@ static int bc635_read_utc(struct bc635_card *card, struct timespec64 *ts,
 	return 0;
 }
 
+void bc635_report_events(struct work_struct *work)
+{
+	struct bc635_card *card = container_of(work, struct bc635_card, event_work);
+	struct ptp_clock_event event = { .type = PTP_CLOCK_EXTTS };
+	struct bc635_latch latch;
+	struct timespec64 ts;
+
+	mutex_lock(&card->clock_lock);
+	while (kfifo_get(&card->events, &latch)) {
+		if (bc635_decode(card, &latch, bc635_year(card), &ts))
+			continue;
+		event.timestamp = timespec64_to_ns(&ts);
+		ptp_clock_event(card->ptp, &event);
+	}
+	mutex_unlock(&card->clock_lock);
+}
+
 static int bc635_gettimex64(struct ptp_clock_info *info, struct timespec64 *ts,
 			    struct ptp_system_timestamp *sts)
 {
 	struct bc635_card *card = container_of(info, struct bc635_card, ptp_info);
+	struct bc635_latch latch;
+	unsigned int year;
 	int err;
 
 	mutex_lock(&card->clock_lock);
-	err = bc635_read_utc(card, ts, sts);
+	year = bc635_year(card);
+	bc635_latch_for_ptp(card, &latch, sts);
+	err = bc635_decode(card, &latch, year, ts);
 	mutex_unlock(&card->clock_lock);
 	return err;
 }
 
-/* The PTP core calls these four without asking whether they exist. */
+/* The PTP core calls these three without asking whether they exist. */
 static int bc635_settime64(struct ptp_clock_info *info,
 			   const struct timespec64 *ts)
 {
@@ -125,15 +144,15 @@ static int bc635_adjfine(struct ptp_clock_info *info, long scaled_ppm)
 	return -EOPNOTSUPP;
 }
 
-static int bc635_enable(struct ptp_clock_info *info,
-			struct ptp_clock_request *request, int on)
-{
-	return -EOPNOTSUPP;
-}
-
 static const struct ptp_clock_info bc635_ptp_info = {
 	.owner = THIS_MODULE,
 	.name = "bc635",
+	.pps = 1,
+	.n_ext_ts = 1,
+	.n_per_out = 1,
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+	.supported_extts_flags = PTP_RISING_EDGE | PTP_FALLING_EDGE | PTP_STRICT_FLAGS,
+#endif
 	.gettimex64 = bc635_gettimex64,
 	.settime64 = bc635_settime64,
 	.adjtime = bc635_adjtime,
@@ -156,6 +175,7 @@ int bc635_clock_set_scale(struct bc635_card *card)
 
 	mutex_lock(&card->clock_lock);
 	card->scale = scale;
+	card->assembly = READ_ONCE(card->shared->assembly);
 	mutex_unlock(&card->clock_lock);
 	return 0;
 }

@@ -10,10 +10,26 @@
 #define BC635_DEVICE	0x4013
 
 /*
- * The handler is installed only while the device is open. An idle card then
- * costs its neighbours nothing, and a measurement always comes after the
- * handlers that were already on the line, whatever the order at boot.
+ * The handler is installed only while the device is open or the PTP clock has a
+ * source on. An idle card then costs its neighbours nothing, and a measurement
+ * comes after the handlers that were already on the line, whatever the order at
+ * boot. The caller holds open_lock.
  */
+int bc635_set_on_line(struct bc635_card *card, bool wanted)
+{
+	int err = 0;
+
+	/* IRQF_NO_THREAD would bar us from a shared line on PREEMPT_RT. */
+	if (wanted && !card->on_line)
+		err = request_irq(card->pdev->irq, bc635_interrupt, IRQF_SHARED,
+				  KBUILD_MODNAME, card);
+	else if (!wanted && card->on_line)
+		free_irq(card->pdev->irq, card);
+	card->on_line = wanted && !err;
+	/* EBUSY is kept for a second user. */
+	return err == -EBUSY ? -EADDRINUSE : err;
+}
+
 static int bc635_start(struct bc635_card *card)
 {
 	struct bc635_shared *shared = card->shared;
@@ -26,16 +42,23 @@ static int bc635_start(struct bc635_card *card)
 	shared->dpram_offset = card->uio.mem[BC635_MAP_DPRAM].offs;
 	shared->dpram_size = BC635_DPRAM_SIZE;
 	shared->ptp_index = card->ptp ? ptp_clock_index(card->ptp) : -1;
+	shared->ptp_sources = card->ptp_sources;
+	shared->event_control = card->event_control;
+	shared->earlier_event_control = card->earlier_event_control;
+	shared->assembly = card->assembly;
+
+	raw_spin_lock_irq(&card->lock);
+	if (card->stuck)
+		bc635_serve(card, 0);
+	shared->stuck = card->stuck;
 	card->head = 0;
 	card->next_flags = 0;
 	card->declined = 0;
+	raw_spin_unlock_irq(&card->lock);
 
-	/* IRQF_NO_THREAD would bar us from a shared line on PREEMPT_RT. */
-	err = request_irq(card->pdev->irq, bc635_interrupt, IRQF_SHARED,
-			  KBUILD_MODNAME, card);
+	err = bc635_set_on_line(card, true);
 	card->open = !err;
-	/* EBUSY is kept for a second opener. */
-	return err == -EBUSY ? -EADDRINUSE : err;
+	return err;
 }
 
 static void bc635_stop(struct bc635_card *card, bool for_good)
@@ -45,11 +68,12 @@ static void bc635_stop(struct bc635_card *card, bool for_good)
 		raw_spin_lock_irq(&card->lock);
 		card->removed = for_good;
 		WRITE_ONCE(card->shared->removed, for_good);
+		if (for_good)
+			bc635_set_ptp_sources(card, 0);
 		bc635_serve(card, 0);
 		raw_spin_unlock_irq(&card->lock);
 	}
-	if (card->open)
-		free_irq(card->pdev->irq, card);
+	bc635_set_on_line(card, card->ptp_sources);
 	card->open = false;
 	mutex_unlock(&card->open_lock);
 }
@@ -171,7 +195,7 @@ static int bc635_offer_shared(struct bc635_card *card)
 					card->shared);
 }
 
-static int bc635_register_uio(struct bc635_card *card)
+static int bc635_register(struct bc635_card *card)
 {
 	int err;
 
@@ -184,11 +208,15 @@ static int bc635_register_uio(struct bc635_card *card)
 	card->uio.release = bc635_release;
 	card->uio.irqcontrol = bc635_command;
 
-	/* The device node appears before UIO is ready for an event. */
+	/* Each device node appears before its core is ready for an event. */
 	mutex_lock(&card->open_lock);
-	err = uio_register_device(&card->pdev->dev, &card->uio);
+	err = bc635_clock_register(card);
+	if (!err)
+		err = uio_register_device(&card->pdev->dev, &card->uio);
 	card->removed = err;
 	mutex_unlock(&card->open_lock);
+	if (err && !IS_ERR_OR_NULL(card->ptp))
+		ptp_clock_unregister(card->ptp);
 	return err;
 }
 
@@ -204,6 +232,8 @@ static int bc635_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	mutex_init(&card->open_lock);
 	mutex_init(&card->clock_lock);
 	raw_spin_lock_init(&card->lock);
+	INIT_KFIFO(card->events);
+	INIT_WORK(&card->event_work, bc635_report_events);
 	pci_set_drvdata(pdev, card);
 
 	bc635_mask_early(pdev);
@@ -223,13 +253,7 @@ static int bc635_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = bc635_offer_shared(card);
 	if (err)
 		return err;
-	err = bc635_clock_register(card);
-	if (err)
-		return err;
-	err = bc635_register_uio(card);
-	if (err && card->ptp)
-		ptp_clock_unregister(card->ptp);
-	return err;
+	return bc635_register(card);
 }
 
 /* UIO calls nothing of ours after this, not even release for an open file. */
@@ -238,6 +262,7 @@ static void bc635_remove(struct pci_dev *pdev)
 	struct bc635_card *card = pci_get_drvdata(pdev);
 
 	bc635_stop(card, true);
+	cancel_work_sync(&card->event_work);
 	uio_unregister_device(&card->uio);
 	if (card->ptp)
 		ptp_clock_unregister(card->ptp);

@@ -7,17 +7,31 @@
 
 /* A line that raises again at once gets a fresh interrupt instead. */
 #define BC635_MAX_PASSES	4
+/* More than any alarm that can be served at all is found pending in a row. */
+#define BC635_MAX_REPEATS	64
 /* Well below the 99,900 unclaimed interrupts at which the kernel ends a line. */
 #define BC635_STORM		8192
 
-static u32 bc635_pending(struct bc635_card *card)
+/* What MASK should hold. */
+static u32 bc635_unmasked(struct bc635_card *card)
+{
+	return (card->served | card->ptp_sources) & ~card->stuck;
+}
+
+static void bc635_write_mask(struct bc635_card *card)
+{
+	writel(bc635_unmasked(card), card->registers + BC635_MASK);
+	readl(card->registers + BC635_MASK);
+}
+
+static u32 bc635_pending(struct bc635_card *card, u32 sources)
 {
 	u32 status;
 
-	if (!card->served)
+	if (!sources)
 		return 0;
 	status = readl(card->registers + BC635_INTSTAT);
-	return status == BC635_GONE ? 0 : status & card->served;
+	return status == BC635_GONE ? 0 : status & sources;
 }
 
 /*
@@ -72,44 +86,100 @@ static bool bc635_repair_mask(struct bc635_card *card)
 {
 	u32 mask = readl(card->registers + BC635_MASK);
 
-	if (mask == BC635_GONE || !(mask & ~card->served & 0x7f))
+	if (mask == BC635_GONE || !(mask & ~bc635_unmasked(card) & 0x7f))
 		return false;
-	bc635_serve(card, card->served);
+	bc635_write_mask(card);
 	WRITE_ONCE(card->shared->mask_repairs, card->shared->mask_repairs + 1);
 	return true;
+}
+
+/*
+ * A source that is never found clear would hold this CPU for ever, and the
+ * kernel does not end a line whose interrupts are claimed. Returns those of the
+ * pending sources that were clear at the last look.
+ */
+static u32 bc635_count_repeats(struct bc635_card *card, u32 pending)
+{
+	u32 fresh = 0;
+	int i;
+
+	for (i = 0; i < BC635_SOURCE_COUNT; i++) {
+		card->repeats[i] = pending & BIT(i) ? card->repeats[i] + 1 : 0;
+		if (card->repeats[i] == 1)
+			fresh |= BIT(i);
+		if (card->repeats[i] < BC635_MAX_REPEATS)
+			continue;
+		card->stuck |= BIT(i);
+		WRITE_ONCE(card->shared->stuck, card->shared->stuck | BIT(i));
+		bc635_write_mask(card);
+	}
+	return fresh;
 }
 
 irqreturn_t bc635_interrupt(int irq, void *data)
 {
 	struct bc635_card *card = data;
-	bool repaired = false;
+	struct ptp_clock_event pulse = { .type = PTP_CLOCK_PPSUSR };
+	bool recorded = false, pulsed = false, repaired = false;
+	u32 stuck, for_ptp = 0;
 	unsigned long flags;
 	int passes;
 
 	raw_spin_lock_irqsave(&card->lock, flags);
+	stuck = card->stuck;
 	for (passes = 0; passes < BC635_MAX_PASSES; passes++) {
-		u32 sources = bc635_pending(card);
+		u32 pending = bc635_pending(card, bc635_unmasked(card));
+		u32 fresh = bc635_count_repeats(card, pending);
 
-		if (!sources)
+		if (!pending)
 			break;
-		bc635_record(card, sources);
+		/* The host's time in the handler, as with PTP_CLOCK_PPS. */
+		if (fresh & card->ptp_sources & BC635_SOURCE_PPS) {
+			pps_get_ts(&pulse.pps_times);
+			pulsed = true;
+		}
+		if (pending & card->served) {
+			bc635_record(card, pending & card->served);
+			recorded = true;
+		}
+		if (pending & ~card->served)
+			writel(pending & ~card->served, card->registers + BC635_INTSTAT);
+		if (pending & card->ptp_sources & BC635_SOURCE_EVENT)
+			bc635_take_event(card);
+		for_ptp |= pending & card->ptp_sources;
 	}
 	if (!passes && ++card->declined % BC635_STORM == 0)
 		repaired = bc635_repair_mask(card);
+	stuck = card->stuck & ~stuck;
 	raw_spin_unlock_irqrestore(&card->lock, flags);
 
-	/* The wait queue's lock may sleep on PREEMPT_RT. */
-	if (passes)
+	/* These take locks that may sleep on PREEMPT_RT. */
+	if (recorded)
 		uio_event_notify(&card->uio);
+	if (pulsed)
+		ptp_clock_event(card->ptp, &pulse);
+	if (for_ptp & BC635_SOURCE_EVENT)
+		schedule_work(&card->event_work);
+	if (stuck)
+		dev_warn_ratelimited(&card->pdev->dev,
+				     "interrupt status %#x will not clear, or sets too fast; masked it\n",
+				     stuck);
 	return IRQ_RETVAL(passes || repaired);
 }
 
-/* The caller holds card->lock, unless the card has no other user yet. */
+/*
+ * A stuck source gets another chance here, if it clears now. The caller holds
+ * card->lock, unless the card has no other user yet.
+ */
 void bc635_serve(struct bc635_card *card, u32 sources)
 {
+	if (card->stuck) {
+		writel(card->stuck, card->registers + BC635_INTSTAT);
+		card->stuck = bc635_pending(card, card->stuck);
+	}
+	memset(card->repeats, 0, sizeof(card->repeats));
 	card->served = sources;
-	writel(sources, card->registers + BC635_MASK);
-	readl(card->registers + BC635_MASK);
+	bc635_write_mask(card);
 }
 
 void bc635_latch_for_ptp(struct bc635_card *card, struct bc635_latch *latch,
@@ -119,7 +189,7 @@ void bc635_latch_for_ptp(struct bc635_card *card, struct bc635_latch *latch,
 
 	raw_spin_lock_irqsave(&card->lock, flags);
 	bc635_latch(card, latch, 0, sts);
-	if (bc635_pending(card))
+	if (bc635_pending(card, card->served))
 		card->next_flags |= BC635_AFTER_PTP_READ;
 	raw_spin_unlock_irqrestore(&card->lock, flags);
 }
@@ -143,7 +213,7 @@ int bc635_command(struct uio_info *uio, s32 command)
 		bc635_serve(card, sources);
 	} else if (command == (BC635_DO_DISCARD | sources)) {
 		writel(sources, card->registers + BC635_INTSTAT);
-		if (!bc635_pending(card))
+		if (!bc635_pending(card, card->served))
 			card->next_flags = 0;
 	} else {
 		err = -EINVAL;

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 
+#include "driver/card/mailbox.hpp"
 #include "driver/transport/mapped_memory.hpp"
 #include "driver/uio/record_ring.hpp"
 #include "libbc635/base/errors.hpp"
@@ -22,6 +23,7 @@ static_assert(BC635_LAYOUT_VERSION == 1 && sizeof(bc635_record) == 32 && offseto
 constexpr std::size_t kRegisterBytes = 0x50;
 /// One of these is served at a time, so the ring holds no other's records.
 constexpr std::uint32_t kAlarmSources = interrupt_bit::kHeartbeat | interrupt_bit::kStrobe | interrupt_bit::kPps;
+constexpr std::uint32_t kEventSource = 0x01;
 
 struct UnmapShared {
     void operator()(bc635_shared* shared) const noexcept { munmap(shared, sizeof *shared); }
@@ -93,6 +95,18 @@ public:
                 .generation = shared_->generation == 2 ? Generation::kV2 : Generation::kV1,
                 .delivery = Delivery::kKernelRecord} {}
 
+    /// The module sends no commands, and on a first card the assembly decides which edge the event input takes.
+    void share_assembly() {
+        try {
+            if (info_.generation == Generation::kV1 && shared_->assembly == 0) {
+                const Bytes number = Mailbox(*this).request(command_id::kAssembly, 2);
+                shared_->assembly = big_endian(number[0], number[1]);
+            }
+        } catch (const Error&) {
+            // The PTP clock then refuses external time stamps. Nothing else needs it.
+        }
+    }
+
     const TransportInfo& info() const noexcept override { return info_; }
 
     Value conditions() override {
@@ -113,6 +127,12 @@ public:
                 "something else unmasked one of the card's interrupts, which flooded the line until uio_bc635 masked "
                 "it again; stop whatever else writes to the card");
         }
+        if (const std::uint32_t stuck = load_shared(shared_->stuck); stuck != 0) {
+            all.push_back(fmt::format(
+                "the card's interrupt status {:#04x} would not clear, or set faster than it could be served, so "
+                "uio_bc635 masked it to save the line; try a longer period, or another --alarm",
+                stuck));
+        }
         return all;
     }
 
@@ -123,13 +143,22 @@ public:
 
     // Removal leaves the BARs mapped, although their addresses may go to another device or another driver.
     std::uint32_t read(Register which) noexcept override {
-        return removed() ? kAllOnes : registers_->read<std::uint32_t>(which);
+        const std::uint32_t value = removed() ? kAllOnes : registers_->read<std::uint32_t>(which);
+        // The program writes back what it has read, and must not keep the PTP clock's bits on after that has let go.
+        if (which == Register::kMask && value != kAllOnes) {
+            return value & ~(load_shared(shared_->ptp_sources) & kAlarmSources & ~served_);
+        }
+        return which == Register::kControl && value != kAllOnes
+                   ? with_event_control(value, shared_->earlier_event_control)
+                   : value;
     }
     void write(Register which, std::uint32_t value) noexcept override {
         if (which == Register::kMask) {
-            command(BC635_DO_SERVE | (value & BC635_SOURCES));
+            served_ = value & kAlarmSources;
+            command(BC635_DO_SERVE | (value & kAlarmSources));
         } else if (!removed()) {
-            registers_->write(which, value);
+            registers_->write(which,
+                              which == Register::kControl ? with_event_control(value, shared_->event_control) : value);
         }
     }
     std::uint8_t read_dpram(std::uint32_t offset) noexcept override {
@@ -200,6 +229,12 @@ public:
 private:
     bool removed() const noexcept { return load_shared(shared_->removed) != 0; }
 
+    /// Puts these bits in, while the PTP clock has the event input.
+    std::uint32_t with_event_control(std::uint32_t control, std::uint32_t& bits) const noexcept {
+        const bool taken = (load_shared(shared_->ptp_sources) & kEventSource) != 0;
+        return taken ? (control & ~std::uint32_t{BC635_EVENT_CONTROL}) | load_shared(bits) : control;
+    }
+
     /// Fails only when the card has been removed.
     bool command(std::uint32_t word) noexcept { return ::write(device_.get(), &word, sizeof word) == sizeof word; }
 
@@ -214,12 +249,15 @@ private:
     std::unique_ptr<MappedMemory> dpram_;
     RecordRing ring_;
     TransportInfo info_;
+    std::atomic<std::uint32_t> served_{0};
 };
 
 }  // namespace
 
 std::unique_ptr<Transport> open_uio_transport(const PciCard& card, const SystemRoots& roots) {
-    return std::make_unique<UioTransport>(roots.dev / card.uio, card, roots);
+    auto transport = std::make_unique<UioTransport>(roots.dev / card.uio, card, roots);
+    transport->share_assembly();
+    return transport;
 }
 
 }  // namespace bc635
