@@ -53,6 +53,10 @@ EventWatch::EventWatch(Card& card, const EventOptions& options)
     if (from_heartbeat_ && options.edge != "rising") {
         throw bad_input("the card captures only the heartbeat's rising edge; leave out --edge");
     }
+    if (bus_.info().delivery == Delivery::kKernelRecord && (bus_.read(Register::kMask) & wiring_.status) != 0) {
+        card.mailbox().require_card();
+        throw environment_error("the card's PTP clock has the event input, perhaps for ts2phc; stop that first");
+    }
     const bool sense = set_sense_is_rising(card) == (options.edge == "rising");
     // Changing the sense can look like an edge, so capture is enabled last.
     card.control().assign(control_field_, wiring_.lockout | (sense ? wiring_.sense : 0) |
