@@ -172,18 +172,10 @@ std::string irq_handler_name(const PciCard& card) {
     return card.driver == kVfio.driver ? fmt::format("vfio-intx({})", card.address) : card.driver;
 }
 
-std::vector<std::string> others_on_line(const PciCard& card, std::vector<std::string> handlers) {
-    // Just one, since a second card under the same driver has the same name.
-    if (const auto own = std::ranges::find(handlers, irq_handler_name(card)); own != handlers.end()) {
-        handlers.erase(own);
-    }
-    return handlers;
-}
-
 std::vector<std::string> irq_sharers(const PciCard& card, const SystemRoots& roots) {
     const std::optional<InterruptLine> line =
         card.irq && card.irq_is_final ? read_interrupt_line(*card.irq, roots.sysfs, roots.procfs) : std::nullopt;
-    return line ? others_on_line(card, line->handlers) : std::vector<std::string>{};
+    return line ? other_handlers(irq_handler_name(card), line->handlers) : std::vector<std::string>{};
 }
 
 }  // namespace bc635

@@ -53,7 +53,5 @@ TransportInfo transport_info(const PciCard& card, std::string source, Delivery d
 std::vector<std::string> irq_sharers(const PciCard& card, const SystemRoots& roots = {});
 /// The name under which the card's driver claims the line.
 std::string irq_handler_name(const PciCard& card);
-/// A line's handlers without the card's own.
-std::vector<std::string> others_on_line(const PciCard& card, std::vector<std::string> handlers);
 
 }  // namespace bc635

@@ -1,66 +1,15 @@
 #pragma once
 
-#include <sched.h>
-
-#include <bc635/value.hpp>
-
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "driver/pci/discovery.hpp"
+#include "engine/system/served_line.hpp"
 
 namespace bc635 {
 
-/// The interrupt line of a card that is open: who else uses it, where it is served and how urgently.
-/// Destroying it puts back what `serve_on` changed.
-class IrqLine {
+/// The interrupt line of a card that is open, and has one.
+class IrqLine : public ServedLine {
 public:
-    /// The card must have an IRQ. `own_interrupts` counts those that were the card's, from any start.
-    IrqLine(PciCard card, SystemRoots roots, std::function<std::uint64_t()> own_interrupts);
-    IrqLine(const IrqLine&) = delete;
-    IrqLine& operator=(const IrqLine&) = delete;
-    ~IrqLine();
-
-    /// Steers the line to the sampler's CPU, and raises its threads above the sampler's priority.
-    void serve_on(int cpu, int sampler_priority);
-    /// Steers again if that was refused, since the permission may come after the card is open.
-    void retry_steering();
-
-    /// A result's `irq`, read afresh.
-    Value conditions();
-    /// Where the line is not as `serve_on` wants it, now.
-    std::vector<std::string> warnings() const;
-
-private:
-    struct Scheduling {
-        pid_t thread = 0;
-        int policy = SCHED_OTHER;
-        sched_param parameters{};
-    };
-
-    void steer_to(int cpu);
-    std::optional<std::string> read_cpus(const char* file) const;
-    bool on_wanted_cpu() const;
-    std::optional<int> lowest_thread_priority() const;
-    void count_others(std::uint64_t line_total);
-
-    PciCard card_;
-    SystemRoots roots_;
-    int number_;
-    Path folder_;
-    std::vector<pid_t> threads_;
-    std::function<std::uint64_t()> own_interrupts_;
-    std::optional<std::int64_t> others_at_start_;
-    std::int64_t others_ = 0;
-
-    std::optional<int> wanted_cpu_;
-    int wanted_priority_ = 0;
-    std::string affinity_refusal_;
-    std::optional<std::string> earlier_affinity_;
-    std::vector<Scheduling> earlier_scheduling_;
+    IrqLine(const PciCard& card, SystemRoots roots, std::function<std::uint64_t()> own_interrupts)
+        : ServedLine(card.irq.value_or(0), irq_handler_name(card), std::move(roots), std::move(own_interrupts)) {}
 };
 
 }  // namespace bc635

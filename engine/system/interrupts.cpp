@@ -124,6 +124,14 @@ std::optional<InterruptLine> read_interrupt_line(int number, const Path& sysfs, 
     return line;
 }
 
+std::vector<std::string> other_handlers(std::string_view own, std::vector<std::string> handlers) {
+    // Just one, since a second device under the same driver may have the same name.
+    if (const auto found = std::ranges::find(handlers, own); found != handlers.end()) {
+        handlers.erase(found);
+    }
+    return handlers;
+}
+
 std::vector<pid_t> find_interrupt_threads(int number, std::string_view handler, const Path& procfs) {
     constexpr std::size_t kShortenedName = 15;
     const auto is_named = [](std::string_view name, std::string_view full) {

@@ -39,6 +39,9 @@ InterruptTable read_interrupts(const Path& procfs = "/proc");
 /// One line, for its handlers and its total. It asks sysfs first, which spares the kernel a walk over every line.
 std::optional<InterruptLine> read_interrupt_line(int number, const Path& sysfs = "/sys", const Path& procfs = "/proc");
 
+/// A line's handlers without this one.
+std::vector<std::string> other_handlers(std::string_view own, std::vector<std::string> handlers);
+
 /// The kernel threads that run this handler: none unless it is threaded, and two where its own thread is forced too.
 std::vector<pid_t> find_interrupt_threads(int number, std::string_view handler, const Path& procfs = "/proc");
 

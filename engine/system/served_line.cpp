@@ -1,4 +1,4 @@
-#include "driver/pci/irq_line.hpp"
+#include "engine/system/served_line.hpp"
 
 #include <fmt/format.h>
 
@@ -16,15 +16,16 @@ constexpr const char* kEffectiveAffinityFile = "effective_affinity_list";
 
 }  // namespace
 
-IrqLine::IrqLine(PciCard card, SystemRoots roots, std::function<std::uint64_t()> own_interrupts)
-    : card_(std::move(card)),
+ServedLine::ServedLine(int number, std::string handler, SystemRoots roots,
+                       std::function<std::uint64_t()> own_interrupts)
+    : handler_(std::move(handler)),
       roots_(std::move(roots)),
-      number_(card_.irq.value_or(0)),
+      number_(number),
       folder_(roots_.procfs / "irq" / std::to_string(number_)),
-      threads_(find_interrupt_threads(number_, irq_handler_name(card_), roots_.procfs)),
+      threads_(find_interrupt_threads(number_, handler_, roots_.procfs)),
       own_interrupts_(std::move(own_interrupts)) {}
 
-IrqLine::~IrqLine() {
+ServedLine::~ServedLine() {
     // What someone else has set since then is theirs to keep.
     if (earlier_affinity_ && wanted_cpu_ && read_cpus(kAffinityFile) == std::to_string(*wanted_cpu_)) {
         write_attribute(folder_ / kAffinityFile, *earlier_affinity_);
@@ -33,7 +34,7 @@ IrqLine::~IrqLine() {
         return;
     }
     // The threads end when the driver lets go, and their numbers may have been reused.
-    const std::vector<pid_t> alive = find_interrupt_threads(number_, irq_handler_name(card_), roots_.procfs);
+    const std::vector<pid_t> alive = find_interrupt_threads(number_, handler_, roots_.procfs);
     for (const auto& [thread, policy, parameters] : earlier_scheduling_) {
         if (std::ranges::find(alive, thread) != alive.end()) {
             sched_setscheduler(thread, policy, &parameters);
@@ -41,7 +42,7 @@ IrqLine::~IrqLine() {
     }
 }
 
-void IrqLine::serve_on(int cpu, int sampler_priority) {
+void ServedLine::serve_on(int cpu, int sampler_priority) {
     wanted_cpu_ = cpu;
     steer_to(cpu);
     wanted_priority_ = std::min(sampler_priority + 1, kHighestPriority);
@@ -55,13 +56,13 @@ void IrqLine::serve_on(int cpu, int sampler_priority) {
     }
 }
 
-void IrqLine::retry_steering() {
+void ServedLine::retry_steering() {
     if (wanted_cpu_ && !affinity_refusal_.empty()) {
         steer_to(*wanted_cpu_);
     }
 }
 
-void IrqLine::steer_to(int cpu) {
+void ServedLine::steer_to(int cpu) {
     affinity_refusal_.clear();
     const std::optional<std::string> affinity = read_cpus(kAffinityFile);
     if (affinity == std::to_string(cpu)) {
@@ -74,17 +75,17 @@ void IrqLine::steer_to(int cpu) {
     }
 }
 
-std::optional<std::string> IrqLine::read_cpus(const char* file) const {
+std::optional<std::string> ServedLine::read_cpus(const char* file) const {
     return read_attribute(folder_ / file);
 }
 
 /// A change takes effect only with the next interrupt, and a wider mask often comes down to one CPU. So either will do.
-bool IrqLine::on_wanted_cpu() const {
+bool ServedLine::on_wanted_cpu() const {
     const std::string wanted = std::to_string(wanted_cpu_.value_or(0));
     return read_cpus(kAffinityFile) == wanted || read_cpus(kEffectiveAffinityFile) == wanted;
 }
 
-std::optional<int> IrqLine::lowest_thread_priority() const {
+std::optional<int> ServedLine::lowest_thread_priority() const {
     std::optional<int> lowest;
     for (const pid_t thread : threads_) {
         if (sched_param parameters{}; sched_getparam(thread, &parameters) == 0) {
@@ -94,29 +95,29 @@ std::optional<int> IrqLine::lowest_thread_priority() const {
     return lowest;
 }
 
-/// The line's count is read before the card's. One interrupt may be on its way from the first to the second, and is
+/// The line's count is read before the device's. One interrupt may be on its way from the first to the second, and is
 /// left out so that a line with no other user shows none.
-void IrqLine::count_others(std::uint64_t line_total) {
+void ServedLine::count_others(std::uint64_t line_total) {
     const auto others = static_cast<std::int64_t>(line_total - own_interrupts_());
     others_at_start_ = others_at_start_.value_or(others);
     others_ = std::max(others_, others - *others_at_start_ - 1);
 }
 
-Value IrqLine::conditions() {
+Value ServedLine::conditions() {
     const std::optional<InterruptLine> line = read_interrupt_line(number_, roots_.sysfs, roots_.procfs);
     if (line) {
         count_others(line->total());
     }
     const bool sees_kernel_threads = read_attribute(roots_.procfs / "2/comm") == "kthreadd";
     return Value::Object{{"number", number_},
-                         {"shared_with", line ? Value(others_on_line(card_, line->handlers)) : Value()},
+                         {"shared_with", line ? Value(other_handlers(handler_, line->handlers)) : Value()},
                          {"threaded", sees_kernel_threads || !threads_.empty() ? Value(!threads_.empty()) : Value()},
                          {"other_interrupts", others_at_start_ ? Value(others_) : Value()},
                          {"affinity", read_cpus(kAffinityFile)},
                          {"thread_priority", lowest_thread_priority()}};
 }
 
-std::vector<std::string> IrqLine::warnings() const {
+std::vector<std::string> ServedLine::warnings() const {
     std::vector<std::string> found;
     if (wanted_cpu_ && !on_wanted_cpu()) {
         found.push_back(fmt::format(
