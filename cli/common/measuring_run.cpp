@@ -133,7 +133,8 @@ const std::string& cut_to_end_of_load(Result& result) {
 }
 
 std::int64_t period_of(const RunPlan& plan) {
-    return plan.options.period_ns.value_or(plan.options.alarm == "pps" ? kSecond : kMillisecond);
+    return plan.options.period_ns.value_or(
+        only_period(plan.options).value_or(plan.options.alarm == "pps" ? kSecond : kMillisecond));
 }
 
 }  // namespace bc635::cli

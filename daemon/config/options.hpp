@@ -22,9 +22,9 @@ struct MeasurementSpec {
 
 /// Everything that flags and the configuration file can say.
 struct Options {
-    MeasureOptions measure{.skip_isolated_cpus = true};  ///< The measurements' defaults.
-    std::vector<MeasurementSpec> measurements;           ///< At least one.
-    std::string clock_measurement;                       ///< The name of one of them.
+    MeasureOptions measure{.skip_isolated_cpus = true, .may_lack_alarms = true};  ///< The measurements' defaults.
+    std::vector<MeasurementSpec> measurements;                                    ///< At least one.
+    std::string clock_measurement;                                                ///< The name of one of them.
     StoreOptions store;
     IncidentOptions incidents;
     ClockOptions clock;

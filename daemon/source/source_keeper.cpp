@@ -1,5 +1,7 @@
 #include "daemon/source/source_keeper.hpp"
 
+#include <fcntl.h>
+
 #include <set>
 #include <utility>
 
@@ -12,11 +14,17 @@ namespace {
 
 constexpr int kMostWaiting = 64;
 constexpr std::int64_t kUpkeepInterval = 500 * kMillisecond;
+/// Each request starts a process.
+constexpr std::int64_t kLoanRequestInterval = 16 * kSecond;
 
 }  // namespace
 
 SourceKeeper::SourceKeeper(const Facilities& facilities, Measuring& measuring)
-    : loop_(facilities.loop), measuring_(measuring), upkeep_(loop_), polling_(loop_) {
+    : loop_(facilities.loop),
+      measuring_(measuring),
+      loan_request_(facilities.folders.run / "loan.wanted"),
+      upkeep_(loop_),
+      polling_(loop_) {
     measuring.use_source({.take_up = [this](AlarmSource& source) { take_up(source); }, .let_go = [this] { stop(); }});
 }
 
@@ -29,6 +37,10 @@ void SourceKeeper::take_up(AlarmSource& source) {
 void SourceKeeper::keep_up() {
     upkeep_.after(kUpkeepInterval, [this] { keep_up(); });
     run(source_->upkeep(), [](const std::exception_ptr&, const Value&) {});
+    if (const std::int64_t now = now_ns(CLOCK_MONOTONIC); now >= next_loan_request_ns_ && source_->wants_loan()) {
+        next_loan_request_ns_ = now + kLoanRequestInterval;
+        open_file(loan_request_, O_WRONLY | O_CREAT, 0600);
+    }
 }
 
 void SourceKeeper::answer(const SourceRequest& kind, const Request& request, const Respond& respond) {

@@ -31,6 +31,8 @@ private:
 
     EventLoop& loop_;
     const Measuring& measuring_;
+    Path loan_request_;
+    std::int64_t next_loan_request_ns_ = 0;
     AlarmSource* source_ = nullptr;
     std::int64_t earlier_faults_ = 0;  ///< Of the sources that reloads have replaced.
     Timer upkeep_;

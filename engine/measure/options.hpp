@@ -26,11 +26,13 @@ struct MeasureOptions {
     std::optional<std::int64_t> stop_at_ns;
     bool trace_mark = false;  ///< Writes each spike to the top-level trace.
     bool skip_isolated_cpus = false;
+    bool may_lack_alarms = false;  ///< A source that has only a clock will do.
     std::int64_t sim_offset_ns = 0;
     double sim_drift_ppm = 0;
     std::string sim_neighbour;               ///< As for the flag; empty for none.
     std::vector<std::string> sim_events;     ///< As for the flag.
     std::int64_t reference_offset_ns = 0;    ///< How far the card's reference leads UTC, in whole seconds.
+    bool reference_offset_given = false;     ///< Otherwise a source may work it out.
     std::vector<std::string> card_settings;  ///< NAME=VALUE, applied before the alarm is set up.
 
     bool names_source() const { return source != "auto"; }

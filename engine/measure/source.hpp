@@ -69,6 +69,9 @@ public:
     /// A warning for that status alone, since it does not bear on the results.
     virtual std::optional<std::string> advice() { return std::nullopt; }
 
+    /// Whether the service's step as root should run again, since its device has returned or gone quiet.
+    virtual bool wants_loan() { return false; }
+
     /// Follows its clock, and must not be updated once the source is gone.
     virtual std::unique_ptr<ClockTracker> track_clock() { return std::make_unique<HostTracker>(); }
     /// Call it every second or so, even while the last errand is under way.

@@ -17,7 +17,8 @@ bool may_serve(const SourceTraits& traits, const MeasureOptions& options) {
     return options.names_source() ? std::ranges::count(traits.names, options.source) > 0 : traits.automatic;
 }
 
-void require_traits(const SourceTraits& traits, const MeasureOptions& options) {
+void require_traits(const SourceType& type, const MeasureOptions& options) {
+    const SourceTraits& traits = type.traits;
     const std::string& name = options.names_source() ? options.source : traits.names.front();
     if (!traits.takes_alarm && options.alarm != "auto") {
         throw bad_input("--alarm {} needs a card, and the source is {}; drop it, or try --source sim", options.alarm,
@@ -25,6 +26,11 @@ void require_traits(const SourceTraits& traits, const MeasureOptions& options) {
     }
     if (!traits.own_device && !options.device.empty()) {
         throw bad_input("the source {} has no PCI address or other device; leave out --device", name);
+    }
+    if (!options.device.empty()) {
+        // Another source may have read it.
+        with_context(options.names_source() ? "--device" : "--device without --source",
+                     [&] { return type.parse_device(options.device); });
     }
     if (!traits.simulated && (!options.sim_neighbour.empty() || !options.sim_events.empty())) {
         throw bad_input("--sim-neighbour and --sim-event need --source sim, and the source is {}", name);
@@ -47,7 +53,7 @@ const SourceTypes& source_types() {
 const SourceType& choose_source(const MeasureOptions& options, const SystemRoots& roots) {
     for (const SourceType* type : source_types()) {
         if (may_serve(type->traits, options) && (options.names_source() || type->is_present(options, roots))) {
-            require_traits(type->traits, options);
+            require_traits(*type, options);
             return *type;
         }
     }
@@ -59,7 +65,7 @@ void check_source_options(const MeasureOptions& options) {
     for (const SourceType* type : source_types()) {
         try {
             if (may_serve(type->traits, options)) {
-                require_traits(type->traits, options);
+                require_traits(*type, options);
                 type->check(options);
                 return;
             }
@@ -70,6 +76,15 @@ void check_source_options(const MeasureOptions& options) {
     if (first_refusal) {
         std::rethrow_exception(first_refusal);
     }
+}
+
+std::optional<std::int64_t> only_period(const MeasureOptions& options) {
+    for (const SourceType* type : source_types()) {
+        if (options.names_source() && may_serve(type->traits, options)) {
+            return type->traits.only_period_ns;
+        }
+    }
+    return std::nullopt;
 }
 
 std::unique_ptr<AlarmSource> open_source(const MeasureOptions& options, const SystemRoots& roots) {

@@ -14,6 +14,8 @@ const SourceTypes& source_types();
 const SourceType& choose_source(const MeasureOptions& options, const SystemRoots& roots = {});
 /// Refuses options that could work on no machine. It does not look at this one.
 void check_source_options(const MeasureOptions& options);
+/// The period of a named source that has only one.
+std::optional<std::int64_t> only_period(const MeasureOptions& options);
 std::unique_ptr<AlarmSource> open_source(const MeasureOptions& options, const SystemRoots& roots = {});
 
 /// Each writes to `options`, which must outlive it. --source, with a choice of `auto` and these:

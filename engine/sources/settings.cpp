@@ -54,10 +54,13 @@ Setting source_setting(MeasureOptions& options, std::string_view help, std::vect
 std::vector<Setting> source_settings(MeasureOptions& options, std::string_view help) {
     std::vector<std::string> names;
     std::vector<Setting> settings{
-        {"device", "BDF", "The card's PCI address, if there are several",
+        {"device", "DEVICE", "The card's PCI address, if there are several; for ptp, also /dev/ptpN or an interface",
          [&options](std::string_view text) { options.device = parse_device(text); }, Setting::Kind::kOnce},
         {"reference-offset", "DURATION", "How far the card's reference leads UTC, such as 37s for TAI",
-         [&options](std::string_view text) { options.reference_offset_ns = parse_reference_offset(text); }}};
+         [&options](std::string_view text) {
+             options.reference_offset_ns = parse_reference_offset(text);
+             options.reference_offset_given = true;
+         }}};
     for (const SourceType* type : source_types()) {
         std::ranges::copy(type->traits.names, std::back_inserter(names));
         append(settings, type->settings(options));

@@ -30,6 +30,13 @@ struct SourceTraits {
     bool takes_phase = false;
     bool takes_alarm = false;
     std::vector<SourceRequest> requests;
+    std::optional<std::int64_t> only_period_ns;
+};
+
+/// A file in sysfs that takes 1 and 0, and cannot be read.
+struct DeviceSwitch {
+    Path file;
+    std::function<bool()> is_on;  ///< It may wait to see.
 };
 
 /// All that can be asked of a kind of source before one is open. It has no state, so several can be open at once.
@@ -53,10 +60,14 @@ public:
     virtual std::string find_device(const MeasureOptions& /*options*/) const { return {}; }
     /// Refuses if it is plain, without taking the device from its present owner, that it could not be opened.
     virtual void check_machine(const MeasureOptions& /*options*/) const {}
+    /// As root, before `prepare_loans`: what must be on for as long as the service runs.
+    virtual std::vector<DeviceSwitch> switches(const MeasureOptions& /*options*/) const { return {}; }
     /// As root, before an unprivileged daemon opens it: prepares the machine, and names the files to lend, in order.
     virtual std::vector<Path> prepare_loans(const MeasureOptions& /*options*/, const Complain& /*complain*/) const {
         return {};
     }
+    /// After those, the files that it may read and must never be able to write.
+    virtual std::vector<Path> read_only_loans(const MeasureOptions& /*options*/) const { return {}; }
 
     virtual std::unique_ptr<AlarmSource> open(const MeasureOptions& options, const SystemRoots& roots) const = 0;
     /// Its time, without alarms or a daemon. It changes nothing on the device.
