@@ -49,6 +49,7 @@ std::string clock_time_text(const TimeAndHost& found) {
     const std::int64_t ahead_ns = time.unix_ns - found.host_ns;
     std::vector<TableRow> rows{{"source", time.source == BC635_SOURCE_HOST ? "the host's clock; no card is in use"
                                           : time.source == BC635_SOURCE_SIMULATED ? "a simulated card"
+                                          : time.source == BC635_SOURCE_PTP       ? "a PTP clock"
                                                                                   : "the card"},
                                {"status", bc635_status_name(time.status)},
                                {"against the source", bound(time.error_ns)},

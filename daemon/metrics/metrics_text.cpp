@@ -172,7 +172,7 @@ void write_clock(MetricsPage& page, const Value& clock, bool simulated) {
     if (clock.is_object()) {
         const std::string labels = label(with_simulated("", simulated), "clock", text_in(clock["source"]));
         page.gauge("clock_status", "1 for the status of the time that applications get.");
-        for (const char* name : {"locked", "holdover", "unsynchronised", "stale"}) {
+        for (const char* name : {"locked", "holdover", "unsynchronised", "stale", "unknown"}) {
             page.flag(label(labels, "status", name), text_in(clock["status"]) == name);
         }
         page.gauge("clock_error_seconds", "That time's error bound, against its source's own clock.");

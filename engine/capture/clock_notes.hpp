@@ -20,8 +20,9 @@ inline std::string bound_text(std::uint64_t ns) {
 
 /// For people: which clock a file's stamps are from.
 inline std::string describe_stamps(const bc635_time& time) {
-    return std::array{"the host's clock, not a card's", "the bc635 card's clock", "a SIMULATED bc635 card's clock"}.at(
-        time.source);
+    return std::array{"the host's clock, not a card's", "the bc635 card's clock", "a SIMULATED bc635 card's clock",
+                      "a PTP clock"}
+        .at(time.source);
 }
 
 /// For programs: the clock's state as KEY=VALUE words. The host's clock read `host_ns` at that time.

@@ -14,10 +14,11 @@ enum bc635_status {
     BC635_STATUS_LOCKED = 0,         /* The source follows its reference. */
     BC635_STATUS_HOLDOVER = 1,       /* It has lost its reference, and runs on. */
     BC635_STATUS_UNSYNCHRONISED = 2, /* It has had none, or is still far from it. */
-    BC635_STATUS_STALE = 3           /* The daemon or the card has stopped; the time is carried forward. */
+    BC635_STATUS_STALE = 3,          /* The daemon or the card has stopped; the time is carried forward. */
+    BC635_STATUS_UNKNOWN = 4         /* The source runs, and does not say whether it follows anything. */
 };
 
-enum bc635_source { BC635_SOURCE_HOST = 0, BC635_SOURCE_CARD = 1, BC635_SOURCE_SIMULATED = 2 };
+enum bc635_source { BC635_SOURCE_HOST = 0, BC635_SOURCE_CARD = 1, BC635_SOURCE_SIMULATED = 2, BC635_SOURCE_PTP = 3 };
 
 #define BC635_ERROR_UNKNOWN UINT64_MAX
 
@@ -51,7 +52,7 @@ BC635_API int bc635_clock_now_unordered(struct bc635_clock* clock, struct bc635_
 /* Takes NULL too. No other thread may be using the clock. */
 BC635_API void bc635_clock_close(struct bc635_clock* clock);
 
-/* "locked", "holdover", "unsynchronised" or "stale"; "host", "card" or "simulated"; "unknown" for any other value. */
+/* "locked", "holdover", "unsynchronised" or "stale"; "host", "card", "simulated" or "ptp"; else "unknown". */
 BC635_API const char* bc635_status_name(int status);
 BC635_API const char* bc635_source_name(int source);
 

@@ -82,6 +82,6 @@ const char* bc635_status_name(int status) {
 }
 
 const char* bc635_source_name(int source) {
-    constexpr std::array kNames{"host", "card", "simulated"};
+    constexpr std::array kNames{"host", "card", "simulated", "ptp"};
     return source >= 0 && source < std::ssize(kNames) ? kNames[source] : "unknown";
 }
