@@ -11,6 +11,7 @@ namespace bc635 {
 SourceTypes list_sources() {
     SourceTypes types;
     BC635_SOURCE(add_pci_card);
+    BC635_SOURCE(add_ptp_clock);
     BC635_SOURCE(add_host_timer);
     BC635_SOURCE(add_simulated_card);
     return types;

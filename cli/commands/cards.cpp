@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analysis/views/figures.hpp"
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
+#include "engine/ptp/ptp_device.hpp"
 #include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -17,6 +20,7 @@ Value describe_pci_card(const PciCard& card) {
     const std::optional<CardOwner> owner = card_owner(card);
     const std::optional<IommuGroup> group = iommu_group(card);
     return Value::Object{
+        {"kind", "card"},
         {"slot", card.address},
         {"generation", card.generation == Generation::kV2 ? "V2" : "V1"},
         {"revision", card.revision},
@@ -53,15 +57,49 @@ std::string pci_cards_text(const Value& cards) {
     return format_table(rows, "l", 2) + problems;
 }
 
+std::string ptp_clocks_text(const Value::Array& clocks) {
+    std::vector<TableRow> rows{{"PTP clock", "slot", "driver", "interfaces", "IRQ", "shared with"}};
+    std::string abilities = "\n";
+    for (const Value& clock : clocks) {
+        TableRow& row = rows.emplace_back();
+        for (const char* key : {"device", "slot", "driver", "interfaces", "irq", "shared_with"}) {
+            row.push_back(clock[key].is_null() ? "-" : condition_text(key, clock[key]));
+        }
+        abilities += fmt::format("{} {}\n", row.front(), printable(clock["abilities"].as_string()));
+    }
+    return clocks.empty() ? "" : "\n" + format_table(rows, "l", 2) + abilities;
+}
+
+/// A card's own clock is part of its entry, and any other has one of its own.
+Value cards_and_clocks(const Value::Array& cards, const Value::Array& clocks) {
+    Value::Array all = cards;
+    for (Value& card : all) {
+        card.set("ptp", nullptr);
+    }
+    for (const Value& clock : clocks) {
+        const auto card = std::ranges::find_if(
+            all, [&](const Value& one) { return one["kind"] == Value("card") && one["slot"] == clock["slot"]; });
+        if (card == all.end()) {
+            all.push_back(clock);
+        } else {
+            card->set("ptp", clock);
+        }
+    }
+    return all;
+}
+
 }  // namespace
 
 Command cards_command(const Context& context) {
-    Command command{.name = "cards", .help = "List the cards, with their drivers, IRQs and owners"};
+    Command command{.name = "cards", .help = "List the cards and PTP clocks, with their drivers, IRQs and owners"};
     command.run = [&context] {
-        const Value cards = mapped(find_cards(), describe_pci_card);
-        print(context.json            ? to_indented_json(cards)
-              : cards.items().empty() ? "No cards. '--source sim' simulates one, and '--source host' needs none.\n"
-                                      : pci_cards_text(cards));
+        const Value::Array cards = mapped(find_cards(), describe_pci_card);
+        const Value::Array clocks =
+            mapped(list_ptp_devices(), [](const PtpDevice& device) { return describe_ptp_device(device); });
+        const std::string cards_text = cards.empty()
+                                           ? "No cards. '--source sim' simulates one, and '--source host' needs none.\n"
+                                           : pci_cards_text(cards);
+        print(context.json ? to_indented_json(cards_and_clocks(cards, clocks)) : cards_text + ptp_clocks_text(clocks));
         return kExitDone;
     };
     return command;

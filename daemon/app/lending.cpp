@@ -56,8 +56,15 @@ void lend_all(const Options& options, Loans& loans) {
         traced += measure.spike_ns ? 1 : 0;
         try {
             const auto complain = [](const std::string& text) { log_line(LogLevel::kError, text); };
-            for (const Path& file : choose_source(measure).prepare_loans(measure, complain)) {
+            const SourceType& source = choose_source(measure);
+            for (const DeviceSwitch& needed : source.switches(measure)) {
+                loans.switch_on(needed.file, needed.is_on);
+            }
+            for (const Path& file : source.prepare_loans(measure, complain)) {
                 loans.lend_file(file);
+            }
+            for (const Path& file : source.read_only_loans(measure)) {
+                loans.lend_for_reading(file);
             }
         } catch (const Error& error) {
             log(LogLevel::kDebug, "{}", error.what());

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "daemon/app/access_list.hpp"
 #include "daemon/log/log.hpp"
 #include "engine/trace/tracer.hpp"
 #include "libbc635/base/errors.hpp"
@@ -49,6 +50,14 @@ bool put_back(const Value& loan, bool daemon_was_killed) {
         return remove(path.c_str()) == 0 || errno == ENOENT;
     }
     const Pinned file(path);
+    if (loan["switch"] == Value(true)) {
+        return !file.fd || loan["inode"] != file.status.st_ino || write_attribute(file.handle(), "0");
+    }
+    if (loan["reader"].is_integer()) {
+        return !file.fd || loan["inode"] != file.status.st_ino ||
+               (remove_reader(file.handle(), loan["reader"].as_integer()) &&
+                chmod(file.handle().c_str(), loan["mode"].as_integer()) == 0);
+    }
     const auto mode = static_cast<mode_t>(loan["mode"].as_integer());
     // A file that has gone, or that somebody has replaced or given away since, is no longer on loan.
     if (!file.fd || loan["inode"] != file.status.st_ino || loan["borrower"] != file.status.st_uid ||
@@ -106,6 +115,29 @@ void Loans::lend_file(const Path& file) {
     std::error_code missing;
     const Path real = std::filesystem::canonical(file, missing);
     change(real, real, borrower_, 0);
+}
+
+void Loans::lend_for_reading(const Path& file) {
+    wanted_.insert(file);
+    const Pinned pinned(file);
+    if (!pinned.fd || names_user(pinned.handle(), borrower_)) {
+        return;
+    }
+    const Value loan =
+        Value::Object{{"inode", pinned.status.st_ino}, {"mode", pinned.status.st_mode}, {"reader", borrower_}};
+    const bool done = note(file, loan) && add_reader(pinned.handle(), borrower_);
+    warn_unless(done, "lend", file);
+    if (done) {
+        log(LogLevel::kInfo, "lent {} for reading", file.native());
+    }
+}
+
+void Loans::switch_on(const Path& file, const std::function<bool()>& is_on) {
+    const Pinned pinned(file);
+    const Value loan = Value::Object{{"inode", pinned.status.st_ino}, {"switch", true}, {"path", file.native()}};
+    if (pinned.fd && (std::ranges::count(loans_, loan) > 0 || !is_on())) {
+        warn_unless(note(file, loan) && write_attribute(pinned.handle(), "1"), "turn on", file);
+    }
 }
 
 void Loans::lend_socket(const Path& socket, const Path& second_name) {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "driver/clock/card_tracker.hpp"
+#include "engine/clock/named_offset.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::daemon {
@@ -30,7 +31,11 @@ std::optional<Withholding> why_withhold(const ClockModel& model, const HostMomen
     if (time.status == BC635_STATUS_STALE) {
         return {{"stale", "the card gives no readings"}};
     }
-    if (time.status != BC635_STATUS_LOCKED) {
+    // A PTP clock cannot say that it is locked, so whoever names one for chrony vouches for it.
+    if (time.status == BC635_STATUS_UNKNOWN && !scale_is_sure) {
+        return {{"time_scale", kUnknownScale}};
+    }
+    if (time.status != BC635_STATUS_LOCKED && time.status != BC635_STATUS_UNKNOWN) {
         return {{"unlocked", "the card is not locked to its reference; check its timing mode and its input"}};
     }
     if (!scale_is_sure) {

@@ -82,7 +82,7 @@ std::optional<std::int64_t> ClockService::host_offset_ns() const {
 }
 
 std::optional<NamedOffset> ClockService::named_offset() const {
-    return name_offset(host_offset_ns().value_or(0), reference_offset_ns_);
+    return name_offset(host_offset_ns().value_or(0), lead_ns());
 }
 
 void ClockService::add_status(Value& status) {
@@ -98,12 +98,16 @@ void ClockService::add_status(Value& status) {
                                       {"utc_error_ns", clock["utc_error_ns"]},
                                       {"host_offset_ns", host_offset_ns()},
                                       {"offset_matches", named ? Value(named->matches) : Value()},
+                                      {"reference_offset_ns", lead_ns() == 0 ? Value() : Value(lead_ns())},
                                       {"step_count", clock["step_count"]},
                                       {"leap", clock["leap"]},
                                       {"gain_ppm", std::round(model_.gain * 1e9) / 1e3},
                                       {"surprises", tracker_->surprises()},
                                       {"counter", counter_ == CounterKind::kCpu ? "cpu" : "portable"}});
     add_warning(status, page_error_);
+    if (model_.status == BC635_STATUS_UNKNOWN && !scale_is_sure()) {
+        add_warning(status, kUnknownScale);
+    }
 }
 
 void ClockService::stop() {

@@ -37,6 +37,7 @@ public:
     void stop() override;
 
 private:
+    std::int64_t lead_ns() const { return reference_offset_ns_ + (tracker_ ? tracker_->guessed_lead_ns() : 0); }
     void publish();
     void tick();
 

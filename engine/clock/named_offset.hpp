@@ -12,6 +12,11 @@ struct NamedOffset {
     std::string advice;   ///< A sentence with the offset, its name and what corrects it.
 };
 
+inline constexpr const char* kUnknownScale =
+    "by the host's clock, the PTP clock keeps neither UTC nor TAI; if it is right, set reference_offset to its lead "
+    "over "
+    "UTC, such as \"0s\" or \"37s\"";
+
 /// TAI less UTC, in seconds: the kernel's figure if a time daemon has set it, and otherwise that of 2017 onwards.
 std::int64_t tai_lead_s() noexcept;
 

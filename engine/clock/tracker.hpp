@@ -21,6 +21,8 @@ public:
     virtual ClockModel update() = 0;
     /// False while the way from the device's time to UTC rests on a guess.
     virtual bool scale_is_sure() const { return true; }
+    /// What it takes off the device's time for a time scale that it has worked out, beyond any reference offset.
+    virtual std::int64_t guessed_lead_ns() const { return 0; }
     std::uint64_t surprises() const noexcept { return estimator_.surprises(); }
     /// Takes over what was known of the same clock, before its source was opened anew.
     void continue_from(const ClockTracker& earlier) { *this = earlier; }

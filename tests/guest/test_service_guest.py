@@ -453,3 +453,30 @@ def test_the_other_drivers_work_under_the_unit(service, source, driver):
     finally:
         service.guest.run("systemctl stop bc635d")
         service.guest.run("modprobe uio_bc635 && bc635ctl bind uio")
+
+
+def test_a_ptp_clock_is_lent_for_reading_and_root_turns_its_pulse_on(service):
+    guest = service.guest
+    guest.bind("uio_bc635")
+    as_service = "/usr/bin/setpriv --reuid bc635 --regid bc635 --clear-groups"
+    chronyd = start_chronyd(guest, "/run/chrony/bc635.sock")
+    service.start('source = "ptp"\ndevice = "/dev/ptp0"\nchrony_sock = "/run/chrony/bc635.sock"\n'
+                  "allow_simulated_time = true\n")
+    service.await_samples(1)
+    status = service.status()
+    assert guest.json("histogram")["conditions"]["irq"]["thread_priority"] == 81
+    assert guest.read(f"/proc/irq/{guest.irq}/smp_affinity_list") == "1\n"
+    assert f"CapBnd:\t{1 << 23 | 1 << 13:016x}" in guest.read(f"/proc/{status['pid']}/status")
+    guest.run(f"{as_service} sh -c ': </dev/ptp0 && ! (: <>/dev/ptp0) && ! chmod 666 /dev/ptp0'")
+    wait_for(lambda: service.status()["chrony"]["sent"], "a sample for chrony", 60)
+
+    # The daemon asks for a clock that has returned.
+    guest.unbind()
+    wait_for(lambda: service.status()["ptp"]["lost_because"], "the removal", 60)
+    guest.bind("uio_bc635")
+    service.await_samples(1)
+    guest.run("systemctl stop bc635d")
+    assert guest.card.state()["mask"] == 0
+    assert service.access("/dev/ptp0", "/dev/pps0") == ["root:root 600"] * 2
+    guest.run(f"! {as_service} sh -c ': </dev/ptp0'")
+    chronyd.stop()

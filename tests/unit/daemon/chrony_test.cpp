@@ -43,6 +43,8 @@ TEST(Chrony, EachReasonToWithholdIsNamed) {
     EXPECT_EQ(reason([](ClockModel& model) { model.source = BC635_SOURCE_SIMULATED; }), "simulated");
     EXPECT_EQ(reason([](ClockModel& model) { model.fresh_until_raw_ns = 0; }), "stale");
     EXPECT_EQ(reason([](ClockModel& model) { model.status = BC635_STATUS_HOLDOVER; }), "unlocked");
+    EXPECT_EQ(reason([](ClockModel& model) { model.status = BC635_STATUS_UNKNOWN; }), "sent");
+    EXPECT_EQ(reason([](ClockModel& model) { model.status = BC635_STATUS_UNKNOWN; }, false), "time_scale");
     EXPECT_EQ(reason([](ClockModel& model) { model.unix_ns -= 365 * kDay; }), "wrong_year");
     EXPECT_EQ(reason([](ClockModel& model) { model.leap = {model.unix_ns + kSecond, 1}; }), "leap_second");
     EXPECT_EQ(reason([](ClockModel& model) { model.error_ns = 200'000; }), "imprecise");
