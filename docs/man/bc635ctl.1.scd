@@ -57,10 +57,12 @@ Every command takes these:
 	Where alarms come from. *uio*, *vfio* and *uio-generic* are the card,
 	through uio_bc635, vfio-pci and uio_pci_generic. *poll* is the card without
 	an interrupt, *host* the machine's own timer, and *sim* a simulated card.
+	*ptp* is a PTP hardware clock, and its pulse per second.
 	The default, *auto*, is the card, or *host* if there is none.
 
-*--device* _BDF_
-	The card's PCI address, if there are several.
+*--device* _DEVICE_
+	The card's PCI address, if there are several. For *ptp*, also /dev/ptpN or
+	an interface.
 
 *--alarm* *auto*|*heartbeat*|*strobe*|*pps*
 	The card's alarm. The heartbeat and the strobe drive its output pins.
@@ -401,7 +403,7 @@ nothing.
 
 ## cards
 
-List the cards, with their drivers, IRQs and owners.
+List the cards and PTP clocks, with their drivers, IRQs and owners.
 
 ## bind SOURCE
 

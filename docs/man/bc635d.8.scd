@@ -54,7 +54,7 @@ Each flag below overrides the key of the same name, which *bc635d.toml*(5)
 explains.
 
 What to measure
-	*--source* _SOURCE_, *--device* _BDF_, *--alarm* _ALARM_,
+	*--source* _SOURCE_, *--device* _DEVICE_, *--alarm* _ALARM_,
 	*--period* _DURATION_, *--phase* _DURATION_, *--cpus* _LIST_,
 	*--priority* _N_, *--idle-limit* _DURATION_, *--spike* _DURATION_,
 	*--stages*, *--strict*, *--label* _TEXT_, *--reference-offset* _DURATION_,

@@ -26,11 +26,13 @@ sudo systemctl reload bc635d
 # WHAT TO MEASURE
 
 *source* = "auto"
-	Where alarms come from: auto, uio, vfio, uio-generic, poll, host or sim.
+	Where alarms come from: auto, uio, vfio, uio-generic, poll, ptp, host or
+	sim.
 	Auto is the card, or the machine's own timer if there is none.
 
 *device*
-	The card's PCI address, if there are several.
+	The card's PCI address, if there are several. For ptp, also /dev/ptpN or an
+	interface.
 
 *alarm* = "auto"
 	The card's alarm: auto, heartbeat, strobe or pps. The heartbeat and the
@@ -84,7 +86,8 @@ sudo systemctl reload bc635d
 
 *reference_offset* = "0s"
 	How far the card's reference leads UTC, in whole seconds, such as "37s" for
-	TAI. It is taken off the card's time.
+	TAI. It is taken off the card's time. If it is not set, a PTP clock is taken
+	to keep UTC or TAI, whichever fits the host's time.
 
 *card*
 	A table of settings, applied in order at the start and when the card returns

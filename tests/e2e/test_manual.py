@@ -102,7 +102,7 @@ def test_completion_knows_commands_and_flags(complete):
 
 
 def test_completion_knows_values(complete):
-    assert complete("bc635d --source ") == {"auto", "uio", "vfio", "uio-generic", "poll", "host", "sim"}
+    assert complete("bc635d --source ") == {"auto", "uio", "vfio", "uio-generic", "poll", "ptp", "host", "sim"}
     assert complete("bc635d --log-level ") == {"debug", "info", "warning", "error"}
     assert complete("bc635ctl measure --alarm=h") == {"heartbeat"}
     assert complete("bc635ctl bind ") == {"uio", "vfio", "uio-generic", "none", "default"}

@@ -3,7 +3,7 @@ from rig import KERNELS, fetch_kernel, why_unusable
 from rig.initramfs import build_driver
 from rig.kernels import unpacked
 
-for package in ("chrony", "prometheus", "rtla", "udev"):
+for package in ("chrony", "pps-tools", "prometheus", "rtla", "udev"):
     unpacked(package)
 if not why_unusable():
     for name in KERNELS:
