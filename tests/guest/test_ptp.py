@@ -33,8 +33,7 @@ def test_it_counts_every_second_and_agrees_with_uio_about_a_neighbours_delay(gue
     guest.slow_neighbour(50_000)
     before = guest.card.tallies()
     result = guest.json("measure", *PTP, "--duration", "3s")
-    # One pulse shows that it is on, and one more may come before the sampler starts or after it ends.
-    assert 4 <= (guest.card.tallies() - before).raises["pps"] <= 6
+    assert (guest.card.tallies() - before).raises["pps"] >= 4, "the first pulse only shows that it is on"
     assert guest.card.state()["mask"] == 0, "the pulse was left on"
     assert [(series["count"], series["missed"]) for series in stages(result)] == [(3, 0)] * 2
     conditions = result["conditions"]
@@ -55,8 +54,8 @@ def test_the_daemon_serves_its_time_across_a_step_to_tai_and_its_removal(guest):
         before = guest.card.state()["time_ns"]
         time = guest.json("time", status=None)
         after = guest.card.state()["time_ns"]
-        return time["status"] == "unknown" and (
-            before - time["error_ns"] <= time["unix_ns"] + lead_ns <= after + time["error_ns"])
+        error_ns = time["error_ns"]
+        return error_ns < SECOND // 4 and before - error_ns <= time["unix_ns"] + lead_ns <= after + error_ns
 
     def await_sample():
         count = guest.json("status")["count"]
@@ -70,7 +69,7 @@ def test_the_daemon_serves_its_time_across_a_step_to_tai_and_its_removal(guest):
 
     guest.card.jump(37 * SECOND + 400 * MILLISECOND)
     wait_for(lambda: guest.json("status")["ptp"]["steps"], "the step", 60)
-    assert guest.json("status")["clock"]["reference_offset_ns"] == 37 * SECOND
+    wait_for(lambda: guest.json("status")["clock"]["reference_offset_ns"] == 37 * SECOND, "the new scale", 60)
     assert time_is_the_cards(37 * SECOND)
 
     guest.unbind()

@@ -15,6 +15,17 @@ static int plain_settime(struct ptp_clock_info *info, const struct timespec64 *t
 	return -EOPNOTSUPP;
 }
 
+/* The PTP core calls these without asking whether they exist. */
+static int plain_adjtime(struct ptp_clock_info *info, s64 delta)
+{
+	return -EOPNOTSUPP;
+}
+
+static int plain_adjfine(struct ptp_clock_info *info, long scaled_ppm)
+{
+	return -EOPNOTSUPP;
+}
+
 static int plain_enable(struct ptp_clock_info *info, struct ptp_clock_request *request, int on)
 {
 	return 0;
@@ -26,6 +37,8 @@ static struct ptp_clock_info plain_info = {
 	.pps = 1,
 	.gettime64 = plain_gettime,
 	.settime64 = plain_settime,
+	.adjtime = plain_adjtime,
+	.adjfine = plain_adjfine,
 	.enable = plain_enable,
 };
 static struct ptp_clock *plain;
