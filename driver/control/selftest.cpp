@@ -199,6 +199,9 @@ private:
     }
 
     Finding masked_status() {
+        if (bus().conditions()["ptp_pulse"] == Value(true)) {
+            return {"skip", "the PTP clock's pulse is on, so uio_bc635 keeps the 1PPS unmasked"};
+        }
         card_->disable_interrupt(interrupt_bit::kPps);
         bus().write(Register::kIntStat, interrupt_bit::kPps);
         const std::int64_t deadline_ns = bus().clock().raw_ns() + kOverASecond;

@@ -46,6 +46,13 @@ struct Trial {
     Value report;
 };
 
+TEST(Selftest, DoesNotBlameTheCardForAStatusThatThePtpClockTakes) {
+    Trial trial({.behaviour = {.status_sets_while_masked = false}});
+    trial.machine.conditions.set("ptp_pulse", true);
+    trial.run();
+    EXPECT_TRUE(trial.finding("masked-status").starts_with("skip: the PTP clock's pulse is on"));
+}
+
 TEST(Selftest, PassesAndLeavesTheCardAsItWasEvenIfInterrupted) {
     for (const model::Options& options :
          {model::Options{},

@@ -55,6 +55,7 @@ struct Machine final : HostClock {
     std::int64_t oversleep_ns = 0;
     std::int64_t stall_ns = 0;  ///< Holds up the next wake-up.
     std::optional<Wake> upset;  ///< Ends the next wait at once.
+    Value conditions = Value::Object{};
     std::function<void(Register)> before_write;
     model::CardModel card;
 };
@@ -68,6 +69,7 @@ public:
 
     const TransportInfo& info() const noexcept override { return info_; }
     HostClock& clock() noexcept override { return machine_; }
+    Value conditions() override { return machine_.conditions; }
 
     std::uint32_t read(Register which) noexcept override {
         return bus().read_register(static_cast<std::uint32_t>(which));
