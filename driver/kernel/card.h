@@ -41,6 +41,7 @@ struct bc635_card {
 	struct bc635_shared *shared;
 	struct uio_info uio;
 	struct ptp_clock_info ptp_info;
+	struct ptp_pin_desc event_pin;
 	struct ptp_clock *ptp;
 
 	struct mutex open_lock;		/* orders open, release, enabling and removal */
@@ -55,6 +56,7 @@ struct bc635_card {
 	/* From the handler to the work, which may wait for clock_lock. */
 	DECLARE_KFIFO(events, struct bc635_latch, 64);
 	struct work_struct event_work;
+	struct delayed_work retry_work;	/* while a source of the PTP clock is stuck */
 
 	raw_spinlock_t lock;		/* for the card's one latch, and the rest */
 	bool removed;			/* set under open_lock as well */
@@ -76,6 +78,7 @@ int bc635_set_on_line(struct bc635_card *card, bool wanted);
 /* interrupt.c */
 irqreturn_t bc635_interrupt(int irq, void *data);
 int bc635_command(struct uio_info *uio, s32 command);
+void bc635_unstick(struct bc635_card *card, u32 sources);
 void bc635_serve(struct bc635_card *card, u32 sources);
 void bc635_latch_for_ptp(struct bc635_card *card, struct bc635_latch *latch,
 			 struct ptp_system_timestamp *sts);
@@ -90,5 +93,8 @@ int bc635_enable(struct ptp_clock_info *info, struct ptp_clock_request *request,
 		 int on);
 void bc635_set_ptp_sources(struct bc635_card *card, u32 sources);
 void bc635_take_event(struct bc635_card *card);
+void bc635_retry_stuck(struct work_struct *work);
+int bc635_verify_pin(struct ptp_clock_info *info, unsigned int pin,
+		     enum ptp_pin_function function, unsigned int channel);
 
 #endif

@@ -150,6 +150,7 @@ static const struct ptp_clock_info bc635_ptp_info = {
 	.pps = 1,
 	.n_ext_ts = 1,
 	.n_per_out = 1,
+	.n_pins = 1,
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
 	.supported_extts_flags = PTP_RISING_EDGE | PTP_FALLING_EDGE | PTP_STRICT_FLAGS,
 #endif
@@ -158,6 +159,7 @@ static const struct ptp_clock_info bc635_ptp_info = {
 	.adjtime = bc635_adjtime,
 	.adjfine = bc635_adjfine,
 	.enable = bc635_enable,
+	.verify = bc635_verify_pin,
 };
 
 int bc635_clock_set_scale(struct bc635_card *card)
@@ -184,6 +186,8 @@ int bc635_clock_set_scale(struct bc635_card *card)
 int bc635_clock_register(struct bc635_card *card)
 {
 	card->ptp_info = bc635_ptp_info;
+	card->event_pin = (struct ptp_pin_desc){ .name = "event1", .func = PTP_PF_EXTTS };
+	card->ptp_info.pin_config = &card->event_pin;
 	card->ptp = ptp_clock_register(&card->ptp_info, &card->pdev->dev);
 	return PTR_ERR_OR_ZERO(card->ptp);
 }

@@ -234,6 +234,7 @@ static int bc635_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	raw_spin_lock_init(&card->lock);
 	INIT_KFIFO(card->events);
 	INIT_WORK(&card->event_work, bc635_report_events);
+	INIT_DELAYED_WORK(&card->retry_work, bc635_retry_stuck);
 	pci_set_drvdata(pdev, card);
 
 	bc635_mask_early(pdev);
@@ -263,6 +264,7 @@ static void bc635_remove(struct pci_dev *pdev)
 
 	bc635_stop(card, true);
 	cancel_work_sync(&card->event_work);
+	cancel_delayed_work_sync(&card->retry_work);
 	uio_unregister_device(&card->uio);
 	if (card->ptp)
 		ptp_clock_unregister(card->ptp);

@@ -160,6 +160,8 @@ irqreturn_t bc635_interrupt(int irq, void *data)
 		ptp_clock_event(card->ptp, &pulse);
 	if (for_ptp & BC635_SOURCE_EVENT)
 		schedule_work(&card->event_work);
+	if (stuck & for_ptp)
+		schedule_delayed_work(&card->retry_work, HZ);
 	if (stuck)
 		dev_warn_ratelimited(&card->pdev->dev,
 				     "interrupt status %#x will not clear, or sets too fast; masked it\n",
@@ -167,19 +169,24 @@ irqreturn_t bc635_interrupt(int irq, void *data)
 	return IRQ_RETVAL(passes || repaired);
 }
 
-/*
- * A stuck source gets another chance here, if it clears now. The caller holds
- * card->lock, unless the card has no other user yet.
- */
-void bc635_serve(struct bc635_card *card, u32 sources)
+/* Those that are stuck are unmasked, if they clear now. The caller holds card->lock. */
+void bc635_unstick(struct bc635_card *card, u32 sources)
 {
-	if (card->stuck) {
-		writel(card->stuck, card->registers + BC635_INTSTAT);
-		card->stuck = bc635_pending(card, card->stuck);
+	u32 stuck = card->stuck & sources;
+
+	if (stuck) {
+		writel(stuck, card->registers + BC635_INTSTAT);
+		card->stuck &= ~stuck | bc635_pending(card, stuck);
 	}
 	memset(card->repeats, 0, sizeof(card->repeats));
-	card->served = sources;
 	bc635_write_mask(card);
+}
+
+/* The caller holds card->lock, unless the card has no other user yet. */
+void bc635_serve(struct bc635_card *card, u32 sources)
+{
+	card->served = sources;
+	bc635_unstick(card, BC635_SOURCES);
 }
 
 void bc635_latch_for_ptp(struct bc635_card *card, struct bc635_latch *latch,

@@ -44,6 +44,34 @@ void bc635_take_event(struct bc635_card *card)
 	card->last_event = event;
 }
 
+/* The PTP clock's users ask for a signal only once. */
+void bc635_retry_stuck(struct work_struct *work)
+{
+	struct bc635_card *card = container_of(work, struct bc635_card, retry_work.work);
+	u32 stuck;
+
+	raw_spin_lock_irq(&card->lock);
+	stuck = card->stuck & card->ptp_sources;
+	if (stuck)
+		bc635_unstick(card, stuck);
+	/* The lockout would keep an old edge, in place of the next. */
+	if (stuck & BC635_SOURCE_EVENT) {
+		bc635_read_event(card, &card->last_event);
+		writel(0, card->registers + BC635_UNLOCK);
+	}
+	stuck &= card->stuck;
+	raw_spin_unlock_irq(&card->lock);
+	if (stuck)
+		schedule_delayed_work(&card->retry_work, HZ);
+}
+
+/* The pin has only one use, but chrony will not start unless it can choose that. */
+int bc635_verify_pin(struct ptp_clock_info *info, unsigned int pin,
+		     enum ptp_pin_function function, unsigned int channel)
+{
+	return function == PTP_PF_NONE || function == PTP_PF_EXTTS ? 0 : -EOPNOTSUPP;
+}
+
 /* The caller holds open_lock and card->lock. */
 void bc635_set_ptp_sources(struct bc635_card *card, u32 sources)
 {
@@ -133,6 +161,8 @@ int bc635_enable(struct ptp_clock_info *info, struct ptp_clock_request *request,
 		raw_spin_lock_irq(&card->lock);
 		bc635_set_ptp_sources(card, on ? card->ptp_sources | source :
 						 card->ptp_sources & ~source);
+		if (card->stuck & card->ptp_sources)
+			schedule_delayed_work(&card->retry_work, HZ);
 		raw_spin_unlock_irq(&card->lock);
 		bc635_set_on_line(card, card->open || card->ptp_sources);
 	}

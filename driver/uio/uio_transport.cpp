@@ -111,8 +111,12 @@ public:
 
     Value conditions() override {
         const int index = shared_->ptp_index;
-        return Value::Object{{"ptp_clock", index < 0 ? Value() : Value(fmt::format("/dev/ptp{}", index))},
-                             {"ptp_waits", ring_.ptp_waits()}};
+        Value conditions = Value::Object{{"ptp_clock", index < 0 ? Value() : Value(fmt::format("/dev/ptp{}", index))},
+                                         {"ptp_waits", ring_.ptp_waits()}};
+        if ((load_shared(shared_->ptp_sources) & interrupt_bit::kPps) != 0) {
+            conditions.set("ptp_pulse", true);
+        }
+        return conditions;
     }
 
     std::vector<std::string> warnings() override {
@@ -127,7 +131,12 @@ public:
                 "something else unmasked one of the card's interrupts, which flooded the line until uio_bc635 masked "
                 "it again; stop whatever else writes to the card");
         }
-        if (const std::uint32_t stuck = load_shared(shared_->stuck); stuck != 0) {
+        if ((load_shared(shared_->stuck) & kEventSource) != 0) {
+            all.emplace_back(
+                "the event input's status would not clear, or its edges came too fast, so uio_bc635 masked it for a "
+                "time, and the PTP clock lost time stamps; check the signal on that input");
+        }
+        if (const std::uint32_t stuck = load_shared(shared_->stuck) & kAlarmSources; stuck != 0) {
             all.push_back(fmt::format(
                 "the card's interrupt status {:#04x} would not clear, or set faster than it could be served, so "
                 "uio_bc635 masked it to save the line; try a longer period, or another --alarm",

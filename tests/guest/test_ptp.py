@@ -18,7 +18,8 @@ PTP = ("--source", "ptp", "--device", "/dev/ptp0")
 def guest(boot):
     """The first assembly takes the other edge than all later cards."""
     guest = boot(Machine("6.12", Card("v1-12043", disintx=False),
-                         programs=("ts2phc", unpacked("pps-tools") / "usr/bin/ppstest")))
+                         programs=("ts2phc", unpacked("pps-tools") / "usr/bin/ppstest",
+                                   unpacked("chrony") / "usr/sbin/chronyd")))
     guest.bind("uio_bc635")
     return guest
 
@@ -46,7 +47,7 @@ def test_it_counts_every_second_and_agrees_with_uio_about_a_neighbours_delay(gue
                                "--duration", "600ms"))[0]
     print(irq["min_ns"], user["min_ns"], by_uio["min_ns"], conditions["due_uncertainty_ns"])
     assert 50 * MILLISECOND - conditions["due_uncertainty_ns"] <= irq["min_ns"] < user["min_ns"]
-    assert abs(irq["min_ns"] - by_uio["min_ns"]) < 25 * MILLISECOND
+    assert abs(irq["min_ns"] - by_uio["min_ns"]) < 5 * MILLISECOND + conditions["due_uncertainty_ns"]
 
 
 def test_the_daemon_serves_its_time_across_a_step_to_tai_and_its_removal(guest):
@@ -87,13 +88,14 @@ def test_the_daemon_serves_its_time_across_a_step_to_tai_and_its_removal(guest):
     assert guest.card.state()["mask"] == 0, "the pulse of the new clock was left on"
 
 
-def test_ppstest_and_ts2phc_work_beside_a_measurement(guest):
+def test_ppstest_ts2phc_and_chrony_work_beside_a_measurement(guest):
     control = guest.card.state()["control"]
     guest.write(f"{CLOCK}/pps_enable", "1")
     ppstest = guest.start("exec ppstest /dev/pps0")
     guest.ctl("card", "time")
     guest.write("/tmp/ts2phc.cfg", "[global]\nfree_running 1\n[/dev/ptp0]\nts2phc.extts_polarity rising\n")
-    ts2phc = guest.start("exec ts2phc -f /tmp/ts2phc.cfg -s generic -m -q -l 7")
+    # As its source, the clock is asked for its periodic output.
+    ts2phc = guest.start("exec ts2phc -f /tmp/ts2phc.cfg -s /dev/ptp0 -m -q -l 7")
     wait_for(lambda: guest.card.state()["mask"] == PPS_BIT | EVENT_BIT, "ts2phc to take the input", 60)
     assert "ts2phc" in guest.ctl("card", "events", "--duration", "1s", status=3).stderr
 
@@ -107,14 +109,39 @@ def test_ppstest_and_ts2phc_work_beside_a_measurement(guest):
     daemon.stop()
     assert (guest.card.state()["mask"], guest.card.state()["control"]) == (PPS_BIT, control)
 
+    # With -x it sets no clock, and with `local` it takes pulses without a source for the seconds.
+    chronyd = guest.start("exec chronyd -x -d -u root 'port 0' 'cmdport 0' local 'logdir /tmp' 'log refclocks' "
+                          "'pidfile /tmp/chronyd.pid' 'refclock PPS /dev/pps0 refid PULS noselect' "
+                          "'refclock PHC /dev/ptp0:extpps refid EDGE dpoll -3 noselect'")
+
+    def chrony_has_both():
+        assert not chronyd.poll(0.2), chronyd.log
+        guest.card.inject_event("rising")
+        samples = guest.run("cat /tmp/refclocks.log", status=None).stdout
+        return "PULS" in samples and "EDGE" in samples
+    wait_for(chrony_has_both, "chrony's samples", 60)
+    chronyd.stop()
     wait_for(lambda: len(re.findall("assert", ppstest.log)) >= 2, "two pulses", 60)
     assert re.findall(r"assert [\d.]+, sequence: (\d+)", ppstest.log)[0] != "0"
-    # A pulse that was on stays on.
-    guest.ctl("measure", *PTP, "--duration", "1s")
     assert guest.card.state()["mask"] == PPS_BIT
 
 
 def test_a_status_that_will_not_clear_is_masked_until_it_does(guest):
+    guest.ctl("card", "time")
+    guest.write(f"{CLOCK}/extts_enable", "0 1")
+    guest.card.behave(stuck_sources=EVENT_BIT)
+    guest.card.inject_event("rising")
+    wait_for(lambda: guest.card.state()["mask"] == 0, "the input to be masked", 60)
+    # Nobody asks for the input again, and an edge meanwhile must not take the place of the next.
+    guest.card.inject_event("rising")
+    guest.card.behave(stuck_sources=0)
+    wait_for(lambda: guest.card.state()["mask"] == EVENT_BIT, "the input to be unmasked", 60)
+    guest.run(f"while grep -q '[0-9]' {CLOCK}/fifo; do :; done")
+    before, after = guest.card.state()["time_ns"], guest.card.inject_event("rising")
+    _, seconds, nanoseconds = wait_for(lambda: re.findall(r"\d+", guest.read(f"{CLOCK}/fifo")), "a time stamp", 60)
+    assert before - 100 <= int(seconds) * SECOND + int(nanoseconds) <= after
+    guest.write(f"{CLOCK}/extts_enable", "0 0")
+
     guest.daemon("--source", "uio", "--alarm", "heartbeat", "--period", "20ms")
     guest.card.behave(stuck_sources=HEARTBEAT_BIT)
     wait_for(lambda: any("would not clear" in text for text in guest.json("status")["warnings"]), "a warning", 60)

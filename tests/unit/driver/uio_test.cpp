@@ -82,6 +82,23 @@ std::string uio_refusal(const Path& device) {
     return "it opened";
 }
 
+TEST(UioTransport, TellsOfThePtpClocksPulseAndOfAStuckEventInput) {
+    const Path device = Path(testing::TempDir()) / ("bc635-uio-ptp" + std::to_string(getpid()));
+    const auto shared = std::make_unique<bc635_shared>();
+    shared->layout_version = BC635_LAYOUT_VERSION;
+    shared->generation = 2;
+    shared->dpram_size = 0x800;
+    shared->ptp_sources = 0x09;
+    shared->stuck = 0x01;
+    ASSERT_EQ(write(open_file(device, O_WRONLY | O_CREAT).get(), shared.get(), sizeof *shared),
+              ssize_t{sizeof *shared});
+    const auto transport = open_uio_transport({.uio = device.filename()}, {.dev = device.parent_path()});
+    std::filesystem::remove(device);
+    EXPECT_EQ(transport->conditions()["ptp_pulse"], true);
+    ASSERT_EQ(transport->warnings().size(), 1U);
+    EXPECT_NE(transport->warnings()[0].find("check the signal on that input"), std::string::npos);
+}
+
 TEST(UioTransport, NamesAMissingDeviceAndAnotherLayout) {
     const Path device = Path(testing::TempDir()) / ("bc635-uio" + std::to_string(getpid()));
     EXPECT_NE(uio_refusal(device).find("cannot open " + device.string()), std::string::npos);
