@@ -132,11 +132,15 @@ void Loans::lend_for_reading(const Path& file) {
     }
 }
 
-void Loans::switch_on(const Path& file, const std::function<bool()>& is_on) {
+void Loans::switch_on(const Path& file, const std::function<std::optional<bool>()>& is_on) {
     const Pinned pinned(file);
     const Value loan = Value::Object{{"inode", pinned.status.st_ino}, {"switch", true}, {"path", file.native()}};
-    if (pinned.fd && (std::ranges::count(loans_, loan) > 0 || !is_on())) {
-        warn_unless(note(file, loan) && write_attribute(pinned.handle(), "1"), "turn on", file);
+    if (!pinned.fd) {
+        return;
+    }
+    // Also if it seems to be on, which can be wrong.
+    if (const std::optional<bool> was_on = std::ranges::count(loans_, loan) > 0 ? std::optional(false) : is_on()) {
+        warn_unless((*was_on || note(file, loan)) && write_attribute(pinned.handle(), "1"), "turn on", file);
     }
 }
 

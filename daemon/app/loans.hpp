@@ -5,6 +5,7 @@
 #include <bc635/value.hpp>
 
 #include <functional>
+#include <optional>
 #include <set>
 
 #include "libbc635/base/file.hpp"
@@ -28,8 +29,8 @@ public:
     void lend_file(const Path& file);
     /// The same, by an entry in its access list, since an owner could give itself write access.
     void lend_for_reading(const Path& file);
-    /// Writes 1 to a file in sysfs, and 0 when it is taken back; or neither, if it is on already.
-    void switch_on(const Path& file, const std::function<bool()>& is_on);
+    /// Writes 1 to a file in sysfs, and 0 when it is taken back, if it was off. Neither if that cannot be told.
+    void switch_on(const Path& file, const std::function<std::optional<bool>()>& is_on);
     /// Its folder may be another user's, so no link is followed. It also gets the second name.
     void lend_socket(const Path& socket, const Path& second_name);
     /// Makes the instance, and lends only the files that the tracer uses.

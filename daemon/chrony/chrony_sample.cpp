@@ -35,6 +35,9 @@ std::optional<Withholding> why_withhold(const ClockModel& model, const HostMomen
     if (time.status == BC635_STATUS_UNKNOWN && !scale_is_sure) {
         return {{"time_scale", kUnknownScale}};
     }
+    if (time.source == BC635_SOURCE_PTP && time.status == BC635_STATUS_UNSYNCHRONISED) {
+        return {{"unlocked", kPulledIn}};
+    }
     if (time.status != BC635_STATUS_LOCKED && time.status != BC635_STATUS_UNKNOWN) {
         return {{"unlocked", "the card is not locked to its reference; check its timing mode and its input"}};
     }

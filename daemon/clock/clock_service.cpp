@@ -107,6 +107,8 @@ void ClockService::add_status(Value& status) {
     add_warning(status, page_error_);
     if (model_.status == BC635_STATUS_UNKNOWN && !scale_is_sure()) {
         add_warning(status, kUnknownScale);
+    } else if (model_.source == BC635_SOURCE_PTP && model_.status == BC635_STATUS_UNSYNCHRONISED) {
+        add_warning(status, kPulledIn);
     }
 }
 

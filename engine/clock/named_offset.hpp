@@ -14,8 +14,10 @@ struct NamedOffset {
 
 inline constexpr const char* kUnknownScale =
     "by the host's clock, the PTP clock keeps neither UTC nor TAI; if it is right, set reference_offset to its lead "
-    "over "
-    "UTC, such as \"0s\" or \"37s\"";
+    "over UTC, such as \"0s\" or \"37s\"";
+inline constexpr const char* kPulledIn =
+    "the PTP clock is being slewed by over 1000 ppm, as by ptp4l after a reset of the network card, so its time is "
+    "wrong until that ends";
 
 /// TAI less UTC, in seconds: the kernel's figure if a time daemon has set it, and otherwise that of 2017 onwards.
 std::int64_t tai_lead_s() noexcept;

@@ -1,6 +1,9 @@
 #include "engine/ptp/ptp_device.hpp"
 
+#include <net/if.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 #include "engine/clock/ptp_clock.hpp"
 #include "engine/system/interrupts.hpp"
@@ -51,6 +54,23 @@ bool handles_pulse(const PtpDevice& device, const std::string& handler) {
 }
 
 }  // namespace
+
+bool PtpDevice::is_down() const {
+    const std::vector<std::string> names = list_folder(parent / "net");  // They may have been renamed.
+    return !interfaces.empty() && !names.empty() && std::ranges::all_of(names, [this](const std::string& interface) {
+        const std::optional<std::string> flags = read_attribute(parent / "net" / interface / "flags");
+        return flags && (std::strtoul(flags->c_str(), nullptr, 16) & IFF_UP) == 0;
+    });
+}
+
+void PtpDevice::check_reference_offset(std::int64_t offset_ns) const {
+    if (is_card() && offset_ns != 0) {
+        throw bad_input(
+            "uio_bc635 takes the reference offset of the card's last user off {}, so it could be taken off twice; "
+            "leave out --reference-offset, or use --source uio",
+            node.native());
+    }
+}
 
 /// Others claim a pulse and never report one, or stamp it with the clock's own time, which looks like no latency.
 std::optional<std::string> PtpDevice::why_no_alarm() const {

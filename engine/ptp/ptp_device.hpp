@@ -26,6 +26,12 @@ struct PtpDevice {
 
     Path pulse_switch() const { return folder / "pps_enable"; }
     bool is_card() const { return driver == "uio_bc635"; }
+    /// Its handler reports a second that has passed with the next time stamp of any kind, as of ptp4l's packets.
+    bool pulses_while_off() const { return driver == "igb" || driver == "igc"; }
+    /// It has interfaces, and none of them is up now.
+    bool is_down() const;
+    /// Throws Error if the driver takes an offset off already.
+    void check_reference_offset(std::int64_t offset_ns) const;
     /// Nothing if its pulse is a real interrupt on the second.
     std::optional<std::string> why_no_alarm() const;
     /// What it can do, for people.

@@ -41,6 +41,7 @@ private:
 }  // namespace
 
 std::unique_ptr<ClockFeed> open_ptp_feed(const PtpDevice& device, const MeasureOptions& options) {
+    device.check_reference_offset(options.reference_offset_ns);
     return std::make_unique<PtpFeed>(device, options);
 }
 

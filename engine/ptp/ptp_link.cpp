@@ -93,18 +93,6 @@ FetchedPulse PtpLink::fetch(std::int64_t wait_ns) noexcept {
     return fetched;
 }
 
-bool PtpLink::sees_pulse() noexcept {
-    const auto count = [this](std::int64_t wait_ns) { return fetch(wait_ns).latest.value_or(Pulse{}).sequence; };
-    const std::uint32_t before = count(0);
-    const std::int64_t end_ns = now_ns(CLOCK_MONOTONIC) + 1500 * kMillisecond;
-    while (now_ns(CLOCK_MONOTONIC) < end_ns) {
-        if (count(100 * kMillisecond) != before) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /// An open file would keep the clock's number taken, and its driver loaded.
 void PtpLink::let_go() noexcept {
     const Fd nothing = open_file("/dev/null", O_RDONLY);

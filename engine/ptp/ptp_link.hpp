@@ -23,8 +23,6 @@ public:
     const PtpDevice& device() const noexcept { return device_; }
     /// From when it was opened, or last taken up.
     const PtpReading& opening_reading() const noexcept { return opening_reading_; }
-    /// Whether a pulse comes, from now on. It takes 1.5 s to say no.
-    bool sees_pulse() noexcept;
 
     /// Lets go of a clock that has been removed, and takes up the next one of the same device. True if it just did.
     bool maintain();

@@ -4,6 +4,7 @@
 #include "engine/ptp/ptp_link.hpp"
 #include "engine/ptp/ptp_tracker.hpp"
 #include "engine/ptp/pulse_stream.hpp"
+#include "engine/ptp/pulse_switch.hpp"
 #include "engine/system/served_line.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -13,30 +14,6 @@ namespace bc635 {
 namespace {
 
 constexpr std::int64_t kNotablePtpRead = 50 * kMicrosecond;
-
-/// Turns a pulse on, and off again when it is destroyed. sysfs does that without write access to the clock.
-class EnabledPulse {
-public:
-    explicit EnabledPulse(const PtpDevice& device)
-        : file_(device.pulse_switch()),
-          identity_(identify_file(file_)),
-          error_(write_attribute(file_, "1") ? 0 : errno) {}
-    EnabledPulse(const EnabledPulse&) = delete;
-    EnabledPulse& operator=(const EnabledPulse&) = delete;
-    ~EnabledPulse() {
-        // A later clock of the same number is not ours to silence.
-        if (error_ == 0 && identify_file(file_) == identity_) {
-            write_attribute(file_, "0");
-        }
-    }
-
-    int error() const noexcept { return error_; }
-
-private:
-    Path file_;
-    std::optional<FileIdentity> identity_;
-    int error_;
-};
 
 /// Keeps a sampler alive that has nothing to wait for.
 class NoAlarms final : public AlarmStream {
@@ -66,7 +43,7 @@ public:
                 .one_stream_only = true,
                 .device = device.slot.empty() ? device.node.native() : device.slot} {
         if (!why_no_alarm_) {
-            require_pulse();
+            pulse_.require(device);
             find_line();
         }
     }
@@ -93,14 +70,16 @@ public:
 
     Errand upkeep() override {
         const std::int64_t now = now_ns(CLOCK_MONOTONIC);
-        if (link_.maintain() && !why_no_alarm_) {
+        const bool is_new = link_.maintain() && !why_no_alarm_;
+        if (is_new || (enable_at_ns_ != kUnbounded && link_.device().is_down())) {
             enable_at_ns_ = now + 1500 * kMillisecond;
         } else if (now >= enable_at_ns_) {
             enable_at_ns_ = kUnbounded;
-            // The clock is new, so any pulse shows that someone else has turned it on.
-            if (!link_.loss() && !link_.fetch(0).latest) {
-                pulse_.emplace(link_.device());
+            if (!link_.loss()) {
+                pulse_.take_up(link_.device());
             }
+        } else if (may_be_turned_off()) {
+            write_attribute(link_.device().pulse_switch(), "1");
         }
         // A driver gives up its interrupt while its interface is down, and may get another.
         if (const std::uint64_t resumptions = health_.resumptions; resumptions != seen_resumptions_) {
@@ -113,7 +92,9 @@ public:
         return {};
     }
 
-    bool wants_loan() override { return link_.loss() ? link_.is_refused() : health_.state == PulseState::kSilent; }
+    bool wants_loan() override {
+        return link_.loss() ? link_.is_refused() : health_.state == PulseState::kSilent || may_be_turned_off();
+    }
 
     Value conditions() override {
         const PtpDevice& device = link_.device();
@@ -146,8 +127,16 @@ public:
         add(!why_no_alarm_ && !line_, "the pulse's interrupt was not found, so it is neither recorded nor steered");
         add(link_.loss().has_value(), "the PTP clock was lost: " + link_.loss().value_or(""));
         add(health_.faults > 0,
-            "the PTP clock was gone or gave no pulses for a time, as when its interface is down or another program "
-            "turns the pulse off; the seconds meanwhile count as missed");
+            fmt::format("the PTP clock was gone or gave no pulses for a time, as when {} or another program turns the "
+                        "pulse off; the seconds meanwhile count as missed",
+                        link_.device().is_card() ? "uio_bc635 masks a stuck status, which the kernel's log would show,"
+                                                 : "its interface is down"));
+        add(health_.lost > 0,
+            "a pulse was lost, or its handler ran over a second late; it counts as missed, and is in no maximum");
+        add(link_.device().pulses_while_off() && health_.late_runs > 0,
+            fmt::format("pulses in a row came over {} late, which may be no latency: {} also gives late pulses after "
+                        "another program has turned the pulse off",
+                        format_duration(kPromptPulse), link_.device().driver));
         add(health_.steps > 0, "the PTP clock or the host's was stepped; the pulse at each step counts as missed");
         add(health_.uncertainty_ns > kNotablePtpRead,
             fmt::format("a reading of the PTP clock was uncertain by over {}, and so is its sample; see the due "
@@ -173,22 +162,8 @@ public:
 private:
     bool is_measuring() const { return !link_.loss() && health_.state == PulseState::kMeasuring; }
 
-    /// Nothing says whether a pulse is on, and it is one switch for all programs.
-    void require_pulse() {
-        if (link_.sees_pulse()) {
-            return;
-        }
-        const PtpDevice& device = link_.device();
-        if (const int error = pulse_.emplace(device).error(); error != 0) {
-            throw environment_error("the pulse of {} is off, and cannot be turned on: {}; as root: echo 1 > {}",
-                                    device.node.native(), errno_text(error), device.pulse_switch().native());
-        }
-        if (!link_.sees_pulse()) {
-            throw environment_error(
-                "{} gives no pulse, although it was turned on; {}see the kernel's log", device.node.native(),
-                device.interfaces.empty() ? ""
-                                          : fmt::format("check that {} is up, and ", printable(device.interfaces[0])));
-        }
+    bool may_be_turned_off() const {
+        return is_measuring() && link_.device().pulses_while_off() && health_.in_late_run;
     }
 
     void find_line() {
@@ -214,7 +189,7 @@ private:
     PtpLink link_;
     SourceInfo info_;
     PulseHealth health_;
-    std::optional<EnabledPulse> pulse_;
+    PulseSwitch pulse_{link_};
     std::int64_t enable_at_ns_ = kUnbounded;
     std::optional<PtpClockReader> reader_;
 
@@ -230,6 +205,7 @@ private:
 
 std::unique_ptr<AlarmSource> open_ptp_source(const PtpDevice& device, const MeasureOptions& options,
                                              const SystemRoots& roots) {
+    device.check_reference_offset(options.reference_offset_ns);
     return std::make_unique<PtpSource>(device, options, roots);
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/ptp/ptp_link.hpp"
 #include "engine/ptp/ptp_source.hpp"
+#include "engine/ptp/pulse_switch.hpp"
 #include "engine/sources/source_type.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -27,11 +28,12 @@ std::optional<std::string> why_unreadable(const PtpDevice& device) {
 }
 
 /// A clock that cannot be read is left as it is, for the daemon to report.
-bool pulse_may_be_on(const PtpDevice& device) {
+std::optional<bool> watch_pulse_of(const PtpDevice& device) {
     try {
-        return PtpLink(device, true, {}).sees_pulse();
+        PtpLink link(device, true, {});
+        return pulse_is_on(link, device);
     } catch (const Error&) {
-        return true;
+        return std::nullopt;
     }
 }
 
@@ -92,7 +94,9 @@ public:
     }
 
     void check_machine(const MeasureOptions& options) const override {
-        if (const std::optional<std::string> refusal = why_unreadable(choose_ptp_device(options.device))) {
+        const PtpDevice device = choose_ptp_device(options.device);
+        device.check_reference_offset(options.reference_offset_ns);
+        if (const std::optional<std::string> refusal = why_unreadable(device)) {
             throw environment_error("{}", *refusal);
         }
     }
@@ -102,7 +106,7 @@ public:
         if (device.why_no_alarm()) {
             return {};
         }
-        return {{device.pulse_switch(), [device] { return pulse_may_be_on(device); }}};
+        return {{device.pulse_switch(), [device] { return watch_pulse_of(device); }}};
     }
 
     std::vector<Path> prepare_loans(const MeasureOptions& options, const Complain& /*complain*/) const override {

@@ -5,8 +5,12 @@
 
 #include "engine/clock/ptp_clock.hpp"
 #include "engine/clock/stamp_converter.hpp"
+#include "libbc635/base/time.hpp"
 
 namespace bc635 {
+
+/// A later pulse may be one that is off; see PtpDevice::pulses_while_off.
+inline constexpr std::int64_t kPromptPulse = kMillisecond;
 
 struct Pulse {
     std::uint32_t sequence = 0;

@@ -161,6 +161,7 @@ void PulseStream::serve_pulse(const FetchedPulse& fetched, std::uint32_t pulses,
     }
     // One that ends a silence may be a later second's, or may have waited the silence out.
     if (slept_through || state_ != PulseState::kMeasuring || (overdue_ && latest_ns >= due_ns_ + kSecond)) {
+        health_.lost += !slept_through && state_ == PulseState::kMeasuring ? 1 : 0;
         give_up_through(latest_ns, recorder, slept_through ? Loss::kUnarmed : Loss::kFault);
         enter(PulseState::kMeasuring, recorder);
         return;
@@ -173,11 +174,19 @@ void PulseStream::serve_pulse(const FetchedPulse& fetched, std::uint32_t pulses,
         passed = (seen_ns - due_ns_) / kSecond;
         recorder.stall(seen_ns - due_ns_, seen);
     } else {
+        note_lateness(handled_ns - due_ns_);
         recorder.sample(0, handled_ns - due_ns_, passed, {CLOCK_MONOTONIC_RAW, raw_at_clock(handled_ns)});
         recorder.sample(1, seen_ns - due_ns_, passed, seen);
     }
     due_ns_ += (passed + 1) * kSecond;
     overdue_ = false;
+}
+
+void PulseStream::note_lateness(std::int64_t late_ns) noexcept {
+    const bool is_late = late_ns > kPromptPulse + last_.error_ns();
+    const bool in_run = is_late && was_late_;
+    was_late_ = is_late;
+    health_.late_runs += !health_.in_late_run.exchange(in_run) && in_run ? 1 : 0;
 }
 
 /// No pulse had come by this time. One may be late by almost a second, so it takes the next one's absence too.

@@ -14,6 +14,9 @@ struct PulseHealth {
     std::atomic<PulseState> state{PulseState::kMeasuring};
     std::atomic<std::uint64_t> faults{0};
     std::atomic<std::uint64_t> resumptions{0};
+    std::atomic<std::uint64_t> lost{0};       ///< Single pulses that never came, or came over a second late.
+    std::atomic<std::uint64_t> late_runs{0};  ///< Of two or more pulses in a row that were not prompt.
+    std::atomic<bool> in_late_run{false};
     std::atomic<std::uint64_t> steps{0};          ///< Of either clock.
     std::atomic<std::int64_t> uncertainty_ns{0};  ///< The largest of any sample.
 };
@@ -34,6 +37,7 @@ private:
     std::optional<std::int64_t> find_step(const PtpReading& reading) noexcept;
     void serve_pulse(const FetchedPulse& fetched, std::uint32_t pulses, bool slept_through,
                      Recorder& recorder) noexcept;
+    void note_lateness(std::int64_t late_ns) noexcept;
     void note_silence(std::int64_t clock_ns, Recorder& recorder) noexcept;
     void give_up_through(std::int64_t clock_ns, Recorder& recorder, Loss why = Loss::kFault) noexcept;
     void enter(PulseState state, Recorder& recorder) noexcept;
@@ -53,6 +57,7 @@ private:
     double seen_gain_ = 0;     ///< As `gain_`, but also where that was taken for a step.
     std::int64_t due_ns_ = 0;  ///< The oldest second that is not accounted for.
     std::uint32_t sequence_ = 0;
+    bool was_late_ = false;
     bool overdue_ = false;  ///< This thread has looked for that second's pulse in vain.
     PulseState state_ = PulseState::kMeasuring;
 };

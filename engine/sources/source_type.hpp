@@ -36,7 +36,7 @@ struct SourceTraits {
 /// A file in sysfs that takes 1 and 0, and cannot be read.
 struct DeviceSwitch {
     Path file;
-    std::function<bool()> is_on;  ///< It may wait to see.
+    std::function<std::optional<bool>()> is_on;  ///< It may wait to see. Nothing if that cannot be told now.
 };
 
 /// All that can be asked of a kind of source before one is open. It has no state, so several can be open at once.

@@ -28,6 +28,14 @@ TEST(Chrony, ASampleHasTheHostsTimeAndTheCardsLead) {
     EXPECT_EQ(sample.leap, 2);
 }
 
+TEST(Chrony, APtpClockThatIsBeingPulledInIsWithheldWhateverItsScale) {
+    ClockModel model = locked_card();
+    model.source = BC635_SOURCE_PTP;
+    model.status = BC635_STATUS_UNSYNCHRONISED;
+    const std::string why = why_withhold(model, kNow, false, true, false).value_or(Withholding{"", ""}).explanation;
+    EXPECT_NE(why.find("slewed"), std::string::npos);
+}
+
 TEST(Chrony, EachReasonToWithholdIsNamed) {
     const auto reason = [](void (*change)(ClockModel&), bool scale_is_sure = true, bool contradicts_host = false) {
         ClockModel model = locked_card();

@@ -1,6 +1,7 @@
 #include <linux/ptp_clock.h>
 
 #include "engine/clock/named_offset.hpp"
+#include "engine/ptp/ptp_source.hpp"
 #include "engine/ptp/ptp_tracker.hpp"
 #include "tests/unit/kernel_tree.hpp"
 
@@ -69,6 +70,7 @@ protected:
 
     PtpReading reading() {
         raw_ns_ += 100 * kMillisecond;
+        lead_ns_ = std::min(lead_ns_ + slew_ns_, tai_ns_);
         const std::int64_t real_ns = kEpoch + raw_ns_ + host_error_ns_;
         return {kEpoch + raw_ns_ + lead_ns_, real_ns - 500, real_ns + 500, raw_ns_ - 500, raw_ns_ + 500};
     }
@@ -87,6 +89,7 @@ protected:
     const std::int64_t tai_ns_ = tai_lead_s() * kSecond;
     std::int64_t raw_ns_ = kSecond;
     std::int64_t lead_ns_ = 0;
+    std::int64_t slew_ns_ = 0;  ///< With each reading, until it keeps TAI.
     std::int64_t host_error_ns_ = 0;
     bc635_time time_{};
 };
@@ -123,6 +126,33 @@ TEST_F(PtpScale, IsInDoubtWhileTheHostIsFarOutUnlessItIsGiven) {
     EXPECT_NE(time_.step_count, steps);
     PtpTracker as_it_is = tracker({.reference_offset_given = true});
     EXPECT_EQ(error_of(as_it_is), tai_ns_);
+}
+
+TEST_F(PtpScale, AClockThatIsSlewedBackToTaiAfterAResetIsUnsynchronisedUntilItIsThere) {
+    for (const bool given : {false, true}) {
+        lead_ns_ = tai_ns_;
+        slew_ns_ = 0;
+        PtpTracker followed = tracker({.reference_offset_ns = given ? tai_ns_ : 0, .reference_offset_given = given});
+        EXPECT_EQ(error_of(followed), 0);
+        lead_ns_ = 0;
+        error_of(followed);
+        slew_ns_ = 6250 * kMicrosecond;
+        for (error_of(followed); lead_ns_ < tai_ns_; error_of(followed)) {
+            ASSERT_EQ(time_.status, BC635_STATUS_UNSYNCHRONISED) << lead_ns_;
+            ASSERT_EQ(followed.scale_is_sure(), given);
+        }
+        error_of(followed);
+        EXPECT_EQ(error_of(followed), 0);
+        EXPECT_EQ(time_.status, BC635_STATUS_UNKNOWN);
+        EXPECT_TRUE(followed.scale_is_sure());
+    }
+}
+
+TEST(PtpClockTest, TheCardsOwnClockTakesNoSecondReferenceOffset) {
+    const PtpDevice card{.driver = "uio_bc635"};
+    const MeasureOptions options{.reference_offset_ns = kAhead, .reference_offset_given = true};
+    EXPECT_TRUE(fails_with([&] { open_ptp_source(card, options, {}); }, "taken off twice"));
+    EXPECT_TRUE(fails_with([&] { open_ptp_feed(card, options); }, "taken off twice"));
 }
 
 class PtpTree : public KernelTree {

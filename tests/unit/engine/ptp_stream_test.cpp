@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "engine/ptp/pulse_stream.hpp"
+#include "engine/ptp/pulse_switch.hpp"
+#include "tests/unit/kernel_tree.hpp"
 
 namespace bc635::ptp_stream_test {
 namespace {
@@ -18,6 +21,7 @@ public:
     FetchedPulse fetch(std::int64_t wait_ns) noexcept override {
         FetchedPulse fetched;
         if (wait_ns > 0) {
+            before_wait();
             pass(std::exchange(held_before_wait_ns, 0));
             const std::uint32_t before = latest_.sequence;
             const std::int64_t end_ns = raw_ns_ + wait_ns;
@@ -56,6 +60,7 @@ public:
     /// Those that have begun since the start, by the raw clock.
     std::uint64_t seconds() const { return raw_ns_ / kSecond; }
 
+    std::function<void()> before_wait = [] {};
     double gain = 0;
     std::int64_t irq_ns = kIrq;
     std::int64_t read_error_ns = 0;
@@ -191,6 +196,7 @@ TEST_F(PulseStreamTest, ADroppedPulseIsNoLatency) {
     serve(3);
     collect();
     EXPECT_EQ(user_.missed, 2U);
+    EXPECT_EQ(health_.lost, 1U);
     expect_only_true_samples();
     EXPECT_EQ(accounted_, port_.seconds());
 }
@@ -244,6 +250,78 @@ TEST_F(PulseStreamTest, SecondsOfSilenceAndOfAbsenceAreMissed) {
     expect_only_true_samples();
     EXPECT_EQ(accounted_, port_.seconds());
     EXPECT_EQ(health_.faults, 1U);
+    EXPECT_EQ(health_.lost, 0U);
+}
+
+TEST_F(PulseStreamTest, LatePulsesAreNotedOnlyInARow) {
+    const auto serve_late = [this](int rounds, std::int64_t late_ns) {
+        port_.irq_ns = late_ns;
+        serve(rounds);
+        return std::pair(health_.in_late_run.load(), static_cast<int>(health_.late_runs));
+    };
+    EXPECT_EQ(serve_late(1, 40 * kMillisecond), std::pair(false, 0));
+    EXPECT_EQ(serve_late(1, kIrq), std::pair(false, 0));
+    EXPECT_EQ(serve_late(3, 40 * kMillisecond), std::pair(true, 1));
+    EXPECT_EQ(serve_late(1, kIrq), std::pair(false, 1));
+}
+
+/// An i210 under ptp4l: while the switch is off, each pulse comes with a packet's time stamp.
+class PulseSwitchTest : public KernelTree {
+protected:
+    void SetUp() override {
+        KernelTree::SetUp();
+        device_ = {.node = "/dev/fake", .folder = folder_, .parent = folder_, .driver = "igb", .interfaces = {"eth0"}};
+        put("net/eth0/flags", "0x1003\n");
+        port_.before_wait = [this] { port_.irq_ns = position() == "1" ? kIrq : packet_ns_; };
+    }
+
+    std::string position() const { return read_attribute(folder_ / "pps_enable").value_or(""); }
+
+    /// Before, while and after the pulse is required.
+    std::string positions_from(const std::string& first) {
+        put("pps_enable", first);
+        std::string all = first;
+        {
+            PulseSwitch pulse(port_);
+            pulse.require(device_);
+            all += position();
+        }
+        return all + position();
+    }
+
+    FakePort port_;
+    PtpDevice device_;
+    std::int64_t packet_ns_ = 400 * kMillisecond;
+};
+
+TEST_F(PulseSwitchTest, ALatePulseDoesNotPassForOneThatIsOn) {
+    EXPECT_EQ(positions_from("0"), "010");
+    EXPECT_EQ(positions_from("1"), "111");
+    packet_ns_ = 300 * kMicrosecond;
+    EXPECT_EQ(positions_from("0"), "011");
+}
+
+TEST_F(PulseSwitchTest, OneLatePulseDoesNotCostAnotherProgramItsPulse) {
+    port_.before_wait = [this] { port_.irq_ns = port_.fetch(0).latest ? kIrq : 5 * kMillisecond; };
+    EXPECT_EQ(positions_from("1"), "111");
+}
+
+TEST_F(PulseSwitchTest, WhoeverCannotTurnItOnRefusesLatePulsesOfIntelsDrivers) {
+    device_.folder = folder_ / "none";
+    EXPECT_TRUE(daemon::fails_with([&] { positions_from("0"); }, "cannot be turned on"));
+    EXPECT_EQ(positions_from("1"), "111");
+    device_.driver = "ptp_ocp";
+    EXPECT_EQ(positions_from("0"), "000");
+}
+
+TEST_F(PulseSwitchTest, ItIsLeftAloneWhileTheInterfaceIsDown) {
+    port_.pulsing = false;
+    put("net/eth0/flags", "0x1002\n");
+    for (const char* first : {"0", "1"}) {
+        EXPECT_TRUE(daemon::fails_with([&] { positions_from(first); }, "while eth0 is down"));
+        EXPECT_EQ(position(), first);
+    }
+    EXPECT_EQ(pulse_is_on(port_, device_), std::nullopt);
 }
 
 }  // namespace
