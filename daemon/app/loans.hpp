@@ -4,6 +4,8 @@
 
 #include <bc635/value.hpp>
 
+#include <functional>
+#include <optional>
 #include <set>
 
 #include "libbc635/base/file.hpp"
@@ -25,6 +27,10 @@ public:
 
     /// A file of the kernel's, in /dev, /proc or /sys.
     void lend_file(const Path& file);
+    /// The same, by an entry in its access list, since an owner could give itself write access.
+    void lend_for_reading(const Path& file);
+    /// Writes 1 to a file in sysfs, and 0 when it is taken back, if it was off. Neither if that cannot be told.
+    void switch_on(const Path& file, const std::function<std::optional<bool>()>& is_on);
     /// Its folder may be another user's, so no link is followed. It also gets the second name.
     void lend_socket(const Path& socket, const Path& second_name);
     /// Makes the instance, and lends only the files that the tracer uses.

@@ -28,6 +28,14 @@ TEST(Chrony, ASampleHasTheHostsTimeAndTheCardsLead) {
     EXPECT_EQ(sample.leap, 2);
 }
 
+TEST(Chrony, APtpClockThatIsBeingPulledInIsWithheldWhateverItsScale) {
+    ClockModel model = locked_card();
+    model.source = BC635_SOURCE_PTP;
+    model.status = BC635_STATUS_UNSYNCHRONISED;
+    const std::string why = why_withhold(model, kNow, false, true, false).value_or(Withholding{"", ""}).explanation;
+    EXPECT_NE(why.find("slewed"), std::string::npos);
+}
+
 TEST(Chrony, EachReasonToWithholdIsNamed) {
     const auto reason = [](void (*change)(ClockModel&), bool scale_is_sure = true, bool contradicts_host = false) {
         ClockModel model = locked_card();
@@ -43,6 +51,8 @@ TEST(Chrony, EachReasonToWithholdIsNamed) {
     EXPECT_EQ(reason([](ClockModel& model) { model.source = BC635_SOURCE_SIMULATED; }), "simulated");
     EXPECT_EQ(reason([](ClockModel& model) { model.fresh_until_raw_ns = 0; }), "stale");
     EXPECT_EQ(reason([](ClockModel& model) { model.status = BC635_STATUS_HOLDOVER; }), "unlocked");
+    EXPECT_EQ(reason([](ClockModel& model) { model.status = BC635_STATUS_UNKNOWN; }), "sent");
+    EXPECT_EQ(reason([](ClockModel& model) { model.status = BC635_STATUS_UNKNOWN; }, false), "time_scale");
     EXPECT_EQ(reason([](ClockModel& model) { model.unix_ns -= 365 * kDay; }), "wrong_year");
     EXPECT_EQ(reason([](ClockModel& model) { model.leap = {model.unix_ns + kSecond, 1}; }), "leap_second");
     EXPECT_EQ(reason([](ClockModel& model) { model.error_ns = 200'000; }), "imprecise");
