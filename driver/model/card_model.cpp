@@ -1,6 +1,7 @@
 #include "driver/model/card_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "driver/model/registers.hpp"
@@ -8,12 +9,14 @@
 namespace bc635::model {
 namespace {
 
-Behaviour with_limited_delays(Behaviour behaviour) {
+Behaviour within_limits(Behaviour behaviour) {
     constexpr std::int64_t kLongestNs = 365 * kDayNs;
     for (std::int64_t* delay : {&behaviour.relock_ns, &behaviour.acknowledge_delay_ns, &behaviour.response_delay_ns}) {
         *delay = std::clamp<std::int64_t>(*delay, 0, kLongestNs);
     }
     behaviour.alarm_delay_ns = std::clamp(behaviour.alarm_delay_ns, -kLongestNs, kLongestNs);
+    const double factor = behaviour.heartbeat_rate_factor;
+    behaviour.heartbeat_rate_factor = std::isnan(factor) ? 1 : std::clamp(factor, 0.001, 1000.0);
     return behaviour;
 }
 
@@ -39,7 +42,7 @@ public:
 
     Card(std::int64_t reference_ns, const Options& first)
         : options(first), time(reference_ns, settings, options.behaviour) {
-        options.behaviour = with_limited_delays(first.behaviour);
+        options.behaviour = within_limits(first.behaviour);
         time.jump(first.offset_ns);
         if (first.year) {
             time.set_year(std::clamp<int>(*first.year, 1970, 2105));
@@ -49,7 +52,8 @@ public:
 
     [[nodiscard]] bool gone() const { return options.behaviour.all_ones; }
 
-    /// The loop is bounded: at most a command, two replies, two time settings and two leaps can fall due.
+    /// The loop is bounded: at most a command, two replies, and two each of time settings, leaps and
+    /// loads of the dividers can fall due.
     void catch_up(std::int64_t reference_ns) {
         if (reference_ns < time.reference_ns()) {
             mailbox.follow_reference_step(reference_ns - time.reference_ns());
@@ -171,7 +175,7 @@ const Behaviour& CardModel::behaviour() const noexcept {
 
 void CardModel::set_behaviour(const Behaviour& behaviour) noexcept {
     Card& card = caught_up();
-    card.options.behaviour = with_limited_delays(behaviour);
+    card.options.behaviour = within_limits(behaviour);
     card.time.apply_drift();
 }
 

@@ -67,7 +67,7 @@ void Firmware::restart() {
 
 Outcome Firmware::execute(PacketReader input) {
     const std::uint8_t id = input.u8();
-    if (!knows(id)) {
+    if (!knows(id) || options_.behaviour.ignored_command == id) {
         return {};
     }
     switch (id) {
@@ -121,7 +121,7 @@ bool Firmware::set_timing(std::uint8_t id, PacketReader& input) {
             settings_.heartbeat_synchronised = sync == 1;
             settings_.heartbeat_n1 = n1;
             settings_.heartbeat_n2 = n2;
-            time_.restart_heartbeat();
+            time_.load_dividers();
             return true;
         }
         case kLeapSecond:

@@ -29,7 +29,7 @@ std::uint32_t float_bits(float value) {
 }  // namespace
 
 std::optional<Packet> Firmware::answer(std::uint8_t id) const {
-    if (!knows(id)) {
+    if (!knows(id) || options_.behaviour.unanswered_requests[id]) {
         return std::nullopt;
     }
     const Settings& s = settings_;
@@ -79,7 +79,8 @@ std::optional<Packet> Firmware::answer(std::uint8_t id) const {
         case kSlew:
             return reply.u32(s.slew).u8(0);
         case kDaylightSaving:
-            return reply.u8((s.apply_local_offset ? 0x08 : 0) | (s.daylight_saving ? 0x10 : 0));
+            return reply.u8(options_.behaviour.shift_flags_answer.value_or((s.apply_local_offset ? 0x08 : 0) |
+                                                                           (s.daylight_saving ? 0x10 : 0)));
         case kPartNumber:
             return reply.text("DT-MODELLED");
         case kAssemblyNumber:

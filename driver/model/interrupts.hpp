@@ -23,14 +23,14 @@ public:
     }
 
     /// The sources whose next occurrence would raise the line.
-    [[nodiscard]] std::uint32_t armed() const { return connected() ? mask_ & ~status_ : 0; }
+    [[nodiscard]] std::uint32_t armed() const { return connected() ? mask_ & ~status_ & ~dead() : 0; }
 
     static constexpr std::uint32_t bit(Source source) { return 1U << static_cast<unsigned>(source); }
 
     void occur(Source source, std::uint64_t times = 1) {
         SourceTally& tally = tallies_.sources[static_cast<std::size_t>(source)];
         tally.occurrences += times;
-        if (times == 0 || (status_ & bit(source)) != 0) {
+        if (times == 0 || ((status_ | dead()) & bit(source)) != 0) {
             return;
         }
         const bool unmasked = (mask_ & bit(source)) != 0;
@@ -49,6 +49,7 @@ public:
     }
 
     void clear(std::uint32_t bits) {
+        bits &= ~std::uint32_t{behaviour_.stuck_sources};
         for (std::size_t source = 0; source < kSourceCount; ++source) {
             tallies_.sources[source].acknowledgements += (bits & status_) >> source & 1;
         }
@@ -66,6 +67,7 @@ private:
     std::uint32_t status_ = 0;
     std::uint32_t fresh_ = 0;  ///< pending bits that have been unmasked ever since they set
 
+    [[nodiscard]] std::uint32_t dead() const { return behaviour_.dead_sources; }
     [[nodiscard]] bool connected() const { return !behaviour_.interrupts_stopped && !behaviour_.all_ones; }
 };
 

@@ -31,7 +31,8 @@ public:
             Tallies& tallies)
         : behaviour_(behaviour), time_(time), firmware_(firmware), interrupts_(interrupts), tallies_(tallies) {}
 
-    [[nodiscard]] std::uint8_t read(std::uint32_t offset) const {
+    [[nodiscard]] std::uint8_t read(std::uint32_t offset) {
+        land_write();
         const std::uint32_t address = offset % kRamSize;
         if (address < kGpsArea) {
             return byte_of_u16(time_.shown_year(), address);
@@ -42,7 +43,13 @@ public:
         return ram_[address];
     }
 
-    void write(std::uint32_t offset, std::uint8_t value) { ram_[offset % kRamSize] = value; }
+    void write(std::uint32_t offset, std::uint8_t value) {
+        land_write();
+        lingering_ = Write{offset % kRamSize, value};
+        if (!behaviour_.dpram_writes_linger) {
+            land_write();
+        }
+    }
 
     [[nodiscard]] std::uint32_t read_ack() const {
         return ack_ | (behaviour_.junk_bits ? ~(kAckReceived | kAckGpsPacket) : 0);
@@ -80,6 +87,7 @@ public:
 
     void reset() {
         ram_.fill(0);
+        lingering_.reset();
         ack_ = 0;
         command_due_ns_.reset();
         reply_due_ns_.reset();
@@ -87,6 +95,11 @@ public:
 
 private:
     static constexpr std::uint32_t kRamSize = 0x800;
+
+    struct Write {
+        std::uint32_t address;
+        std::uint8_t value;
+    };
 
     const Behaviour& behaviour_;
     const Timekeeper& time_;
@@ -98,6 +111,14 @@ private:
     std::optional<std::int64_t> command_due_ns_;
     std::optional<std::int64_t> reply_due_ns_;
     Outcome outcome_;  ///< of the last command that had a reply
+    std::optional<Write> lingering_;
+
+    void land_write() {
+        if (lingering_) {
+            ram_[lingering_->address] = lingering_->value;
+            lingering_.reset();
+        }
+    }
 
     void submit() {
         const std::uint8_t id = ram_[kInputArea];
@@ -108,7 +129,9 @@ private:
         if (id >= kFirstForbidden) {
             ++tallies_.forbidden_commands;
         }
-        if (behaviour_.never_acknowledge || behaviour_.unacknowledged_command == id) {
+        const bool unanswered = id == kRequest && behaviour_.unanswered_requests[ram_[kInputArea + 1]];
+        if (behaviour_.never_acknowledge || behaviour_.unacknowledged_command == id ||
+            (unanswered && !behaviour_.unanswered_acknowledged)) {
             command_due_ns_.reset();
         } else {
             command_due_ns_ = time_.reference_ns() + behaviour_.acknowledge_delay_ns;

@@ -1,6 +1,7 @@
 // What a modelled card is, how it is set up, and how it misbehaves.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <optional>
 
@@ -80,10 +81,17 @@ struct Behaviour {
     bool half_hour_follows_sign = true;   ///< -3 hours and a half is -3:30, not -2:30
     bool leap_names_last_second = false;  ///< command 0x1E names 23:59:59, not the midnight after it
 
+    // The periodic output. The dividers read back as they were sent, whatever comes of them.
+    bool dividers_load_at_second = false;  ///< after command 0x14 the old ones run on until the card's next second
+    bool dividers_add_one = false;         ///< each divides by n + 1
+    double heartbeat_rate_factor = 1;      ///< 0.5 pulses at half the rate; limited to 0.001 to 1000
+
     // Alarms and the interrupt line.
     Edge heartbeat_edge = Edge::kRising;  ///< the edge that sets INTSTAT bit 1
     std::int64_t alarm_delay_ns = 0;      ///< heartbeat, strobe and 1PPS reach INTSTAT this late (negative: early)
     bool interrupts_stopped = false;      ///< the line stays low; INTSTAT works on
+    std::uint8_t dead_sources = 0;        ///< these bits of INTSTAT never set
+    std::uint8_t stuck_sources = 0;       ///< these bits of INTSTAT, once set, do not clear
     bool status_sets_while_masked = true;
     bool line_needs_fresh_edge = false;         ///< unmasking a source that is already pending does not raise the line
     bool strobe_reads_back = false;             ///< otherwise MINSTRB and MAJSTRB read 0
@@ -103,6 +111,11 @@ struct Behaviour {
     std::optional<std::uint8_t> unacknowledged_command;  ///< the same, for one command ID
     bool reset_acknowledged = true;                      ///< command 0x1A sets ACK bit 0
     bool battery_good = true;
+    std::optional<std::uint8_t> ignored_command;     ///< acknowledged, and without effect
+    std::bitset<256> unanswered_requests;            ///< by the ID asked for: no response comes
+    bool unanswered_acknowledged = true;             ///< such a request still sets ACK bit 0
+    std::optional<std::uint8_t> shift_flags_answer;  ///< the answer to request 0x41, whatever is set
+    bool dpram_writes_linger = false;  ///< a write reaches the RAM only with the host's next access to the RAM
 };
 
 struct Options {

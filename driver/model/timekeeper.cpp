@@ -86,13 +86,15 @@ TimeWords Timekeeper::words_at(std::int64_t time_ns) const {
 }
 
 std::optional<Recurrence> Timekeeper::heartbeat(Edge edge) const {
-    const std::int64_t low_ns = settings_.heartbeat_n1 * kMicrosecondNs;
-    const std::int64_t period_ns = low_ns * settings_.heartbeat_n2;
-    if (period_ns == 0 || settings_.dds_selected || !settings_.periodic_enabled) {
+    if (dividers_.n1 * dividers_.n2 == 0 || settings_.dds_selected || !settings_.periodic_enabled) {
         return std::nullopt;
     }
+    const std::int64_t extra = behaviour_.dividers_add_one ? 1 : 0;
+    const std::int64_t low_ns =
+        std::llround(static_cast<double>((dividers_.n1 + extra) * kMicrosecondNs) / behaviour_.heartbeat_rate_factor);
+    const std::int64_t period_ns = low_ns * (dividers_.n2 + extra);
     // A rate that is not whole hertz can be aligned only once; it then walks away from the second.
-    const bool on_the_second = settings_.heartbeat_synchronised && kSecondNs % period_ns == 0;
+    const bool on_the_second = dividers_.synchronised && kSecondNs % period_ns == 0;
     const Recurrence rising{period_ns, on_the_second ? 0 : heartbeat_origin_ns_ + clock_.stepped_ns()};
     return edge == Edge::kRising ? rising : rising.later_by(-low_ns);
 }
@@ -100,6 +102,16 @@ std::optional<Recurrence> Timekeeper::heartbeat(Edge edge) const {
 void Timekeeper::restart_heartbeat() {
     const std::int64_t origin_ns = settings_.heartbeat_synchronised ? start_of_second(now_ns()) + kSecondNs : now_ns();
     heartbeat_origin_ns_ = origin_ns - clock_.stepped_ns();
+    dividers_ = {settings_.heartbeat_synchronised, settings_.heartbeat_n1, settings_.heartbeat_n2};
+    dividers_due_ns_.reset();
+}
+
+void Timekeeper::load_dividers() {
+    if (behaviour_.dividers_load_at_second) {
+        dividers_due_ns_ = start_of_second(now_ns()) + kSecondNs;
+    } else {
+        restart_heartbeat();
+    }
 }
 
 std::optional<std::int64_t> Timekeeper::leap_due_ns() const {
@@ -113,7 +125,7 @@ std::optional<std::int64_t> Timekeeper::leap_due_ns() const {
 }
 
 std::optional<std::int64_t> Timekeeper::next_step_reference_ns() const {
-    std::optional<std::int64_t> due_ns = leap_due_ns();
+    std::optional<std::int64_t> due_ns = earlier(leap_due_ns(), dividers_due_ns_);
     if (time_setting_) {
         due_ns = earlier(due_ns, time_setting_->due_ns);
     }
@@ -122,7 +134,12 @@ std::optional<std::int64_t> Timekeeper::next_step_reference_ns() const {
 
 void Timekeeper::take_step() {
     const std::optional<std::int64_t> leap_ns = leap_due_ns();
-    if (time_setting_ && (!leap_ns || time_setting_->due_ns <= *leap_ns)) {
+    // Nothing else can fall due before the next second.
+    if (dividers_due_ns_) {
+        const std::int64_t due_ns = *dividers_due_ns_;
+        restart_heartbeat();
+        heartbeat_origin_ns_ = due_ns - clock_.stepped_ns();
+    } else if (time_setting_ && (!leap_ns || time_setting_->due_ns <= *leap_ns)) {
         clock_.step(time_setting_->value_ns - time_setting_->due_ns);
         time_setting_.reset();
     } else if (leap_ns) {
@@ -142,19 +159,23 @@ void Timekeeper::move_to(std::int64_t reference_ns) {
         *relocked_reference_ns_ += reference_ns - reference_ns_;
     }
     reference_ns_ = reference_ns;
-    carry_time_setting(before_ns);
+    carry_pending(before_ns);
 }
 
 void Timekeeper::jump(std::int64_t step_ns) {
     const std::int64_t before_ns = now_ns();
     clock_.step(step_ns);
-    carry_time_setting(before_ns);
+    carry_pending(before_ns);
 }
 
 // A pending setting waits for a number of second marks, whatever those come to be called.
-void Timekeeper::carry_time_setting(std::int64_t before_ns) {
+void Timekeeper::carry_pending(std::int64_t before_ns) {
+    const std::int64_t moved_ns = start_of_second(now_ns()) - start_of_second(before_ns);
     if (time_setting_) {
-        time_setting_->due_ns += start_of_second(now_ns()) - start_of_second(before_ns);
+        time_setting_->due_ns += moved_ns;
+    }
+    if (dividers_due_ns_) {
+        *dividers_due_ns_ += moved_ns;
     }
 }
 

@@ -60,7 +60,7 @@ public:
     /// The given edges of the periodic output; nothing while its pin is off or given to the DDS.
     [[nodiscard]] std::optional<Recurrence> heartbeat(Edge edge) const;
 
-    /// The reference time of the second that a time setting or a leap renumbers next.
+    /// The reference time of the second that a time setting or a leap renumbers next, or that loads the dividers.
     [[nodiscard]] std::optional<std::int64_t> next_step_reference_ns() const;
     /// Call just before that second starts, so that the strobe sees only its new number.
     void take_step();
@@ -73,7 +73,10 @@ public:
     void set_second(std::int64_t second_ns);
     /// Keeps the day of the year and the time of day.
     void set_year(int year);
+    /// Puts the dividers of the settings in force at once.
     void restart_heartbeat();
+    /// The same, when this card does so after command 0x14.
+    void load_dividers();
     void lose_lock() { relocked_reference_ns_ = reference_ns_ + behaviour_.relock_ns; }
     void restart();
 
@@ -83,17 +86,25 @@ private:
         std::int64_t value_ns;
     };
 
+    struct Dividers {
+        bool synchronised = false;
+        std::int64_t n1 = 0;
+        std::int64_t n2 = 0;
+    };
+
     Settings& settings_;
     const Behaviour& behaviour_;
     CardClock clock_;
     std::int64_t reference_ns_;
     std::optional<std::int64_t> relocked_reference_ns_;
     std::int64_t heartbeat_origin_ns_ = 0;  ///< on the oscillator, which steps do not move
+    Dividers dividers_;                     ///< in force
+    std::optional<std::int64_t> dividers_due_ns_;
     std::optional<TimeSetting> time_setting_;
 
     [[nodiscard]] std::uint8_t status_at(std::int64_t time_ns) const;
     [[nodiscard]] std::optional<std::int64_t> leap_due_ns() const;
-    void carry_time_setting(std::int64_t before_ns);
+    void carry_pending(std::int64_t before_ns);
 };
 
 }  // namespace bc635::model

@@ -28,6 +28,13 @@ void assign(std::optional<std::uint8_t>& field, const Value& value) {
     }
 }
 
+void assign(std::bitset<256>& field, const Value& ids) {
+    field.reset();
+    for (const Value& id : ids.items()) {
+        field.set(static_cast<std::uint8_t>(id.as_integer()));
+    }
+}
+
 void assign(model::Edge& field, const Value& value) {
     field = edge_named(value);
 }
@@ -48,9 +55,14 @@ bool set_field(model::Behaviour& behaviour, std::string_view wanted, const Value
     field("gps_leap_seconds", behaviour.gps_leap_seconds);
     field("half_hour_follows_sign", behaviour.half_hour_follows_sign);
     field("leap_names_last_second", behaviour.leap_names_last_second);
+    field("dividers_load_at_second", behaviour.dividers_load_at_second);
+    field("dividers_add_one", behaviour.dividers_add_one);
+    field("heartbeat_rate_factor", behaviour.heartbeat_rate_factor);
     field("heartbeat_edge", behaviour.heartbeat_edge);
     field("alarm_delay_ns", behaviour.alarm_delay_ns);
     field("interrupts_stopped", behaviour.interrupts_stopped);
+    field("dead_sources", behaviour.dead_sources);
+    field("stuck_sources", behaviour.stuck_sources);
     field("status_sets_while_masked", behaviour.status_sets_while_masked);
     field("line_needs_fresh_edge", behaviour.line_needs_fresh_edge);
     field("strobe_reads_back", behaviour.strobe_reads_back);
@@ -66,6 +78,11 @@ bool set_field(model::Behaviour& behaviour, std::string_view wanted, const Value
     field("unacknowledged_command", behaviour.unacknowledged_command);
     field("reset_acknowledged", behaviour.reset_acknowledged);
     field("battery_good", behaviour.battery_good);
+    field("ignored_command", behaviour.ignored_command);
+    field("unanswered_requests", behaviour.unanswered_requests);
+    field("unanswered_acknowledged", behaviour.unanswered_acknowledged);
+    field("shift_flags_answer", behaviour.shift_flags_answer);
+    field("dpram_writes_linger", behaviour.dpram_writes_linger);
     return found;
 }
 
