@@ -259,6 +259,7 @@ void Session::stop() noexcept {
     for (const auto& sampler : samplers_) {
         sampler->thread().stop();
     }
+    source_->put_back();
     refreshed_ns_ = 0;  // The last part carries the final counts of the source's conditions.
 }
 

@@ -68,6 +68,11 @@ public:
     virtual Value status() { return Value::Object{}; }
     /// A warning for that status alone, since it does not bear on the results.
     virtual std::optional<std::string> advice() { return std::nullopt; }
+    /// Why a run that is not the daemon's should end now, as an error.
+    virtual std::optional<std::string> failure() { return std::nullopt; }
+    /// Once the streams have stopped: puts back what it changed, so that the last warnings can tell what failed.
+    /// It may wait for the device.
+    virtual void put_back() noexcept {}
 
     /// Follows its clock, and must not be updated once the source is gone.
     virtual std::unique_ptr<ClockTracker> track_clock() { return std::make_unique<HostTracker>(); }

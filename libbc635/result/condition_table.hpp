@@ -38,6 +38,7 @@ inline constexpr auto kConditions = std::to_array<Condition>({
     {"phase_ns", kDuration, kIdentity, "phase"},
     {"alarm", kText, kIdentity, "alarm"},
     {"due_uncertainty_ns", kDuration, kNote, "due uncertainty"},
+    {"bus_read_ns", kDuration, kNote, "bus read"},
     {"slot", kText, kIdentity, "slot"},
     {"sim_neighbour", kText, kIdentity, "sim neighbour"},
     {"irq.number", kNumber, kNote, "irq number"},
