@@ -50,8 +50,8 @@ std::string card_time_text(const Value& time) {
          {"lock", member(time, "lock")},
          {"error", fmt::format("{} against the card's clock, {} against its reference", member(time, "error_ns"),
                                bounded ? member(time, "reference_error_ns") : "unknown")},
-         {"host",
-          fmt::format("{} {} the card", format_duration(std::abs(offset_ns)), offset_ns > 0 ? "behind" : "ahead of")}},
+         {"host", fmt::format("{} {} the card, to within {}", format_duration(std::abs(offset_ns)),
+                              offset_ns > 0 ? "behind" : "ahead of", member(time, "error_ns"))}},
         "l");
 }
 
@@ -93,12 +93,14 @@ std::string card_selftest_text(const Value& report) {
     const std::string verdict = report["interrupted"] == Value(true) ? "Interrupted"
                                 : failures > 0                       ? fmt::format("{} failed", failures)
                                                                      : "No check failed";
-    return fmt::format("bc635 {} self-test of a {} {}, {}\n\n{}\n{}\n{}. {}\n", member(report, "program"),
-                       member(report, "generation"), card_title(report), member(report, "started"),
-                       rows_of(report["conditions"], report["settings"]), format_table(rows, "l"), verdict,
+    const std::string card = report["model"].is_null() ? "card that could not be opened"
+                                                       : member(report, "generation") + " " + card_title(report);
+    return fmt::format("bc635 {} self-test of a {}, {}\n\n{}\n{}\n{}. {}\n", member(report, "program"), card,
+                       member(report, "started"), rows_of(report["conditions"], report["settings"]),
+                       format_table(rows, "l"), verdict,
                        report["simulated"] == Value(true)
                            ? "This card is a model, so the report says nothing of real ones."
-                           : "Please send this report to the project, with the output of: lspci -vvxxx -d 12e2:4013");
+                           : "Please send the project the whole report: sudo bc635ctl card selftest --json");
 }
 
 }  // namespace bc635::cli

@@ -5,6 +5,7 @@
 #include "cli/card/card_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/run_watch.hpp"
+#include "driver/control/hardware_facts.hpp"
 #include "driver/control/selftest.hpp"
 #include "driver/control/settings.hpp"
 #include "driver/pci/binding.hpp"
@@ -118,20 +119,25 @@ int run_card_selftest(const Context& context, const CardArguments& arguments) {
                               [&](const std::string& name) {
                                   progress.show("checking " + name);
                                   return !stop.wait(0);
-                              }};
+                              },
+                          .machine = machine_facts()};
         if (card_type(arguments.options.source).traits.own_device) {
             host.probe = [&] { return probe_card(choose_card(find_cards(), arguments.options.device)); };
         }
         report = run_selftest(host);
     }
     print_card_report(context, report, card_selftest_text);
+    if (report["model"].is_null()) {
+        throw environment_error("{}", report["checks"].items()[0]["detail"].as_string());
+    }
     return report["passed"].as_bool() ? kExitDone : kExitCheckFailed;
 }
 
 std::vector<Setting> card_choice_settings(MeasureOptions& options) {
     std::vector<Setting> settings = source_settings(options);
-    std::erase_if(settings,
-                  [](const Setting& setting) { return setting.name != "device" && setting.name != "sim-offset"; });
+    std::erase_if(settings, [](const Setting& setting) {
+        return setting.name != "device" && setting.name != "sim-offset" && setting.name != "sim-event";
+    });
     std::vector<std::string> names = pci_card_type().traits.names;
     std::ranges::copy(simulated_card_type().traits.names, std::back_inserter(names));
     settings.push_back(source_setting(options, "The way to the card", names));

@@ -1,5 +1,8 @@
 #include "driver/alarm/alarm.hpp"
 
+#include <utility>
+
+#include "driver/alarm/faults.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -18,6 +21,9 @@ Alarm::Alarm(Card& card, const AlarmPlan& plan, bool insist) : card_(card), plan
             borrow_strobe();
         }
         check(insist);
+    } catch (const Error& error) {
+        const std::optional<std::string> failure = put_back();
+        throw failure ? Error(error.kind(), fmt::format("{}; also, {}", error.what(), *failure)) : error;
     } catch (...) {
         put_back();
         throw;
@@ -30,9 +36,12 @@ Alarm::~Alarm() {
 
 void Alarm::borrow_heartbeat() {
     const Heartbeat found = card_.heartbeat();
-    owners_heartbeat_ = found;
     heartbeat_ = found.synchronised && found.period_ns() == plan_.period_ns ? found : heartbeat_for(plan_.period_ns);
-    reprogram();
+    if (heartbeat_ != found) {
+        owners_heartbeat_ = found;
+        reprogram();
+        await_next_second(card_);
+    }
 }
 
 void Alarm::borrow_strobe() {
@@ -49,6 +58,10 @@ void Alarm::borrow_strobe() {
 }
 
 void Alarm::reprogram() {
+    const std::lock_guard lock(programming_);
+    if (ended_) {
+        return;
+    }
     if (took_periodic_pin_) {
         card_.mailbox().send(command_id::kPeriodicSource, {0});
         card_.mailbox().send(command_id::kPeriodicEnable, {1});
@@ -69,13 +82,14 @@ void Alarm::check(bool insist) {
         due = check_due_time(card_, plan_, heartbeat_);
     }
     if (!due) {
-        throw environment_error("the card's {} alarm never came; try another --alarm", alarm_name(plan_.kind));
+        throw environment_error("{}", describe_silence(plan_.kind, false, card_.transport().info()));
     }
     due_ = *due;
     if (due_.error_ns != 0) {
-        warnings_.push_back(fmt::format("the card's {} alarm comes about {} {}; latency is counted from then",
-                                        alarm_name(plan_.kind), format_duration(std::abs(due_.error_ns)),
-                                        due_.error_ns > 0 ? "late" : "early"));
+        warnings_.push_back(fmt::format(
+            "the card's {} alarm comes about {} {}, to within {}, as a bus read takes {}; latency is counted from then",
+            alarm_name(plan_.kind), format_duration(std::abs(due_.error_ns)), due_.error_ns > 0 ? "late" : "early",
+            format_duration(due_.uncertainty_ns), format_duration(due_.bus_read_ns)));
     }
     if (due_.uncertainty_ns > kNotableUncertainty) {
         warnings_.push_back(fmt::format(
@@ -84,19 +98,39 @@ void Alarm::check(bool insist) {
     }
 }
 
-void Alarm::put_back() noexcept {
-    if (owners_strobe_) {
-        card_.disarm_strobe();
-        card_.transport().write(Register::kMinorStrobe, owners_strobe_->time.minor);
-        card_.transport().write(Register::kMajorStrobe, owners_strobe_->time.major);
-        card_.control().assign(control_bit::kStrobeEnable | control_bit::kStrobeMinorOnly, owners_strobe_->control);
+std::optional<std::string> Alarm::put_back() noexcept {
+    const std::lock_guard lock(programming_);
+    if (std::exchange(ended_, true)) {
+        return std::nullopt;
     }
     try {
+        if (owners_strobe_) {
+            put_back_strobe();
+        }
         if (owners_heartbeat_) {
             card_.set_heartbeat(*owners_heartbeat_);
         }
-    } catch (const std::exception&) {
-        // A card that is gone or does not answer cannot be put back.
+        return std::nullopt;
+    } catch (const std::exception& error) {
+        return owners_heartbeat_
+                   ? fmt::format(
+                         "the card's heartbeat could not be put back to {}x{}{}, so its pin may still pulse "
+                         "every {} ({}); see 'bc635ctl card get heartbeat'",
+                         owners_heartbeat_->n1, owners_heartbeat_->n2, owners_heartbeat_->synchronised ? "+sync" : "",
+                         format_duration(plan_.period_ns), error.what())
+                   : fmt::format("the card's strobe could not be put back ({})", error.what());
+    }
+}
+
+void Alarm::put_back_strobe() {
+    constexpr std::uint32_t kStrobeBits = control_bit::kStrobeEnable | control_bit::kStrobeMinorOnly;
+    card_.disarm_strobe();
+    card_.transport().write(Register::kMinorStrobe, owners_strobe_->time.minor);
+    card_.transport().write(Register::kMajorStrobe, owners_strobe_->time.major);
+    card_.control().assign(kStrobeBits, owners_strobe_->control);
+    card_.mailbox().require_card();
+    if (((card_.transport().read(Register::kControl) ^ owners_strobe_->control) & kStrobeBits) != 0) {
+        throw environment_error("CONTROL does not read back as it was written");
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,8 +15,9 @@ namespace bc635 {
 /// what it changed. For the owner's thread; the card must outlive it.
 class Alarm {
 public:
-    /// Throws Error, with the card as it was, if the alarm does not come as programmed. With `insist`, a V2 card's
-    /// periodic pin is switched to the heartbeat if need be, which cannot be undone.
+    /// Throws Error, with the card put back, if the alarm does not come as programmed. With `insist`, a V2 card's
+    /// periodic pin is switched to the heartbeat if need be, which cannot be undone. A new heartbeat is checked only
+    /// after the card's next second, since a card may load its dividers no sooner.
     Alarm(Card& card, const AlarmPlan& plan, bool insist);
     ~Alarm();
     Alarm(const Alarm&) = delete;
@@ -25,8 +27,10 @@ public:
     const DueTime& due() const noexcept { return due_; }
     const std::vector<std::string>& warnings() const noexcept { return warnings_; }
 
-    /// Programs the card again, if a reset has made it forget. Throws Error.
+    /// Programs the card again, if a reset has made it forget. Any thread may call it. Throws Error.
     void reprogram();
+    /// Ends the alarm for good, and says what could not be put back.
+    std::optional<std::string> put_back() noexcept;
 
 private:
     struct OwnersStrobe {
@@ -36,8 +40,8 @@ private:
 
     void borrow_heartbeat();
     void borrow_strobe();
+    void put_back_strobe();
     void check(bool insist);
-    void put_back() noexcept;
 
     Card& card_;
     AlarmPlan plan_;
@@ -47,6 +51,8 @@ private:
     std::optional<Heartbeat> owners_heartbeat_;
     std::optional<OwnersStrobe> owners_strobe_;
     bool took_periodic_pin_ = false;
+    std::mutex programming_;
+    bool ended_ = false;
 };
 
 }  // namespace bc635

@@ -1,6 +1,8 @@
 #include "driver/alarm/card_stream.hpp"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 namespace bc635 {
 namespace {
@@ -23,6 +25,11 @@ void lose_any(Recorder& recorder, Loss why, std::uint64_t alarms) noexcept {
 
 }  // namespace
 
+const char* state_name(CardState state) noexcept {
+    constexpr std::array kNames{"measuring", "card_silent", "card_gone", "card_wrong_rate", "card_stuck"};
+    return kNames[static_cast<std::size_t>(state)];
+}
+
 CardStream::CardStream(Card& card, const Alarm& alarm, CardHealth& health) noexcept
     : card_(card),
       transport_(card.transport()),
@@ -30,12 +37,14 @@ CardStream::CardStream(Card& card, const Alarm& alarm, CardHealth& health) noexc
       health_(health),
       reader_(card),
       schedule_(alarm.plan().period_ns, alarm.plan().phase_ns + alarm.due().offset_ns()),
+      guard_(alarm),
       source_(interrupt_source(alarm.plan().kind)),
       strobe_(alarm.plan().kind == AlarmKind::kStrobe),
       offset_ns_(alarm.due().offset_ns()),
       last_(health.reading.latest()) {}
 
 void CardStream::start(Recorder& recorder) noexcept {
+    recorder_ = &recorder;
     transport_.enter_sampler();
     health_.state = state_;
     card_.enable_interrupt(source_);
@@ -46,6 +55,7 @@ void CardStream::start(Recorder& recorder) noexcept {
         schedule_.start_after(last_.card_time_at(clock_.raw_ns()));
         enter(CardState::kGone, recorder);
     }
+    note_clearing();
     arm_strobe(recorder);
     expect_next(false, recorder);
 }
@@ -62,6 +72,9 @@ std::optional<Reading> CardStream::read_between_alarms() noexcept {
 }
 
 void CardStream::stop() noexcept {
+    if (recorder_ != nullptr) {
+        settle_accounts(*recorder_);
+    }
     if (strobe_) {
         card_.disarm_strobe();
     }
@@ -71,17 +84,19 @@ void CardStream::stop() noexcept {
 
 void CardStream::serve_next(Recorder& recorder) noexcept {
     // A strobe that missed its time will not fire, so there is nothing to wait for; but one may have been recorded.
-    const bool unarmed = strobe_ && !armed_ && state_ != CardState::kGone;
-    transport_.expect(due_raw_ns());
-    Arrival arrival = transport_.take(source_, unarmed ? 0 : deadline_raw_ns());
+    const bool unarmed = wants_arming();
+    // A stuck status would end a polling wait at once.
+    const std::uint32_t awaited = state_ == CardState::kStuck ? 0 : source_;
+    transport_.expect(awaited != 0 ? due_raw_ns() : deadline_raw_ns());
+    Arrival arrival = transport_.take(awaited, unarmed ? 0 : std::min(deadline_raw_ns(), look_raw_ns()));
     if (arrival.wake == Wake::kSignal && clock_.raw_ns() - due_raw_ns() >= Recorder::kOverdueNs) {
         // This may be the last chance to tell a stall from a silent card.
-        arrival = transport_.take(source_, 0);
+        arrival = transport_.take(awaited, 0);
     }
     if (arrival.wake == Wake::kSignal) {
         return;
     }
-    if (!arrival.records.empty()) {
+    if (!arrival.records.empty() && awaited != 0) {
         serve_records(arrival, recorder);
     } else {
         if (arrival.wake == Wake::kInterrupt) {
@@ -96,12 +111,20 @@ void CardStream::serve_next(Recorder& recorder) noexcept {
 
 /// An alarm that the card fails to give is no stall. The thread is then late only if it outstays its wait.
 void CardStream::expect_next(bool none_came, Recorder& recorder) noexcept {
-    const bool card_is_late = state_ != CardState::kMeasuring || (none_came && due_raw_ns() < last_.raw_before_ns);
+    const bool card_is_late =
+        state_ != CardState::kMeasuring || doubt_ || (none_came && due_raw_ns() < last_.raw_before_ns);
     recorder.expect({CLOCK_MONOTONIC_RAW, card_is_late ? deadline_raw_ns() : due_raw_ns()});
 }
 
 std::int64_t CardStream::due_raw_ns() const noexcept {
     return last_.raw_before_ns + (schedule_.next_due_ns() - last_.unix_ns);
+}
+
+/// When to look whether the heartbeat has pulsed, if there is a reason to.
+std::int64_t CardStream::look_raw_ns() const noexcept {
+    const std::optional<std::int64_t> proof_ns = guard_.proof_time_ns(schedule_);
+    const bool wanted = proof_ns && !looked_ && state_ != CardState::kGone && (doubt_ || guard_.wants_proof());
+    return wanted ? last_.raw_after_ns + (*proof_ns - last_.unix_ns) : kUnbounded;
 }
 
 std::int64_t CardStream::deadline_raw_ns() noexcept {
@@ -113,33 +136,57 @@ std::int64_t CardStream::deadline_raw_ns() noexcept {
 void CardStream::serve_records(const Arrival& arrival, Recorder& recorder) noexcept {
     Batch batch;
     for (const AlarmRecord& record : arrival.records) {
-        if (!accept(reader_.decode(record.latch), true, recorder)) {
-            continue;
+        if (state_ != CardState::kStuck && accept(reader_.decode(record.latch), true, recorder)) {
+            serve_record(record, arrival.seen_raw_ns, batch, recorder);
         }
-        armed_ = false;
-        overdue_ = false;
-        if (state_ == CardState::kSilent) {
-            // This one may have waited out the fault, which is not latency.
-            enter(CardState::kMeasuring, recorder);
-            lose_any(recorder, Loss::kFault, schedule_.skip_through(last_.unix_ns));
-            continue;
-        }
-        if (record.follows_overrun) {
-            lose_any(recorder, Loss::kOverrun, schedule_.skip_through(last_.unix_ns - schedule_.period_ns()));
-        }
-        const std::optional<Schedule::Served> served = serve(last_.unix_ns);
-        if (!served) {
-            recorder.spurious();
-            continue;
-        }
-        recorder.sample(0, served->latency_ns, served->passed, {CLOCK_MONOTONIC_RAW, last_.raw_before_ns});
-        if (batch.alarms == 0) {
-            batch.first_latency_ns = served->latency_ns + (arrival.seen_raw_ns - last_.raw_before_ns);
-        }
-        batch.alarms += 1 + served->passed;
     }
     if (batch.alarms > 0 && transport_.info().delivery == Delivery::kKernelRecord) {
-        recorder.sample(1, batch.first_latency_ns, batch.alarms - 1, {CLOCK_MONOTONIC_RAW, arrival.seen_raw_ns});
+        guard_.pass_batch(batch.first_latency_ns, batch.alarms, {CLOCK_MONOTONIC_RAW, arrival.seen_raw_ns}, recorder);
+    }
+    note_clearing();
+}
+
+void CardStream::serve_record(const AlarmRecord& record, std::int64_t seen_raw_ns, Batch& batch,
+                              Recorder& recorder) noexcept {
+    health_.alarmed.store(true, std::memory_order_relaxed);
+    armed_ = false;
+    overdue_ = false;
+    if (state_ == CardState::kSilent && !doubt_) {
+        // This one may have waited out the fault, which is not latency.
+        enter(CardState::kMeasuring, recorder);
+        lose_any(recorder, Loss::kFault, schedule_.skip_through(last_.unix_ns));
+        guard_.excuse_echoes();
+        return;
+    }
+    if (record.follows_overrun) {
+        lose_any(recorder, Loss::kOverrun, schedule_.skip_through(last_.unix_ns - schedule_.period_ns()));
+        guard_.excuse_echoes();
+    }
+    const std::optional<Schedule::Served> served = serve(last_.unix_ns);
+    const std::uint64_t alarms = served ? 1 + served->passed : 0;
+    if (guard_.is_untimely(served)) {
+        const bool stuck = card_.status_sticks(source_, schedule_.period_ns());
+        if (stuck || source_ == interrupt_bit::kHeartbeat) {
+            batch.alarms -= std::min(batch.alarms, guard_.held_alarms());
+            doubt_rate(recorder);
+        }
+        if (stuck) {
+            unexplained_losses_ += alarms;
+            mask_stuck_status(recorder);
+            return;
+        }
+    }
+    if (doubt_) {
+        unexplained_losses_ += alarms;
+        serve_in_doubt(recorder);
+    } else if (!served) {
+        recorder.spurious();
+    } else {
+        guard_.pass(*served, {CLOCK_MONOTONIC_RAW, last_.raw_before_ns}, recorder);
+        if (batch.alarms == 0) {
+            batch.first_latency_ns = served->latency_ns + (seen_raw_ns - last_.raw_before_ns);
+        }
+        batch.alarms += alarms;
     }
 }
 
@@ -152,16 +199,96 @@ std::optional<Schedule::Served> CardStream::serve(std::int64_t time_ns) noexcept
 }
 
 void CardStream::look_at_card(Recorder& recorder) noexcept {
-    if (!accept(reader_.read(), false, recorder) || (strobe_ && !armed_)) {
+    if (!accept(reader_.read(), false, recorder)) {
+        return;
+    }
+    if (state_ == CardState::kStuck) {
+        if (!card_.status_sticks(source_, schedule_.period_ns())) {
+            // It is measuring again only when an alarm has come.
+            health_.state = state_ = CardState::kSilent;
+        }
+        resume(recorder);
         return;
     }
     const bool late = last_.unix_ns - schedule_.next_due_ns() >= kSilence / 2;
-    if (late && (overdue_ || state_ == CardState::kSilent)) {
-        enter(CardState::kSilent, recorder);
-        resume(recorder);
-    } else {
-        overdue_ = late;
+    const bool telling = last_.unix_ns >= guard_.proof_time_ns(schedule_).value_or(kUnbounded);
+    if ((strobe_ && !armed_) || (!late && !telling)) {
+        overdue_ = false;
+        return;
     }
+    // The time was read first, so a status that is clear now was clear then.
+    const bool raised = transport_.pending(source_);
+    if (raised) {
+        guard_.release(recorder);
+        looked_ = true;
+    } else if (telling) {
+        doubt_rate(recorder);
+    }
+    if (!late || !(overdue_ || state_ != CardState::kMeasuring)) {
+        overdue_ = late;
+    } else if (raised && card_.status_sticks(source_, schedule_.period_ns())) {
+        mask_stuck_status(recorder);
+    } else {
+        const bool only_slow = state_ == CardState::kWrongRate && doubt_ &&
+                               last_.raw_before_ns - doubt_->last_alarm_raw_ns < 2 * health_.wrong_period_ns + kSecond;
+        if (!only_slow) {
+            health_.silence = raised ? Silence::kNotDelivered : Silence::kNotRaised;
+            enter(CardState::kSilent, recorder);
+        }
+        resume(recorder);
+    }
+}
+
+void CardStream::doubt_rate(Recorder& recorder) noexcept {
+    unexplained_losses_ += guard_.drop(recorder);
+    if (!doubt_) {
+        doubt_ = Doubt();
+    }
+    // A card may load its dividers only at its next second.
+    doubt_->until_raw_ns = last_.raw_before_ns + std::max(kSecond, 3 * schedule_.period_ns());
+    doubt_->proof_among_alarms = doubt_->proof_among_alarms || doubt_->meter.count() > 0;
+    looked_ = true;
+}
+
+void CardStream::serve_in_doubt(Recorder& recorder) noexcept {
+    doubt_->last_alarm_raw_ns = last_.raw_before_ns;
+    doubt_->meter.add(last_.unix_ns);
+    const bool explained =
+        state_ == CardState::kWrongRate || (state_ == CardState::kSilent && !doubt_->proof_among_alarms);
+    if (doubt_->meter.has_enough()) {
+        if (!explained) {
+            health_.wrong_period_ns = doubt_->meter.spacing_ns();
+            enter(CardState::kWrongRate, recorder);
+        }
+        doubt_->meter = {};
+        doubt_->proof_among_alarms = false;
+    }
+    if (state_ != CardState::kMeasuring) {
+        settle_accounts(recorder);
+        if (last_.raw_before_ns >= doubt_->until_raw_ns) {
+            doubt_.reset();
+            enter(CardState::kMeasuring, recorder);
+        }
+    }
+}
+
+void CardStream::mask_stuck_status(Recorder& recorder) noexcept {
+    card_.disable_interrupt(source_);
+    doubt_.reset();
+    health_.was_stuck = true;
+    enter(CardState::kStuck, recorder);
+}
+
+/// It errs late, by more than the two clocks can drift apart.
+void CardStream::note_clearing() noexcept {
+    const std::int64_t raw_ns = clock_.raw_ns();
+    guard_.note_clearing(last_.card_time_at(raw_ns) + (raw_ns - last_.raw_before_ns) / 256);
+    looked_ = false;
+}
+
+void CardStream::settle_accounts(Recorder& recorder) noexcept {
+    guard_.release(recorder);
+    lose_any(recorder, Loss::kFault, std::exchange(unexplained_losses_, 0));
 }
 
 /// Takes in a reading. Returns whether the card's time has run on unbroken since the last; if not, the alarms up to
@@ -176,6 +303,10 @@ bool CardStream::accept(const std::optional<Reading>& reading, bool alarmed, Rec
     remember(*reading, recorder);
     if (step_ns) {
         recorder.event("card_step", step_ns);
+        guard_.release(recorder);
+        if (doubt_) {
+            doubt_->meter = {};
+        }
         ++health_.steps;
         // Count by the time as it would have been. An alarm may have come on either side of the step.
         const std::uint64_t due = schedule_.skip_through(reading->unix_ns - *step_ns);
@@ -203,14 +334,22 @@ void CardStream::remember(const Reading& reading, Recorder& recorder) noexcept {
 
 /// Gives up the alarms so far and enables the next, since a reset clears the mask.
 void CardStream::resume(Recorder& recorder) noexcept {
-    card_.enable_interrupt(source_);
+    if (state_ != CardState::kStuck) {
+        card_.enable_interrupt(source_);
+    }
     lose_any(recorder, Loss::kFault, schedule_.skip_through(last_.card_time_at(clock_.raw_ns())));
+    note_clearing();
+    guard_.excuse_echoes();
     armed_ = false;
     overdue_ = false;
 }
 
+bool CardStream::wants_arming() const noexcept {
+    return strobe_ && !armed_ && state_ != CardState::kGone && state_ != CardState::kStuck;
+}
+
 void CardStream::arm_strobe(Recorder& recorder) noexcept {
-    if (!strobe_ || armed_ || state_ == CardState::kGone) {
+    if (!wants_arming()) {
         return;
     }
     const auto programmed_time_now = [this] {
@@ -233,12 +372,16 @@ void CardStream::enter(CardState state, Recorder& recorder) noexcept {
     if (state_ == CardState::kMeasuring) {
         ++health_.faults;
     }
+    if (state == CardState::kGone) {
+        health_.silence = Silence::kUnexplained;
+    }
+    health_.was_absent = health_.was_absent || state == CardState::kGone || state == CardState::kSilent;
     recorder.event(state == CardState::kMeasuring ? "card_resumed"
-                   : state == CardState::kGone    ? "card_gone"
                    : state_ == CardState::kGone   ? "card_back"
-                                                  : "card_silent");
+                                                  : state_name(state));
     state_ = state;
     health_.state = state;
+    settle_accounts(recorder);
 }
 
 }  // namespace bc635

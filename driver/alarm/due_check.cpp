@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "driver/alarm/faults.hpp"
+#include "driver/alarm/spacing.hpp"
 #include "driver/card/time_reader.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
@@ -24,6 +26,8 @@ constexpr std::int64_t kLooseWidth = 50 * kMicrosecond;
 constexpr std::int64_t kLooseBudget = 1500 * kMillisecond;
 /// When this many in a row have not narrowed it by a quarter, the machine is slow rather than unlucky.
 constexpr int kFutileAlarms = 8;
+/// Pulses that are further than this from a whole period apart are off their rate.
+constexpr std::int64_t kSpacingTolerance = 2 * kMicrosecond;
 
 /// The alarm came between these two times, counted from a time for which it was programmed.
 struct Window {
@@ -62,12 +66,40 @@ public:
 
     std::optional<DueTime> run() {
         std::optional<Window> window = narrowest_window();
-        if (!window || around(*window, nearest_edge(*window)).gap_ns() > 0) {
-            // A new heartbeat may fall into step only at the next second, or the card's time may have jumped.
-            clock_.sleep(kSecond - floor_mod(reader_.require().unix_ns, kSecond) + kMillisecond);
+        if (!window || off_rate_ || around(*window, nearest_edge(*window)).gap_ns() > 0) {
+            // Another program may have set the heartbeat within this second, or the card's time may have jumped.
+            await_next_second(card_);
             window = narrowest_window();
         }
+        // Pulses far from their times are not watched closely, so a rate that is a little wrong may show only there.
+        const bool far = window && around(*window, nearest_edge(*window)).gap_ns() > kLargestDueError;
+        if (off_rate_ || (far && kind_ == AlarmKind::kHeartbeat)) {
+            const std::optional<std::int64_t> seen_ns = measure_period(2500 * kMillisecond + 5 * cycle_ns_);
+            if (!seen_ns) {
+                return std::nullopt;
+            }
+            if (off_rate_ || !is_same_rate(cycle_ns_, *seen_ns)) {
+                throw environment_error("{}", describe_wrong_rate(cycle_ns_, *seen_ns));
+            }
+        }
         return window ? std::optional(judge(*window)) : std::nullopt;
+    }
+
+    std::optional<std::int64_t> measure_period(std::int64_t patience_ns) {
+        const std::int64_t began_ns = clock_.raw_ns();
+        std::int64_t pulse_raw_ns = began_ns;
+        SpacingMeter meter;
+        card_.transport().discard(source_);
+        while (!meter.has_enough() && clock_.raw_ns() - began_ns < patience_ns) {
+            if (card_.transport().pending(source_)) {
+                card_.transport().discard(source_);
+                meter.add(reader_.require().unix_ns);
+                pulse_raw_ns = clock_.raw_ns();
+            } else if (clock_.raw_ns() - pulse_raw_ns > kLongestNap) {
+                clock_.sleep(kLooseWidth);
+            }
+        }
+        return meter.count() >= 2 ? std::optional(meter.spacing_ns()) : std::nullopt;
     }
 
 private:
@@ -92,16 +124,32 @@ private:
         return seen.width_ns() < known.width_ns() ? seen : known;
     }
 
+    /// Whether an alarm in `seen` cannot be a whole number of periods after those so far, of which `last` is the last.
+    bool contradicts(Window known, Window last, Window seen) const noexcept {
+        const std::int64_t half_ns = known.width_ns() / 2;
+        return seen.to_ns - last.from_ns < cycle_ns_ - kSpacingTolerance ||
+               around(seen, known.from_ns + half_ns).gap_ns() > half_ns + kSpacingTolerance;
+    }
+
     std::optional<Window> narrowest_window() {
         const std::int64_t began_ns = clock_.raw_ns();
         std::optional<Window> known;
         std::int64_t width_to_beat_ns = kSecond;
         int futile = 0;
+        Window last;
+        // Only a heartbeat has a rate of its own. Two alarms less than two periods apart show that none is left out.
+        bool spaced = kind_ != AlarmKind::kHeartbeat;
+        off_rate_ = false;
         for (int alarms = 1;; ++alarms) {
             const std::optional<Window> seen = kind_ == AlarmKind::kStrobe ? watch_strobe() : watch_cycle();
-            if (!seen) {
+            if (seen && known && kind_ == AlarmKind::kHeartbeat) {
+                off_rate_ = off_rate_ || contradicts(*known, last, *seen);
+                spaced = spaced || seen->to_ns - last.from_ns < 2 * cycle_ns_;
+            }
+            if (!seen || off_rate_) {
                 return known;
             }
+            last = *seen;
             known = known ? combine(*known, *seen) : *seen;
             if (known->width_ns() < width_to_beat_ns) {
                 width_to_beat_ns = known->width_ns() * 3 / 4;
@@ -112,7 +160,7 @@ private:
             const std::int64_t spent_ns = clock_.raw_ns() - began_ns;
             const bool quick = alarms < kQuickAlarms && spent_ns < kQuickBudget;
             const bool loose = known->width_ns() > std::min(kLooseWidth, cycle_ns_ / 2) && spent_ns < kLooseBudget;
-            if (settled || (!quick && !loose)) {
+            if ((settled || (!quick && !loose)) && (spaced || (alarms > 1 && spent_ns >= kLooseBudget))) {
                 return known;
             }
         }
@@ -139,10 +187,20 @@ private:
     /// Polls for an alarm that had not come at `quiet_ns`.
     std::optional<Window> follow(std::int64_t quiet_ns, std::int64_t origin_ns, std::int64_t within_ns) {
         const std::int64_t deadline_ns = clock_.raw_ns() + within_ns + kCheckPatience;
+        std::optional<std::int64_t> first_quiet_ns;
         while (true) {
             const Reading now = reader_.require();
             if (card_.transport().pending(source_)) {
-                return Window{quiet_ns, reader_.require().unix_ns + kCardTick}.from(origin_ns);
+                const Window window{quiet_ns, reader_.require().unix_ns + kCardTick};
+                if (card_.status_sticks(source_, cycle_ns_)) {
+                    throw environment_error("{}", describe_stuck_status(kind_));
+                }
+                return window.from(origin_ns);
+            }
+            first_quiet_ns = first_quiet_ns.value_or(now.unix_ns);
+            if (kind_ == AlarmKind::kHeartbeat && now.unix_ns - *first_quiet_ns > cycle_ns_ + kSpacingTolerance) {
+                off_rate_ = true;
+                return std::nullopt;
             }
             if (now.raw_before_ns > deadline_ns) {
                 return std::nullopt;
@@ -164,7 +222,7 @@ private:
     }
 
     DueTime judge(Window seen) const {
-        DueTime due{.edge_ns = nearest_edge(seen)};
+        DueTime due{.edge_ns = nearest_edge(seen), .bus_read_ns = card_.time_bus_read()};
         const Window window = around(seen, due.edge_ns);
         if (window.gap_ns() > kLargestDueError) {
             throw environment_error(
@@ -174,7 +232,7 @@ private:
         }
         // The start of the window, so that no alarm comes before it is due.
         due.error_ns = window.gap_ns() > 0 ? window.from_ns : 0;
-        due.uncertainty_ns = std::max(window.to_ns - due.error_ns, due.error_ns - window.from_ns);
+        due.uncertainty_ns = std::max({window.to_ns - due.error_ns, due.error_ns - window.from_ns, due.bus_read_ns});
         const auto fits = [&](std::int64_t edge_ns) { return around(seen, edge_ns).gap_ns() == 0; };
         if (kind_ == AlarmKind::kHeartbeat && !std::ranges::all_of(edges_ns_, fits)) {
             due.edge = due.edge_ns == 0 ? HeartbeatEdge::kRising : HeartbeatEdge::kFalling;
@@ -188,6 +246,7 @@ private:
     AlarmKind kind_;
     std::uint32_t source_;
     std::int64_t cycle_ns_;
+    bool off_rate_ = false;                  ///< The last watch has proved it of the heartbeat.
     std::vector<std::int64_t> edges_ns_{0};  ///< Where in a cycle the alarm may be: the rising edge, then the falling.
 };
 
@@ -195,6 +254,20 @@ private:
 
 std::optional<DueTime> check_due_time(Card& card, const AlarmPlan& plan, std::optional<Heartbeat> heartbeat) {
     return DueCheck(card, plan, heartbeat).run();
+}
+
+std::optional<std::int64_t> measure_heartbeat(Card& card, std::int64_t patience_ns) {
+    return DueCheck(card, {AlarmKind::kHeartbeat}, std::nullopt).measure_period(patience_ns);
+}
+
+void await_next_second(Card& card) {
+    HostClock& clock = card.transport().clock();
+    const Reading now = TimeReader(card).require();
+    // The margin covers the two clocks' drift.
+    const std::int64_t until_ns = now.raw_after_ns + kSecond - floor_mod(now.unix_ns, kSecond) + 3 * kMillisecond;
+    while (clock.raw_ns() < until_ns) {
+        clock.sleep(until_ns - clock.raw_ns());
+    }
 }
 
 }  // namespace bc635

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bitset>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -49,9 +50,9 @@ public:
     Mailbox& mailbox() noexcept { return mailbox_; }
     SharedRegister& control() noexcept { return control_; }
 
-    /// "BC635PCI", or "BC637PCI" with a GPS receiver.
+    /// "BC635PCI", or "BC637PCI" with a GPS receiver; "card of unknown model" if it does not say.
     const std::string& model() const noexcept { return model_; }
-    bool has_gps() const noexcept { return model_.starts_with("BC637"); }
+    bool has_gps() const noexcept { return has_gps_; }
     bool is_v2() const noexcept { return transport_->info().generation == Generation::kV2; }
 
     std::int64_t reference_offset_ns() const noexcept { return reference_offset_ns_; }
@@ -64,18 +65,28 @@ public:
         return time_scale_doubts_;
     }
 
+    /// Whether it left this request unanswered at its opening. It is then not asked again.
+    bool leaves_unanswered(std::uint8_t id) const noexcept { return unanswered_[id]; }
+    /// What one read of a register takes.
+    std::int64_t time_bus_read() noexcept;
+
     Heartbeat heartbeat();
     void set_heartbeat(Heartbeat heartbeat);
 
     /// `source` is one of `interrupt_bit`. Each forgets the source's alarms so far.
     void enable_interrupt(std::uint32_t source) noexcept;
     void disable_interrupt(std::uint32_t source) noexcept;
+    /// Whether the source's status stays set when it is cleared, which it tries if it is set. Alarms may come this
+    /// often.
+    bool status_sticks(std::uint32_t source, std::int64_t period_ns) noexcept;
 
     /// The strobe fires once, if the card's clock has yet to reach this time.
     void arm_strobe(std::int64_t unix_ns) noexcept;
     void disarm_strobe() noexcept;
 
 private:
+    std::optional<Bytes> ask(std::uint8_t id, std::size_t length);
+    TimeFormat read_format(std::vector<std::string>& doubts);
     std::int32_t read_local_lead_s(std::vector<std::string>& doubts);
 
     std::unique_ptr<Transport> transport_;
@@ -83,7 +94,11 @@ private:
     SharedRegister control_;
     SharedRegister mask_;
     std::int64_t reference_offset_ns_;
+    bool open_ = false;
+    std::bitset<256> unanswered_;
     std::string model_;
+    bool has_gps_ = false;
+    bool format_is_guessed_ = false;
     std::atomic<TimeScale> time_scale_;
     mutable std::mutex doubts_mutex_;
     std::vector<std::string> time_scale_doubts_;

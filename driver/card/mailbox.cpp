@@ -85,10 +85,13 @@ void Mailbox::send(std::uint8_t id, const Bytes& payload) {
     require_fit(id, payload.size());
     const std::lock_guard lock(turn_);
     std::uint32_t offset = areas_.input;
-    transport_.write_dpram(offset, id);
-    for (const std::uint8_t byte : payload) {
-        transport_.write_dpram(++offset, byte);
-    }
+    // The vendor had to slow its accesses down for fast hosts. A read after each write spaces them, and flushes it.
+    const auto put = [&](std::uint8_t byte) {
+        transport_.write_dpram(offset, byte);
+        transport_.read_dpram(offset++);
+    };
+    put(id);
+    std::ranges::for_each(payload, put);
     transport_.write(Register::kAck, ack_bit::kReceived);
     transport_.write(Register::kAck, ack_bit::kSubmit);
     if (!await([this] { return (transport_.read(Register::kAck) & ack_bit::kReceived) != 0; })) {
@@ -106,12 +109,43 @@ void Mailbox::ask_for(std::uint8_t id) {
     }
 }
 
+void Mailbox::ask_for_another(std::uint8_t id) {
+    std::vector<std::uint8_t> others{command_id::kYear, command_id::kHeartbeat, command_id::kFormat};
+    std::erase(others, id);
+    try {
+        ask_for(others[0]);
+    } catch (const Error&) {
+        ask_for(others[1]);
+    }
+}
+
+bool Mailbox::firmware_answers() {
+    const std::lock_guard lock(turn_);
+    try {
+        ask_for_another(transport_.read_dpram(areas_.output));
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+std::optional<Bytes> Mailbox::try_request(std::uint8_t id, std::size_t length) {
+    try {
+        return request(id, length);
+    } catch (const Error&) {
+        if (!firmware_answers()) {
+            throw;
+        }
+        return std::nullopt;
+    }
+}
+
 Bytes Mailbox::request(std::uint8_t id, std::size_t length) {
     require_fit(id, length);
     const std::lock_guard lock(turn_);
     // An acknowledgement means received, not answered. Only a change of the first byte shows a fresh response.
     if (transport_.read_dpram(areas_.output) == id) {
-        ask_for(id == command_id::kFormat ? command_id::kYear : command_id::kFormat);
+        ask_for_another(id);
     }
     ask_for(id);
     return read_bytes(areas_.output + 1, length);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "driver/card/transport.hpp"
@@ -45,6 +46,10 @@ public:
     void send(std::uint8_t id, const Bytes& payload = {});
     /// The `length` bytes that follow the ID in the response.
     Bytes request(std::uint8_t id, std::size_t length);
+    /// The same, but nothing if the firmware works and only leaves this request unanswered.
+    std::optional<Bytes> try_request(std::uint8_t id, std::size_t length);
+    /// Whether it answers one of the requests that every card should know.
+    bool firmware_answers();
     /// For a setting that reads back as it is written. Sends it only if it differs, since sending can cost the card
     /// its lock, and checks that it took. Returns what it was.
     Bytes change(std::uint8_t id, const Bytes& payload);
@@ -76,6 +81,7 @@ private:
     std::uint16_t read_word(std::uint32_t offset) const noexcept;
     Bytes read_bytes(std::uint32_t offset, std::size_t length) const;
     void ask_for(std::uint8_t id);
+    void ask_for_another(std::uint8_t id);
     template <typename Condition>
     bool await(Condition done);
 

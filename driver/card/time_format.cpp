@@ -62,6 +62,14 @@ std::optional<CardTime> decode_time(TimeWords words, TimeScale scale, int year) 
                     {static_cast<std::uint8_t>(bit_field(words.minor, 24, 3))}};
 }
 
+std::optional<TimeFormat> recognise_format(TimeWords words, int year) noexcept {
+    const std::int64_t days = words.major / kSecondsPerDay;
+    const bool binary = days_before_year(year) <= days && days < days_before_year(year + 1);
+    constexpr std::uint32_t kUnusedInDecimal = 0x00E0'C0C0;
+    const bool decimal = (words.major & kUnusedInDecimal) == 0 && decimal_seconds(words, year).has_value();
+    return binary == decimal ? std::nullopt : std::optional(binary ? TimeFormat::kBinary : TimeFormat::kDecimal);
+}
+
 TimeWords encode_strobe(std::int64_t unix_ns, TimeScale scale) noexcept {
     const std::int64_t seconds = floor_div(unix_ns, kSecond) + scale.lead_s;
     const std::int64_t of_day = floor_mod(seconds, kSecondsPerDay);

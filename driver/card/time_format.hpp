@@ -40,6 +40,9 @@ struct CardTime {
 /// Nothing if the words hold no time, as when they are all ones. Only the decimal format needs the `year`.
 std::optional<CardTime> decode_time(TimeWords words, TimeScale scale, int year) noexcept;
 
+/// The format in which the words are a time of that year; nothing if they are one in both, or in neither.
+std::optional<TimeFormat> recognise_format(TimeWords words, int year) noexcept;
+
 /// For the decimal format. 1 January is day 1.
 int day_of_year(TimeWords words) noexcept;
 

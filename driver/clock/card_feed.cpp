@@ -16,7 +16,7 @@ public:
     CardFeed(std::unique_ptr<Transport> transport, std::int64_t reference_offset_ns)
         : card_(std::move(transport), reference_offset_ns), reader_(card_), tracker_(card_.transport().info()) {
         tracker_.add(reader_.require());
-        tracker_.learn(read_reference_facts(card_));
+        learn_reference();
         read_card();
         // A second look gives the first idea of the rate.
         card_.transport().clock().sleep(kFeedReadingInterval);
@@ -54,12 +54,16 @@ private:
             facts_raw_ns_ = read_raw_ns_ - kReferenceFactsLife;  // It may come back with other settings.
         } else if (read_raw_ns_ - facts_raw_ns_ >= kReferenceFactsLife) {
             facts_raw_ns_ = read_raw_ns_;
-            try {
-                card_.refresh_time_scale();
-                tracker_.learn(read_reference_facts(card_));
-            } catch (const Error&) {
-                tracker_.learn({});  // The time goes on, with no claim about UTC.
-            }
+            learn_reference();
+        }
+    }
+
+    void learn_reference() {
+        try {
+            card_.refresh_time_scale();
+            tracker_.learn(read_reference_facts(card_));
+        } catch (const Error&) {
+            tracker_.learn({});  // The time goes on, with no claim about UTC.
         }
     }
 

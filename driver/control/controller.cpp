@@ -16,8 +16,6 @@ using Needs = CardSetting::Needs;
 using Disturbs = CardSetting::Disturbs;
 
 constexpr std::size_t kMostNames = 100;
-/// After this many, the firmware has hung, and each further request would cost a second.
-constexpr int kMostUnanswered = 5;
 constexpr std::int64_t kResetTime = 2 * kSecond;
 /// The card takes a time only in the first 800 ms of its second.
 constexpr std::int64_t kLatestTimeSetting = 500 * kMillisecond;
@@ -73,6 +71,9 @@ std::optional<Bytes> CardController::read_payload(const CardSetting& setting) {
         const Bytes report = card_.mailbox().gps_report(setting.id);
         return report.size() >= setting.read_length ? std::optional(report) : std::nullopt;
     }
+    if (const std::uint8_t id = setting.request_id(); card_.leaves_unanswered(id)) {
+        throw environment_error("the card does not answer request {:#04x}", id);
+    }
     if (setting.read_mask != 0) {
         return to_big_endian((card_.mailbox().request(setting.read_id, 1)[0] & setting.read_mask) != 0 ? 1 : 0, 1);
     }
@@ -112,13 +113,12 @@ Value CardController::get(const std::vector<std::string>& names) {
         }
     }
     Value settings = Value::Array{};
-    int unanswered = 0;
     for (const CardSetting* setting : wanted) {
         Value entry = Value::Object{{"name", setting->name}};
         try {
             entry.update(describe_setting(*setting));
         } catch (const Error& error) {
-            if (wanted.size() == 1 || ++unanswered == kMostUnanswered || !card_.mailbox().card_present()) {
+            if (wanted.size() == 1 || !card_.mailbox().firmware_answers()) {
                 throw in_context(setting->name, error);
             }
             entry.set("value", nullptr).set("note", "no answer");

@@ -53,7 +53,7 @@ EventWatch::EventWatch(Card& card, const EventOptions& options)
     if (from_heartbeat_ && options.edge != "rising") {
         throw bad_input("the card captures only the heartbeat's rising edge; leave out --edge");
     }
-    const bool sense = set_sense_is_rising(card) == (options.edge == "rising");
+    const bool sense = !from_heartbeat_ && set_sense_is_rising(card) == (options.edge == "rising");
     // Changing the sense can look like an edge, so capture is enabled last.
     card.control().assign(control_field_, wiring_.lockout | (sense ? wiring_.sense : 0) |
                                               (from_heartbeat_ ? control_bit::kCaptureHeartbeat : 0));

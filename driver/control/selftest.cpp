@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "driver/alarm/alarm.hpp"
+#include "driver/alarm/faults.hpp"
 #include "driver/card/time_reader.hpp"
 #include "driver/control/controller.hpp"
 #include "driver/control/event_watch.hpp"
+#include "driver/control/hardware_facts.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -27,17 +29,23 @@ constexpr std::int64_t kOverASecond = 1100 * kMillisecond;
 
 class Selftest {
 public:
-    explicit Selftest(const SelftestHost& host) : host_(host), card_(std::make_unique<Card>(host.open())) {}
+    explicit Selftest(const SelftestHost& host) : host_(host) {}
 
     Value run() {
-        Value report = Value::Object{{"format", "bc635-selftest"},
-                                     {"version", 1},
-                                     {"program", BC635_VERSION},
-                                     {"started", format_time(host_.wall())}};
-        report.update(card_heading(*card_)).set("generation", card_->is_v2() ? "V2" : "V1");
-        report.set("conditions", bus().conditions()).set("warnings", bus().warnings());
-        record("settings", [this] { return read_settings(); });
-        check("pci", [this] { return pci(); });
+        report_ = Value::Object{{"format", "bc635-selftest"},
+                                {"version", 1},
+                                {"program", BC635_VERSION},
+                                {"started", format_time(host_.wall())},
+                                {"machine", host_.machine}};
+        for (const char* unknown : {"model", "source", "simulated", "generation", "pci", "bus_read_ns", "registers"}) {
+            report_.set(unknown, nullptr);
+        }
+        report_.set("conditions", Value::Object{}).set("warnings", Value::Array{});
+        open();
+        record("settings", [this] { return card_ ? read_settings() : unopened(); });
+        check(
+            "pci", [this] { return pci(); }, false);
+        check("bus-read", [this] { return bus_read(); });
         check("pointers", [this] { return pointers(); });
         check("command-latency", [this] { return command_latency(); });
         check("battery", [this] { return battery(); });
@@ -47,7 +55,10 @@ public:
         check("masked-status", [this] { return masked_status(); });
         check("pps", [this] { return alarm({AlarmKind::kPps, kSecond}); });
         check("heartbeat", [this] { return alarm(kHeartbeatPlan); });
-        check("event-capture", [this] { return event_capture(); });
+        check("divider-load",
+              [this] { return with_alarm(kHeartbeatPlan, [this](const Alarm&) { return divider_load(); }); });
+        check("event-capture",
+              [this] { return with_alarm(kHeartbeatPlan, [this](const Alarm&) { return event_capture(); }); });
         check("strobe-binary", [this] { return in_format("binary", [this] { return strobe(); }); });
         check("strobe-decimal", [this] { return in_format("decimal", [this] { return strobe(); }); });
         check("decimal-day", [this] { return decimal_day(); });
@@ -59,9 +70,11 @@ public:
             return Finding{"skip",
                            "needs an oscilloscope: set propagation-delay 10us and see which way the 1PPS output moves"};
         });
-        record("restored", [this] { return restored(); });
+        record("restored", [this] { return card_ ? restored() : unopened(); });
         check("reopen", [this] { return reopen(); });
-        return report.set("settings", settings_)
+        return report_.set("settings", settings_)
+            .set("unanswered", unanswered_)
+            .set("answers", answers_)
             .set("checks", checks_)
             .set("interrupted", interrupted_)
             .set("passed", !failed_ && !interrupted_);
@@ -73,11 +86,12 @@ private:
 
     Transport& bus() { return card_->transport(); }
     Reading now() { return TimeReader(*card_).require(); }
+    Value read(const std::string& name) { return CardController(*card_).get({name})["settings"].items()[0]["value"]; }
 
     static Finding attempt(const Check& run_check) {
         try {
             return run_check();
-        } catch (const Error& error) {
+        } catch (const std::exception& error) {
             return judged(false, error.what());
         }
     }
@@ -88,32 +102,64 @@ private:
         checks_.push(Value::Object{{"name", name}, {"verdict", finding.verdict}, {"detail", finding.detail}});
     }
 
-    void check(const std::string& name, const Check& run_check) {
+    static Finding unopened() { return {"skip", "the card could not be opened"}; }
+
+    void check(const std::string& name, const Check& run_check, bool needs_card = true) {
         interrupted_ = interrupted_ || !host_.proceed(name);
-        record(name, interrupted_ ? Check([] { return Finding{"skip", "interrupted"}; }) : run_check);
+        record(name, [&] {
+            return interrupted_ ? Finding{"skip", "interrupted"} : needs_card && !card_ ? unopened() : run_check();
+        });
     }
 
-    /// Without the antenna's position, since the report is meant to be sent.
-    Value snapshot(std::vector<std::string>& unanswered) {
-        const Value all = CardController(*card_).get({});
-        Value values = Value::Object{};
-        for (const Value& setting : all["settings"].items()) {
-            const std::string& name = setting["name"].as_string();
-            if (setting["note"] == "no answer") {
-                unanswered.push_back(name);
-            } else if (!setting["value"].is_null() && name != "gps-position") {
-                values.set(name, setting["value"]);
+    /// A mistake of the user's is no finding, and is thrown.
+    void open() {
+        Finding finding = judged(true, "its firmware answers");
+        try {
+            std::unique_ptr<Transport> transport = host_.open();
+            const TransportInfo& way = transport->info();
+            report_.set("source", way.name).set("simulated", way.simulated);
+            report_.set("generation", way.generation == Generation::kV2 ? "V2" : "V1");
+            std::vector<std::string> warnings = transport->warnings();
+            report_.set("conditions", transport->conditions()).set("warnings", warnings);
+            report_.set("registers", read_registers(*transport));
+            card_ = std::make_unique<Card>(std::move(transport));
+            std::ranges::copy(card_->time_scale_doubts(), std::back_inserter(warnings));
+            report_.set("model", card_->model()).set("warnings", warnings);
+        } catch (const Error& error) {
+            if (error.kind() == Error::Kind::kBadInput) {
+                throw;
             }
+            finding = judged(false, error.what());
         }
-        return values;
+        record("open", [&] { return finding; });
     }
 
     Finding read_settings() {
         control_ = bus().read(Register::kControl);
-        std::vector<std::string> unanswered;
-        settings_ = snapshot(unanswered);
-        return judged(unanswered.empty(), unanswered.empty() ? fmt::format("{} were read", settings_.members().size())
-                                                             : "no answer for " + join(unanswered, ", "));
+        const Value all = CardController(*card_).get({});
+        for (const Value& entry : all["settings"].items()) {
+            const CardSetting& setting = find_card_setting(entry["name"].as_string());
+            // The report is meant to be sent, so it leaves out the antenna's position.
+            if (entry["note"] == "no answer") {
+                unanswered_.push_back(setting.name);
+            } else if (!entry["value"].is_null() && setting.name != "gps-position") {
+                settings_.set(setting.name, entry["value"]);
+                if (setting.kind == CardSetting::Kind::kStored) {
+                    answers_.set(fmt::format("{:#04x}", setting.request_id()),
+                                 hex_bytes(card_->mailbox().request(setting.request_id(), setting.read_length)));
+                }
+            }
+        }
+        const std::string count = fmt::format("{} were read", settings_.members().size());
+        return unanswered_.empty() ? judged(true, count)
+                                   : Finding{"note", count + "; no answer for " + join(unanswered_, ", ")};
+    }
+
+    Finding bus_read() {
+        const std::int64_t read_ns = card_->time_bus_read();
+        report_.set("bus_read_ns", read_ns);
+        return {"note",
+                fmt::format("a read takes {}, so each offset is uncertain by at least that", format_duration(read_ns))};
     }
 
     Finding pci() {
@@ -121,6 +167,7 @@ private:
             return {"skip", "the simulated card is on no bus"};
         }
         const PciCard card = host_.probe();
+        report_.set("pci", pci_facts(card));
         const bool v2_revision = card.revision >= 0x20 && card.revision <= 0x2F;
         const bool fits = v2_revision == (card.registers.index == 2);
         return judged(
@@ -139,10 +186,20 @@ private:
     }
 
     Finding command_latency() {
+        // Two take turns, since a repeated request needs another before it.
+        std::vector<std::uint8_t> ids;
+        for (const char* name : {"year", "heartbeat", "register-format", "serial-number"}) {
+            if (!settings_[name].is_null() && ids.size() < 2) {
+                ids.push_back(find_card_setting(name).id);
+            }
+        }
+        if (ids.empty()) {
+            return {"skip", "no setting could be read"};
+        }
         std::vector<std::int64_t> times_ns;
-        for (int i = 0; i < 10; ++i) {
+        for (std::size_t i = 0; i < 10; ++i) {
             const std::int64_t began_ns = bus().clock().raw_ns();
-            card_->mailbox().request(i % 2 == 0 ? command_id::kYear : command_id::kFormat, 1);
+            card_->mailbox().request(ids[i % ids.size()], 1);
             times_ns.push_back(bus().clock().raw_ns() - began_ns);
         }
         return judged(true,
@@ -151,7 +208,10 @@ private:
     }
 
     Finding battery() {
-        const std::string state = CardController(*card_).get({"battery"})["settings"].items()[0]["value"].as_string();
+        if (settings_["battery"].is_null()) {
+            return {"skip", "the card does not say"};
+        }
+        const std::string state = settings_["battery"].as_string();
         if (card_->is_v2() && state != "good") {
             return {"note", state + ", by a V1 card's codes; a V2's may differ"};
         }
@@ -187,15 +247,15 @@ private:
         while (!came && bus().clock().raw_ns() < deadline_ns) {
             came = !bus().take(interrupt_bit::kPps, deadline_ns).records.empty();
         }
-        const bool status_set = (bus().read(Register::kIntStat) & interrupt_bit::kPps) != 0;
+        const bool raised = (bus().read(Register::kIntStat) & interrupt_bit::kPps) != 0;
+        const bool stuck = card_->status_sticks(interrupt_bit::kPps, kSecond);
         card_->disable_interrupt(interrupt_bit::kPps);
         card_->mailbox().require_card();
-        return judged(
-            came,
-            came ? "the 1PPS interrupt arrives"
-            : status_set
-                ? "INTSTAT sets but no interrupt arrives; on a V2 card, look at the bridge's INTCSR, at BAR1 + 0x4C"
-                : "the 1PPS neither sets INTSTAT nor interrupts");
+        if (stuck) {
+            return judged(false, describe_stuck_status(AlarmKind::kPps));
+        }
+        return judged(came,
+                      came ? "the 1PPS interrupt arrives" : describe_silence(AlarmKind::kPps, raised, bus().info()));
     }
 
     Finding masked_status() {
@@ -206,23 +266,56 @@ private:
             late = bus().clock().raw_ns() > deadline_ns;
             if ((bus().read(Register::kIntStat) & interrupt_bit::kPps) != 0) {
                 card_->mailbox().require_card();
-                return judged(true, "INTSTAT sets while masked");
+                return card_->status_sticks(interrupt_bit::kPps, kSecond)
+                           ? judged(false, describe_stuck_status(AlarmKind::kPps))
+                           : judged(true, "INTSTAT sets while masked");
             }
         }
         return judged(false, "INTSTAT does not set while masked, so --source poll cannot measure");
     }
 
+    /// Runs the check while the alarm is programmed. `restored` tells what could not be put back.
+    Finding with_alarm(const AlarmPlan& plan, const std::function<Finding(const Alarm&)>& run_check) {
+        Alarm running(*card_, plan, false);
+        Finding finding = attempt([&] { return run_check(running); });
+        if (std::optional<std::string> failure = running.put_back()) {
+            not_restored_ = std::move(failure);
+        }
+        return finding;
+    }
+
     Finding alarm(const AlarmPlan& plan) {
-        const DueTime due = Alarm(*card_, plan, false).due();
-        return judged(true, fmt::format("it comes {} after its {}, to within {}", format_duration(due.error_ns),
-                                        due.edge == HeartbeatEdge::kUnknown  ? "time"
-                                        : due.edge == HeartbeatEdge::kRising ? "rising edge"
-                                                                             : "falling edge",
-                                        format_duration(due.uncertainty_ns)));
+        return with_alarm(plan, [](const Alarm& running) {
+            const DueTime& due = running.due();
+            return judged(true, fmt::format("it comes {} after its {}, to within {}", format_duration(due.error_ns),
+                                            due.edge == HeartbeatEdge::kUnknown  ? "time"
+                                            : due.edge == HeartbeatEdge::kRising ? "rising edge"
+                                                                                 : "falling edge",
+                                            format_duration(due.uncertainty_ns)));
+        });
+    }
+
+    /// Halves the period of the running heartbeat, early in a second, and sees which of the two it then has.
+    Finding divider_load() {
+        const Heartbeat before = card_->heartbeat();
+        if (floor_mod(now().unix_ns, kSecond) > kSecond / 2) {
+            await_next_second(*card_);
+        }
+        const std::int64_t second = floor_div(now().unix_ns, kSecond);
+        card_->set_heartbeat(heartbeat_for(kHeartbeatPlan.period_ns / 2).value());
+        const std::optional<std::int64_t> seen_ns = measure_heartbeat(*card_, 10 * kHeartbeatPlan.period_ns);
+        const bool same_second = floor_div(now().unix_ns, kSecond) == second;
+        card_->set_heartbeat(before);
+        if (!seen_ns || !same_second) {
+            return {"note", "it could not be seen when new dividers take effect"};
+        }
+        return {"note",
+                *seen_ns < kHeartbeatPlan.period_ns * 3 / 4
+                    ? "new dividers take effect at once"
+                    : "new dividers do not take effect before the card's next second, which the driver waits for"};
     }
 
     Finding event_capture() {
-        const Alarm running(*card_, kHeartbeatPlan, false);
         EventWatch watch(*card_, {.input = "heartbeat"});
         bus().clock().sleep(3 * kHeartbeatPlan.period_ns);
         watch.poll();
@@ -238,8 +331,12 @@ private:
     }
 
     Finding in_format(const std::string& format, const Check& run_check) {
-        const auto use = [this](const std::string& which) { CardController(*card_).set({"register-format=" + which}); };
         const std::string owners = card_->time_scale().format == TimeFormat::kBinary ? "binary" : "decimal";
+        if (card_->leaves_unanswered(command_id::kFormat)) {
+            return format == owners ? run_check()
+                                    : Finding{"skip", "the card does not tell its format, so that is left alone"};
+        }
+        const auto use = [this](const std::string& which) { CardController(*card_).set({"register-format=" + which}); };
         Finding finding = attempt([&] {
             use(format);
             return run_check();
@@ -261,7 +358,7 @@ private:
             binary = now();
             return judged(true, "");
         });
-        if (first.verdict == "fail") {
+        if (first.verdict != "pass") {
             return first;
         }
         return in_format("decimal", [&]() -> Finding {
@@ -279,18 +376,19 @@ private:
 
     Finding restored() {
         std::vector<std::string> differing;
-        const Value after = snapshot(differing);
         // The card changes the others by itself, and no check writes them.
         for (const char* name : {"mode", "register-format", "heartbeat", "clock-output"}) {
-            if (after[name] != settings_[name]) {
-                differing.push_back(fmt::format("{}, which was {}", name, to_json(settings_[name])));
+            if (!settings_[name].is_null() && read(name) != settings_[name]) {
+                differing.push_back(fmt::format("check {}, which was {}", name, to_json(settings_[name])));
             }
         }
         if (bus().read(Register::kControl) != control_) {
-            differing.push_back(fmt::format("CONTROL, which was {:#x}", control_));
+            differing.push_back(fmt::format("check CONTROL, which was {:#x}", control_));
         }
-        return judged(differing.empty(),
-                      differing.empty() ? "the card is as it was" : "check " + join(differing, "; "));
+        if (not_restored_) {
+            differing.push_back(*not_restored_);
+        }
+        return judged(differing.empty(), differing.empty() ? "the card is as it was" : join(differing, "; "));
     }
 
     /// The mark is a bit that drives no pin.
@@ -312,7 +410,11 @@ private:
 
     const SelftestHost& host_;
     std::unique_ptr<Card> card_;
+    Value report_;
     Value settings_ = Value::Object{};
+    Value answers_ = Value::Object{};
+    std::vector<std::string> unanswered_;
+    std::optional<std::string> not_restored_;
     std::uint32_t control_ = 0;
     Value checks_;
     bool failed_ = false;

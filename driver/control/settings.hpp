@@ -47,6 +47,7 @@ struct CardSetting {
     std::uint8_t read_id = 0;
     std::uint8_t read_mask = 0;
 
+    std::uint8_t request_id() const noexcept { return read_mask != 0 ? read_id : id; }
     bool writable() const noexcept { return codec.encode != nullptr; }
     bool takes_value() const noexcept { return !codec.values.empty(); }
 };

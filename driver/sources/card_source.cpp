@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/alarm/faults.hpp"
 #include "driver/clock/card_tracker.hpp"
 #include "driver/control/controller.hpp"
 #include "libbc635/base/errors.hpp"
@@ -70,7 +71,7 @@ std::unique_ptr<AlarmStream> CardSource::open_stream(int cpu) {
 /// A step counts too, because a change of format or of local offset looks like one.
 Errand CardSource::upkeep() {
     card_.transport().maintain();
-    if (in_upkeep_) {
+    if (in_upkeep_ || ended_) {
         return {};
     }
     const std::int64_t raw_ns = card_.transport().clock().raw_ns();
@@ -162,6 +163,7 @@ Value CardSource::conditions() {
     Value conditions = Value::Object{{"alarm", alarm_name(plan().kind)},
                                      {"phase_ns", floor_mod(plan().phase_ns + alarm_->due().edge_ns, plan().period_ns)},
                                      {"due_uncertainty_ns", alarm_->due().uncertainty_ns},
+                                     {"bus_read_ns", alarm_->due().bus_read_ns},
                                      {"card", card_.model()}};
     if (plan().kind == AlarmKind::kHeartbeat) {
         conditions.set("heartbeat_edge", edge_name(alarm_->due().edge));
@@ -183,8 +185,13 @@ std::vector<std::string> CardSource::warnings() {
             "the card was not always locked to its reference; latencies hold, but its time of day may be wrong: check "
             "its timing mode and its input");
     }
-    if (health_.faults > 0) {
+    if (health_.was_absent) {
         all.emplace_back("the card was gone or silent for a time; the alarms due meanwhile count as missed");
+    }
+    for (const CardState fault : {CardState::kSilent, CardState::kWrongRate, CardState::kStuck}) {
+        if (const std::optional<std::string> why = explain(fault)) {
+            all.push_back("for a time, " + *why);
+        }
     }
     if (health_.steps > 0) {
         all.emplace_back("the card's time jumped; the alarms around each jump count as missed");
@@ -192,7 +199,39 @@ std::vector<std::string> CardSource::warnings() {
     if (recovery_error_) {
         all.push_back("the card could not be set up again: " + *recovery_error_);
     }
+    if (put_back_failure_) {
+        all.push_back(*put_back_failure_);
+    }
     return all;
+}
+
+std::optional<std::string> CardSource::explain(CardState fault) {
+    if (const Silence silence = health_.silence; fault == CardState::kSilent && silence != Silence::kUnexplained) {
+        return describe_silence(plan().kind, silence == Silence::kNotDelivered, card_.transport().info());
+    }
+    if (fault == CardState::kWrongRate && health_.wrong_period_ns != 0) {
+        return describe_wrong_rate(plan().period_ns, health_.wrong_period_ns);
+    }
+    if (fault == CardState::kStuck && health_.was_stuck) {
+        return describe_stuck_status(plan().kind);
+    }
+    return std::nullopt;
+}
+
+/// A card that has interrupted before is waited for.
+std::optional<std::string> CardSource::failure() {
+    for (const CardState fault : {CardState::kWrongRate, CardState::kStuck}) {
+        if (std::optional<std::string> why = explain(fault)) {
+            return why;
+        }
+    }
+    return health_.alarmed ? std::nullopt : explain(CardState::kSilent);
+}
+
+void CardSource::put_back() noexcept {
+    if (!std::exchange(ended_, true)) {
+        put_back_failure_ = alarm_->put_back();
+    }
 }
 
 Value CardSource::status() {
@@ -207,11 +246,12 @@ Value CardSource::status() {
                                              {"lock", there ? Value(describe(reading.status)) : Value()},
                                              {"last_reading", format_precise_time(reading.unix_ns)},
                                              {"lost_because", loss},
+                                             {"fault", there ? explain(state) : std::nullopt},
                                              {"faults", health_.faults.load()},
                                              {"steps", health_.steps.load()},
                                              {"slot", info_.device.empty() ? Value() : Value(info_.device)}}}};
     if (state != CardState::kMeasuring || !there) {
-        status.set("state", there ? "card_silent" : "card_gone");
+        status.set("state", state_name(there ? state : CardState::kGone));
     }
     return status;
 }

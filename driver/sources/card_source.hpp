@@ -27,6 +27,8 @@ public:
     std::vector<std::string> warnings() override;
     Value status() override;
     std::optional<std::string> advice() override;
+    std::optional<std::string> failure() override;
+    void put_back() noexcept override;
     std::unique_ptr<ClockTracker> track_clock() override;
     /// A card that comes back from a fault may have lost its settings, and the sampler may not send commands.
     Errand upkeep() override;
@@ -45,6 +47,8 @@ private:
     std::unique_ptr<Alarm> set_up_alarm(const MeasureOptions& options);
     std::optional<std::string> recover();
     Errand read_facts();
+    /// What is known of the last fault of this kind.
+    std::optional<std::string> explain(CardState fault);
 
     Card card_;
     std::vector<std::string> card_settings_;
@@ -55,6 +59,7 @@ private:
     CardHealth health_;
     CardDesk desk_{card_, plan().kind, health_};
 
+    bool ended_ = false;
     bool in_upkeep_ = false;
     // While that is so, these three belong to the errand.
     std::uint64_t recovered_upsets_ = 0;
@@ -62,6 +67,7 @@ private:
     std::int64_t next_recovery_raw_ns_ = 0;
 
     std::optional<std::string> recovery_error_;
+    std::optional<std::string> put_back_failure_;
     std::int64_t next_facts_raw_ns_ = kUnbounded;  ///< They are read only for a tracker.
     std::optional<ReferenceFacts> fresh_facts_;
 };

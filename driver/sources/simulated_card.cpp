@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "driver/sources/card_source.hpp"
 #include "driver/sources/card_type.hpp"
 #include "driver/transport/sim_transport.hpp"
@@ -40,12 +42,12 @@ public:
 
     /// Setting up the alarm takes a while, and must not meet the events.
     std::unique_ptr<AlarmSource> open(const MeasureOptions& options, const SystemRoots& /*roots*/) const override {
-        return std::make_unique<CardSource>(open_model(options, true), options);
+        return std::make_unique<CardSource>(open_model(options, first_settings(options), true), options);
     }
 
     std::unique_ptr<Transport> open_transport(const MeasureOptions& options,
                                               const SystemRoots& /*roots*/) const override {
-        return open_model(options, false);
+        return open_model(options, {}, false);
     }
 
     std::vector<Diagnosis> diagnose() const override {
@@ -53,7 +55,21 @@ public:
     }
 
 private:
-    static std::unique_ptr<Transport> open_model(const MeasureOptions& options, bool wait_for_sampler) {
+    /// A sound card powers up with the heartbeat that is wanted, which spares each start the wait for its next second.
+    static model::Settings first_settings(const MeasureOptions& options) {
+        const AlarmPlan plan = plan_alarm(options);
+        const auto from_power_on = [](const std::string& text) {
+            return parse_sim_event(text).start_ns == SimEvent::kPowerOn;
+        };
+        if (plan.kind != AlarmKind::kHeartbeat || std::ranges::any_of(options.sim_events, from_power_on)) {
+            return {};
+        }
+        const Heartbeat wanted = heartbeat_for(plan.period_ns).value();
+        return {.heartbeat_synchronised = true, .heartbeat_n1 = wanted.n1, .heartbeat_n2 = wanted.n2};
+    }
+
+    static std::unique_ptr<Transport> open_model(const MeasureOptions& options, const model::Settings& settings,
+                                                 bool wait_for_sampler) {
         if (!options.device.empty()) {
             throw bad_input("the simulated card has no PCI address; leave out --device");
         }
@@ -63,9 +79,10 @@ private:
             throw bad_input("--sim-offset {} puts the card outside the years 1970 to 2105; choose a smaller one",
                             format_duration(options.sim_offset_ns));
         }
-        return open_sim_transport(
-            {.behaviour = {.drift_ppm = options.sim_drift_ppm}, .offset_ns = options.sim_offset_ns},
-            {options.sim_neighbour, options.sim_events, wait_for_sampler});
+        return open_sim_transport({.settings = settings,
+                                   .behaviour = {.drift_ppm = options.sim_drift_ppm},
+                                   .offset_ns = options.sim_offset_ns},
+                                  {options.sim_neighbour, options.sim_events, wait_for_sampler});
     }
 };
 

@@ -24,6 +24,14 @@ Halves halves_around(char separator, std::string_view text) {
     return {text.substr(0, at), at == std::string_view::npos ? std::nullopt : std::optional(text.substr(at + 1))};
 }
 
+std::uint8_t parse_command_id(std::string_view text) {
+    const std::optional<std::int64_t> id = text.starts_with("0x") ? to_integer(text.substr(2), 16) : std::nullopt;
+    if (!id || *id < 0 || *id > UINT8_MAX) {
+        throw bad_input("{} is no ID of a command; write one from 0x00 to 0xFF", quote(text));
+    }
+    return static_cast<std::uint8_t>(*id);
+}
+
 }  // namespace
 
 SimNeighbour parse_sim_neighbour(std::string_view text) {
@@ -40,16 +48,26 @@ SimEvent parse_sim_event(std::string_view text) {
     }
     const auto [name, amount] = halves_around('=', what);
     const auto [start, length] = halves_around('+', *when);
-    SimEvent event{parse_enum<SimEvent::Kind>(name, {"unlock", "gone", "silent", "step", "delay"})};
-    if (amount.has_value() != (event.kind == kStep || event.kind == kDelay)) {
+    SimEvent event{parse_enum<SimEvent::Kind>(name, {"unlock", "gone", "silent", "step", "delay", "rate", "plus-one",
+                                                     "late-dividers", "dead", "stuck", "unanswered", "ignored"})};
+    const bool timed = event.kind == kStep || event.kind == kDelay;
+    const bool names_id = event.kind == kUnanswered || event.kind == kIgnored;
+    if (amount.has_value() != (timed || names_id || event.kind == kRate)) {
         throw amount ? bad_input("{0} takes no amount; for its length, write {0}@10s+5s", name)
-                     : bad_input("{0} needs an amount, such as {0}=2s@10s", name);
+                     : bad_input("{0} needs an amount, such as {0}={1}@10s", name,
+                                 timed      ? "2s"
+                                 : names_id ? "0x14"
+                                            : "0.5");
     }
-    if (amount) {
+    if (timed) {
         event.amount_ns = event.kind == kStep ? parse_duration(*amount, -kLargestSimStep, kLargestSimStep)
                                               : parse_duration(*amount, kMicrosecond, kLongestHoldUp);
+    } else if (names_id) {
+        event.id = parse_command_id(*amount);
+    } else if (amount) {
+        event.factor = parse_number(*amount, 0.001, 1000);
     }
-    event.start_ns = parse_duration(start, 0, kLongestScript);
+    event.start_ns = start == "power-on" ? SimEvent::kPowerOn : parse_duration(start, 0, kLongestScript);
     if (length) {
         event.end_ns = event.start_ns + parse_duration(*length, kMillisecond, kLongestScript);
     }
@@ -63,9 +81,29 @@ SimScript::SimScript(std::string_view neighbour, const std::vector<std::string>&
     }
 }
 
-bool SimScript::in_force(SimEvent::Kind kind) const noexcept {
-    return std::ranges::any_of(cues_,
-                               [&](const Cue& cue) { return cue.event.kind == kind && cue.begun && !cue.ended; });
+model::Behaviour SimScript::in_force(model::Behaviour behaviour) const noexcept {
+    constexpr std::uint8_t kAlarmBits = 0x0E;
+    for (const auto& [event, begun, ended] : cues_) {
+        if (!begun || ended) {
+            continue;
+        }
+        using enum SimEvent::Kind;
+        const auto is = [kind = event.kind](SimEvent::Kind which) { return kind == which; };
+        behaviour.status |= is(kUnlock) ? 1 : 0;
+        behaviour.all_ones |= is(kGone);
+        behaviour.interrupts_stopped |= is(kSilent);
+        behaviour.heartbeat_rate_factor *= event.factor;
+        behaviour.dividers_add_one |= is(kPlusOne);
+        behaviour.dividers_load_at_second |= is(kLateDividers);
+        behaviour.dead_sources |= is(kDead) ? kAlarmBits : 0;
+        behaviour.stuck_sources |= is(kStuck) ? kAlarmBits : 0;
+        if (is(kUnanswered)) {
+            behaviour.unanswered_requests[event.id] = true;
+        } else if (is(kIgnored)) {
+            behaviour.ignored_command = event.id;
+        }
+    }
+    return behaviour;
 }
 
 std::optional<std::int64_t> SimScript::play(model::CardModel& card, std::int64_t time_ns) noexcept {
@@ -80,11 +118,8 @@ std::optional<std::int64_t> SimScript::play(model::CardModel& card, std::int64_t
         if (*due_ns <= time_ns) {
             (begun ? ended : begun) = true;
             card.jump(ended ? -event.amount_ns : event.amount_ns);
-            model::Behaviour behaviour = card.behaviour();
-            behaviour.status = in_force(kUnlock) ? 1 : 0;
-            behaviour.all_ones = in_force(kGone);
-            behaviour.interrupts_stopped = in_force(kSilent);
-            card.set_behaviour(behaviour);
+            unscripted_ = unscripted_.value_or(card.behaviour());
+            card.set_behaviour(in_force(*unscripted_));
         }
     }
     return next_ns;

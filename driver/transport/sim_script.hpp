@@ -18,12 +18,29 @@ struct SimNeighbour {
 };
 
 struct SimEvent {
-    enum class Kind : std::uint8_t { kUnlock, kGone, kSilent, kStep, kDelay };
+    enum class Kind : std::uint8_t {
+        kUnlock,
+        kGone,
+        kSilent,
+        kStep,
+        kDelay,
+        kRate,
+        kPlusOne,
+        kLateDividers,
+        kDead,
+        kStuck,
+        kUnanswered,
+        kIgnored
+    };
+    /// The start of an event that is in force from before the card is opened.
+    static constexpr std::int64_t kPowerOn = -1;
 
     Kind kind = Kind::kUnlock;
     std::int64_t amount_ns = 0;  ///< Of a step or a delay.
     std::int64_t start_ns = 0;
     std::optional<std::int64_t> end_ns;
+    double factor = 1;    ///< Of a rate.
+    std::uint8_t id = 0;  ///< Of a request or a command.
 };
 
 inline constexpr std::size_t kMostSimEvents = 100;
@@ -51,8 +68,9 @@ private:
         bool ended = false;
     };
 
-    bool in_force(SimEvent::Kind kind) const noexcept;
+    model::Behaviour in_force(model::Behaviour behaviour) const noexcept;
 
+    std::optional<model::Behaviour> unscripted_;
     SimNeighbour neighbour_;
     std::int64_t neighbour_due_ns_ = 0;
     std::vector<Cue> cues_;

@@ -39,6 +39,7 @@ public:
         if (!faults.events.empty()) {
             conditions_.set("sim_events", faults.events);
         }
+        script_.play(model_, SimEvent::kPowerOn);
         if (!faults.wait_for_sampler) {
             script_start_ns_ = now_ns(CLOCK_MONOTONIC_RAW);
         }

@@ -53,9 +53,10 @@ def test_without_a_sampler_events_count_from_the_opening(ctl):
     ("--sim-event unlok@1s", "unlock"),
     ("--sim-event step@1s", "needs an amount"),
     ("--sim-event gone=1s@1s", "takes no amount"),
+    ("--sim-event unanswered=41@1s", "0x00 to 0xFF"),
     ("--sim-neighbour 2m", "1m"),
     ("--sim-event gone@1s " * 101, "limit of 100"),
     ("--source host --sim-neighbour 1ms", "--source sim"),
-], ids=range(7))
+], ids=range(8))
 def test_a_bad_script_is_refused_with_the_fix(ctl, flags, fix):
     assert fix in ctl(*MEASURE, "--duration", "10ms", *flags.split(), status=2).stderr

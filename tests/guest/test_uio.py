@@ -119,6 +119,7 @@ def test_count_is_the_cards_own_tally(guest, alarm, period, alarms):
     assert user["count"] + user["missed"] == irq["count"] + irq["missed"]
     assert 0 < irq["min_ns"] < user["min_ns"]
     assert (result["source"], result["simulated"], result["conditions"]["alarm"]) == ("uio", True, alarm)
+    assert any(f"raised its {alarm} alarm, but no interrupt arrived" in warning for warning in result["warnings"])
     assert result["conditions"]["irq"]["threaded"] == (guest.machine is RT)
 
 

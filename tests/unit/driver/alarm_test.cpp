@@ -169,14 +169,14 @@ TEST(DueCheck, ABusyHostWidensTheUncertaintyAndSaysSo) {
 
 TEST(DueCheck, TakesAFewAlarms) {
     for (const char* alarm : {"heartbeat", "strobe"}) {
-        Machine machine;
+        Machine machine({.settings = {.heartbeat_synchronised = true, .heartbeat_n1 = 100, .heartbeat_n2 = 10}});
         const Measurement run(machine, alarm_options(alarm, kMillisecond));
         EXPECT_LT(machine.elapsed_ns, 25 * kMillisecond);
     }
 }
 
 TEST(DueCheck, DoesNotWaitForMoreThanASlowBusCanShow) {
-    Machine machine;
+    Machine machine({.settings = {.heartbeat_synchronised = true, .heartbeat_n1 = 100, .heartbeat_n2 = 100}});
     machine.before_write = [&](Register /*which*/) { machine.elapsed_ns += 100 * kMicrosecond; };
     Measurement run(machine, alarm_options("heartbeat", 10 * kMillisecond));
     EXPECT_LT(machine.elapsed_ns, 300 * kMillisecond);

@@ -4,7 +4,7 @@
 namespace bc635::selftest_test {
 
 struct Trial {
-    explicit Trial(const model::Options& options = {}) : machine(options) {}
+    explicit Trial(const model::Options& options = {}) : machine(options) { machine.access_ns = 3 * kMicrosecond; }
 
     void run() {
         report = run_selftest({.open =
@@ -72,14 +72,18 @@ TEST(Selftest, FindsEachFaultOfTheModel) {
     Trial({.year = 1999}).expect_failure("time-of-day", "1999");
     Trial({.hardware = {.gps = true}, .settings = {.mode = 6}, .behaviour = {.week_rollover_fault = true}})
         .expect_failure("time-of-day", "1024 weeks");
-    Trial({.behaviour = {.interrupts_stopped = true}}).expect_failure("interrupt", "0x4C");
+    Trial({.behaviour = {.interrupts_stopped = true}}).expect_failure("interrupt", "raised its pps alarm, but no");
+    Trial({.behaviour = {.dead_sources = 0x08}}).expect_failure("interrupt", "did not raise");
+    Trial({.behaviour = {.stuck_sources = 0x08}}).expect_failure("interrupt", "will not clear");
+    Trial({.behaviour = {.heartbeat_rate_factor = 0.5}}).expect_failure("heartbeat", "about 50 Hz");
+    Trial({.behaviour = {.dividers_add_one = true}}).expect_failure("heartbeat", "about 79.97 Hz");
+    Trial({.settings = {.heartbeat_n1 = 0, .heartbeat_n2 = 0}}).expect_failure("restored", "could not be put back");
+    Trial({.behaviour = {.never_acknowledge = true}}).expect_failure("open", "did not acknowledge");
     Trial({.behaviour = {.status_sets_while_masked = false}}).expect_failure("masked-status", "poll");
     Trial late({.behaviour = {.alarm_delay_ns = 2 * kMillisecond}});
     for (const char* name : {"pps", "heartbeat", "strobe-binary", "strobe-decimal"}) {
         late.expect_failure(name, "late");
     }
-    Trial({.hardware = {.gps = true}, .behaviour = {.unacknowledged_command = 0x31}})
-        .expect_failure("settings", "gps-health");
     Trial({.behaviour = {.unacknowledged_command = 0x11}}).expect_failure("decimal-day", "acknowledge");
 }
 
@@ -115,6 +119,33 @@ TEST(Selftest, FindsFaultsThatComeDuringACheck) {
             }
         };
     });
+}
+
+TEST(Selftest, AnUnansweredRequestIsNoChangedSetting) {
+    Trial trial({.hardware = {.gps = true}, .behaviour = {.unacknowledged_command = 0x31}});
+    trial.machine.change([](model::Behaviour& now) {
+        for (const int id : {0x11, 0x25, 0x26, 0x41, 0xF6}) {
+            now.unanswered_requests.set(id);
+        }
+    });
+    trial.run();
+    EXPECT_EQ(trial.report["passed"], true) << to_json(trial.report);
+    EXPECT_EQ(trial.report["unanswered"],
+              Value(Value::Array{"register-format", "apply-local-offset", "daylight-saving", "gain", "gps-position",
+                                 "gps-health", "gps-time", "model", "battery"}));
+    EXPECT_EQ(trial.finding("restored"), "pass: the card is as it was");
+    EXPECT_EQ(trial.report["answers"]["0xf4"], "2F 33");
+    EXPECT_EQ(trial.report["bus_read_ns"], Value(3000));
+    EXPECT_EQ(trial.report["pci"]["revision"], Value(0x12));
+}
+
+TEST(Selftest, TellsWhenNewDividersTakeEffect) {
+    for (const bool late : {false, true}) {
+        Trial trial({.behaviour = {.dividers_load_at_second = late}});
+        trial.run();
+        EXPECT_EQ(trial.report["passed"], true) << to_json(trial.report);
+        EXPECT_NE(trial.finding("divider-load").find(late ? "next second" : "at once"), std::string::npos);
+    }
 }
 
 TEST(Selftest, NotesWhatIsNoFault) {

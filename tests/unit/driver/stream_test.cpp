@@ -217,54 +217,6 @@ TEST(Polled, NeverUnmasksTheCard) {
     EXPECT_EQ(machine.card.tallies().source(model::Source::kHeartbeat).raises, 0U);
 }
 
-/// A kernel handler with a ring of eight records, whose program wakes 20 us after it, or later if it stalls.
-class RingTransport final : public Transport {
-public:
-    explicit RingTransport(Machine& machine) : machine_(machine), handler_(machine, Delivery::kKernelRecord) {}
-
-    const TransportInfo& info() const noexcept override { return handler_.info(); }
-    HostClock& clock() noexcept override { return machine_; }
-    std::uint32_t read(Register which) noexcept override { return handler_.read(which); }
-    void write(Register which, std::uint32_t value) noexcept override { handler_.write(which, value); }
-    std::uint8_t read_dpram(std::uint32_t offset) noexcept override { return handler_.read_dpram(offset); }
-    void write_dpram(std::uint32_t offset, std::uint8_t value) noexcept override {
-        handler_.write_dpram(offset, value);
-    }
-    Latch latch() noexcept override { return handler_.latch(); }
-    bool pending(std::uint32_t source) noexcept override { return handler_.pending(source); }
-    void discard(std::uint32_t source) noexcept override { handler_.discard(source); }
-
-    Arrival take(std::uint32_t source, std::int64_t deadline_raw_ns) noexcept override {
-        const std::int64_t stall_ns = std::exchange(machine_.stall_ns, 0);
-        ring_.clear();
-        handle(source, deadline_raw_ns);
-        if (ring_.empty()) {
-            return {};
-        }
-        const std::int64_t seen_ns = ring_[0].latch.raw_before_ns + 20 * kMicrosecond + stall_ns;
-        while (machine_.elapsed_ns < seen_ns) {
-            handle(source, seen_ns);
-        }
-        return {Wake::kInterrupt, ring_, seen_ns};
-    }
-
-private:
-    void handle(std::uint32_t source, std::int64_t deadline_raw_ns) {
-        for (const AlarmRecord& record : handler_.take(source, deadline_raw_ns).records) {
-            if (ring_.size() < 8) {
-                ring_.push_back({record.latch, std::exchange(overrun_, false)});
-            } else {
-                overrun_ = true;
-            }
-        }
-    }
-
-    Machine& machine_;
-    ModelTransport handler_;
-    std::vector<AlarmRecord> ring_;
-    bool overrun_ = false;
-};
-
 TEST(KernelRecords, AStalledProgramShowsOnlyInTheUserStage) {
     Machine machine;
     Measurement run(std::make_unique<RingTransport>(machine), alarm_options("auto", kMillisecond));

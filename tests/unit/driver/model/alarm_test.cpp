@@ -2,6 +2,22 @@
 
 namespace bc635::model::test {
 
+TEST(ModelDividers, MayLoadLateOrDivideOtherwise) {
+    const auto first_two = [](const Behaviour& behaviour) {
+        Rig rig({.settings = {.heartbeat_synchronised = true, .heartbeat_n1 = 1000, .heartbeat_n2 = 500},
+                 .behaviour = behaviour});
+        rig.send({0x14, 0x00, 0x00, 0x64, 0x00, 0x0A});
+        rig.write(kMask, 0x02);
+        const std::int64_t first_ns = rig.take_interrupt();
+        rig.take_interrupt();
+        return std::pair(first_ns, rig.take_interrupt());
+    };
+    EXPECT_EQ(first_two({}), std::pair(kMs, 3 * kMs));
+    EXPECT_EQ(first_two({.dividers_load_at_second = true}), std::pair(500 * kMs, kS + kMs));
+    EXPECT_EQ(first_two({.dividers_add_one = true}), std::pair(1111 * kUs, 3333 * kUs));
+    EXPECT_EQ(first_two({.heartbeat_rate_factor = 0.5}), std::pair(2 * kMs, 6 * kMs));
+}
+
 TEST(Heartbeat, KeepsTheProgrammedRateOnTheSecond) {
     const std::vector<std::pair<Bytes, std::int64_t>> rates{{{0x14, 1, 0x03, 0xE8, 0x03, 0xE8}, kS},
                                                             {{0x14, 1, 0, 0x64, 0, 0x64}, 10 * kMs},
