@@ -44,7 +44,7 @@ void announce_run(const Result& start, std::optional<std::int64_t> duration_ns) 
 }
 
 /// The progress line is erased before the result is printed.
-Result measure_on_terminal(const RunPlan& plan, RunOutput& output, bool& tripped) {
+Result measure_on_terminal(const RunPlan& plan, RunOutput& output, bool& tripped, std::optional<Error>& failure) {
     StopRequest stop;
     const ProgressLine progress;
     std::size_t warned = 0;
@@ -68,7 +68,8 @@ Result measure_on_terminal(const RunPlan& plan, RunOutput& output, bool& tripped
                                 [&](Result& result, const std::function<std::string()>& trace) {
                                     tripped = true;
                                     save_stopped_trace(plan.options, result, trace);
-                                }});
+                                },
+                            .failed = [&](const Error& error) { failure = error; }});
 }
 
 }  // namespace
@@ -85,8 +86,12 @@ Command measure_command(const Context& context) {
         prepare_stop_at(arguments->plan.options);
         RunOutput output(arguments->output);
         bool tripped = false;
-        const Result result = measure_on_terminal(arguments->plan, output, tripped);
+        std::optional<Error> failure;
+        const Result result = measure_on_terminal(arguments->plan, output, tripped, failure);
         output.deliver(context, result, arguments->style);
+        if (failure) {
+            throw Error(*failure);
+        }
         if (arguments->plan.options.strict && load_ended_early(result)) {
             throw environment_error("--strict, and the load ended before the run; give one that lasts longer");
         }

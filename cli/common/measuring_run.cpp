@@ -104,7 +104,8 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
         result.merge(session.collect());
         stop.note_suspension(result);
         note_early_end(load, result);
-        going = observer.progressed(run_so_far(result, session, plan)) && !stopped && !session.finished();
+        going = observer.progressed(run_so_far(result, session, plan)) && !stopped && !session.finished() &&
+                !session.source().failure();
     }
     // Stopping frees a starved sampler, which cuts its stall short.
     result.merge({.warnings = session.overdue().warnings});
@@ -118,6 +119,13 @@ Result run_measurement(const RunPlan& plan, StopRequest& stop, const RunObserver
     }
     if (session.tripped() && observer.tripped) {
         observer.tripped(result, [&] { return session.trace_file(); });
+    }
+    if (const std::optional<std::string> failure = session.source().failure()) {
+        if (!observer.failed) {
+            throw environment_error("{}", *failure);
+        }
+        result.complete = false;
+        observer.failed(environment_error("{}", *failure));
     }
     return result;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bc635/error.hpp>
 #include <bc635/result.hpp>
 
 #include <functional>
@@ -36,6 +37,8 @@ struct RunObserver {
     std::int64_t tick_ns = kSecond;
     /// After a run that `stop_at_ns` ended. `trace` gives a file's content, or throws Error. May be empty.
     std::function<void(Result& result, const std::function<std::string()>& trace)> tripped;
+    /// After a run that its source's failure ended. If it is empty, the error is thrown and the result is lost.
+    std::function<void(const Error&)> failed;
 };
 
 /// Call it while the process has one thread. It leaves the card, the idle states and this thread's CPUs as they were,
