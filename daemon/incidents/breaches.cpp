@@ -114,7 +114,9 @@ void BreachFinder::find_card_trouble(const Observation& seen, std::vector<Breach
         if (what == Value("card_gone")) {
             add("card_fault", "the card is gone", card["lost_because"]);
         } else if (what == Value("card_silent")) {
-            add("card_fault", "the card raises no alarms", {});
+            add("card_fault", "the card's alarms do not arrive", card["fault"]);
+        } else if (what == Value("card_wrong_rate") || what == Value("card_stuck")) {
+            add("card_fault", "the card's alarm is faulty", card["fault"]);
         } else if (what == Value("card_unlocked")) {
             add("lock_lost", "the card lost its lock", card["locked"] == Value(true) ? Value() : card["lock"]);
             was_locked_ = true;

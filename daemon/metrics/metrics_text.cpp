@@ -115,7 +115,7 @@ void write_daemon(MetricsPage& page, const Value& status, const std::vector<Meas
     };
     for_each("period_seconds", "The time between alarms.",
              [](const Value& own) { return in_seconds(count_in(own["period_ns"])); });
-    for_each("measuring", "0 while the card is gone or silent, a sampler is stalled, or it could not start.",
+    for_each("measuring", "0 while the card has a fault, a sampler is stalled, or it could not start.",
              [](const Value& own) { return text_in(own["state"]) == "measuring" ? 1.0 : 0.0; });
     for_each("checkpoint_failing", "1 while the live result cannot be written to disk.",
              [](const Value& own) { return own["checkpoint"]["error"].is_null() ? 0.0 : 1.0; });
@@ -164,7 +164,7 @@ void write_cards(MetricsPage& page, const std::vector<Measured>& all) {
     }
     page.gauge("card_locked", "1 while the card is locked to its reference.");
     page.samples(cards, [](const Value* card) { return (*card)["locked"] == Value(true) ? 1 : 0; });
-    page.counter("card_faults_total", "Times that the card was gone or silent.");
+    page.counter("card_faults_total", "Times that the card was gone or silent, or its alarm was faulty.");
     page.samples(cards, [](const Value* card) { return count_in((*card)["faults"]); });
 }
 

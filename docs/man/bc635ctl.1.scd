@@ -108,8 +108,10 @@ Every command takes these:
 	interrupt by _HANDLER_, or one in each _INTERVAL_.
 
 *--sim-event* _WHAT_@_WHEN_[+_LENGTH_]
-	Have the simulated card misbehave, _WHEN_ after measuring starts: *unlock*,
-	*gone*, *silent*, *step=*_DURATION_ or *delay=*_DURATION_. May be repeated.
+	Have the simulated card misbehave, _WHEN_ after measuring starts or from
+	*power-on*: *unlock*, *gone*, *silent*, *dead*, *stuck*, *late-dividers*,
+	*plus-one*, *rate=*_FACTOR_, *unanswered=*_ID_, *ignored=*_ID_,
+	*step=*_DURATION_ or *delay=*_DURATION_. May be repeated.
 
 ## Reading flags
 
@@ -412,7 +414,7 @@ takes *--device*.
 ## card
 
 Read and set up the card, through the daemon if it holds it. The six commands
-below take *--source*, *--device* and *--sim-offset*.
+below take *--source*, *--device*, *--sim-offset* and *--sim-event*.
 
 ## card info
 
