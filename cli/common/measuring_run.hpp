@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bc635/error.hpp>
 #include <bc635/result.hpp>
 
 #include <functional>
@@ -44,6 +45,8 @@ struct RunObserver {
     /// Every 10 ms between the ticks, without the cost of a result. False ends the run. May be empty.
     std::function<bool(const Session& session)> glanced;
     std::function<void(const Session& session)> stopped;  ///< When the samplers have ended. May be empty.
+    /// After a run that its source's failure ended. If it is empty, the error is thrown and the result is lost.
+    std::function<void(const Error&)> failed;
 };
 
 /// Call it while the process has one thread. It leaves the card, the idle states and this thread's CPUs as they were,

@@ -57,7 +57,7 @@ EventWatch::EventWatch(Card& card, const EventOptions& options)
         card.mailbox().require_card();
         throw environment_error("the card's PTP clock has the event input, perhaps for ts2phc; stop that first");
     }
-    const bool sense = set_sense_is_rising(card) == (options.edge == "rising");
+    const bool sense = !from_heartbeat_ && set_sense_is_rising(card) == (options.edge == "rising");
     // Changing the sense can look like an edge, so capture is enabled last.
     card.control().assign(control_field_, wiring_.lockout | (sense ? wiring_.sense : 0) |
                                               (from_heartbeat_ ? control_bit::kCaptureHeartbeat : 0));

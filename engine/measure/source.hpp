@@ -72,6 +72,11 @@ public:
     virtual Value status() { return Value::Object{}; }
     /// A warning for that status alone, since it does not bear on the results.
     virtual std::optional<std::string> advice() { return std::nullopt; }
+    /// Why a run that is not the daemon's should end now, as an error.
+    virtual std::optional<std::string> failure() { return std::nullopt; }
+    /// Once the streams have stopped: puts back what it changed, so that the last warnings can tell what failed.
+    /// It may wait for the device.
+    virtual void put_back() noexcept {}
 
     /// Whether the service's step as root should run again, since its device has returned or gone quiet.
     virtual bool wants_loan() { return false; }
