@@ -5,18 +5,9 @@
 #include <deque>
 
 #include "engine/clock/feed.hpp"
+#include "libbc635/clock/stretch.hpp"
 
 namespace bc635 {
-
-/// The host's clocks at one moment.
-struct HostMoment {
-    std::int64_t raw_ns = 0;
-    std::int64_t monotonic_ns = 0;
-    std::int64_t real_ns = 0;
-    std::int64_t error_ns = 0;  ///< How far any two of them may be from simultaneous.
-
-    static HostMoment read() noexcept;
-};
 
 /// Converts the stamps from `first_ns` to `last_ns`.
 struct StampMap {
@@ -40,7 +31,10 @@ struct StampMap {
 ///     write(converter.time_of(stamp_ns));  // for each packet
 class StampConverter {
 public:
-    using ReadMoment = HostMoment (*)();
+    struct Placed {
+        bc635_time time{};
+        std::int64_t real_ns = 0;  ///< What CLOCK_REALTIME showed then.
+    };
 
     /// Make it before the first stamp is made. The feed must outlive it, and may serve several.
     explicit StampConverter(ClockFeed& feed, ReadMoment read_moment = HostMoment::read);
@@ -52,6 +46,9 @@ public:
     /// eighth until it has caught up, and the bounds include the lead.
     bc635_time time_of(std::int64_t stamp_ns);
 
+    /// The same for a stamp of another clock, which was made within `error_ns` of that time on CLOCK_MONOTONIC.
+    Placed place(std::int64_t stamp_ns, std::int64_t monotonic_ns, double error_ns);
+
     /// Valid until the next call. The bound of a stamp that fits both sides of a step of the host's clock covers both.
     const StampMap& map_for(std::int64_t stamp_ns) {
         if (!map_.covers(stamp_ns)) {
@@ -61,19 +58,6 @@ public:
     }
 
 private:
-    /// The time between two refreshes. One that holds a step of the host's clock is kept twice, once for each side.
-    struct Stretch {
-        HostMoment start;
-        HostMoment end;
-        std::uint64_t era = 0;  ///< Rises with each step of the host's clock.
-        double error_ns = 0;    ///< Of the way from a stamp to the raw clock.
-        ClockModel model;
-
-        double raw_rate() const noexcept;
-        std::int64_t raw_at(std::int64_t stamp_ns) const noexcept;
-        std::int64_t monotonic_at(std::int64_t stamp_ns) const noexcept;
-    };
-
     struct Converted {
         std::int64_t stamp_ns = 0;
         std::int64_t unix_ns = 0;
@@ -81,16 +65,17 @@ private:
         std::uint32_t step_count = 0;
     };
 
+    static void keep_order(Converted& latest, std::int64_t stamp_ns, bc635_time& time) noexcept;
     void find_map(std::int64_t stamp_ns);
     bool choose_stretch(std::int64_t stamp_ns);
-    void map_by(const Stretch& stretch, std::int64_t first_ns, std::int64_t last_ns, double doubt_ns);
-    void append(Stretch stretch);
+    void map_by(const ClockStretch& stretch, std::int64_t first_ns, std::int64_t last_ns, double doubt_ns);
 
     ClockFeed& feed_;
     ReadMoment read_moment_;
-    std::deque<Stretch> stretches_;
+    std::deque<ClockStretch> stretches_;
     StampMap map_;
     Converted latest_;
+    Converted latest_placed_;
     /// The stream has come at least this far.
     std::uint64_t reached_era_ = 0;
     std::int64_t reached_monotonic_ns_ = 0;

@@ -5,6 +5,7 @@
 #include <bc635/export.h>
 
 #include <stdint.h>
+#include <time.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -33,6 +34,7 @@ struct bc635_time {
 };
 
 struct bc635_clock;
+struct timespec;
 
 /* With NULL, it tries BC635_RUN_DIR, or else the user's own daemon and then the service. Returns 0 or -errno:
  * -ENOENT if no daemon has run there, -ESTALE if none has since the machine started, -EBADMSG if the file is no clock
@@ -47,6 +49,13 @@ BC635_API int bc635_clock_now(struct bc635_clock* clock, struct bc635_time* out)
 /* Cheaper, because the CPU may take the time a little before earlier instructions have finished. Its times keep their
  * order only within one thread. */
 BC635_API int bc635_clock_now_unordered(struct bc635_clock* clock, struct bc635_time* out);
+
+/* The time at a CLOCK_REALTIME stamp up to 10 s old, such as the kernel's on a packet. The bound covers slews and steps
+ * of that clock: if it has shown the stamp twice, the time is the later one and the bound reaches the earlier. A stamp
+ * from before the daemon started is stale, and its bound unknown. Any thread may call it, and it never waits.
+ * Returns 0 or -errno: -ERANGE if the clock has not shown the stamp in the last 10 s, -EINVAL if it is no time, -EPROTO
+ * if the daemon is too old for this call, and -EAGAIN if the calling thread was held up for seconds within it. */
+BC635_API int bc635_clock_convert(struct bc635_clock* clock, const struct timespec* realtime, struct bc635_time* out);
 
 /* Takes NULL too. No other thread may be using the clock. */
 BC635_API void bc635_clock_close(struct bc635_clock* clock);

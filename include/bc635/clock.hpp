@@ -20,6 +20,8 @@ public:
     Time now() const { return read(bc635_clock_now); }
     /// Cheaper; its times keep their order only within one thread.
     Time now_unordered() const { return read(bc635_clock_now_unordered); }
+    /// The time at a CLOCK_REALTIME stamp that is up to 10 s old.
+    Time convert(const timespec& realtime) const;
 
     bc635_clock* native_handle() const noexcept { return clock_.get(); }
 

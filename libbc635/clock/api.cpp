@@ -32,6 +32,18 @@ int bc635_clock_now_unordered(bc635_clock* clock, bc635_time* out) {
     return clock == nullptr || out == nullptr ? -EINVAL : clock->reader.now<bc635::unordered_cpu_ticks>(*out);
 }
 
+int bc635_clock_convert(bc635_clock* clock, const timespec* realtime, bc635_time* out) {
+    using bc635::kSecond;
+    if (clock == nullptr || realtime == nullptr || out == nullptr || realtime->tv_nsec < 0 ||
+        realtime->tv_nsec >= kSecond) {
+        return -EINVAL;
+    }
+    if (realtime->tv_sec < 0 || realtime->tv_sec >= INT64_MAX / kSecond) {
+        return -ERANGE;
+    }
+    return clock->reader.convert(realtime->tv_sec * kSecond + realtime->tv_nsec, *out);
+}
+
 void bc635_clock_close(bc635_clock* clock) {
     delete clock;
 }
@@ -61,6 +73,18 @@ Clock::Clock(const std::string& run_dir) : clock_(nullptr, bc635_clock_close) {
                                 page_fault_text(-outcome));
     }
     clock_.reset(opened);
+}
+
+Time Clock::convert(const timespec& realtime) const {
+    Time time;
+    const int outcome = bc635_clock_convert(clock_.get(), &realtime, &time);
+    if (outcome == -EINVAL || outcome == -ERANGE) {
+        throw bad_input("cannot convert a stamp that CLOCK_REALTIME has not shown in the last 10s");
+    }
+    if (outcome != 0) {
+        fail(-outcome);
+    }
+    return time;
 }
 
 void Clock::fail(int error_number) {

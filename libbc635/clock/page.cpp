@@ -22,7 +22,7 @@ int MappedPage::map(int fd, int protection) noexcept {
     if (fstat(fd, &file) != 0) {
         return errno;
     }
-    if (!S_ISREG(file.st_mode) || file.st_size < static_cast<off_t>(kClockPageSize)) {
+    if (!S_ISREG(file.st_mode) || file.st_size < static_cast<off_t>(kSmallestClockPage)) {
         return EBADMSG;
     }
     void* memory = mmap(nullptr, kClockPageSize, protection, MAP_SHARED | MAP_POPULATE, fd, 0);
@@ -31,13 +31,14 @@ int MappedPage::map(int fd, int protection) noexcept {
     }
     page.reset(static_cast<ClockPage*>(memory));
     identity = {file.st_dev, file.st_ino};
+    has_past = file.st_size >= static_cast<off_t>(kClockPageSize);
     return 0;
 }
 
 bool MappedPage::is_at(const Path& path) const noexcept {
     struct stat file {};
     return page && stat(path.c_str(), &file) == 0 && identity == FileIdentity{file.st_dev, file.st_ino} &&
-           file.st_size >= static_cast<off_t>(kClockPageSize);
+           file.st_size >= static_cast<off_t>(has_past ? kClockPageSize : kSmallestClockPage);
 }
 
 }  // namespace bc635

@@ -2,22 +2,25 @@
 //
 // The page has two slots. The writer fills the one that is not in use, says until when the old line may still be used,
 // raises the handover flag and then switches. So a reader never waits, wherever the writer stops.
+//
+// A reader maps as much as it knows, so what is added at the end needs no new version.
 #pragma once
 
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 
 #include "libbc635/clock/line.hpp"
+#include "libbc635/clock/past.hpp"
 
 namespace bc635 {
 
 inline constexpr const char* kClockPageName = "clock";
-inline constexpr std::size_t kClockPageSize = 4096;
+inline constexpr std::size_t kClockPageSize = 12 * 4096;
+/// The first release's page ends before `past`.
+inline constexpr std::size_t kSmallestClockPage = 4096;
 
 /// The magic and the version stay where they are in every version.
 struct PageHeading {
@@ -42,33 +45,10 @@ constexpr std::size_t slot(std::uint64_t state) noexcept {
 }
 }  // namespace page_state
 
-/// A line as words. A reader that sees any new word also sees the state that came before it.
-class alignas(64) PageSlot {
+class alignas(64) PageSlot : public SharedWords<ClockLine> {
 public:
-    void store(const ClockLine& line) noexcept {
-        Words words;
-        std::memcpy(words.data(), &line, sizeof line);
-        for (std::size_t i = 0; i < words.size(); ++i) {
-            words_[i].store(words[i], std::memory_order_release);
-        }
-    }
-
-    ClockLine line() const noexcept {
-        Words words;
-        for (std::size_t i = 0; i < words.size(); ++i) {
-            words[i] = word(i);
-        }
-        return std::bit_cast<ClockLine>(words);
-    }
-
+    ClockLine line() const noexcept { return load(); }
     LineCore core() const noexcept { return {word(0), word(1), word(2), word(3), word(4), word(5), word(6), word(7)}; }
-
-private:
-    using Words = std::array<std::uint64_t, sizeof(ClockLine) / 8>;
-
-    std::uint64_t word(std::size_t index) const noexcept { return words_[index].load(std::memory_order_acquire); }
-
-    std::array<std::atomic<std::uint64_t>, sizeof(ClockLine) / 8> words_;
 };
 
 struct ClockPage {
@@ -76,11 +56,14 @@ struct ClockPage {
     std::atomic<std::uint64_t> state;
     std::atomic<std::uint64_t> handover_end_ticks;
     std::array<PageSlot, 2> slots;
+    ClockPast past;
 };
 
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
-static_assert(sizeof(LineCore) == 64 && sizeof(ClockLine) == 152 && sizeof(ClockPage) == 448,
+static_assert(sizeof(LineCore) == 64 && sizeof(ClockLine) == 152 && offsetof(ClockPage, past) == 448 &&
+                  sizeof(ClockStretch) == 176 && sizeof(ClockPast) == 45'064,
               "a change of layout needs a new version");
+static_assert(sizeof(ClockPage) <= kClockPageSize);
 
 struct UnmapPage {
     void operator()(ClockPage* page) const noexcept;
@@ -90,6 +73,7 @@ struct UnmapPage {
 struct MappedPage {
     std::unique_ptr<ClockPage, UnmapPage> page;
     FileIdentity identity;
+    bool has_past = false;
 
     /// Returns 0 or an error number.
     int map(int fd, int protection) noexcept;

@@ -72,6 +72,19 @@ int PageReader::model(ClockModel& model) noexcept {
     return read(ignored, model);
 }
 
+int PageReader::convert(std::int64_t stamp_ns, bc635_time& time) noexcept {
+    // This moves on to a new daemon's page.
+    if (bc635_time ignored{}; const int outcome = now_carefully(ignored)) {
+        return outcome;
+    }
+    const View& view = *view_.load();
+    const int outcome = view.mapped.has_past ? view.mapped.page->past.convert(stamp_ns, time) : -EPROTO;
+    if (outcome == 0) {
+        time.step_count += view.added_steps;
+    }
+    return outcome;
+}
+
 int PageReader::read(bc635_time& time, ClockModel& model) noexcept {
     const int outcome = read_view(*view_.load(), time, model);
     const bool fresh = outcome == 0 && time.status != BC635_STATUS_STALE;

@@ -27,6 +27,7 @@ public:
     }
 
     int model(ClockModel& model) noexcept;
+    int convert(std::int64_t stamp_ns, bc635_time& time) noexcept;
 
 private:
     /// A page stays mapped until the reader goes, since another thread may still be on it.

@@ -52,6 +52,26 @@ protected:
     }
 };
 
+TEST_F(ClockPageTest, AStampIsConvertedUnlessThePageIsTheFirstReleases) {
+    PageWriter writer(folder_);
+    writer.publish(model_now(), trusted_counter());
+    const std::int64_t before_ns = now_ns(CLOCK_MONOTONIC_RAW) + kAhead;
+    const timespec stamp = to_timespec(now_ns(CLOCK_REALTIME));
+    const std::int64_t after_ns = now_ns(CLOCK_MONOTONIC_RAW) + kAhead;
+    Time time = Clock(folder_).convert(stamp);
+    EXPECT_LE(before_ns, time.unix_ns + static_cast<std::int64_t>(time.error_ns));
+    EXPECT_GE(after_ns, time.unix_ns - static_cast<std::int64_t>(time.error_ns));
+    EXPECT_THROW(Clock(folder_).convert({stamp.tv_sec - 11, 0}), Error);
+    EXPECT_THROW(Clock(folder_).convert({stamp.tv_sec, -1}), Error);
+    EXPECT_THROW(Clock(folder_).convert({INT64_MAX, 0}), Error);
+
+    make_folder(folder_ / "old", 0700);
+    write_atomically(folder_ / "old/clock", read_file(folder_ / "clock", kClockPageSize).substr(0, 4096));
+    const Clock old(folder_ / "old");
+    EXPECT_TRUE(holds_truth(old));
+    EXPECT_EQ(bc635_clock_convert(old.native_handle(), &stamp, &time), -EPROTO);
+}
+
 TEST_F(ClockPageTest, EveryWayOfReadingHoldsTheTrueTime) {
     for (const CounterKind counter : {trusted_counter(), CounterKind::kPortable}) {
         PageWriter writer(folder_);
