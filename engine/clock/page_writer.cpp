@@ -76,6 +76,7 @@ void PageWriter::hand_over(ClockPage& page, const ClockModel& model, CounterKind
         page.state = state | kHandingOver;
         if (read_ticks(counter) < end_ticks) {
             page.state = next;
+            page.past.add(HostMoment::read(), line.model);
             maker_ = maker;
             model_ = model;
             counter_ = counter;
