@@ -55,8 +55,9 @@ std::unique_ptr<ClockFeed> open_page_or_own_feed(const Path& run_folder, const M
 }
 
 void announce_capture(const TapOptions& options, const bc635_time& clock) {
-    announce(fmt::format("capturing on {} with {} ({})", options.interface, describe_stamps(clock),
-                         bc635_status_name(clock.status)));
+    announce(fmt::format("capturing on {} with {} ({}){}", options.interface, describe_stamps(clock),
+                         bc635_status_name(clock.status),
+                         options.stamps == Stamps::kHardware ? ", from hardware stamps" : ""));
 }
 
 CaptureProgress run_capture(const Context& context, const CaptureArguments& arguments) {
@@ -110,6 +111,7 @@ void report_capture(const Context& context, const CaptureArguments& arguments, c
          {std::pair{progress.totals.dropped_by_interface,
                     "were lost by the interface, before the filter; see 'ethtool -S'"},
           std::pair{progress.out_of_order, "are stamped before the one ahead of them; 'reordercap' sorts the file"},
+          std::pair{progress.without_hardware_stamp, "have the kernel's stamp, as sent ones do; their comments say so"},
           std::pair{progress.stale_stamps, "were stamped while the clock was stale; their comments have the bounds"}}) {
         if (packets > 0) {
             warn(fmt::format("{} packets {}", format_count(packets), what));

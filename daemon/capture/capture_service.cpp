@@ -180,7 +180,7 @@ void CaptureService::add_status(Value& status) {
             awaited && !interface_exists(spec.tap.interface)
                 ? fmt::format("there is no interface {}; waiting for it", quote(spec.tap.interface))
                 : progress.link_fault;
-        for (const std::string& fault : {link_fault, progress.write_fault}) {
+        for (const std::string& fault : {link_fault, progress.write_fault, progress.stamping_fault}) {
             if (!fault.empty()) {
                 add_warning(status, fmt::format("capture {}: {}", spec.name, fault));
             }

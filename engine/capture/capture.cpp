@@ -56,6 +56,7 @@ void Capture::start(std::vector<CaptureGap> gaps, std::optional<CaptureGap> open
     if (plan_.tap) {
         plan_.tap->stand_alone();
         begin_section();
+        watch_stamping();
     } else {
         set_link_fault(interface_fault(plan_.options, LinkState::kDown));
     }
@@ -83,7 +84,32 @@ Result Capture::arrivals() const {
 }
 
 [[gnu::flatten]] bool Capture::take(const CapturedPacket& packet) {
-    const bc635_time time = converter_.time_of(packet.host_ns);
+    return keep(packet, converter_.time_of(packet.host_ns));
+}
+
+bool Capture::HardwareSink::take(const CapturedPacket& packet) {
+    capture_.writer_.set_stamps(packet.by_hardware ? Stamps::kHardware : Stamps::kKernel);
+    if (!packet.by_hardware) {
+        ++capture_.progress_.without_hardware_stamp;
+        return capture_.take(packet);
+    }
+    const Tap& tap = *capture_.plan_.tap;
+    const std::optional<HostInstant> found = tap.when_stamped(packet.host_ns);
+    // The kernel hands over one stamp only, so of one that makes no sense there is just the time of reading.
+    const HostInstant when = found ? *found : HostInstant{now_ns(CLOCK_MONOTONIC), 0};
+    StampConverter::Placed placed = capture_.converter_.place(found ? packet.host_ns : 0, when.ns, when.error_ns);
+    if (!found) {
+        mark_stale(placed.time, 0);
+        add_error(placed.time, static_cast<double>(when.ns - tap.oldest_packet_ns()));
+    }
+    return capture_.keep({placed.real_ns, packet.bytes, packet.wire_length}, placed.time);
+}
+
+PacketSink& Capture::sink() noexcept {
+    return plan_.options.stamps == Stamps::kHardware ? static_cast<PacketSink&>(hardware_sink_) : *this;
+}
+
+bool Capture::keep(const CapturedPacket& packet, const bc635_time& time) {
     arrivals_.add(time.unix_ns, time.step_count);
     progress_.stale_stamps += time.status == BC635_STATUS_STALE ? 1 : 0;
     writer_.add(packet, time);
@@ -99,7 +125,7 @@ void Capture::run() {
     try {
         while (!should_end()) {
             if (plan_.tap) {
-                plan_.tap->read(*this, kCaptureTickNs);
+                plan_.tap->read(sink(), kCaptureTickNs);
             } else {
                 std::this_thread::sleep_for(std::chrono::nanoseconds(kCaptureTickNs));
             }
@@ -108,7 +134,7 @@ void Capture::run() {
             }
         }
         if (plan_.tap) {
-            plan_.tap->drain(*this);
+            plan_.tap->drain(sink());
         }
         count_interface_drops();
         writer_.close(instant());
@@ -132,6 +158,7 @@ void Capture::tick() {
     watch_link();
     if (now_ns(CLOCK_MONOTONIC) >= next_drops_ns_) {
         count_interface_drops();
+        watch_stamping();
     }
     writer_.flush(instant());
     account();
@@ -156,6 +183,15 @@ void Capture::count_interface_drops() {
     const std::optional<std::string> table = read_attribute("/proc/thread-self/net/dev");
     writer_.add_interface_drops(interface_drops_.more(table.value_or(""), plan_.options.interface));
     next_drops_ns_ = now_ns(CLOCK_MONOTONIC) + kSecond;
+}
+
+void Capture::watch_stamping() {
+    if (plan_.tap && plan_.tap->hardware() != nullptr && progress_.link_fault.empty()) {
+        const std::string fault = plan_.tap->hardware()->shortfall();
+        if (std::exchange(progress_.stamping_fault, fault) != fault) {
+            plan_.report(fault.empty() ? "the network card stamps every received packet again" : fault);
+        }
+    }
 }
 
 bool Capture::should_end() const {
@@ -193,7 +229,7 @@ void Capture::watch_link() {
     if (state == LinkState::kGone) {
         // Another interface may have had its name since the last look.
         progress_.open_gap = {.start_ns = progress_.accounted_until_ns, .reason = "interface"};
-        plan_.tap->drain(*this);
+        plan_.tap->drain(sink());
         plan_.tap.reset();
     }
     if (!progress_.link_fault.empty()) {

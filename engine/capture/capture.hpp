@@ -89,8 +89,21 @@ public:
     Result arrivals() const;
 
 private:
+    /// Stands between the tap and the capture for hardware stamps, so that the kernel's pay nothing for them.
+    class HardwareSink final : public PacketSink {
+    public:
+        explicit HardwareSink(Capture& capture) noexcept : capture_(capture) {}
+        bool take(const CapturedPacket& packet) override;
+        void lose(std::uint64_t packets) override { capture_.lose(packets); }
+
+    private:
+        Capture& capture_;
+    };
+
     bool take(const CapturedPacket& packet) override;
     void lose(std::uint64_t packets) override;
+    bool keep(const CapturedPacket& packet, const bc635_time& time);
+    PacketSink& sink() noexcept;
 
     void run();
     bool should_end() const;
@@ -98,6 +111,7 @@ private:
     void tick();
     void account();
     void count_interface_drops();
+    void watch_stamping();
     void watch_link();
     void reopen_tap();
     void set_link_fault(std::string fault);
@@ -109,6 +123,7 @@ private:
     std::atomic<bool> stopping_{false};
     std::atomic<bool> relieved_{false};
     StampConverter converter_;
+    HardwareSink hardware_sink_{*this};
     CaptureWriter writer_;
     Arrivals arrivals_;
     std::uint64_t taken_ = 0;

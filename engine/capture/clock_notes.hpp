@@ -8,7 +8,9 @@
 #include <cstdlib>
 #include <optional>
 #include <string>
+#include <utility>
 
+#include "engine/capture/options.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/clock/model.hpp"
 
@@ -25,11 +27,11 @@ inline std::string describe_stamps(const bc635_time& time) {
 }
 
 /// For programs: the clock's state as KEY=VALUE words. The host's clock read `host_ns` at that time.
-inline std::string clock_note(const bc635_time& time, std::int64_t host_ns) {
+inline std::string clock_note(const bc635_time& time, std::int64_t host_ns, Stamps stamps) {
     return fmt::format(
-        "bc635 clock={} scale=UTC status={} error_ns={} utc_error_ns={} host_offset_ns={} steps={} leap={}",
+        "bc635 clock={} scale=UTC status={} error_ns={} utc_error_ns={} host_offset_ns={} steps={} leap={} stamps={}",
         bc635_source_name(time.source), bc635_status_name(time.status), bound_text(time.error_ns),
-        bound_text(time.utc_error_ns), time.unix_ns - host_ns, time.step_count, int{time.leap});
+        bound_text(time.utc_error_ns), time.unix_ns - host_ns, time.step_count, int{time.leap}, stamps_name(stamps));
 }
 
 /// Chooses the packets that carry a note, so that each note is true of every packet up to the next one.
@@ -48,14 +50,20 @@ public:
         noted_->error_ns = add_bounds(time.error_ns, time.error_ns / 8);
         noted_->utc_error_ns = add_bounds(time.utc_error_ns, time.utc_error_ns / 8);
         noted_host_ns_ = host_ns;
-        return clock_note(*noted_, host_ns);
+        return clock_note(*noted_, host_ns, stamps_);
     }
 
     void forget() noexcept { noted_.reset(); }
+    void set_stamps(Stamps stamps) noexcept {
+        if (std::exchange(stamps_, stamps) != stamps) {
+            forget();
+        }
+    }
 
 private:
     std::optional<bc635_time> noted_;
     std::int64_t noted_host_ns_ = 0;
+    Stamps stamps_ = Stamps::kKernel;
 };
 
 }  // namespace bc635

@@ -63,10 +63,14 @@ void check_filter(const std::string& expression) {
     throw Error(*first_error);
 }
 
-KernelFilter compile_filter(pcap* handle, const std::string& expression) {
+void set_filter_of(pcap* handle, const std::string& expression) {
     if (pcap_setfilter(handle, compiled(handle, expression).get()) != 0) {
         throw environment_error("cannot set the filter: {}", pcap_geterr(handle));
     }
+}
+
+KernelFilter compile_filter(pcap* handle, const std::string& expression) {
+    set_filter_of(handle, expression);
     const KernelFilter filter = attached_filter(pcap_fileno(handle));
     if (filter.empty() || !attach_filter(pcap_fileno(handle), without_loopback_copies(filter))) {
         throw bad_input("the kernel cannot run the filter {}; simplify it, or raise net.core.optmem_max",

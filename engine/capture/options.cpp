@@ -6,7 +6,6 @@
 #include "libbc635/base/text.hpp"
 
 namespace bc635 {
-namespace {
 
 std::string parse_interface(std::string_view text) {
     if (text.empty() || text.size() >= IFNAMSIZ) {
@@ -16,7 +15,12 @@ std::string parse_interface(std::string_view text) {
     return std::string(text);
 }
 
-}  // namespace
+Setting stamps_setting(Stamps& stamps) {
+    return {"stamps", "kernel|hardware", "Whose stamp a packet gets: the kernel's, by default, or the network card's",
+            [&stamps](std::string_view text) {
+                stamps = parse_enum<Stamps>(text, {"kernel", "hardware"});
+            }};
+}
 
 std::vector<Setting> tap_settings(TapOptions& options) {
     using Text = std::string_view;
@@ -32,6 +36,7 @@ std::vector<Setting> tap_settings(TapOptions& options) {
         {"buffer", "SIZE", "The kernel's buffer for packets that wait to be written, 16M by default",
          [&](Text text) { options.buffer_bytes = parse_size(text, kMebibyte, kGibibyte); }},
         switch_setting("promiscuous", "Also take packets for other hosts, as on a mirror port", options.promiscuous),
+        stamps_setting(options.stamps),
     };
 }
 

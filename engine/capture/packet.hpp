@@ -5,13 +5,16 @@
 #include <string>
 #include <string_view>
 
+#include "engine/capture/options.hpp"
+
 namespace bc635 {
 
 /// A packet as the kernel hands it over. Its bytes last only for the call that gets it.
 struct CapturedPacket {
-    std::int64_t host_ns = 0;  ///< The kernel's CLOCK_REALTIME stamp.
+    std::int64_t host_ns = 0;  ///< The kernel's CLOCK_REALTIME stamp, or the network card's on its own clock.
     std::string_view bytes;
     std::uint32_t wire_length = 0;
+    bool by_hardware = false;
 };
 
 /// What a reader must know to make sense of the packets.
@@ -20,6 +23,7 @@ struct CapturedLink {
     std::string filter;
     std::uint16_t type = 0;  ///< A LINKTYPE_ number.
     std::uint32_t snap_length = 0;
+    Stamps stamps = Stamps::kKernel;
 
     bool operator==(const CapturedLink&) const = default;
 };

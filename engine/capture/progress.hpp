@@ -17,13 +17,15 @@ struct CaptureProgress {
     std::uint64_t outages = 0;
     std::uint64_t out_of_order = 0;
     std::uint64_t stale_stamps = 0;
+    std::uint64_t without_hardware_stamp = 0;
     std::vector<CaptureGap> gaps;  ///< The latest that have ended, oldest first.
     std::optional<CaptureGap> open_gap;
     std::int64_t accounted_until_ns = 0;  ///< The files hold or count every packet up to then, but for the gaps.
     std::optional<std::uint16_t> tap_group;
     std::string file;
-    std::string link_fault;   ///< Why no packets can come, if none can.
-    std::string write_fault;  ///< Why none can be written.
+    std::string link_fault;      ///< Why no packets can come, if none can.
+    std::string write_fault;     ///< Why none can be written.
+    std::string stamping_fault;  ///< Why some that are received lack the network card's stamp.
     bool reader_left = false;
     bool finished = false;
     CaptureInstant started;

@@ -1,6 +1,7 @@
 #include "engine/capture/ring.hpp"
 
 #include <linux/if_ether.h>
+#include <linux/net_tstamp.h>
 #include <net/if.h>
 #include <pcap/pcap.h>
 #include <pcap/sll.h>
@@ -87,6 +88,8 @@ PacketRing::PacketRing(const TapOptions& options, int link_type, bool cooked)
     require(socket_ && attach_filter(socket(), {kRefusePacket}) && set(SOL_SOCKET, SO_TIMESTAMPNS, 1) &&
                 set(SOL_PACKET, PACKET_VERSION, int{TPACKET_V3}) && set(SOL_PACKET, PACKET_RESERVE, kVlanTagBytes),
             "no packet socket");
+    require(options.stamps == Stamps::kKernel || set(SOL_PACKET, PACKET_TIMESTAMP, int{SOF_TIMESTAMPING_RAW_HARDWARE}),
+            "no hardware stamps");
 
     const tpacket_req3 layout{
         block_bytes_, block_count_, block_bytes_, block_count_, kBlockTimeoutNs / kMillisecond, 0, 0};
@@ -135,7 +138,8 @@ CapturedPacket PacketRing::packet_in(char* frame) const noexcept {
     const auto added = static_cast<std::uint32_t>(original - bytes);
     return {(header.tp_sec * kSecond) + header.tp_nsec,
             {bytes, std::min(header.tp_snaplen + added, snap_length_)},
-            header.tp_len + added};
+            header.tp_len + added,
+            (header.tp_status & TP_STATUS_TS_RAW_HARDWARE) != 0};
 }
 
 }  // namespace bc635

@@ -68,10 +68,14 @@ bool interface_exists(const std::string& name) {
     return name == kEveryInterface || if_nametoindex(name.c_str()) != 0 || errno != ENODEV;
 }
 
-Tap::Tap(const TapOptions& options) {
-    if (!interface_exists(options.interface)) {
-        throw unknown_interface(options.interface);
+void require_interface(const std::string& name) {
+    if (!interface_exists(name)) {
+        throw unknown_interface(name);
     }
+}
+
+Tap::Tap(const TapOptions& options) {
+    require_interface(options.interface);
     if (options.promiscuous && options.interface == kEveryInterface) {
         throw bad_input("'any' cannot be promiscuous; name one interface");
     }
@@ -83,13 +87,17 @@ Tap::Tap(const TapOptions& options) {
         throw environment_error("cannot capture on {}: {}", quote(options.interface), message.data());
     }
     activate(handle.get(), options);
-    link_ = {options.interface, options.filter, file_link_type(pcap_datalink(handle.get())), options.snap_length};
+    link_ = {options.interface, options.filter, file_link_type(pcap_datalink(handle.get())), options.snap_length,
+             options.stamps};
     filter_ = compile_filter(handle.get(), options.filter);
     int type = 0;
     socklen_t size = sizeof type;
     getsockopt(pcap_fileno(handle.get()), SOL_SOCKET, SO_TYPE, &type, &size);
     ring_ = std::make_unique<PacketRing>(options, pcap_datalink(handle.get()), type == SOCK_DGRAM);
     socket_ = ring_->socket();
+    if (options.stamps == Stamps::kHardware) {
+        hardware_ = std::make_unique<HardwareStamps>(options.interface);
+    }
 }
 
 LinkState Tap::state() const {
@@ -120,6 +128,7 @@ void Tap::start(std::optional<std::uint16_t> group_to_relieve) {
     }
     steer(relieves ? 1 : 0);
     taking_since_ns_ = accounted_until_ns_ = now_ns(CLOCK_REALTIME);
+    delivered_until_monotonic_ns_ = now_ns(CLOCK_MONOTONIC);
 }
 
 /// The kernel gives each packet to one socket of a fanout group. It refuses one that is bound to another interface.
@@ -143,10 +152,33 @@ void Tap::steer(std::uint32_t member) const {
     }
 }
 
-void Tap::account_for(std::int64_t host_ns) noexcept {
-    if (losses_.empty()) {
-        accounted_until_ns_ = host_ns - kStampLagNs;
+Tap::Stock Tap::take_stock() {
+    Stock stock{0, now_ns(CLOCK_REALTIME), now_ns(CLOCK_MONOTONIC)};
+    read_counters();
+    stock.position = buffered_;
+    return stock;
+}
+
+/// By counts and not by stamps, which may be another clock's.
+void Tap::account_for(const Stock& latest) noexcept {
+    const Stock oldest = delivered_ >= latest.position ? latest : awaited_stock_.value_or(latest);
+    if (delivered_ < oldest.position) {
+        awaited_stock_ = oldest;
+        return;
     }
+    awaited_stock_ = latest;
+    delivered_until_monotonic_ns_ = oldest.monotonic_ns;
+    if (losses_.empty()) {
+        accounted_until_ns_ = oldest.real_ns - kStampLagNs;
+    }
+}
+
+std::int64_t Tap::oldest_packet_ns() const noexcept {
+    return delivered_until_monotonic_ns_ - HardwareStamps::kLongestWayNs;
+}
+
+std::optional<HostInstant> Tap::when_stamped(std::int64_t stamp_ns) const {
+    return hardware_->clock().find(stamp_ns, oldest_packet_ns());
 }
 
 [[gnu::flatten]] bool Tap::read(PacketSink& sink, std::int64_t timeout_ns) {
@@ -159,19 +191,16 @@ void Tap::account_for(std::int64_t host_ns) noexcept {
         getsockopt(socket_, SOL_SOCKET, SO_ERROR, &error, &size);
         was_down_ = was_down_ || error == ENETDOWN;
     }
+    if (hardware_) {
+        hardware_->read_clock();
+    }
     if ((ready.revents & POLLIN) == 0 || satisfied_) {
-        const std::int64_t asked_ns = now_ns(CLOCK_REALTIME);
-        read_counters();
-        if (delivered_ >= buffered_) {
-            account_for(asked_ns);
-        }
+        account_for(take_stock());
         return false;
     }
     // A loss can be placed only until the freed block takes new packets, so the counters are read on both sides.
     read_counters();
-    std::int64_t first_ns = 0;
     ring_->read_block([&](const CapturedPacket& packet) {
-        first_ns = first_ns == 0 ? packet.host_ns : first_ns;
         if (!losses_.empty()) [[unlikely]] {
             report_losses(sink);
         }
@@ -180,17 +209,15 @@ void Tap::account_for(std::int64_t host_ns) noexcept {
         return !satisfied_;
     });
     if (!satisfied_) {
-        read_counters();
+        const Stock stock = take_stock();
         report_losses(sink);
-    }
-    if (first_ns != 0) {
-        account_for(first_ns);
+        account_for(stock);
     }
     return true;
 }
 
 void Tap::drain(PacketSink& sink) {
-    const std::int64_t ended_ns = now_ns(CLOCK_REALTIME);
+    const Stock ended = take_stock();
     attach_filter(socket_, {kRefusePacket});
     read_counters();
     constexpr int kMostWaits = 20;
@@ -201,7 +228,7 @@ void Tap::drain(PacketSink& sink) {
         sink.lose(buffered_ - std::min(delivered_, buffered_));
         delivered_ = buffered_;
         report_losses(sink);
-        account_for(ended_ns);
+        account_for(ended);
     }
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/capture/filter.hpp"
+#include "engine/capture/hardware_stamps.hpp"
 #include "engine/capture/options.hpp"
 #include "engine/capture/packet.hpp"
 #include "engine/capture/ring.hpp"
@@ -22,6 +23,8 @@ public:
 };
 
 bool interface_exists(const std::string& name);
+/// Throws Error, naming the nearest that there is.
+void require_interface(const std::string& name);
 
 enum class LinkState { kUp, kNoCarrier, kDown, kGone };
 
@@ -45,6 +48,12 @@ public:
     std::int64_t taking_since_ns() const noexcept { return taking_since_ns_; }
     /// Every packet stamped before this time has reached the sink or has been reported lost.
     std::int64_t accounted_until_ns() const noexcept { return accounted_until_ns_; }
+    /// Null unless hardware stamps were asked for.
+    const HardwareStamps* hardware() const noexcept { return hardware_.get(); }
+    /// When the network card made that stamp on a packet that is being delivered. Nothing if its clock did not show it.
+    std::optional<HostInstant> when_stamped(std::int64_t stamp_ns) const;
+    /// No such packet is older than this, on CLOCK_MONOTONIC.
+    std::int64_t oldest_packet_ns() const noexcept;
 
     /// Waits for a block of packets, at most that long, and delivers it. False if none came.
     bool read(PacketSink& sink, std::int64_t timeout_ns);
@@ -61,9 +70,17 @@ private:
         std::uint64_t packets;
     };
 
+    /// By then, the buffer had taken `position` packets in all.
+    struct Stock {
+        std::uint64_t position;
+        std::int64_t real_ns;
+        std::int64_t monotonic_ns;
+    };
+
     bool join_group(std::optional<std::uint16_t> group);
     void steer(std::uint32_t member) const;
-    void account_for(std::int64_t host_ns) noexcept;
+    Stock take_stock();
+    void account_for(const Stock& latest) noexcept;
     void read_counters();
     void report_losses(PacketSink& sink);
 
@@ -71,11 +88,14 @@ private:
     int socket_ = -1;
     CapturedLink link_;
     KernelFilter filter_;
+    std::unique_ptr<HardwareStamps> hardware_;
 
     std::optional<std::uint16_t> group_;
 
     std::int64_t taking_since_ns_ = 0;
     std::int64_t accounted_until_ns_ = 0;
+    std::int64_t delivered_until_monotonic_ns_ = 0;
+    std::optional<Stock> awaited_stock_;
     std::uint64_t buffered_ = 0;
     std::uint64_t delivered_ = 0;
     bool was_down_ = false;

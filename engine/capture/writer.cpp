@@ -20,16 +20,21 @@ constexpr int kPipePatienceMs = 2000;
 
 std::string file_header(const CapturedLink& link, const CaptureInstant& now, const std::optional<CaptureGap>& gap) {
     const std::string clock = describe_stamps(now.card);
+    const bool by_hardware = link.stamps == Stamps::kHardware;
     std::vector<std::string> comments{
-        fmt::format("Stamps are the kernel's, converted to {}. A packet's comment holds until the next one. Its "
-                    "bounds cover that conversion, and not the network card's interrupt delay.",
-                    clock),
-        clock_note(now.card, now.host_ns)};
+        fmt::format("Stamps are {}, converted to {}. A packet's comment holds until the next one. Its bounds cover "
+                    "that conversion{}.",
+                    by_hardware ? "the network card's own, or the kernel's where a comment says so" : "the kernel's",
+                    clock, by_hardware ? "" : ", and not the network card's interrupt delay"),
+        clock_note(now.card, now.host_ns, link.stamps)};
     if (gap && gap->end_ns) {
         comments.push_back(fmt::format("bc635 gap reason={} start={} end={}", gap->reason,
                                        format_precise_time(gap->start_ns), format_precise_time(*gap->end_ns)));
     }
-    return pcapng::header(link, fmt::format("{}, stamped with {}", printable(link.interface), clock), comments);
+    return pcapng::header(
+        link,
+        fmt::format("{}, stamped {}with {}", printable(link.interface), by_hardware ? "in hardware, " : "", clock),
+        comments);
 }
 
 }  // namespace
@@ -49,6 +54,7 @@ void CaptureWriter::describe(const CapturedLink& link, const CaptureInstant& now
         before_section_ = totals_;
     }
     link_ = link;
+    notes_.set_stamps(link.stamps);
     if (gap) {
         unstated_gap_ = {unstated_gap_.value_or(*gap).start_ns, gap->end_ns, gap->reason};
     }

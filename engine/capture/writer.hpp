@@ -42,6 +42,8 @@ public:
     /// the gap that has just ended.
     void describe(const CapturedLink& link, const CaptureInstant& now, const std::optional<CaptureGap>& gap = {});
     void add(const CapturedPacket& packet, const bc635_time& time);
+    /// Who made the stamps of the packets from here on.
+    void set_stamps(Stamps stamps) noexcept { notes_.set_stamps(stamps); }
     void add_drops(std::uint64_t packets) noexcept;
     void add_interface_drops(std::uint64_t packets) noexcept { totals_.dropped_by_interface += packets; }
     /// Writes what has gathered. Call it several times a second: it also rotates by age, and records the totals.

@@ -41,7 +41,7 @@ TEST(ClockNotes, ANoteHoldsUntilItWouldBeUntrue) {
     EXPECT_FALSE(notes.covers(time, 2000));
     EXPECT_EQ(notes.renew(time, 2000),
               "bc635 clock=card scale=UTC status=locked error_ns=900 utc_error_ns=unknown host_offset_ns=3000 steps=0 "
-              "leap=0");
+              "leap=0 stamps=kernel");
     const auto covers_with = [&](auto member, auto value) {
         bc635_time changed = time;
         changed.*member = value;
