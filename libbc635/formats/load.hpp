@@ -17,6 +17,9 @@ struct ReadOptions {
     std::string label;                    ///< For formats that hold no label.
     std::optional<std::int64_t> unit_ns;  ///< For numbers whose unit the file does not state.
     std::optional<std::size_t> run;       ///< Counted from 1. A text with several runs needs it.
+    // For pcap files, which only the programs read.
+    std::optional<std::int64_t> packet_period_ns;
+    std::string packet_filter;
 };
 
 /// Reads a result in whichever format the text has. Throws Error, with the line or the field.
