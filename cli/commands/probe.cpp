@@ -6,6 +6,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common/output_file.hpp"
 #include "cli/common/run_watch.hpp"
+#include "engine/packets/packets.hpp"
 #include "engine/probes/probe.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/lists.hpp"
@@ -20,7 +21,7 @@ namespace {
 struct Probe {
     std::string name;
     std::string help;
-    std::int64_t default_duration_ns = 0;
+    std::int64_t default_duration_ns = 0;    ///< 0 for no limit.
     std::vector<Setting> settings;           ///< Its own flags.
     std::vector<std::string> measure_flags;  ///< Those of `measure` that it takes beyond the shared ones.
     std::function<Result(const ProbeOptions&, ProbeWatch&)> run;
@@ -95,6 +96,17 @@ Probe timers_probe() {
     };
 }
 
+Probe packets_probe() {
+    const auto own = std::make_shared<PacketOptions>();
+    return {.name = "packets",
+            .help = "How long a UDP packet takes to a waiting application, and a stream's losses and jitter",
+            .settings = packet_settings(*own),
+            .measure_flags = {"spike"},
+            .run = [own](const ProbeOptions& options, ProbeWatch& watch) {
+                return (own->send_to ? send_packets : listen_for_packets)(options, *own, watch);
+            }};
+}
+
 class TerminalProbeWatch final : public ProbeWatch {
 public:
     explicit TerminalProbeWatch(RunOutput& output) : output_(output) {}
@@ -121,8 +133,8 @@ public:
     }
 
     /// Adds what happened to the process during the run.
-    void annotate(Result& result) {
-        result.complete = result.complete && !cut_short_;
+    void annotate(Result& result, bool has_duration) {
+        result.complete = result.complete && !(cut_short_ && has_duration);
         stop_.note_suspension(result);
     }
 
@@ -140,8 +152,9 @@ struct ProbeArguments {
 };
 
 Setting probe_duration_setting(std::int64_t& duration_ns) {
+    const std::string usual = duration_ns > 0 ? format_duration(duration_ns) : "no limit";
     return {
-        "duration", "DURATION", "How long to run in all, from 100ms; " + format_duration(duration_ns) + " by default",
+        "duration", "DURATION", "How long to run in all, from 100ms; " + usual + " by default",
         [&duration_ns](std::string_view text) { duration_ns = parse_duration(text, 100 * kMillisecond, 365 * kDay); }};
 }
 
@@ -156,7 +169,7 @@ std::vector<Setting> probe_measure_settings(MeasureOptions& options, std::vector
 Result run_watched(const Probe& probe, const ProbeOptions& options, RunOutput& output) {
     TerminalProbeWatch watch(output);
     Result result = probe.run(options, watch);
-    watch.annotate(result);
+    watch.annotate(result, options.duration_ns > 0);
     return result;
 }
 
@@ -179,7 +192,7 @@ Command command_for_probe(const Context& context, const Probe& probe) {
 }  // namespace
 
 Command probe_command(const Context& context) {
-    const std::vector<Probe> probes{noise_probe(), cache_probe(), switch_probe(), timers_probe()};
+    const std::vector<Probe> probes{noise_probe(), cache_probe(), switch_probe(), timers_probe(), packets_probe()};
     return {.name = "probe",
             .help = "Run an experiment; Ctrl-C ends it and keeps the result",
             .subcommands = mapped(probes, [&](const Probe& probe) { return command_for_probe(context, probe); })};
