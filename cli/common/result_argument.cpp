@@ -8,6 +8,7 @@
 #include <array>
 
 #include "cli/common/history_link.hpp"
+#include "cli/common/run_input.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/load.hpp"
@@ -73,7 +74,7 @@ NamedResult read_folder(const std::string& name, const Path& folder, ReadOptions
         } else {
             // Passing over a damaged run could turn a gate's failure into a pass.
             try {
-                runs.push_back({path, read_result_file(path, options)});
+                runs.push_back({path, read_run_file(path, options)});
             } catch (const Error& error) {
                 throw bad_input("{}\nevery file in {} counts as a run, so mend it or move it out", error.what(),
                                 quote(name));
@@ -108,7 +109,7 @@ std::optional<NamedResult> read_path(const std::string& argument, ReadOptions op
         }
     }
     return std::filesystem::is_directory(path, ignored) ? read_folder(argument, path, options)
-                                                        : NamedResult{argument, read_result_file(path, options)};
+                                                        : NamedResult{argument, read_run_file(path, options)};
 }
 
 }  // namespace
@@ -127,6 +128,7 @@ void add_reading_flags(Command& program, ReadOptions& options) {
                 command.settings,
                 {{"unit", "ns|us|ms|s", "The unit of files that state none; FILE@ns gives it for one file", set_unit},
                  {"run", "N", "Which run of a file that holds several; FILE@N chooses for one file", set_run}});
+            append(command.settings, packet_file_settings(options));
         }
     }
 }
@@ -143,7 +145,7 @@ NamedResult read_result_argument(const Context& context, const std::string& argu
     }
     if (argument == "-") {
         const std::string text = read_all(STDIN_FILENO, "standard input", kLargestResultFile);
-        return {argument, with_context("standard input", [&] { return parse_result(text, context.reading); })};
+        return {argument, with_context("standard input", [&] { return parse_run(text, context.reading); })};
     }
     if (auto result = read_path(argument, context.reading)) {
         return std::move(*result);
