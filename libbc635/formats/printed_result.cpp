@@ -35,7 +35,8 @@ struct Headline {
 
 /// From "slot 2: latency from source uio, 2026-01-31T09:00:00Z, for 3s".
 std::optional<Headline> parse_headline(std::string_view line) {
-    constexpr std::array<std::string_view, 5> kKinds{"latency", "noise", "cache", "switch", "timers"};
+    constexpr std::array<std::string_view, 7> kKinds{"latency", "noise",   "cache",   "switch",
+                                                     "timers",  "packets", "arrivals"};
     constexpr std::size_t kLongestEnd = 128;
     const std::size_t end_start = line.size() - std::min(line.size(), kLongestEnd);
     if (!has_text(line.substr(end_start), " from ")) {
