@@ -119,6 +119,10 @@ Every command takes these:
 *--run* _N_
 	Which run of a file that holds several. _FILE_@2 chooses for one file.
 
+*--period* _DURATION_, *--filter* _FILTER_
+	For a pcap or pcapng file: the stream's period, which gives its jitter; and
+	which packets count, as for *tcpdump*(8).
+
 ## Printing flags
 
 *--buckets* *1us*|*classic*|*log*
@@ -179,7 +183,7 @@ does. It takes the measuring flags, and *--series*, *--max-regression*,
 
 ## probe
 
-Run one of the four experiments below. Each keeps a CPU busy at real-time
+Run one of the experiments below. The first four keep a CPU busy at real-time
 priority. They take the printing flags, and those measuring flags that their
 *--help* lists.
 
@@ -238,6 +242,26 @@ service save.
 
 *--no-trace*
 	Do without the interrupts' spacing and duration.
+
+## probe packets
+
+How long a UDP packet takes to a waiting application, and a stream's losses and
+jitter. It listens until Ctrl-C by default.
+
+*--port* _N_
+	Required. The listener's port.
+
+*--period* _DURATION_
+	The time between packets. It gives the listener their jitter.
+
+*-i*, *--interface* _IFACE_
+	Use only this interface.
+
+*--stamps* *kernel*|*hardware*
+	Measure from the kernel's stamp, by default, or from the network card's.
+
+*--send* _ADDRESS_, *--count* _N_
+	Do not listen, but send that many numbered packets there.
 
 # COMMANDS FOR THE DAEMON
 
@@ -476,6 +500,9 @@ Write packets to a pcapng file, stamped with card time. The filter is as in
 
 *--promiscuous*
 	Also take packets for other hosts, as on a mirror port.
+
+*--stamps* *kernel*|*hardware*
+	Whose stamp is converted: the kernel's, by default, or the network card's.
 
 # EXIT STATUS
 

@@ -154,6 +154,10 @@ sudo systemctl reload bc635d
 *promiscuous* = false
 	Take packets for other hosts too, as on a mirror port.
 
+*stamps* = "kernel"
+	Whose stamp is converted: the kernel's, or with "hardware" the network
+	card's own.
+
 *rotate_size*
 	A file's largest size. By default an eighth of *disk_cap*, and 128M at most.
 
