@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "libbc635/base/time.hpp"
-#include "libbc635/clock/model.hpp"
 
 namespace bc635 {
 namespace {
@@ -33,8 +32,8 @@ void DeviceClock::add(std::int64_t device_ns, HostInstant host) {
     const double rate = static_cast<double>(device_ns - last.end.device_ns) / length_ns;
     Span next{.start = last.end, .end = reading, .stepped = std::abs(rate - 1) > kLargestDeviceSlew};
     next.rate = next.stepped ? last.rate : rate;
-    // Whoever steps a clock may tune it too.
-    next.change = next.stepped ? kStaleErrorRate : std::abs(rate - last.rate);
+    // A step hides any slew that began beside it.
+    next.change = next.stepped ? kLargestDeviceSlew / 2 : std::abs(rate - last.rate);
     next.doubt = next.stepped ? last.doubt : (last.end.host.error_ns + host.error_ns) / length_ns;
     // As for a ClockStretch; but a device is slow to read, so the doubt in both rates counts too.
     next.error_ns = std::max(last.end.host.error_ns, host.error_ns) + 1 +

@@ -120,7 +120,8 @@ TEST_F(ClockPastTest, AnyMixOfSlewsAndStepsIsCovered) {
         return std::uniform_int_distribution<std::int64_t>(-most, most)(random);
     };
     for (int round = 0; round < 60 && !HasFailure(); ++round) {
-        pass(400 + within(290), within(round % 2 == 0 ? 500 : 90'000));
+        const std::int64_t length_ms = 400 + within(290);
+        pass(length_ms, within(round % 2 == 0 ? 500 : 90'000));
         host.real_ns += round % 3 == 0 ? within(round % 2 == 0 ? kMillisecond : 5 * kSecond) : 0;
         if (round % 10 == 9) {
             convert_recent();
