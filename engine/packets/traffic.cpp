@@ -157,6 +157,10 @@ Series Traffic::describe(Result& result, std::int64_t now_ns) const {
                                             {"senders", streams_.size()},
                                             {"sender_max_late_ns", most_sender_late_ns_}});
         warn_of_losses(result, *all);
+        if (plain_ > 0) {
+            result.warnings.push_back(
+                fmt::format("{} packets are not the sender's numbered ones, and are left out", format_count(plain_)));
+        }
     } else {
         result.figures.set("received", plain_).set("lost", nullptr);
     }

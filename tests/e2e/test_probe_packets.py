@@ -149,15 +149,14 @@ def test_a_planted_task_shows_in_user_and_is_named(pair, tracefs):
     if not result["conditions"]["tracing"]:
         pytest.skip(str(result["warnings"]))
     caused = planted.caused(result["spikes"])
-    named = [spike for spike in caused if spike["stage"] == "user"
-             and [spike["causes"][0].get(key) for key in ("kind", "name", "pid")] == ["task", planted.name, planted.pid]]
-    assert len(named) >= max(5, 0.8 * len(caused)), result["culprits"]
+    blamed = [(spike["stage"], *map(spike["causes"][0].get, ("kind", "name", "pid"))) for spike in caused]
+    assert blamed.count(("user", "task", planted.name, planted.pid)) >= max(5, 0.8 * len(caused)), result["culprits"]
     assert result["series"][0]["max_ns"] > 2_000_000 and result["figures"]["lost"] == 0
 
 
 def test_a_slow_stream_in_a_file_gets_fine_buckets(ctl):
     def frame(time_us, kind):
-        return struct.pack(">4I", 1_700_000_000 + time_us // 10**6, time_us % 10**6, 60, 60) + bytes(12) + kind + bytes(46)
+        return struct.pack(">4I12x2s46x", 1_700_000_000 + time_us // 10**6, time_us % 10**6, 60, 60, kind)
     cyclic = [frame(number * 100_000 + 37 * (number == 9), b"\x88\x92") for number in range(30)]
     whole = struct.pack(">IHH4I", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1) + b"".join(
         [*cyclic[:5], frame(420_000, b"\x88\xcc"), *cyclic[5:]])
