@@ -84,29 +84,29 @@ Result Capture::arrivals() const {
 }
 
 [[gnu::flatten]] bool Capture::take(const CapturedPacket& packet) {
+    if (plan_.options.stamps == Stamps::kHardware) [[unlikely]] {
+        return take_in_hardware_mode({packet.host_ns, packet.bytes, packet.wire_length, packet.by_hardware});
+    }
     return keep(packet, converter_.time_of(packet.host_ns));
 }
 
-bool Capture::HardwareSink::take(const CapturedPacket& packet) {
-    capture_.writer_.set_stamps(packet.by_hardware ? Stamps::kHardware : Stamps::kKernel);
+/// Apart, and with a copy, so that the way of the kernel's stamps keeps its packet in registers.
+[[gnu::noinline]] bool Capture::take_in_hardware_mode(CapturedPacket packet) {
+    writer_.set_stamps(packet.by_hardware ? Stamps::kHardware : Stamps::kKernel);
     if (!packet.by_hardware) {
-        ++capture_.progress_.without_hardware_stamp;
-        return capture_.take(packet);
+        ++progress_.without_hardware_stamp;
+        return keep(packet, converter_.time_of(packet.host_ns));
     }
-    const Tap& tap = *capture_.plan_.tap;
+    const Tap& tap = *plan_.tap;
     const std::optional<HostInstant> found = tap.when_stamped(packet.host_ns);
     // The kernel hands over one stamp only, so of one that makes no sense there is just the time of reading.
     const HostInstant when = found ? *found : HostInstant{now_ns(CLOCK_MONOTONIC), 0};
-    StampConverter::Placed placed = capture_.converter_.place(found ? packet.host_ns : 0, when.ns, when.error_ns);
+    StampConverter::Placed placed = converter_.place(found ? packet.host_ns : 0, when.ns, when.error_ns);
     if (!found) {
         mark_stale(placed.time, 0);
         add_error(placed.time, static_cast<double>(when.ns - tap.oldest_packet_ns()));
     }
-    return capture_.keep({placed.real_ns, packet.bytes, packet.wire_length}, placed.time);
-}
-
-PacketSink& Capture::sink() noexcept {
-    return plan_.options.stamps == Stamps::kHardware ? static_cast<PacketSink&>(hardware_sink_) : *this;
+    return keep({placed.real_ns, packet.bytes, packet.wire_length}, placed.time);
 }
 
 bool Capture::keep(const CapturedPacket& packet, const bc635_time& time) {
@@ -125,7 +125,7 @@ void Capture::run() {
     try {
         while (!should_end()) {
             if (plan_.tap) {
-                plan_.tap->read(sink(), kCaptureTickNs);
+                plan_.tap->read(*this, kCaptureTickNs);
             } else {
                 std::this_thread::sleep_for(std::chrono::nanoseconds(kCaptureTickNs));
             }
@@ -134,7 +134,7 @@ void Capture::run() {
             }
         }
         if (plan_.tap) {
-            plan_.tap->drain(sink());
+            plan_.tap->drain(*this);
         }
         count_interface_drops();
         writer_.close(instant());
@@ -229,7 +229,7 @@ void Capture::watch_link() {
     if (state == LinkState::kGone) {
         // Another interface may have had its name since the last look.
         progress_.open_gap = {.start_ns = progress_.accounted_until_ns, .reason = "interface"};
-        plan_.tap->drain(sink());
+        plan_.tap->drain(*this);
         plan_.tap.reset();
     }
     if (!progress_.link_fault.empty()) {

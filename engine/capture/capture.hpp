@@ -89,21 +89,10 @@ public:
     Result arrivals() const;
 
 private:
-    /// Stands between the tap and the capture for hardware stamps, so that the kernel's pay nothing for them.
-    class HardwareSink final : public PacketSink {
-    public:
-        explicit HardwareSink(Capture& capture) noexcept : capture_(capture) {}
-        bool take(const CapturedPacket& packet) override;
-        void lose(std::uint64_t packets) override { capture_.lose(packets); }
-
-    private:
-        Capture& capture_;
-    };
-
     bool take(const CapturedPacket& packet) override;
     void lose(std::uint64_t packets) override;
     bool keep(const CapturedPacket& packet, const bc635_time& time);
-    PacketSink& sink() noexcept;
+    bool take_in_hardware_mode(CapturedPacket packet);
 
     void run();
     bool should_end() const;
@@ -123,7 +112,6 @@ private:
     std::atomic<bool> stopping_{false};
     std::atomic<bool> relieved_{false};
     StampConverter converter_;
-    HardwareSink hardware_sink_{*this};
     CaptureWriter writer_;
     Arrivals arrivals_;
     std::uint64_t taken_ = 0;

@@ -45,7 +45,7 @@ public:
                std::abs(host_ns - noted_host_ns_) < kSecond;
     }
     /// The next note. Its bounds are an eighth above the time's own, since those grow from one packet to the next.
-    std::string renew(const bc635_time& time, std::int64_t host_ns) {
+    [[gnu::noinline]] std::string renew(const bc635_time& time, std::int64_t host_ns) {
         noted_ = time;
         noted_->error_ns = add_bounds(time.error_ns, time.error_ns / 8);
         noted_->utc_error_ns = add_bounds(time.utc_error_ns, time.utc_error_ns / 8);

@@ -118,7 +118,7 @@ HardwareStamps::HardwareStamps(std::string interface)
     read_clock();
 }
 
-void HardwareStamps::read_clock() {
+[[gnu::noinline]] void HardwareStamps::read_clock() {
     for (int attempt = 0; attempt < 3; ++attempt) {
         const HostMoment before = HostMoment::read();
         const std::optional<PtpReading> reading = device_.read();

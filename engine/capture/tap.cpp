@@ -181,6 +181,7 @@ std::optional<HostInstant> Tap::when_stamped(std::int64_t stamp_ns) const {
     return hardware_->clock().find(stamp_ns, oldest_packet_ns());
 }
 
+/// What is done for each packet becomes one loop. The rare paths are noinline, or they would take its registers.
 [[gnu::flatten]] bool Tap::read(PacketSink& sink, std::int64_t timeout_ns) {
     pollfd ready{socket_, POLLIN, 0};
     poll(&ready, 1, static_cast<int>(timeout_ns / kMillisecond));
@@ -243,7 +244,7 @@ void Tap::read_counters() {
     }
 }
 
-void Tap::report_losses(PacketSink& sink) {
+[[gnu::noinline]] void Tap::report_losses(PacketSink& sink) {
     for (; !losses_.empty() && losses_.front().position <= delivered_; losses_.pop_front()) {
         sink.lose(losses_.front().packets);
     }

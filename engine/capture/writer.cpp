@@ -146,7 +146,7 @@ bool CaptureWriter::open_section() {
     return in_section_;
 }
 
-void CaptureWriter::write_batch() {
+[[gnu::noinline]] void CaptureWriter::write_batch() {
     const pcapng::Batch::Part whole = batch_.whole();
     if (whole.packets == 0) {
         return;
@@ -178,7 +178,7 @@ void CaptureWriter::write_statistics() {
     }
 }
 
-void CaptureWriter::close_file() {
+[[gnu::noinline]] void CaptureWriter::close_file() {
     write_statistics();
     if (std::exchange(in_section_, false)) {
         before_section_ = totals_;

@@ -87,7 +87,7 @@ StampConverter::Placed StampConverter::place(std::int64_t stamp_ns, std::int64_t
     }
 }
 
-void StampConverter::find_map(std::int64_t stamp_ns) {
+[[gnu::noinline]] void StampConverter::find_map(std::int64_t stamp_ns) {
     refresh();
     if (choose_stretch(stamp_ns)) {
         return;
