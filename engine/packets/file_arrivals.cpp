@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <array>
 #include <cstdio>
+#include <exception>
 
 #include "engine/capture/packet_file.hpp"
 #include "engine/packets/packets.hpp"
@@ -26,15 +26,42 @@ void note_own_clock(std::string_view head, Result& result) {
     }
 }
 
-/// Takes over the file.
-Result arrivals_in(std::FILE* file, std::string_view head, const ReadOptions& options) {
-    if (file == nullptr) {
-        throw environment_error("cannot read its packets: {}", errno_text());
+/// For libpcap, which reads only a FILE. An exception must not pass through C.
+class InputAsFile {
+public:
+    explicit InputAsFile(const NextBytes& input) : input_(input) {}
+
+    std::FILE* open() {
+        std::FILE* const file = fopencookie(this, "r", {.read = read});
+        return file != nullptr ? file : throw std::bad_alloc();
     }
+    void rethrow() const {
+        if (failure_) {
+            std::rethrow_exception(failure_);
+        }
+    }
+
+private:
+    static ssize_t read(void* cookie, char* buffer, std::size_t size) {
+        InputAsFile& self = *static_cast<InputAsFile*>(cookie);
+        try {
+            return static_cast<ssize_t>(self.input_(buffer, size));
+        } catch (const std::exception&) {
+            self.failure_ = std::current_exception();
+            return -1;
+        }
+    }
+
+    const NextBytes& input_;
+    std::exception_ptr failure_;
+};
+
+Result arrivals_in(const NextBytes& input, std::string_view head, const ReadOptions& options) {
+    InputAsFile file(input);
     Result result{.kind = "arrivals", .label = options.label, .source = "capture"};
     std::optional<Traffic> traffic;
     std::int64_t last_ns = 0;
-    const auto damage = read_packet_file(file, options.packet_filter, [&](const FiledPacket& packet) {
+    const auto damage = read_packet_file(file.open(), options.packet_filter, [&](const FiledPacket& packet) {
         if (!traffic) {
             traffic.emplace(options.packet_period_ns, packet.unix_ns);
             result.started_unix_ns = packet.unix_ns;
@@ -43,6 +70,7 @@ Result arrivals_in(std::FILE* file, std::string_view head, const ReadOptions& op
         traffic->add({packet.unix_ns, packet.unix_ns, true, std::hash<std::string>{}(packet.flow),
                       NumberedPacket::decode(packet.udp_payload)});
     });
+    file.rethrow();
     if (!traffic) {
         throw bad_input("it holds no packets{}{}", options.packet_filter.empty() ? "" : " that pass the filter",
                         damage ? " before this fault: " + printable(*damage) : "");
@@ -63,30 +91,24 @@ Result arrivals_in(std::FILE* file, std::string_view head, const ReadOptions& op
 
 }  // namespace
 
-std::optional<Result> arrivals_in_file(const Path& path, const ReadOptions& options) {
-    // A look at a pipe would take from it.
-    std::error_code ignored;
-    std::FILE* const file = std::filesystem::is_regular_file(path, ignored) ? std::fopen(path.c_str(), "re") : nullptr;
-    if (file == nullptr) {
-        return std::nullopt;
+Result read_arrivals_or(const NextBytes& input, const ReadOptions& options,
+                        const std::function<Result(const NextBytes&, const ReadOptions&)>& read_other) {
+    std::string head(kPacketFileHeadBytes, '\0');
+    std::size_t filled = 0;
+    bool ended = false;
+    while (filled < head.size() && !ended) {
+        const std::size_t more = input(&head[filled], head.size() - filled);
+        filled += more;
+        ended = more == 0;
     }
-    std::array<char, kPacketFileHeadBytes> bytes{};
-    const std::string_view head(bytes.data(), std::fread(bytes.data(), 1, bytes.size(), file));
-    if (!starts_packet_file(head) || std::fseek(file, 0, SEEK_SET) != 0) {
-        std::fclose(file);
-        return std::nullopt;
-    }
-    Result result = with_context(quote(path.native()), [&] { return arrivals_in(file, head, options); });
-    result.label = options.label.empty() ? path.stem().native() : options.label;
-    return result;
-}
-
-std::optional<Result> arrivals_in_bytes(std::string_view content, const ReadOptions& options) {
-    if (!starts_packet_file(content)) {
-        return std::nullopt;
-    }
-    return arrivals_in(fmemopen(const_cast<char*>(content.data()), content.size(), "r"),
-                       content.substr(0, kPacketFileHeadBytes), options);
+    head.resize(filled);
+    std::size_t served = 0;
+    const NextBytes whole = [&](char* buffer, std::size_t size) {
+        const std::size_t again = head.copy(buffer, size, served);
+        served += again;
+        return again + (again == size || ended ? 0 : input(buffer + again, size - again));
+    };
+    return starts_packet_file(head) ? arrivals_in(whole, head, options) : read_other(whole, options);
 }
 
 }  // namespace bc635

@@ -27,8 +27,11 @@ std::vector<Setting> packet_file_settings(ReadOptions& options);
 Result listen_for_packets(const ProbeOptions& options, const PacketOptions& own, ProbeWatch& watch);
 Result send_packets(const ProbeOptions& options, const PacketOptions& own, ProbeWatch& watch);
 
-/// The arrivals in a pcap or pcapng file, or in its content; nothing if it is neither. Each throws Error.
-std::optional<Result> arrivals_in_file(const Path& path, const ReadOptions& options);
-std::optional<Result> arrivals_in_bytes(std::string_view content, const ReadOptions& options);
+/// Fills the buffer with an input's next bytes, and returns how many: 0 at its end. It may throw Error.
+using NextBytes = std::function<std::size_t(char* buffer, std::size_t size)>;
+
+/// The arrivals in a pcap or pcapng input. Any other is handed on whole. Throws Error.
+Result read_arrivals_or(const NextBytes& input, const ReadOptions& options,
+                        const std::function<Result(const NextBytes&, const ReadOptions&)>& read_other);
 
 }  // namespace bc635

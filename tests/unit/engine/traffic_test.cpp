@@ -128,6 +128,29 @@ TEST(Traffic, ASendersDriftIsNamed) {
     EXPECT_NE(result.warnings.at(0).find("25 ppm longer"), std::string::npos);
 }
 
+/// A few bytes at a time. Any other input comes back as a label.
+Result read_bytes(std::string_view bytes) {
+    const auto next = [&](char* buffer, std::size_t size) {
+        const std::size_t some = bytes.copy(buffer, std::min<std::size_t>(size, 100));
+        bytes.remove_prefix(some);
+        return some;
+    };
+    return read_arrivals_or(next, {.packet_period_ns = kSecond}, [](const NextBytes& other, const ReadOptions&) {
+        Result result;
+        for (std::array<char, 70> piece{}; const std::size_t size = other(piece.data(), piece.size());) {
+            result.label.append(piece.data(), size);
+        }
+        return result;
+    });
+}
+
+TEST(PacketFile, AnyOtherInputIsHandedOnWhole) {
+    for (const std::string& text :
+         {std::string(), std::string("\n\r\r\nlatency in us"), std::string(3000, 'x') + "end"}) {
+        EXPECT_EQ(read_bytes(text).label, text);
+    }
+}
+
 TEST(PacketFile, WhateverIsDamagedGivesAResultOrAnError) {
     using namespace std::string_literals;
     std::string whole = "\x4d\x3c\xb2\xa1\2\0\4\0\0\0\0\0\0\0\0\0\0\0\4\0\1\0\0\0"s;
@@ -137,9 +160,7 @@ TEST(PacketFile, WhateverIsDamagedGivesAResultOrAnError) {
                  "\x45\0\0\x4c\0\0\0\0\x40\x11\0\0........\0\1\0\2\0\x38\0\0"s;
         whole.append(payload.data(), payload.size());
     }
-    const ReadOptions options{.packet_period_ns = kSecond};
-    EXPECT_EQ(figures(arrivals_in_bytes(whole, options).value(), {"sent", "received", "max_gap_ns"}),
-              Value("[5,5,1000000000]"));
+    EXPECT_EQ(figures(read_bytes(whole), {"sent", "received", "max_gap_ns"}), Value("[5,5,1000000000]"));
     std::mt19937 random(635);
     for (int round = 0; round < 1000; ++round) {
         std::string damaged = whole.substr(0, whole.size() - random() % (round % 2 == 0 ? 1 : 560));
@@ -147,7 +168,7 @@ TEST(PacketFile, WhateverIsDamagedGivesAResultOrAnError) {
             damaged[4 + random() % (damaged.size() - 4)] = static_cast<char>(random());
         }
         try {
-            const Result result = arrivals_in_bytes(damaged, options).value();
+            const Result result = read_bytes(damaged);
             ASSERT_NO_THROW(result_from_value(to_value(result))) << round;
         } catch (const Error& error) {
             ASSERT_EQ(error.kind(), Error::Kind::kBadInput) << error.what();
