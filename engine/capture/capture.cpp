@@ -56,6 +56,7 @@ void Capture::start(std::vector<CaptureGap> gaps, std::optional<CaptureGap> open
     if (plan_.tap) {
         plan_.tap->stand_alone();
         begin_section();
+        watch_stamping();
     } else {
         set_link_fault(interface_fault(plan_.options, LinkState::kDown));
     }
@@ -83,7 +84,32 @@ Result Capture::arrivals() const {
 }
 
 [[gnu::flatten]] bool Capture::take(const CapturedPacket& packet) {
-    const bc635_time time = converter_.time_of(packet.host_ns);
+    if (plan_.options.stamps == Stamps::kHardware) [[unlikely]] {
+        return take_in_hardware_mode({packet.host_ns, packet.bytes, packet.wire_length, packet.by_hardware});
+    }
+    return keep(packet, converter_.time_of(packet.host_ns));
+}
+
+/// Apart, and with a copy, so that the way of the kernel's stamps keeps its packet in registers.
+[[gnu::noinline]] bool Capture::take_in_hardware_mode(CapturedPacket packet) {
+    writer_.set_stamps(packet.by_hardware ? Stamps::kHardware : Stamps::kKernel);
+    if (!packet.by_hardware) {
+        ++progress_.without_hardware_stamp;
+        return keep(packet, converter_.time_of(packet.host_ns));
+    }
+    const Tap& tap = *plan_.tap;
+    const std::optional<HostInstant> found = tap.when_stamped(packet.host_ns);
+    // The kernel hands over one stamp only, so of one that makes no sense there is just the time of reading.
+    const HostInstant when = found ? *found : HostInstant{now_ns(CLOCK_MONOTONIC), 0};
+    StampConverter::Placed placed = converter_.place(found ? packet.host_ns : 0, when.ns, when.error_ns);
+    if (!found) {
+        mark_stale(placed.time, 0);
+        add_error(placed.time, static_cast<double>(when.ns - tap.oldest_packet_ns()));
+    }
+    return keep({placed.real_ns, packet.bytes, packet.wire_length}, placed.time);
+}
+
+bool Capture::keep(const CapturedPacket& packet, const bc635_time& time) {
     arrivals_.add(time.unix_ns, time.step_count);
     progress_.stale_stamps += time.status == BC635_STATUS_STALE ? 1 : 0;
     writer_.add(packet, time);
@@ -132,6 +158,7 @@ void Capture::tick() {
     watch_link();
     if (now_ns(CLOCK_MONOTONIC) >= next_drops_ns_) {
         count_interface_drops();
+        watch_stamping();
     }
     writer_.flush(instant());
     account();
@@ -156,6 +183,15 @@ void Capture::count_interface_drops() {
     const std::optional<std::string> table = read_attribute("/proc/thread-self/net/dev");
     writer_.add_interface_drops(interface_drops_.more(table.value_or(""), plan_.options.interface));
     next_drops_ns_ = now_ns(CLOCK_MONOTONIC) + kSecond;
+}
+
+void Capture::watch_stamping() {
+    if (plan_.tap && plan_.tap->hardware() != nullptr && progress_.link_fault.empty()) {
+        const std::string fault = plan_.tap->hardware()->shortfall();
+        if (std::exchange(progress_.stamping_fault, fault) != fault) {
+            plan_.report(fault.empty() ? "the network card stamps every received packet again" : fault);
+        }
+    }
 }
 
 bool Capture::should_end() const {

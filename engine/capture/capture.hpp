@@ -91,6 +91,8 @@ public:
 private:
     bool take(const CapturedPacket& packet) override;
     void lose(std::uint64_t packets) override;
+    bool keep(const CapturedPacket& packet, const bc635_time& time);
+    bool take_in_hardware_mode(CapturedPacket packet);
 
     void run();
     bool should_end() const;
@@ -98,6 +100,7 @@ private:
     void tick();
     void account();
     void count_interface_drops();
+    void watch_stamping();
     void watch_link();
     void reopen_tap();
     void set_link_fault(std::string fault);
