@@ -11,6 +11,7 @@
 #include "daemon/app/loans.hpp"
 #include "daemon/chrony/chrony_service.hpp"
 #include "daemon/log/log.hpp"
+#include "engine/capture/hardware_stamps.hpp"
 #include "engine/perf/access.hpp"
 #include "engine/sources/registry.hpp"
 #include "engine/trace/instance.hpp"
@@ -46,6 +47,18 @@ void lend_perf(const MeasureOptions& measure, Loans& loans) {
     }
 }
 
+/// The daemon may not set a network card's stamping itself.
+void lend_hardware_stamps(const TapOptions& tap, Loans& loans) {
+    try {
+        if (tap.stamps == Stamps::kHardware) {
+            loans.lend_for_reading(find_ptp_clock(tap.interface));
+            widen_stamping(tap.interface);
+        }
+    } catch (const Error& error) {
+        log(LogLevel::kDebug, "{}", error.what());  // The capture reports it.
+    }
+}
+
 void lend_all(const Options& options, Loans& loans) {
     int traced = 0;
     for (const auto& [name, measure] : options.measurements) {
@@ -69,6 +82,9 @@ void lend_all(const Options& options, Loans& loans) {
         } catch (const Error& error) {
             log(LogLevel::kDebug, "{}", error.what());
         }
+    }
+    for (const CaptureSpec& capture : options.capture.captures) {
+        lend_hardware_stamps(capture.tap, loans);
     }
     // A reload can give `spike` to one measurement while another still holds its instance.
     const int instances = options.measurements.size() > 1 ? 2 * traced : traced;

@@ -22,10 +22,9 @@ def test_a_wrong_rate_and_a_status_that_will_not_clear_are_faults(boot, source):
     wait_for(lambda: guest.json("status")["missed"] > before["missed"] + 5, "alarms to be missed")
     assert guest.json("status")["count"] == before["count"]
 
-    if source != "uio":  # There the handler meets it first, and the module's own tests cover that.
-        guest.card.behave(stuck_sources=0x02)
-        assert "will not clear" in status_in_state(guest, "card_stuck")["card"]["fault"]
-        assert guest.card.state()["mask"] == 0
+    guest.card.behave(stuck_sources=0x02)
+    assert "will not clear" in status_in_state(guest, "card_stuck")["card"]["fault"]
+    assert guest.card.state()["mask"] == 0
     guest.card.behave(ignored_command=0x14 if source == "poll" else None)
     daemon.stop()
     assert ("could not be put back" in daemon.log) == (source == "poll")
