@@ -9,7 +9,8 @@ import pytest
 from packets import OURS
 from programs import ROOT
 from rig import Card, Machine, wait_for
-from rig.kernels import unpacked
+from rig.initramfs import HERE
+from rig.kernels import build_module, fetch_kernel, unpacked
 
 CONF = ROOT / "conf"
 HOST_UNITS = Path("/lib/systemd/system")
@@ -480,3 +481,15 @@ def test_a_ptp_clock_is_lent_for_reading_and_root_turns_its_pulse_on(service):
     assert service.access("/dev/ptp0", "/dev/pps0") == ["root:root 600"] * 2
     guest.run(f"! {as_service} sh -c ': </dev/ptp0'")
     chronyd.stop()
+
+
+def test_a_capture_gets_the_interfaces_own_stamps(service):
+    guest = service.guest
+    guest.write("/tmp/mock_nic.ko", build_module(HERE / "mock_nic", fetch_kernel("6.1-rt")).read_bytes())
+    guest.run("modprobe ptp; insmod /tmp/mock_nic.ko && ip address add 192.0.2.1/24 dev mock0 && ip link set mock0 up")
+    service.start('source = "host"\nperiod = "100ms"\n'
+                  '[[capture]]\ninterface = "mock0"\nfilter = "udp"\nbuffer = "1M"\nstamps = "hardware"\n')
+    guest.ctl("probe", "packets", "--send", "192.0.2.2", "--port", 6350, "--period", "10ms", "--count", 5)
+    status = wait_for(lambda: (now := service.status()["captures"]["mock0"])["written"] >= 10 and now, "packets", 60)
+    assert status["stamps"] == "hardware" and status["without_hardware_stamp"] <= status["written"] - 5
+    guest.run("systemctl stop bc635d && rmmod mock_nic")
