@@ -19,11 +19,6 @@ namespace bc635::daemon {
 namespace {
 
 constexpr std::string_view kRunSuffix = ".json";
-constexpr std::size_t kLongestRunName = 100;
-
-bool is_run_name(std::string_view name) {
-    return is_plain_name(name, kLongestRunName) && name != "live";
-}
 
 }  // namespace
 
@@ -64,7 +59,7 @@ void SavedRuns::save(const std::string& name, const Result& run, IfExists if_exi
 std::string SavedRuns::keep(const Result& run, const std::string& measurement) {
     std::string stem = format_time(run.started_unix_ns.value_or(0));
     std::erase_if(stem, [](char c) { return !is_letter_or_digit(c); });
-    stem = fmt::format("run-{}{}{}", stem, measurement.empty() ? "" : "-", measurement);
+    stem = fmt::format("run-{}{}{}", stem, measurement.empty() ? "" : "-", measurement.substr(0, kLongestName));
     const std::string text = to_indented_json(to_value(run));
     std::string name = stem;
     for (int number = 2; !write(name, text, IfExists::kFail); ++number) {
