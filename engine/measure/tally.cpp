@@ -69,15 +69,8 @@ void Tally::add_to_timeline(std::int64_t value_ns, std::int64_t unix_ns) noexcep
 
 void Tally::add_missed(std::int64_t first_ns, std::int64_t period_ns, std::uint64_t alarms) noexcept {
     counts_.missed += alarms;
-    for (std::int64_t late_ns = first_ns; alarms > 0;) {
-        const std::size_t index = bucket_layout::index_of(std::max<std::int64_t>(late_ns, 0));
-        const std::int64_t low_ns = bucket_layout::bucket_at(index, 0).low_ns;
-        const std::uint64_t here =
-            low_ns == 0 ? alarms : std::min<std::uint64_t>(alarms, (late_ns - low_ns) / period_ns + 1);
-        missed_.add(index, here);
-        alarms -= here;
-        late_ns -= static_cast<std::int64_t>(here) * period_ns;
-    }
+    bucket_layout::spread_missed(first_ns, period_ns, alarms,
+                                 [this](std::size_t index, std::uint64_t count) { missed_.add(index, count); });
 }
 
 Series Tally::drain() {

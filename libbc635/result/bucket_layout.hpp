@@ -2,6 +2,7 @@
 
 #include <bc635/histogram.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -63,6 +64,21 @@ constexpr Bucket bucket_at(std::size_t index, std::uint64_t count, std::int64_t 
     const std::int64_t low_ns =
         kBands[band].low_ns + static_cast<std::int64_t>(index - kBands[band].first_index) * kBands[band].width_ns;
     return {low_ns, low_ns + kBands[band].width_ns, count};
+}
+
+/// Calls `add(index, count)`, highest first, for missed alarms: the first `first_ns` late, each next one `period_ns`
+/// less. The work is bounded by the number of buckets, however many alarms there are.
+template <typename Add>
+void spread_missed(std::int64_t first_ns, std::int64_t period_ns, std::uint64_t alarms, const Add& add) {
+    for (std::int64_t late_ns = first_ns; alarms > 0;) {
+        const std::size_t index = index_of(std::max<std::int64_t>(late_ns, 0));
+        const std::int64_t low_ns = bucket_at(index, 0).low_ns;
+        const std::uint64_t here =
+            low_ns == 0 ? alarms : std::min<std::uint64_t>(alarms, (late_ns - low_ns) / period_ns + 1);
+        add(index, here);
+        alarms -= here;
+        late_ns -= alarms == 0 ? 0 : static_cast<std::int64_t>(here) * period_ns;
+    }
 }
 
 }  // namespace bc635::bucket_layout
