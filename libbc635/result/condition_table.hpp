@@ -54,6 +54,9 @@ inline constexpr auto kConditions = std::to_array<Condition>({
     {"spike_threshold_ns", kDuration, kIdentity, "spike threshold"},
     {"tracing", kFlag, kIdentity, "tracing"},
     {"stacks", kFlag, kIdentityIfKnown, "stacks"},
+    // An application's loop
+    {"deadline_ns", kDuration, kIdentity, "deadline"},
+    {"uid", kNumber, kIdentityIfKnown, "uid"},
     // Probes, imports and experiments
     {"threshold_ns", kDuration, kNote, "threshold"},
     {"tool", kText, kNote, "tool"},

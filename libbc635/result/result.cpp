@@ -4,6 +4,7 @@
 
 #include "libbc635/base/output_file.hpp"
 #include "libbc635/result/conditions.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 
@@ -29,7 +30,11 @@ void Result::merge(const Result& later) {
         duration_ns = duration_ns.value_or(0) + *later.duration_ns;
     }
     merge_conditions(conditions, later.conditions);
+    const Value misses = figures[kDeadlineMisses];
     figures.update(later.figures);
+    if (const Value& more = later.figures[kDeadlineMisses]; misses.is_integer() && more.is_integer()) {
+        figures.set(kDeadlineMisses, static_cast<std::uint64_t>(misses.as_integer()) + more.as_integer());
+    }
     spikes.merge(later.spikes);
     for (const std::string& warning : later.warnings) {
         if (warnings.size() < kMostWarnings && std::ranges::find(warnings, warning) == warnings.end()) {

@@ -17,6 +17,11 @@ inline constexpr const char* kUntracedKind = "untraced";
 inline constexpr const char* kUntracedName = "no trace";
 inline constexpr std::string_view kNoCausesWarning = "spikes are logged without their causes: ";
 
+/// Of an application's loop: its source, its second series, and the figure that adds up when results are merged.
+inline constexpr const char* kLoopSource = "loop";
+inline constexpr const char* kRuntimeSeries = "runtime";
+inline constexpr const char* kDeadlineMisses = "deadline_misses";
+
 /// The limits on a result in any format.
 inline constexpr std::size_t kLargestResultFile = 512U << 20;
 inline constexpr std::size_t kMostSeries = 4096;
