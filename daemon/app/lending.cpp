@@ -64,7 +64,11 @@ void lend_all(const Options& options, Loans& loans) {
         }
     }
     // A reload can give `spike` to one measurement while another still holds its instance.
-    const int instances = options.measurements.size() > 1 ? 2 * traced : traced;
+    int instances = options.measurements.size() > 1 ? 2 * traced : traced;
+    if (options.measure.spike_ns) {  // For the applications' loops.
+        loans.lend_mark(perf_loan(PerfKind::kSymbols));
+        ++instances;
+    }
     for (int number = 0; number < instances; ++number) {
         loans.lend_trace_instance(fmt::format("/sys/kernel/tracing/instances/{}{}", kLentInstancePrefix, number));
     }
