@@ -68,6 +68,8 @@ HistoryBatch HistoryFeed::take() {
             waiting_.stalls.push_back(*track.stall);
         }
     }
+    // Applications' loops come and go.
+    std::erase_if(tracks_, [](const auto& one) { return !one.second.stall && one.second.gap_after.empty(); });
     return std::exchange(waiting_, {});
 }
 
