@@ -26,13 +26,12 @@ bool has_one_alarm(const MeasureOptions& options) {
 
 /// What each measurement has of its own.
 struct Measurements::Parts {
-    Parts(const Facilities& facilities, StateFolder& state, History& history, const Listener& listener,
-          const std::string& name)
-        : measuring(facilities.router, name), store(facilities, state, measuring), keeper(facilities, measuring) {
-        measuring.listen([&](const Result& part) { history.add(measuring.name(), part, measuring.overdue()); });
+    Parts(const Facilities& facilities, StateFolder& state, const std::string& name)
+        : measuring(facilities.router, name),
+          store(facilities, state, measuring, state.checkpoint_path(name)),
+          keeper(facilities, measuring) {
         measuring.listen(
             [this](const Result& part) { totals.add(part, now_ns(CLOCK_MONOTONIC), measuring.overdue()); });
-        measuring.listen([&](const Result& part) { listener(measuring, part); });
     }
 
     Value status() {
@@ -52,7 +51,11 @@ struct Measurements::Parts {
 };
 
 Measurements::Measurements(const Facilities& facilities, StateFolder& state, History& history, const Options& options)
-    : facilities_(facilities), state_(state), history_(history), collection_(facilities.loop) {
+    : facilities_(facilities),
+      state_(state),
+      history_(history),
+      loops_(facilities, state, [this](PartSource& loop) { connect(loop); }),
+      collection_(facilities.loop) {
     reconfigure(options);
     add_routes();
     // Just over a second, since a session reads the conditions afresh only when a whole one has passed.
@@ -62,21 +65,30 @@ Measurements::Measurements(const Facilities& facilities, StateFolder& state, His
     });
 }
 
+void Measurements::connect(PartSource& source) {
+    source.listen([this, &source](const Result& part) {
+        history_.add(source.name(), part, source.overdue());
+        listener_(source, part);
+    });
+}
+
 void Measurements::add_routes() {
     using enum Router::Access;
     Router& router = facilities_.router;
     const auto store_does = [this](void (Store::*answer)(const Request&, const Respond&)) {
         return [this, answer](const Request& request, const Respond& respond) {
-            (running(request).store.*answer)(request, respond);
+            (store_for(request).*answer)(request, respond);
         };
     };
     router.before_queries([this] { collect(); });
-    router.add_query("histogram", "result", [this](const Request& asked) { return running(asked).store.histogram(); });
-    router.add_query("spikes", "spikes", [this](const Request& asked) { return running(asked).store.spikes(); });
+    router.add_query("histogram", "result", [this](const Request& asked) { return store_for(asked).histogram(); });
+    router.add_query("spikes", "spikes", [this](const Request& asked) { return store_for(asked).spikes(); });
     router.divert("histogram", "last", [this](const Request& request, const Respond& respond) {
         const std::int64_t last_ns = window_of(request);
-        if (chosen(request).parts->store.remembers(last_ns) || !history_.reaches_beyond_memory(last_ns > kDay)) {
-            running(request).store.window(request, respond);
+        OwnLoop* loop = chosen_loop(request);
+        const Store& store = loop != nullptr ? loop->store() : chosen(request).parts->store;
+        if (store.remembers(last_ns) || !history_.reaches_beyond_memory(last_ns > kDay)) {
+            store_for(request).window(request, respond);
         } else {
             history_.answer(request, respond);
         }
@@ -88,6 +100,18 @@ void Measurements::add_routes() {
     state_.serve(facilities_);
 }
 
+OwnLoop* Measurements::chosen_loop(const Request& request) const {
+    const Value& name = request.body["measurement"];
+    const bool may_be_loop = name.is_string() && std::ranges::count(list_, name.as_string(), &Entry::name) == 0;
+    return may_be_loop ? loops_.find(name.as_string()) : nullptr;
+}
+
+/// A loop's run still answers when its program has gone.
+Store& Measurements::store_for(const Request& request) const {
+    OwnLoop* loop = chosen_loop(request);
+    return loop != nullptr ? loop->store() : running(request).store;
+}
+
 const Measurements::Entry& Measurements::chosen(const Request& request) const {
     if (request.body["measurement"].is_null()) {
         return list_.front();
@@ -96,9 +120,14 @@ const Measurements::Entry& Measurements::chosen(const Request& request) const {
     if (const auto found = std::ranges::find(list_, name, &Entry::name); found != list_.end()) {
         return *found;
     }
-    const std::vector<std::string> names = mapped(list_, &Entry::name);
-    throw Refusal(refusal::kNotFound, fmt::format("no measurement is named {}; the daemon has {}", quote(name),
-                                                  names[0].empty() ? "one, without a name" : join(names, ", ")));
+    if (loops_.find(name) != nullptr) {
+        throw bad_input("{} is an application's loop, which has no card or other source to ask", quote(name));
+    }
+    std::vector<std::string> names = mapped(list_, &Entry::name);
+    names[0] = names[0].empty() ? "one, without a name" : names[0];
+    std::ranges::transform(loops_.list(), std::back_inserter(names), [](const auto& loop) { return loop->name(); });
+    throw Refusal(refusal::kNotFound,
+                  fmt::format("no measurement is named {}; the daemon has {}", quote(name), join(names, ", ")));
 }
 
 /// What one that has failed measured earlier must not pass for live.
@@ -115,9 +144,10 @@ Measurements::List Measurements::plan(const Options& options) {
     List next;
     for (const auto& [name, wanted] : options.measurements) {
         const auto old = std::ranges::find(list_, name, &Entry::name);
-        Entry entry = old != list_.end()
-                          ? *old
-                          : Entry{{name}, std::make_shared<Parts>(facilities_, state_, history_, listener_, name)};
+        Entry entry = old != list_.end() ? *old : Entry{{name}, std::make_shared<Parts>(facilities_, state_, name)};
+        if (old == list_.end()) {
+            connect(entry.parts->measuring);
+        }
         const bool is_same = old != list_.end() && !needs_new_session(entry.wanted, wanted);
         const bool runs = entry.parts->measuring.running();
         entry.wanted = wanted;
@@ -146,6 +176,7 @@ Measurements::List Measurements::plan(const Options& options) {
 }
 
 void Measurements::reconfigure(const Options& options) {
+    loops_.check(options);
     List next = plan(options);
     try {
         pause_changed(list_, next);
@@ -172,6 +203,7 @@ void Measurements::reconfigure(const Options& options) {
         entry.parts->store.reconfigure(options.store);
     }
     resume();
+    loops_.reconfigure(options);
     if (renamed) {
         take_up_runs();
     }
@@ -243,6 +275,7 @@ void Measurements::move_other_threads() const {
 }
 
 void Measurements::take_up_runs() {
+    loops_.make_way();
     for (const Entry& entry : list_) {
         entry.parts->measuring.collect();
         entry.parts->store.checkpoint_soon();
@@ -262,6 +295,7 @@ void Measurements::collect() {
     for (const Entry& entry : list_) {
         entry.parts->measuring.collect();
     }
+    loops_.collect();
 }
 
 /// If the folder was lost, the checkpoints are written at once, or else show why they cannot be.
@@ -273,6 +307,7 @@ void Measurements::watch_state_folder() {
         watching_state_ = false;
         if (std::exchange(known_remakes_, state_.remakes()) != state_.remakes() || error) {
             std::ranges::for_each(list_, [](const Entry& entry) { entry.parts->store.checkpoint_soon(); });
+            std::ranges::for_each(loops_.list(), [](const auto& loop) { loop->store().checkpoint_soon(); });
         }
     };
     facilities_.worker.submit({.work = [this] { state_.hold(); }, .finish = finish});
@@ -294,33 +329,45 @@ std::string Measurements::headline() const {
 }
 
 std::vector<const MetricTotals*> Measurements::totals() const {
-    return mapped<const MetricTotals*>(list_, [](const Entry& entry) { return &entry.parts->totals; });
+    auto all = mapped<const MetricTotals*>(list_, [](const Entry& entry) { return &entry.parts->totals; });
+    std::ranges::transform(loops_.list(), std::back_inserter(all), [](const auto& loop) { return &loop->totals(); });
+    return all;
 }
 
 void Measurements::add_chosen_status(Value& status, const Request& request) {
-    const Entry& entry = chosen(request);
-    if (!entry.name.empty()) {
-        status.set("measurement", entry.name).update(entry.parts->status()).set("warnings", Value::Array{});
-    } else {
-        status.update(entry.parts->status());
+    OwnLoop* loop = chosen_loop(request);
+    const std::string& name = loop != nullptr ? loop->name() : chosen(request).name;
+    if (!name.empty()) {
+        status.set("measurement", name);
+    }
+    status.update(loop != nullptr ? loop->status() : chosen(request).parts->status());
+    if (!name.empty()) {
+        status.set("warnings", Value::Array{});  // They come with those of all the others.
     }
 }
 
 void Measurements::add_status(Value& status) {
-    if (list_.front().name.empty()) {
+    loops_.add_status(status);
+    if (list_.front().name.empty() && loops_.list().empty()) {
         return;
     }
     Value all;
-    for (const Entry& entry : list_) {
-        Value own = Value::Object{{"name", entry.name}, {"warnings", Value::Array{}}};
-        own.update(entry.parts->status());
-        add_warning(own, entry.crowding);
+    const auto add = [&](const std::string& name, const Value& facts, const std::string& crowding) {
+        Value own = Value::Object{{"name", unless_empty(name)}, {"warnings", Value::Array{}}};
+        add_warning(own.update(facts), crowding);
         for (const Value& warning : own["warnings"].items()) {
-            add_warning(status, about(entry.name, warning.as_string()));
+            add_warning(status,
+                        status["measurement"].is_null() && name.empty() ? "" : about(name, warning.as_string()));
         }
         all.push(std::move(own));
+    };
+    for (const Entry& entry : list_) {
+        add(entry.name, entry.parts->status(), entry.crowding);
     }
-    status.set("clock_measurement", clock_name_).set("measurements", std::move(all));
+    for (const auto& loop : loops_.list()) {
+        add(loop->name(), loop->status(), "");
+    }
+    status.set("clock_measurement", unless_empty(clock_name_)).set("measurements", std::move(all));
 }
 
 void Measurements::stop() {
@@ -336,6 +383,7 @@ void Measurements::stop() {
         steps.emplace_back([&] { entry.parts->store.stop(); });
         steps.emplace_back([&] { entry.parts->keeper.stop(); });
     }
+    steps.emplace_back([this] { loops_.stop(); });
     carry_out_all(steps);
 }
 

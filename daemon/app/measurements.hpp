@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/applications/own_loops.hpp"
 #include "daemon/config/options.hpp"
 #include "daemon/history/history.hpp"
 #include "daemon/measuring/measuring.hpp"
@@ -14,14 +15,14 @@
 
 namespace bc635::daemon {
 
-/// The list of measurements. It starts and stops them, takes each request to the one that it names, and keeps the
-/// process's other threads off their CPUs.
+/// The configured measurements, and after them the applications' loops. It starts and stops the first, takes each
+/// request to the one that it names, and keeps the process's other threads off their CPUs.
 class Measurements final : public Service {
 public:
     /// Throws Error if none can start, or one that is strict. The others wait for a reload.
     Measurements(const Facilities& facilities, StateFolder& state, History& history, const Options& options);
 
-    using Listener = std::function<void(Measuring&, const Result& part)>;
+    using Listener = std::function<void(PartSource&, const Result& part)>;
     /// It gets every later part of every measurement.
     void listen(Listener listener) { listener_ = std::move(listener); }
     /// The user gets the source of the measurement that gives the time, whenever that one runs.
@@ -56,6 +57,10 @@ private:
     using List = std::vector<Entry>;
 
     void add_routes();
+    void connect(PartSource& source);
+    /// Null unless the request names an application's loop.
+    OwnLoop* chosen_loop(const Request& request) const;
+    Store& store_for(const Request& request) const;
     const Entry& chosen(const Request& request) const;
     Parts& running(const Request& request) const;
     List plan(const Options& options);
@@ -70,8 +75,9 @@ private:
     StateFolder& state_;
     History& history_;
     CpuSets cpu_sets_ = read_cpu_sets();  ///< As the process was started, before any thread was moved.
-    Listener listener_ = [](Measuring&, const Result&) {};
+    Listener listener_ = [](PartSource&, const Result&) {};
     List list_;
+    OwnLoops loops_;
     std::string clock_name_;
     Measuring::SourceUser clock_user_;
     Parts* feeding_clock_ = nullptr;

@@ -9,6 +9,7 @@
 #include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/pooling.hpp"
+#include "libbc635/result/result_format.hpp"
 #include "libbc635/result/spike_writer.hpp"
 
 namespace bc635::daemon {
@@ -21,6 +22,11 @@ constexpr std::int64_t kBillion = 1'000'000'000;
 bool is_on_each_sample(const GateLimit& limit) {
     return limit.figure == Figure::kMaximum ||
            (limit.figure == Figure::kPercentile && limit.quantile.per_billion == kBillion);
+}
+
+/// A loop's work may rightly take longer than any wake-up.
+bool is_latency(const Series& series) {
+    return series.name != kRuntimeSeries;
 }
 
 /// With fewer, a percentile is only the maximum under another name.
@@ -59,7 +65,7 @@ std::string describe_excess(const Series& series, const GateLimit& limit) {
 /// A spike that kept within the limit says nothing about why it was broken.
 void add_spikes(Breach& breach, const std::vector<Spike>& spikes, const Series& series, std::int64_t above_ns) {
     std::ranges::copy_if(spikes, std::back_inserter(breach.spikes), [&](const Spike& spike) {
-        return spike.cpu == series.cpu && spike.stage == series.stage && spike.latency_ns > above_ns;
+        return (!series.cpu || spike.cpu == series.cpu) && spike.stage == series.stage && spike.latency_ns > above_ns;
     });
 }
 
@@ -81,7 +87,7 @@ std::vector<Breach> BreachFinder::look(const Observation& seen, const IncidentOp
     std::vector<Breach> found;
     find_card_trouble(seen, found);
     find_late_samples(seen, "stall", {.amount = kStallNs}, found);
-    if (seen.status["state"] == Value("stalled")) {
+    if (seen.status["state"] == Value("stalled") && seen.part.source != kLoopSource) {
         found.push_back({"stall", "a sampler hangs", seen.now.unix_ns, seen.now});
     }
     for (const GateLimit& limit : options.limits) {
@@ -136,7 +142,7 @@ void BreachFinder::find_late_samples(const Observation& seen, const std::string&
     for (const Result* result : {&seen.part, &seen.overdue}) {
         const bool has_ended = result == &seen.part;
         for (const Series& series : result->series) {
-            if (!exceeds(series, limit)) {
+            if (!is_latency(series) || !exceeds(series, limit)) {
                 continue;
             }
             const std::int64_t late_ns = series.max_ns.value_or(0);
@@ -193,7 +199,7 @@ void BreachFinder::judge_window(const Observation& seen, const IncidentOptions& 
         for (const GateLimit& limit : options.limits) {
             const bool counts = limit.figure == Figure::kMissed;
             // Only `user` tells whether an alarm was served.
-            if ((counts && is_earlier_stage(whole)) || is_on_each_sample(limit) ||
+            if (!is_latency(whole) || (counts && is_earlier_stage(whole)) || is_on_each_sample(limit) ||
                 alarms_due(whole) < fewest_alarms_for(limit) || !exceeds(at_best, limit)) {
                 continue;
             }

@@ -49,7 +49,7 @@ Incidents::Incidents(const Facilities& facilities, History& history, IncidentOpt
     ticking_.every(kSecond, [this] { tick(); });
 }
 
-void Incidents::judge(Measuring& measuring, const Result& part) {
+void Incidents::judge(PartSource& measuring, const Result& part) {
     Watched& watched = watched_[measuring.name()];
     watched.simulated = part.simulated.value_or(false);
     watched.label = part.label;

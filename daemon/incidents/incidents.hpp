@@ -7,7 +7,7 @@
 #include "daemon/history/history.hpp"
 #include "daemon/incidents/incident_command.hpp"
 #include "daemon/incidents/open_incidents.hpp"
-#include "daemon/measuring/measuring.hpp"
+#include "daemon/measuring/part_source.hpp"
 
 namespace bc635::daemon {
 
@@ -19,7 +19,7 @@ public:
     // NOLINTNEXTLINE(bugprone-exception-escape): Asio's timers declare an error that cancelling never has.
     ~Incidents() override { command_.finish(); }
 
-    void judge(Measuring& measuring, const Result& part);
+    void judge(PartSource& measuring, const Result& part);
     void reconfigure(const IncidentOptions& options) { options_ = options; }
 
     void add_status(Value& status) override;

@@ -17,10 +17,6 @@ bool needs_new_session(const MeasureOptions& running, MeasureOptions wanted) {
     return wanted != running;
 }
 
-void Measuring::note(LogLevel level, std::string_view message) const {
-    log_line(level, about(name_, message));
-}
-
 void Measuring::check(const MeasureOptions& options) {
     const SourceType& type = choose_source(options);
     type.check(options);
@@ -61,7 +57,7 @@ void Measuring::run(const MeasureOptions& options, bool may_fail) {
         }
     } catch (const Error& error) {
         if (!may_fail) {
-            throw Error(error.kind(), about(name_, error.what()));
+            throw Error(error.kind(), about(name(), error.what()));
         }
         failure_ = fmt::format("it could not start, and a reload will try again: {}", error.what());
         std::ranges::replace(failure_, '\n', ' ');
@@ -108,10 +104,7 @@ void Measuring::hand_out(Result part) {
         }
     }
     warnings_ = part.warnings;
-    for (const Listener& listener : listeners_) {
-        listener(part);
-    }
-    router_.forget_replies();
+    tell_listeners(part);
 }
 
 void Measuring::look_for_stalls() {

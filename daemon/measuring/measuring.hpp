@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/log/log.hpp"
+#include "daemon/measuring/part_source.hpp"
 #include "daemon/measuring/stall_watch.hpp"
-#include "daemon/service/service.hpp"
 #include "engine/measure/session.hpp"
 
 namespace bc635::daemon {
@@ -18,29 +17,20 @@ namespace bc635::daemon {
 bool needs_new_session(const MeasureOptions& running, MeasureOptions wanted);
 
 /// Runs one measurement, and hands each new part of it to the services that listen.
-class Measuring final : public Service {
+class Measuring final : public PartSource {
 public:
-    using Listener = std::function<void(const Result& part)>;
     /// A service that keeps hold of the source, which new settings can replace.
     struct SourceUser {
         std::function<void(AlarmSource&)> take_up;  ///< For each source, when it resumes.
         Action let_go;                              ///< No thread may use the source when this returns.
     };
 
-    Measuring(Router& router, std::string name) : router_(router), name_(std::move(name)) {}
+    using PartSource::PartSource;
 
-    const std::string& name() const noexcept { return name_; }
-    /// Logs a line that says which measurement it is about. Any thread may call it.
-    void note(LogLevel level, std::string_view message) const;
-
-    /// Every listener gets every later part, once.
-    void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
     /// Call it before the first `run`.
     void use_source(SourceUser user) { source_user_ = std::move(user); }
-    /// Takes a part now.
-    void collect();
-    /// The stalls that were in progress then. Later parts will hold them in full, so add them only to what is shown.
-    const Result& overdue() const noexcept { return overdue_; }
+    void collect() override;
+    const Result& overdue() const noexcept override { return overdue_; }
 
     /// Throws Error if it is plain, without touching the measurement, that these options cannot start.
     void check(const MeasureOptions& options);
@@ -73,15 +63,12 @@ private:
     std::string stall_warning() const;
     std::string state();
 
-    Router& router_;
-    std::string name_;
     MeasureOptions options_;
     std::unique_ptr<Session> session_;
     bool resumed_ = false;
     std::string failure_;
     std::optional<Event> pause_;
     std::int64_t paused_ns_ = 0;
-    std::vector<Listener> listeners_;
     SourceUser source_user_;
     std::vector<std::string> warnings_;
     std::vector<Event> events_;  ///< For the next part.

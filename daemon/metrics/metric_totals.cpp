@@ -4,6 +4,7 @@
 
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/bucket_layout.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -85,11 +86,18 @@ std::optional<std::int64_t> RecentMaximum::at(std::int64_t time_ns) const {
 
 void MetricTotals::add(const Result& part, std::int64_t time_ns, const Result& overdue) {
     const bool simulated = part.simulated.value_or(false);
+    const auto totals_of = [&](const Series& one) -> SeriesTotals& {
+        return one.name == kRuntimeSeries ? runtime : series[{part.source, simulated, one.stage, one.cpu.value_or(-1)}];
+    };
     for (const Series& one : part.series) {
-        add_series(series[{part.source, simulated, one.stage, one.cpu.value_or(0)}], one, time_ns);
+        add_series(totals_of(one), one, time_ns);
     }
     for (const Series& one : overdue.series) {
-        add_overdue(series[{part.source, simulated, one.stage, one.cpu.value_or(0)}], one);
+        // A loop may yet catch up, and then it has missed nothing.
+        add_overdue(totals_of(one), part.source == kLoopSource ? Series{.max_ns = one.max_ns} : one);
+    }
+    if (const Value& misses = part.figures[kDeadlineMisses]; misses.is_integer()) {
+        deadline_misses += misses.as_integer();
     }
     if (!part.conditions["spike_threshold_ns"].is_null()) {
         // Prometheus sees no rise in a counter that first appears above zero.

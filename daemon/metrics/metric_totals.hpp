@@ -71,10 +71,13 @@ struct MetricTotals {
         std::map<std::string, std::uint64_t> by_name;  ///< The names are printable.
     };
 
-    /// By source, whether it is simulated, stage and CPU.
+    /// By source, whether it is simulated, stage and CPU. An application's loop has the CPU -1.
     std::map<std::tuple<std::string, bool, std::string, int>, SeriesTotals> series;
     /// By whether the source is simulated, and the kind of the largest cause.
     std::map<std::pair<bool, std::string>, SpikeCounts> spikes;
+    /// Only of a loop.
+    SeriesTotals runtime;
+    std::uint64_t deadline_misses = 0;
 
     /// Adds a part of our own measurement, which ended at that time with these stalls in progress.
     void add(const Result& part, std::int64_t time_ns, const Result& overdue = {});

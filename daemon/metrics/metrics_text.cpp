@@ -8,6 +8,7 @@
 
 #include "daemon/metrics/metrics_page.hpp"
 #include "libbc635/base/lists.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -19,6 +20,11 @@ struct Measured {
     const MetricTotals& totals;
 
     bool simulated() const { return status["simulated"] == Value(true); }
+    bool is_loop() const { return text_in(status["source"]) == kLoopSource; }
+    /// A loop that has ended is not expected to give samples.
+    bool is_expected() const {
+        return !is_loop() || (!status["program_pid"].is_null() && text_in(status["state"]) != "waiting");
+    }
 };
 
 using LabelledSeries = std::vector<std::pair<std::string, const SeriesTotals*>>;
@@ -29,15 +35,13 @@ LabelledSeries labelled_series(const std::vector<Measured>& measurements) {
         for (const auto& [key, series] : one.totals.series) {
             const auto& [source, simulated, stage, cpu] = key;
             const std::string origin = with_simulated(label(one.labels, "source", source), simulated);
-            all.emplace_back(label(label(origin, "stage", stage), "cpu", std::to_string(cpu)), &series);
+            all.emplace_back(label(label(origin, "stage", stage), "cpu", cpu < 0 ? "" : std::to_string(cpu)), &series);
         }
     }
     return all;
 }
 
-void write_latencies(MetricsPage& page, const LabelledSeries& all, std::int64_t time_ns) {
-    page.family("histogram", "latency_seconds",
-                "Every alarm that was due. A missed one counts at its own lateness, or in +Inf if that is unknown.");
+void write_histograms(MetricsPage& page, const LabelledSeries& all) {
     for (const auto& [labels, series] : all) {
         std::uint64_t below = 0;
         for (std::size_t i = 0; i < kMetricEdgesNs.size(); ++i) {
@@ -49,6 +53,12 @@ void write_latencies(MetricsPage& page, const LabelledSeries& all, std::int64_t 
         page.sample(labels, in_seconds(series->sum_ns), "_sum");
         page.sample(labels, series->samples + series->missed, "_count");
     }
+}
+
+void write_latencies(MetricsPage& page, const LabelledSeries& all, std::int64_t time_ns) {
+    page.family("histogram", "latency_seconds",
+                "Every alarm that was due. A missed one counts at its own lateness, or in +Inf if that is unknown.");
+    write_histograms(page, all);
     page.gauge("latency_max_seconds", "The worst sample since the daemon started.");
     for (const auto& [labels, series] : all) {
         if (const auto max_ns = std::max(series->max_ns, series->overdue_ns)) {
@@ -78,6 +88,23 @@ void write_alarm_counts(MetricsPage& page, const LabelledSeries& all) {
         page.sample(label(labels, "reason", "fault"),
                     series->missed - series->stalled - series->unarmed - series->overruns);
     }
+}
+
+void write_loops(MetricsPage& page, const std::vector<Measured>& measurements) {
+    std::vector<std::pair<std::string, const Measured*>> loops;
+    LabelledSeries runtimes;
+    for (const Measured& one : measurements) {
+        if (one.is_loop()) {
+            loops.emplace_back(one.labels, &one);
+            runtimes.emplace_back(one.labels, &one.totals.runtime);
+        }
+    }
+    page.gauge("loop_open", "1 while a program has this loop open.");
+    page.samples(loops, [](const Measured* one) { return one->status["program_pid"].is_null() ? 0 : 1; });
+    page.counter("loop_deadline_misses_total", "Cycles whose work ended after their deadline.");
+    page.samples(loops, [](const Measured* one) { return one->totals.deadline_misses; });
+    page.family("histogram", "loop_runtime_seconds", "The time from each wake-up to the end of its work.");
+    write_histograms(page, runtimes);
 }
 
 void write_spikes(MetricsPage& page, const std::vector<Measured>& measurements) {
@@ -111,7 +138,11 @@ void write_daemon(MetricsPage& page, const Value& status, const std::vector<Meas
     }
     const auto for_each = [&](std::string_view name, std::string_view help, double (*value)(const Value& status)) {
         page.gauge(name, help);
-        std::ranges::for_each(all, [&](const Measured& one) { page.sample(one.labels, value(one.status)); });
+        for (const Measured& one : all) {
+            if (one.is_expected() || name == "checkpoint_failing") {
+                page.sample(one.labels, value(one.status));
+            }
+        }
     };
     for_each("period_seconds", "The time between alarms.",
              [](const Value& own) { return in_seconds(count_in(own["period_ns"])); });
@@ -220,6 +251,7 @@ std::string metrics_text(const std::vector<const MetricTotals*>& totals, const V
     write_daemon(page, status, all);
     write_latencies(page, series, time_ns);
     write_alarm_counts(page, series);
+    write_loops(page, all);
     write_spikes(page, all);
     write_incidents(page, status["incidents"], all);
     write_cards(page, all);

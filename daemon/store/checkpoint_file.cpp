@@ -33,7 +33,7 @@ Restored read_checkpoint(const Path& path) {
     }
     try {
         const Value value = read_stored_json(path);
-        Checkpoint checkpoint{result_from_value(value)};
+        Checkpoint checkpoint{.run = result_from_value(value), .bookmark = value["bookmark"]};
         if (!value["unsettled"].is_null()) {
             checkpoint.unsettled = result_from_value(value["unsettled"]);
         }
@@ -92,6 +92,9 @@ void write_checkpoint(const Path& path, const Checkpoint& checkpoint) {
     Value value = to_value(checkpoint.run);
     if (checkpoint.unsettled) {
         value.set("unsettled", to_value(*checkpoint.unsettled));
+    }
+    if (!checkpoint.bookmark.is_null()) {
+        value.set("bookmark", checkpoint.bookmark);
     }
     make_folder(path.parent_path(), 0750);
     write_atomically(own_checkpoint(path), to_indented_json(value));

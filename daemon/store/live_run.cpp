@@ -5,6 +5,7 @@
 #include "daemon/store/run_facts.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/conditions.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -29,6 +30,9 @@ Result emptied(const Result& run) {
     empty.duration_ns = 0;
     empty.conditions = run.conditions;
     clear_counters(empty.conditions);
+    if (!run.figures[kDeadlineMisses].is_null()) {
+        empty.figures.set(kDeadlineMisses, 0);
+    }
     for (const Series& series : run.series) {
         empty.series.push_back({.name = series.name, .stage = series.stage, .cpu = series.cpu});
     }

@@ -15,6 +15,7 @@ struct Checkpoint {
     Result run;
     /// The samples since the IRQ's sharers changed. They wait here until it is known whether the change lasts.
     std::optional<Result> unsettled;
+    Value bookmark;  ///< As its PartSource gave it.
 };
 
 /// A run that has ended and is not yet on disk.

@@ -7,6 +7,7 @@
 
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/conditions.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -39,8 +40,10 @@ Value totals(const Result& run) {
     std::uint64_t count = 0;
     std::uint64_t missed = 0;
     std::optional<std::int64_t> max_ns;
+    const auto last = std::find_if(run.series.rbegin(), run.series.rend(),
+                                   [](const Series& series) { return series.name != kRuntimeSeries; });
     for (const Series& series : run.series) {
-        if (series.stage == run.series.back().stage) {
+        if (series.name != kRuntimeSeries && series.stage == last->stage) {
             count += series.count();
             missed += series.missed;
             max_ns = std::max(max_ns, series.max_ns);

@@ -11,6 +11,17 @@ namespace {
 constexpr mode_t kStateFolderMode = 0750;
 /// Of the named measurements' checkpoints.
 constexpr const char* kLiveFolder = "live";
+constexpr const char* kLoopFolder = "loops";
+
+std::vector<std::string> checkpoint_names(const Path& folder, std::size_t longest) {
+    std::vector<std::string> names;
+    for (const Path file : list_folder(folder)) {
+        if (file.extension() == ".json" && is_plain_name(file.stem().native(), longest)) {
+            names.push_back(file.stem());
+        }
+    }
+    return names;
+}
 
 }  // namespace
 
@@ -19,7 +30,7 @@ StateFolder::StateFolder(Path folder)
       lock_(lock_folder(folder_, "state", kStateFolderMode)),
       runs_(folder_ / "runs"),
       runs_to_read_(runs_) {
-    for (const char* inner : {".", "runs", kLiveFolder}) {
+    for (const char* inner : {".", "runs", kLiveFolder, kLoopFolder}) {
         remove_unfinished_files(folder_ / inner);
     }
 }
@@ -43,6 +54,14 @@ Path StateFolder::checkpoint_path(const std::string& measurement) const {
     return measurement.empty() ? folder_ / "live.json" : folder_ / kLiveFolder / (measurement + ".json");
 }
 
+Path StateFolder::loop_checkpoint_path(const std::string& loop) const {
+    return folder_ / kLoopFolder / (loop + ".json");
+}
+
+std::vector<std::string> StateFolder::loop_names() const {
+    return checkpoint_names(folder_ / kLoopFolder, kLongestRunName);
+}
+
 void StateFolder::hold() {
     if (leads_to(folder_ / "state.lock", lock_.get())) {
         return;
@@ -58,26 +77,21 @@ void StateFolder::hold() {
 }
 
 void StateFolder::close_runs_except(const std::vector<std::string>& measurements) {
-    std::vector<std::string> found{""};
-    for (const Path file : list_folder(folder_ / kLiveFolder)) {
-        if (file.extension() == ".json" && is_plain_name(file.stem().native(), kLongestName)) {
-            found.push_back(file.stem());
-        }
-    }
+    std::vector<std::string> found = checkpoint_names(folder_ / kLiveFolder, kLongestName);
+    found.emplace(found.begin());
     for (const std::string& name : found) {
         if (std::ranges::count(measurements, name) == 0) {
-            close_run(name);
+            close_run(checkpoint_path(name), name, "no measurement continues it");
         }
     }
 }
 
-void StateFolder::close_run(const std::string& measurement) {
-    const Path path = checkpoint_path(measurement);
+void StateFolder::close_run(const Path& path, const std::string& measurement, std::string_view reason) {
     if (const auto checkpoint = restore_checkpoint(path).checkpoint) {
         for (const Result& run : {checkpoint->run, checkpoint->unsettled.value_or(Result{})}) {
             if (has_alarms(run)) {
-                log(LogLevel::kInfo, "saved the run in {} as {}, because no measurement continues it",
-                    quote(path.native()), runs_.keep(run, measurement));
+                log(LogLevel::kInfo, "saved the run in {} as {}, because {}", quote(path.native()),
+                    runs_.keep(run, measurement), reason);
             }
         }
         remove_checkpoint(path);

@@ -22,18 +22,21 @@ public:
     void serve(const Facilities& facilities);
 
     Path checkpoint_path(const std::string& measurement) const;
+    Path loop_checkpoint_path(const std::string& loop) const;
+    /// The applications' loops that have one.
+    std::vector<std::string> loop_names() const;
     SavedRuns& runs() noexcept { return runs_; }
 
     /// Call it before each write. It makes the folder and takes its lock again, if somebody has removed them.
     void hold();
     /// How often that has happened.
     int remakes() const noexcept { return remakes_; }
-    /// Turns every other measurement's checkpoint into a saved run.
+    /// Turns every other configured measurement's checkpoint into a saved run.
     void close_runs_except(const std::vector<std::string>& measurements);
+    /// The same for one checkpoint, a loop's too.
+    void close_run(const Path& path, const std::string& measurement, std::string_view reason);
 
 private:
-    void close_run(const std::string& measurement);
-
     Path folder_;
     Fd lock_;
     Fd opened_ = open_file(folder_, O_PATH);

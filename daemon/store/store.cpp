@@ -29,12 +29,13 @@ std::int64_t window_of(const Request& request) {
     }
 }
 
-Store::Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring)
+Store::Store(const Facilities& facilities, StateFolder& folder, PartSource& measuring, Path checkpoint_path)
     : router_(facilities.router),
       worker_(facilities.worker),
       measuring_(measuring),
       folder_(folder),
-      restored_(restore_checkpoint(folder.checkpoint_path(measuring.name()))),
+      checkpoint_path_(std::move(checkpoint_path)),
+      restored_(restore_checkpoint(checkpoint_path_)),
       live_(std::move(restored_.checkpoint), options_.settle_ns),
       window_worker_(facilities.loop, true),
       checkpoint_timer_(facilities.loop) {
@@ -46,7 +47,9 @@ void Store::reconfigure(const StoreOptions& options) {
     if (std::exchange(options_, options).checkpoint_ns != options.checkpoint_ns) {
         checkpoint_timer_.every(options.checkpoint_ns, [this] {
             measuring_.collect();
-            checkpoint_soon();
+            if (has_new_parts_ || write_error_) {
+                checkpoint_soon();
+            }
         });
     }
 }
@@ -54,6 +57,7 @@ void Store::reconfigure(const StoreOptions& options) {
 void Store::add_part(const Result& part) {
     const std::size_t ended_before = live_.ended().size();
     live_.add(part);
+    has_new_parts_ = true;
     if (live_.ended().size() > ended_before) {
         past_.keep_only(live_duration_ns() - part.duration_ns.value_or(0));
         began_run_ = first_part_ns_.has_value();
@@ -198,7 +202,7 @@ void Store::checkpoint_soon() {
     }
     const auto flush = std::make_shared<Flush>();
     const auto prepare = [this, flush] {
-        checkpoint_waiting_ = false;
+        checkpoint_waiting_ = has_new_parts_ = false;
         *flush = prepare_flush();
     };
     worker_.submit(
@@ -206,22 +210,25 @@ void Store::checkpoint_soon() {
 }
 
 Store::Flush Store::prepare_flush() const {
-    return {live_.ended(), {with_overdue(live()), live_.state().unsettled}, now_ns(CLOCK_REALTIME)};
+    const Value bookmark = measuring_.bookmark();
+    // A loop outlives the daemon, and gives the next one its stall in full.
+    return {live_.ended(),
+            {bookmark.is_null() ? with_overdue(live()) : live(), live_.state().unsettled, bookmark},
+            now_ns(CLOCK_REALTIME)};
 }
 
 /// The old checkpoint may be the only copy on disk of an ended run, so it stays until that run has its own file.
 void Store::write(Flush& flush) {
     folder_.hold();
-    const Path path = folder_.checkpoint_path(measuring_.name());
     for (const EndedRun& run : flush.ended) {
         flush.kept_as.push_back(folder_.runs().keep(*run.result, measuring_.name()));
         log(LogLevel::kInfo, "saved the last run as {}, because {}", flush.kept_as.back(), run.reason);
     }
     try {
-        write_checkpoint(path, flush.checkpoint);
+        write_checkpoint(checkpoint_path_, flush.checkpoint);
     } catch (const Error&) {
         if (!flush.ended.empty()) {
-            remove_checkpoint(path);  // A restart would take up a run that has been saved and closed.
+            remove_checkpoint(checkpoint_path_);  // A restart would take up a run that has been saved and closed.
         }
         throw;
     }

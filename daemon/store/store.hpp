@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "daemon/measuring/measuring.hpp"
+#include "daemon/measuring/part_source.hpp"
 #include "daemon/service/service.hpp"
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/live_run.hpp"
@@ -28,9 +28,10 @@ std::int64_t window_of(const Request& request);
 class Store final : public Service {
 public:
     /// It reads the checkpoint, and writes nothing until it is asked to or has been configured.
-    Store(const Facilities& facilities, StateFolder& folder, Measuring& measuring);
+    Store(const Facilities& facilities, StateFolder& folder, PartSource& measuring, Path checkpoint_path);
 
     const Result& live() const noexcept { return live_.state().run; }
+    const Value& restored_bookmark() const noexcept { return live_.state().bookmark; }
 
     void reconfigure(const StoreOptions& options);
     /// It also saves a run that cannot continue.
@@ -71,8 +72,9 @@ private:
     StoreOptions options_{.checkpoint_ns = 0};
     Router& router_;
     Worker& worker_;
-    Measuring& measuring_;
+    PartSource& measuring_;
     StateFolder& folder_;
+    Path checkpoint_path_;
     Restored restored_;  ///< Its checkpoint has moved on to the live run.
     LiveRun live_;
     RecentPast past_;
@@ -82,6 +84,7 @@ private:
     Worker window_worker_;  ///< It joins and encodes the slices, so that no other request and no checkpoint waits.
     Timer checkpoint_timer_;
     bool checkpoint_waiting_ = false;
+    bool has_new_parts_ = false;  ///< Since the last checkpoint began.
 
     Value last_checkpoint_ = Value::Object{{"time", nullptr}, {"count", nullptr}};
     std::optional<std::string> write_error_;

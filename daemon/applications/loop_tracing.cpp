@@ -1,0 +1,156 @@
+#include "daemon/applications/loop_tracing.hpp"
+
+#include <algorithm>
+
+#include "engine/perf/access.hpp"
+#include "engine/stacks/kernel_symbols.hpp"
+#include "engine/system/cpus.hpp"
+#include "engine/trace/explainer.hpp"
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/result/result_format.hpp"
+
+namespace bc635::daemon {
+
+struct LoopTracing::Trace {
+    explicit Trace(std::vector<int> traced)
+        : cpus(std::move(traced)),
+          tracer(cpus, Traced::kOwners),
+          explainer(tracer, cpus, [this](std::uint64_t address) { return function_at(address); }) {
+        try {
+            kernel.emplace(open_perf({PerfKind::kSymbols}));
+            function_at(0);  // This reads them, which must not happen on the event loop.
+        } catch (const Error&) {
+            // Owners then lack the kernel's functions, and causes nothing.
+        }
+    }
+
+    std::string function_at(std::uint64_t address) {
+        const Frames named = kernel ? kernel->frames({&address, 1}) : Frames();
+        return named.empty() || named.front() == kUnnamedKernelFrames ? "" : named.front();
+    }
+
+    std::vector<int> cpus;
+    Tracer tracer;
+    std::optional<KernelNames> kernel;
+    Explainer explainer;
+};
+
+LoopTracing::LoopTracing(EventLoop& loop) : loop_(loop), online_(read_cpu_sets().online) {}
+
+LoopTracing::~LoopTracing() = default;
+
+void LoopTracing::set_threshold(std::optional<std::int64_t> threshold_ns) {
+    threshold_ns_ = threshold_ns;
+    if (!threshold_ns_) {
+        release();
+    }
+}
+
+void LoopTracing::cover(const std::set<int>& cpus, const Action& then) {
+    const std::size_t known = wanted_.size();
+    for (const int cpu : cpus) {
+        if (threshold_ns_ && wanted_.size() < kMostCpus && std::ranges::binary_search(online_, cpu)) {
+            wanted_.insert(cpu);
+        }
+    }
+    if (wanted_.size() > known) {
+        if (!worker_) {
+            worker_.emplace(loop_);
+        }
+        struct Change {
+            std::shared_ptr<Trace> trace;
+            std::vector<int> cpus;
+            std::optional<std::string> denial;
+        };
+        const auto change = std::make_shared<Change>();
+        const auto prepare = [this, change] {
+            *change = {std::exchange(trace_, {}), {wanted_.begin(), wanted_.end()}};
+        };
+        const auto work = [change] {
+            try {
+                if (!change->cpus.empty() && (!change->trace || change->trace->cpus != change->cpus)) {
+                    change->trace.reset();  // First, since the service is lent only one instance for loops.
+                    change->trace = std::make_shared<Trace>(change->cpus);
+                }
+            } catch (const std::exception& error) {
+                change->denial = fmt::format("{}{}", kNoCausesWarning, error.what());
+            }
+        };
+        const auto finish = [this, change](const std::exception_ptr&) {
+            --tasks_;
+            trace_ = std::move(change->trace);
+            denial_ = change->denial;
+        };
+        ++tasks_;
+        worker_->submit({prepare, work, finish});
+    }
+    if (then) {
+        tasks_ == 0 ? then() : worker_->submit({.finish = [then](const std::exception_ptr&) { then(); }});
+    }
+}
+
+void LoopTracing::release() {
+    if (!std::exchange(wanted_, {}).empty()) {
+        const auto old = std::make_shared<std::shared_ptr<Trace>>();
+        worker_->submit({[this, old] { *old = std::exchange(trace_, {}); }, [old] { old->reset(); }});
+    }
+}
+
+void LoopTracing::settle() {
+    if (worker_) {
+        worker_->drain();
+    }
+}
+
+void LoopTracing::keep_up() {
+    if (const std::int64_t now = now_ns(CLOCK_MONOTONIC); trace_) {
+        trace_->explainer.note_any_sample(trace_->cpus.front(), {now, now});
+    }
+}
+
+std::vector<Cause> LoopTracing::causes_of_wakeup(const LateWakeup& wakeup) {
+    constexpr std::size_t kMostCauses = 8;
+    std::map<int, std::span<const TraceEvent>> traces;
+    for (const int cpu : trace_ ? trace_->cpus : std::vector<int>()) {
+        traces[cpu] = trace_->tracer.read(cpu);
+    }
+    const auto replay = [this](int cpu, const Holdup& holdup) {
+        trace_->explainer.look_at(cpu, cpu);
+        return trace_->explainer.causes(holdup, false);
+    };
+    const std::string name = read_attribute(fmt::format("/proc/{}/comm", wakeup.thread)).value_or("the loop");
+    std::vector<Cause> causes = causes_in(stretches_of(traces, wakeup), wakeup.thread, name, replay);
+    causes.resize(std::min(causes.size(), kMostCauses));
+    return causes;
+}
+
+std::vector<Spike> LoopTracing::explain(std::vector<LateWakeup> late, std::int64_t unix_offset_ns) {
+    constexpr std::int64_t kMostEffortNs = 100 * kMillisecond;
+    const std::int64_t now = now_ns(CLOCK_MONOTONIC);
+    effort_left_ns_ = std::min(effort_left_ns_ + (now - std::exchange(explained_ns_, now)) / 3, kMostEffortNs);
+    std::ranges::sort(late, std::greater{}, &LateWakeup::latency_ns);
+    std::vector<Spike> spikes;
+    for (const LateWakeup& wakeup : late) {
+        Spike& spike = spikes.emplace_back(Spike{wakeup.woke_ns + unix_offset_ns, {}, "user", wakeup.latency_ns});
+        spike.cpu = wakeup.cpu < 0 ? std::nullopt : std::optional(wakeup.cpu);
+        if (!trace_) {
+            continue;
+        }
+        if (spikes.size() > 1 && effort_left_ns_ <= 0) {
+            spike.causes = {{kUntracedKind, "too many to log", wakeup.latency_ns}};
+            continue;
+        }
+        const std::int64_t began_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+        spike.causes = causes_of_wakeup(wakeup);
+        // The first has had to read the trace, and does not count.
+        effort_left_ns_ -= spikes.size() > 1 ? now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns : 0;
+    }
+    // Another loop may be in the midst of a long stall.
+    for (const int cpu : trace_ && !late.empty() ? trace_->cpus : std::vector<int>()) {
+        trace_->tracer.forget_before(cpu, now - kMinute);
+    }
+    return spikes;
+}
+
+}  // namespace bc635::daemon
