@@ -102,6 +102,12 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
     {"", [](Seen seen) { return seen.culprit.name.empty(); }, ""},
     {"unseen", [](Seen seen) { return seen.named("measuring was stopped"); },
      "The measuring process was suspended, which is not the machine's latency. Measure again."},
+    {"unseen", [](Seen seen) { return seen.named("the loop was asleep"); },
+     "The loop's thread did not ask for the CPU. Look for a sleep, a lock, I/O or a page fault in its cycle."},
+    {"task", [](Seen seen) { return seen.owner_has("the loop's own"); },
+     "The loop's own thread had the CPU. Shorten what it does, unless a hypervisor or the firmware took that time."},
+    {"", [](Seen seen) { return seen.owner_has("the loop slept past"); },
+     "Either its timer's interrupt came late, or the loop slept for too long. A host measurement on that CPU tells which."},
     {"throttling", in_any_case,
      "Real-time tasks used up their share of this CPU. Give them less to do there, or lift the limit as doctor shows."},
 

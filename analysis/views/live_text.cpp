@@ -12,6 +12,7 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/quantiles.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
@@ -22,6 +23,9 @@ std::string live_state(const LiveView& view) {
         const Value& lock = card["lock"].is_null() ? card["lost_because"] : card["lock"];
         text += fmt::format(", card {}: {}, {} faults", condition_text("model", card["model"]),
                             condition_text("lock", lock), condition_text("faults", card["faults"]));
+    }
+    if (const Value& misses = view.result.figures[kDeadlineMisses]; misses.is_integer()) {
+        text += fmt::format(", {} deadline misses", format_count(misses.as_integer()));
     }
     return text;
 }
@@ -107,8 +111,10 @@ std::string format_live_screen(const LiveView& view, const TextLayout& layout) {
         text += '\n' + wrap_list(live_items(pool), layout.columns);
     }
     const auto room = layout.rows - std::ranges::count(text, '\n') - 2;
-    if (!pools.empty() && pools.back().all.count() > 0 && room > 0) {
-        const Series& shown = pools.back().all;
+    const auto last =
+        std::find_if(pools.rbegin(), pools.rend(), [](const Pool& pool) { return pool.all.name != kRuntimeSeries; });
+    if (last != pools.rend() && last->all.count() > 0 && room > 0) {
+        const Series& shown = last->all;
         text += fmt::format("\n{} (bars are logarithmic)\n", printable(series_title(shown)));
         text += format_histogram_rows(rows_that_fit(shown.histogram, layout.scale, room), layout.columns);
     }

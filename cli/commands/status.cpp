@@ -9,6 +9,7 @@
 #include "cli/common/live_flags.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635::cli {
 namespace {
@@ -45,7 +46,10 @@ std::vector<std::string> troubles_in(const Value& status, const std::string& cho
     }
     const bool of_all = chosen.empty() && !status["measurements"].is_null();
     for (const Value& one : of_all ? status["measurements"].items() : Value::Array{status}) {
-        if (one["state"] != Value("measuring")) {
+        // An application's loop is expected to run only if it is asked for by name.
+        const bool may_rest = of_all && one["source"] == Value(kLoopSource) && one["state"] != Value("stalled") &&
+                              one["state"] != Value("damaged");
+        if (one["state"] != Value("measuring") && !may_rest) {
             troubles.push_back(fmt::format("nothing{} is measured; the state is {}", of_measurement(one["name"]),
                                            condition_text("state", one["state"])));
         }
