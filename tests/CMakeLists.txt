@@ -5,6 +5,13 @@ add_executable(planted support/planted.cpp)
 target_compile_options(planted PRIVATE -fno-omit-frame-pointer)
 target_link_libraries(planted PRIVATE Threads::Threads)
 
+# Applications with a loop of their own. They use the shared library.
+foreach(source ${PROJECT_SOURCE_DIR}/examples/control_loop.cpp support/scripted_loop.cpp)
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE bc635)
+endforeach()
+
 add_subdirectory(unit)
 add_subdirectory(toy)
 add_subdirectory(bench)

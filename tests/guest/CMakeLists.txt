@@ -6,4 +6,4 @@ add_executable(guest_agent)
 bc635_sources(guest_agent agent)
 target_link_libraries(guest_agent PRIVATE bc635_core)
 
-add_custom_target(guest DEPENDS guest_card guest_agent planted bc635d bc635ctl)
+add_custom_target(guest DEPENDS guest_card guest_agent planted control_loop bc635d bc635ctl)
