@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from packets import OURS
-from programs import ROOT
+from programs import BUILD, ROOT
 from rig import Card, Machine, wait_for
 from rig.kernels import unpacked
 
@@ -32,7 +32,8 @@ def machine():
     return Machine(
         "6.1-rt", Card("v2"), hot_plug=True, cpus=2, systemd=True, modules=("dummy",),
         programs=("flock", "setpriv", "journalctl", "systemd-sysusers", "/lib/systemd/systemd-journald",
-                  udev / "bin/udevadm", chrony / "usr/sbin/chronyd", "chrt", unpacked("rtla") / "usr/bin/rtla"),
+                  udev / "bin/udevadm", chrony / "usr/sbin/chronyd", "chrt", unpacked("rtla") / "usr/bin/rtla",
+                  BUILD / "tests/control_loop"),
         files=(*((f"{UNITS}/{unit.name}", unit) for unit in units),
                ("/usr/lib/sysusers.d/bc635.conf", CONF / "bc635.sysusers"),
                ("/usr/lib/udev/rules.d/60-bc635.rules", CONF / "60-bc635.rules")))
@@ -273,6 +274,18 @@ def test_a_spike_is_explained_through_a_lent_instance(service):
     await_culprit()
     guest.run("systemctl kill -s KILL bc635d")
     wait_for(lambda: guest.run(f"ls {INSTANCES}").stdout == "", "the instance to go", 30)
+
+
+def test_the_loop_of_a_member_of_the_group_is_measured_and_its_stall_explained(service):
+    guest = service.guest
+    service.start('source = "host"\nperiod = "1s"\ncpus = [0]\nspike = "200ms"\n')
+    assert "join the group" in guest.run(f"{AS_NOBODY} --clear-groups control_loop 1", status=3).stderr
+    guest.run(f"{AS_NOBODY} --groups $(id -g bc635) taskset -c 1 control_loop 200 400")
+    result = wait_for(lambda: (run := guest.json("histogram", "--measurement", "control"))["spikes"] and run,
+                      "the spike", 60)
+    assert result["conditions"]["uid"] == 65534 and result["series"][0]["max_ns"] >= 399 * MILLISECOND
+    assert "the loop's own work" in [cause.get("owner") for spike in result["spikes"] for cause in spike["causes"]]
+    guest.run("systemctl stop bc635d && rm -r /var/lib/bc635/loops")
 
 
 def test_stacks_are_taken_where_another_cpu_serves_the_interrupt(service):
