@@ -123,7 +123,7 @@ or a sampler of every measurement hangs for 30 seconds. After editing the settin
 	The service's settings.
 
 /run/bc635
-	The sockets control.sock and timers.sock, and the clock page.
+	The sockets control.sock, timers.sock and loops.sock, and the clock page.
 
 /var/lib/bc635
 	The checkpoints live.json and live/\*, the history history.db, the saved runs
