@@ -75,6 +75,7 @@ std::vector<LateWakeup> MemoryReader::read(const Look& look) {
             return late;
         }
         require_possible(memory_.protocol == loops::kLoopProtocol, "its version");
+        memory_.spike_ns = look.spike_ns;
         const std::int64_t last_call_ns = memory_.last_call_ns;
         const std::int64_t next_due_ns = memory_.next_due_ns;
         const std::int64_t working_since_ns = memory_.working_since_ns;
@@ -154,6 +155,7 @@ void MemoryReader::add_wakeup(const Entry& entry, const Look& look, std::vector<
     const LateWakeup last = std::exchange(last_wakeup_, wakeup);
     if (entry.cpu >= 0) {
         cpus_.insert(entry.cpu);
+        thread_ = wakeup.thread;
     }
     // A stall is one spike, however many cycles it takes to catch up with.
     const bool catches_up = last.latency_ns > look.spike_ns && wakeup.due_ns() > last.due_ns() &&
@@ -169,7 +171,7 @@ void MemoryReader::read_spill(const Look& look) {
     if (!spill_waits_ || (writes % 2 == 1 && !look.is_last)) {
         return;
     }
-    auto spill = std::make_unique<loops::Accounts>(memory_.spill);
+    auto spill = memory_.spill.settled();
     loops::fence(std::memory_order_acquire);
     if (memory_.spill_writes != writes && !look.is_last) {
         return;

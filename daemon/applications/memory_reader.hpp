@@ -49,8 +49,8 @@ public:
     const Counts& given() const noexcept { return given_; }
     /// When the samples that no earlier daemon had read began.
     std::int64_t unread_since_ns() const noexcept { return unread_since_ns_; }
-    /// Of the last wake-up; 0 before the first.
-    int thread() const noexcept { return last_wakeup_.thread; }
+    /// Of the last wake-up that named one; 0 before the first.
+    int thread() const noexcept { return thread_; }
     /// Those that it has woken on since the last call.
     std::set<int> take_cpus() { return std::exchange(cpus_, {}); }
 
@@ -83,6 +83,7 @@ private:
 
     LateWakeup last_wakeup_;
     std::int64_t last_done_ns_ = 0;
+    int thread_ = 0;
     std::set<int> cpus_;
     bool has_begun_ = false;
     std::int64_t hung_ns_ = 0;

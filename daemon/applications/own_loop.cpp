@@ -81,6 +81,7 @@ void OwnLoop::attach(Program program) {
                      attached_->program.peer.uid, format_duration(attached_->program.hello.period_ns)));
     attached_->watch.when_readable([this] { detach(); });
     read(false);
+    attached_->program.answer(0);  // Only now does its memory say what a spike is.
     hand_out_part();
     store_.checkpoint_soon();
 }

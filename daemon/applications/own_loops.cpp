@@ -149,7 +149,6 @@ void OwnLoops::admit(Program program) {
         refuse(program, EIO);
         return;
     }
-    program.answer(0);
     loop->attach(std::move(program));
 }
 

@@ -67,13 +67,11 @@ void fill_since(Series& series, const Accounts::Samples& all, const Accounts::Sa
 
 }  // namespace
 
-void Accounts::add_missed(const Entry& entry, std::int64_t period_ns) noexcept {
-    absent += entry.kind == Entry::Kind::kAbsent ? entry.detail : 0;
-    bad_dues += entry.kind == Entry::Kind::kBadDue ? 1 : 0;
-    if (entry.kind == Entry::Kind::kSkipped) {
-        bucket_layout::spread_missed(entry.value_ns, period_ns, entry.detail,
-                                     [this](std::size_t index, std::uint64_t count) { skipped[index] += count; });
-    }
+std::unique_ptr<Accounts> Accounts::settled() const {
+    auto copy = std::make_unique<Accounts>(*this);
+    copy->latency.add(0, 0);
+    copy->runtime.add(0, 0);
+    return copy;
 }
 
 Result Accounts::since(const Accounts& earlier, std::uint64_t most, std::int64_t unix_offset_ns) const {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/bucket_layout.hpp"
@@ -19,7 +20,7 @@ inline constexpr std::int64_t kHungNs = 50 * kMillisecond;
 
 struct Entry {
     enum class Kind : std::uint32_t {
-        kWoke = 1,  ///< The value is the latency, and the detail the thread.
+        kWoke = 1,  ///< The value is the latency, and the detail the thread, or 0.
         kDone,      ///< The value is the run time, and the detail 1 if the deadline was missed.
         kSkipped,   ///< `detail` cycles, the first due at `at_ns` and passed over `value_ns` later.
         kAbsent,    ///< `detail` cycles, which fell due while the loop hung and were never run.
@@ -27,7 +28,7 @@ struct Entry {
     };
 
     Kind kind{};
-    std::int32_t cpu = 0;
+    std::int32_t cpu = 0;  ///< -1 if it is not known.
     std::int64_t at_ns = 0;
     std::int64_t value_ns = 0;
     std::int64_t detail = 0;
@@ -43,13 +44,24 @@ struct Accounts {
         std::int64_t min_ns = kUnbounded;
         std::int64_t max_ns = -kUnbounded;
         std::int64_t max_at_ns = 0;
+        std::int64_t latest_ns = 0;
+        std::int64_t latest_at_ns = 0;  ///< 0 unless the latest has yet to be added to the rest.
         Buckets buckets{};
 
-        void add(std::int64_t value_ns, std::int64_t at_ns) noexcept {
-            if (value_ns < min_ns) {
+        /// It adds up the sample before, since the CPU can do that while it waits for the clock to give this one.
+        [[gnu::always_inline]] void add(std::int64_t value_ns, std::int64_t at_ns) noexcept {
+            if (latest_at_ns != 0) {
+                add_up(latest_ns, latest_at_ns);
+            }
+            latest_ns = value_ns;
+            latest_at_ns = at_ns;
+        }
+
+        [[gnu::always_inline]] void add_up(std::int64_t value_ns, std::int64_t at_ns) noexcept {
+            if (value_ns < min_ns) [[unlikely]] {
                 min_ns = value_ns;
             }
-            if (value_ns > max_ns) {
+            if (value_ns > max_ns) [[unlikely]] {
                 max_ns = value_ns;
                 max_at_ns = at_ns;
             }
@@ -66,23 +78,28 @@ struct Accounts {
     Samples runtime;
     Buckets skipped{};
 
-    void add(const Entry& entry, std::int64_t period_ns) noexcept {
-        if (entry.kind == Entry::Kind::kWoke) {
-            latency.add(entry.value_ns, entry.at_ns);
-        } else if (entry.kind == Entry::Kind::kDone) {
-            runtime.add(entry.value_ns, entry.at_ns);
-            deadline_misses += entry.detail;
+    /// The arguments are those of an Entry.
+    template <Entry::Kind kKind>
+    [[gnu::always_inline]] void add(std::int64_t at_ns, std::int64_t value_ns, std::int64_t detail,
+                                    std::int64_t period_ns) noexcept {
+        if constexpr (kKind == Entry::Kind::kWoke) {
+            latency.add(value_ns, at_ns);
+        } else if constexpr (kKind == Entry::Kind::kDone) {
+            runtime.add(value_ns, at_ns);
+            deadline_misses += detail;
+        } else if constexpr (kKind == Entry::Kind::kSkipped) {
+            bucket_layout::spread_missed(value_ns, period_ns, detail,
+                                         [this](std::size_t index, std::uint64_t count) { skipped[index] += count; });
         } else {
-            add_missed(entry, period_ns);
+            (kKind == Entry::Kind::kAbsent ? absent : bad_dues) += detail;
         }
     }
 
-    /// What was added since `earlier`. Throws Error if no loop could have left these, or if a series rose by more
-    /// than `most`. `unix_offset_ns` leads from CLOCK_MONOTONIC to the wall clock.
+    /// A copy that has the latest samples added up.
+    std::unique_ptr<Accounts> settled() const;
+    /// What was added since `earlier`; both must be settled. Throws Error if no loop could have left these, or if a
+    /// series rose by more than `most`. `unix_offset_ns` leads from CLOCK_MONOTONIC to the wall clock.
     Result since(const Accounts& earlier, std::uint64_t most, std::int64_t unix_offset_ns) const;
-
-private:
-    void add_missed(const Entry& entry, std::int64_t period_ns) noexcept;
 };
 
 /// A loop's result with nothing in it: its series are `latency` and then `runtime`.

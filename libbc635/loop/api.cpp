@@ -170,11 +170,11 @@ void close_loop(bc635_loop* raw) {
     }
 }
 
-/// As gettid, which is a system call. The kernel makes a thread's CPU clock from its ID, and the C library knows both.
-int own_thread_id() noexcept {
+/// The thread and its CPU. gettid is a system call, but a thread's CPU clock is made from its ID.
+std::pair<int, int> whereabouts() noexcept {
     clockid_t clock = 0;
     pthread_getcpuclockid(pthread_self(), &clock);
-    return ~(clock >> 3);
+    return {~(clock >> 3), sched_getcpu()};
 }
 
 }  // namespace
@@ -222,8 +222,7 @@ int bc635_loop_open(const bc635_loop_options* options, bc635_loop** out) {
 
 void bc635_loop_woke(bc635_loop* loop, int64_t due_ns) {
     if (loop != nullptr) {
-        const std::int64_t now = bc635::now_ns(CLOCK_MONOTONIC);
-        loop->writer->woke(due_ns, now, bc635::loops::own_thread_id(), sched_getcpu());
+        loop->writer->woke(due_ns, bc635::now_ns(CLOCK_MONOTONIC), bc635::loops::whereabouts);
     }
 }
 

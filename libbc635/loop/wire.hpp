@@ -58,6 +58,7 @@ struct Memory {
 
     // The daemon's. They are here for the daemon that follows it.
     alignas(64) std::atomic<std::uint64_t> tail{0};
+    std::atomic<std::int64_t> spike_ns{kUnbounded};
     std::atomic<std::int64_t> read_ns{0};
     std::array<std::atomic<std::uint64_t>, 2> given{};  ///< Of each series, the cycles that daemons have taken.
 

@@ -53,19 +53,19 @@ void Writer::account_for_gap(std::int64_t due_ns, std::int64_t now) noexcept {
     const std::int64_t skipped =
         hung ? std::clamp<std::int64_t>(floor_div(late_ns, period_ns_) + 1, 0, cycles) : cycles;
     if (skipped > 0) {
-        put({Entry::Kind::kSkipped, 0, from_ns, std::max<std::int64_t>(late_ns, 0), skipped});
+        put<Entry::Kind::kSkipped>(from_ns, std::max<std::int64_t>(late_ns, 0), skipped);
     }
     if (skipped < cycles) {
-        put({Entry::Kind::kAbsent, 0, from_ns + skipped * period_ns_, 0, cycles - skipped});
+        put<Entry::Kind::kAbsent>(from_ns + skipped * period_ns_, 0, cycles - skipped);
     }
 }
 
 Result Writer::result() const {
     constexpr std::uint64_t kMostSamples = std::uint64_t{1} << 56;
     const auto nothing = std::make_unique<Accounts>();
-    Result all = not_spilled_.since(*nothing, kMostSamples, unix_offset_ns_);
+    Result all = not_spilled_.settled()->since(*nothing, kMostSamples, unix_offset_ns_);
     try {
-        all.merge(memory_.spill.since(*nothing, kMostSamples, unix_offset_ns_));
+        all.merge(memory_.spill.settled()->since(*nothing, kMostSamples, unix_offset_ns_));
     } catch (const Error&) {
         all.complete = false;
     }

@@ -9,8 +9,8 @@ namespace bc635::loops {
 /// A timeline of fixed size, whose slots double in length when they run out.
 class FixedTimeline {
 public:
-    void add(std::int64_t value_ns, std::int64_t unix_ns) noexcept {
-        if (unix_ns >= current_ends_ns_) {
+    [[gnu::always_inline]] void add(std::int64_t value_ns, std::int64_t unix_ns) noexcept {
+        if (unix_ns >= current_ends_ns_) [[unlikely]] {
             move_to(unix_ns);
         }
         Slot& slot = slots_[current_];
@@ -41,18 +41,25 @@ public:
     /// With `keeps_all`, it can give a result of its own.
     Writer(Memory& memory, const Hello& hello, bool keeps_all) noexcept;
 
-    void woke(std::int64_t due_ns, std::int64_t now, int thread, int cpu) noexcept {
-        thread_ = thread;
+    /// `whereabouts` gives the thread and its CPU. That takes time, so it is asked only for a spike, and now and then.
+    [[gnu::always_inline]] void woke(std::int64_t due_ns, std::int64_t now, const auto& whereabouts) noexcept {
         woke_ns_ = now;
         if (due_ns < now - kLatestNs || due_ns > now - kEarliestNs) [[unlikely]] {
-            put({Entry::Kind::kBadDue, cpu, now, 0, 1});
+            put<Entry::Kind::kBadDue>(now, 0, 1);
             deadline_at_ns_ = kUnbounded;
             next_due_ns_ = now + period_ns_;
         } else {
             if (due_ns - period_ns_ >= next_due_ns_) [[unlikely]] {
                 account_for_gap(due_ns, now);
             }
-            put({Entry::Kind::kWoke, cpu, now, now - due_ns, thread});
+            std::pair<int, int> where(0, -1);
+            if (now >= next_asking_ns_ || now - due_ns > memory_.spike_ns.load(std::memory_order_relaxed))
+                [[unlikely]] {
+                where = whereabouts();
+                thread_ = where.first;
+                next_asking_ns_ = now + 10 * kMillisecond;
+            }
+            put<Entry::Kind::kWoke>(now, now - due_ns, where.first, where.second);
             deadline_at_ns_ = due_ns + deadline_ns_;
             next_due_ns_ = due_ns + period_ns_;
             gaps_end_ns_ = std::max(gaps_end_ns_, std::min(due_ns, now) + period_ns_);
@@ -61,9 +68,9 @@ public:
         end_call(now);
     }
 
-    void done(std::int64_t now) noexcept {
+    [[gnu::always_inline]] void done(std::int64_t now) noexcept {
         if (woke_ns_ != 0) {
-            put({Entry::Kind::kDone, 0, now, std::min(now - woke_ns_, kLatestNs), now > deadline_at_ns_ ? 1 : 0});
+            put<Entry::Kind::kDone>(now, std::min(now - woke_ns_, kLatestNs), now > deadline_at_ns_ ? 1 : 0);
             woke_ns_ = 0;
             end_call(now);
         }
@@ -74,26 +81,29 @@ public:
     int thread() const noexcept { return thread_; }
 
 private:
-    [[gnu::always_inline]] void put(const Entry& entry) noexcept {
+    /// It takes no Entry, since building one on the stack and copying it stalls the CPU.
+    template <Entry::Kind kKind>
+    [[gnu::always_inline]] void put(std::int64_t at_ns, std::int64_t value_ns, std::int64_t detail,
+                                    int cpu = -1) noexcept {
         const bool fits = head_ - memory_.tail.load(std::memory_order_acquire) < Memory::kRoom;
         if (fits) {
-            memory_.ring[head_ % Memory::kRoom] = entry;
+            memory_.ring[head_ % Memory::kRoom] = {kKind, cpu, at_ns, value_ns, detail};
             memory_.head.store(++head_, std::memory_order_release);
         } else {
             memory_.spill_writes.store(++spill_writes_, std::memory_order_relaxed);
             // Readers on other CPUs must see the odd count before any sum.
             fence(std::memory_order_release);
-            memory_.spill.add(entry, period_ns_);
+            memory_.spill.add<kKind>(at_ns, value_ns, detail, period_ns_);
             memory_.spill_writes.store(++spill_writes_, std::memory_order_release);
         }
         if (!keeps_all_) {
             return;
         }
         if (fits) {
-            not_spilled_.add(entry, period_ns_);
+            not_spilled_.add<kKind>(at_ns, value_ns, detail, period_ns_);
         }
-        if (entry.kind == Entry::Kind::kWoke || entry.kind == Entry::Kind::kDone) {
-            timelines_[entry.kind == Entry::Kind::kWoke ? 0 : 1].add(entry.value_ns, entry.at_ns + unix_offset_ns_);
+        if constexpr (kKind == Entry::Kind::kWoke || kKind == Entry::Kind::kDone) {
+            timelines_[kKind == Entry::Kind::kWoke ? 0 : 1].add(value_ns, at_ns + unix_offset_ns_);
         }
     }
 
@@ -113,6 +123,7 @@ private:
     int thread_ = 0;
     std::uint64_t head_ = 0;
     std::uint64_t spill_writes_ = 0;
+    std::int64_t next_asking_ns_ = 0;
     std::int64_t woke_ns_ = 0;
     std::int64_t last_call_ns_ = 0;
     std::int64_t deadline_at_ns_ = 0;

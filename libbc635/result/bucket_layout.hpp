@@ -44,7 +44,10 @@ constexpr std::size_t index_of(std::int64_t value_ns) noexcept {
         // Most samples are here, and dividing by a constant is much faster.
         return kBands[0].first_index + value_ns / kBands[0].width_ns;
     }
-    for (std::size_t i = 1; i + 1 < kBands.size(); ++i) {
+    if (value_ns < kBands[2].low_ns) {
+        return kBands[1].first_index + (value_ns - kBands[1].low_ns) / kBands[1].width_ns;
+    }
+    for (std::size_t i = 2; i + 1 < kBands.size(); ++i) {
         if (value_ns < kBands[i + 1].low_ns) {
             return kBands[i].first_index + (value_ns - kBands[i].low_ns) / kBands[i].width_ns;
         }

@@ -19,9 +19,11 @@ protected:
 
     static std::int64_t due_of(std::int64_t cycle) { return kOpenedNs + (cycle + 1) * kMillisecond; }
 
+    static std::pair<int, int> where() { return {77, 1}; }
+
     void run_cycle(std::int64_t cycle, std::int64_t latency_ns, std::int64_t runtime_ns = 50'000) {
         now_ = std::max(now_, due_of(cycle) + latency_ns);
-        writer_->woke(due_of(cycle), now_, 77, 1);
+        writer_->woke(due_of(cycle), now_, where);
         writer_->done(now_ += runtime_ns);
     }
     void start_daemon() { reader_ = std::make_unique<MemoryReader>(*memory_, hello_, now_); }
@@ -75,15 +77,16 @@ TEST_F(LoopMemory, BothSidesCountEverySampleAlsoWhenTheRingOverflowsAndTheDaemon
 }
 
 TEST_F(LoopMemory, CatchingUpGivesASampleForEachCycleAndOneSpike) {
-    run_cycle(0, 0, 10 * kMillisecond);
+    read_part();
+    run_cycle(0, 0, 5 * kMillisecond);
     for (int cycle = 1; cycle < 20; ++cycle) {
         run_cycle(cycle, 0, 0);
     }
     const Result part = read_part();
     EXPECT_EQ(part.series[0].count(), 20U);
     EXPECT_EQ(part.series[0].missed, 0U);
-    EXPECT_EQ(part.series[0].max_ns, 9 * kMillisecond);
-    EXPECT_EQ(part.figures["deadline_misses"], Value(10));
+    EXPECT_EQ(part.series[0].max_ns, 4 * kMillisecond);
+    EXPECT_EQ(part.figures["deadline_misses"], Value(5));
     ASSERT_EQ(late_.size(), 1U);
     EXPECT_EQ(std::tuple(late_[0].due_ns(), late_[0].thread, late_[0].cpu), std::tuple(due_of(1), 77, 1));
 }
@@ -106,7 +109,7 @@ TEST_F(LoopMemory, AHangShowsWhileItLastsAndIsThenCountedOnce) {
     now_ += kSecond;
     read_part();
     EXPECT_TRUE(reader_->overdue().series.empty());
-    writer_->woke(now_, now_, 77, 1);
+    writer_->woke(now_, now_, where);
     now_ += 501 * kMillisecond;
     EXPECT_EQ(read_part().series[0].count(), 1U);
     const Result stall = reader_->overdue();
@@ -122,7 +125,7 @@ TEST_F(LoopMemory, AHangShowsWhileItLastsAndIsThenCountedOnce) {
 
 TEST_F(LoopMemory, ADueTimeOfAnotherClockIsMissedAndExplained) {
     for (const std::int64_t due_ns : {now_ + kUnixOffsetNs, kUnbounded, -kUnbounded - 1}) {
-        writer_->woke(due_ns, now_, 77, 1);
+        writer_->woke(due_ns, now_, where);
         writer_->done(now_);
     }
     for (const Result& result : {read_part(), writer_->result()}) {
