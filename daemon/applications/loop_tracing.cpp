@@ -1,9 +1,9 @@
 #include "daemon/applications/loop_tracing.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/perf/access.hpp"
-#include "engine/stacks/kernel_symbols.hpp"
 #include "engine/system/cpus.hpp"
 #include "engine/trace/explainer.hpp"
 #include "libbc635/base/errors.hpp"
@@ -13,26 +13,16 @@
 namespace bc635::daemon {
 
 struct LoopTracing::Trace {
-    explicit Trace(std::vector<int> traced)
+    Trace(std::vector<int> traced, const std::shared_ptr<KernelNames>& kernel)
         : cpus(std::move(traced)),
           tracer(cpus, Traced::kOwners),
-          explainer(tracer, cpus, [this](std::uint64_t address) { return function_at(address); }) {
-        try {
-            kernel.emplace(open_perf({PerfKind::kSymbols}));
-            function_at(0);  // This reads them, which must not happen on the event loop.
-        } catch (const Error&) {
-            // Owners then lack the kernel's functions, and causes nothing.
-        }
-    }
-
-    std::string function_at(std::uint64_t address) {
-        const Frames named = kernel ? kernel->frames({&address, 1}) : Frames();
-        return named.empty() || named.front() == kUnnamedKernelFrames ? "" : named.front();
-    }
+          explainer(tracer, cpus, [&kernel](std::uint64_t address) {
+              const Frames named = kernel ? kernel->frames({&address, 1}) : Frames();
+              return named.empty() || named.front() == kUnnamedKernelFrames ? std::string() : named.front();
+          }) {}
 
     std::vector<int> cpus;
     Tracer tracer;
-    std::optional<KernelNames> kernel;
     Explainer explainer;
 };
 
@@ -67,11 +57,11 @@ void LoopTracing::cover(const std::set<int>& cpus, const Action& then) {
         const auto prepare = [this, change] {
             *change = {std::exchange(trace_, {}), {wanted_.begin(), wanted_.end()}};
         };
-        const auto work = [change] {
+        const auto work = [this, change] {
             try {
                 if (!change->cpus.empty() && (!change->trace || change->trace->cpus != change->cpus)) {
                     change->trace.reset();  // First, since the service is lent only one instance for loops.
-                    change->trace = std::make_shared<Trace>(change->cpus);
+                    change->trace = std::make_shared<Trace>(change->cpus, kernel_);
                 }
             } catch (const std::exception& error) {
                 change->denial = fmt::format("{}{}", kNoCausesWarning, error.what());
@@ -81,6 +71,9 @@ void LoopTracing::cover(const std::set<int>& cpus, const Action& then) {
             --tasks_;
             trace_ = std::move(change->trace);
             denial_ = change->denial;
+            if (trace_ && !kernel_) {
+                read_symbols();
+            }
         };
         ++tasks_;
         worker_->submit({prepare, work, finish});
@@ -90,10 +83,24 @@ void LoopTracing::cover(const std::set<int>& cpus, const Action& then) {
     }
 }
 
+/// No loop waits for this. Without it, owners lack the kernel's functions, and causes nothing.
+void LoopTracing::read_symbols() {
+    const auto names = std::make_shared<std::shared_ptr<KernelNames>>();
+    const auto work = [names] {
+        *names = std::make_shared<KernelNames>(open_perf({PerfKind::kSymbols}));
+        (*names)->frames(std::array{std::uint64_t{0}});
+    };
+    worker_->submit({.work = work, .finish = [this, names](const std::exception_ptr&) { kernel_ = *names; }});
+}
+
 void LoopTracing::release() {
     if (!std::exchange(wanted_, {}).empty()) {
         const auto old = std::make_shared<std::shared_ptr<Trace>>();
-        worker_->submit({[this, old] { *old = std::exchange(trace_, {}); }, [old] { old->reset(); }});
+        worker_->submit({[this, old] {
+                             *old = std::exchange(trace_, {});
+                             kernel_.reset();
+                         },
+                         [old] { old->reset(); }});
     }
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/loop/worker.hpp"
+#include "engine/stacks/kernel_symbols.hpp"
 #include "engine/trace/loop_causes.hpp"
 
 namespace bc635::daemon {
@@ -39,12 +40,14 @@ public:
 private:
     struct Trace;
 
+    void read_symbols();
     std::vector<Cause> causes_of_wakeup(const LateWakeup& wakeup);
 
     EventLoop& loop_;
     std::vector<int> online_;
     std::optional<std::int64_t> threshold_ns_;
     std::set<int> wanted_;
+    std::shared_ptr<KernelNames> kernel_;
     std::shared_ptr<Trace> trace_;
     std::optional<std::string> denial_;
     int tasks_ = 0;

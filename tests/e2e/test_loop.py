@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from live import status_of
-from metrics import Scrape, fetch
+from metrics import Scrape, fetch, prometheus_program
 from planted import PLANTED_CPU, command, plant
 from programs import BUILD, CPUS, wait_for
 
@@ -129,6 +129,7 @@ def test_what_a_killed_daemon_had_not_stored_is_stated_as_lost(ctl, daemon, prog
     running = daemon(*QUIET)
     app, other = looping(program, "servo", 0), looping(program, "other", 0)
     wait_for(lambda: (ctl.state_dir / "loops/other.json").exists(), "the checkpoints")
+    running.request("save", name="after-the-checkpoints")
     app("cycles", 100, 0)
     wait_for(lambda: counts(live(ctl, "servo"))[0] == (100, 0), "the samples")
     running.kill()
@@ -170,13 +171,15 @@ def test_a_planted_stall_has_its_full_length_its_cause_and_an_incident(ctl, daem
     # Beside other tests, they may have had most of its CPU.
     assert ("control_loop", "the loop's own work") in [
         (cause["name"], cause.get("owner")) for spike in result["spikes"] for cause in spike["causes"]]
-    [incident] = [one for one in ctl.json("history", "--measurement", "control")["incidents"]
-                  if (one["measurement"], one["kind"]) == ("control", "limit")]
-    assert incident["max_ns"] == result["series"][0]["max_ns"] and incident["details"]["spikes"]
     page = Scrape(fetch(status_of(running)["metrics"]["address"]))
     assert page.total("samples_total", measurement="control") == page.total("loop_runtime_seconds_count") == 400
     assert page.total("loop_deadline_misses_total") == own["figures"]["deadline_misses"]
     assert page.values("measuring", measurement="control") == []
+    subprocess.run([prometheus_program("promtool"), "check", "metrics"], input=page.text, text=True, check=True)
+    running.stop()
+    [incident] = [one for one in ctl.json("history", "--measurement", "control")["incidents"]
+                  if (one["measurement"], one["kind"]) == ("control", "limit")]
+    assert incident["max_ns"] == result["series"][0]["max_ns"] and incident["details"]["spikes"]
 
 
 @pytest.mark.optimised
