@@ -210,7 +210,7 @@ bool OwnLoops::make_room(uid_t user, const OwnLoop* unowned) {
 /// It waits for the disk, as a reload does.
 bool OwnLoops::retire(OwnLoop& loop, std::string_view reason) {
     const auto place = std::ranges::find(list_, &loop, &std::shared_ptr<OwnLoop>::get);
-    const std::shared_ptr<OwnLoop> leaving = *place;
+    const std::shared_ptr<OwnLoop> leaving = std::move(*place);
     list_.erase(place);  // First, since requests can be answered while the worker is drained.
     std::string failure;
     try {

@@ -20,11 +20,12 @@ inline constexpr std::int64_t kHungNs = 50 * kMillisecond;
 
 struct Entry {
     enum class Kind : std::uint32_t {
-        kWoke = 1,  ///< The value is the latency, and the detail the thread, or 0.
-        kDone,      ///< The value is the run time, and the detail 1 if the deadline was missed.
-        kSkipped,   ///< `detail` cycles, the first due at `at_ns` and passed over `value_ns` later.
-        kAbsent,    ///< `detail` cycles, which fell due while the loop hung and were never run.
-        kBadDue,    ///< One wake-up with a mistaken due time.
+        kUnwritten,
+        kWoke,     ///< The value is the latency, and the detail the thread, or 0.
+        kDone,     ///< The value is the run time, and the detail 1 if the deadline was missed.
+        kSkipped,  ///< `detail` cycles, the first due at `at_ns` and passed over `value_ns` later.
+        kAbsent,   ///< `detail` cycles, which fell due while the loop hung and were never run.
+        kBadDue,   ///< One wake-up with a mistaken due time.
     };
 
     Kind kind{};

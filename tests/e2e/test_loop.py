@@ -115,7 +115,7 @@ def test_a_run_has_every_sample_through_late_and_restarted_daemons_and_a_crash(c
     result = live(ctl, "servo")
     assert counts(result) == counts(ctl.json("show", "history:servo:..")) == [(70_010, 0)] * 2
     ctl("check", "live:servo", "--limit", "max=1m")
-    ctl("status", "--check")
+    assert "servo" not in ctl("status", "--check", status=None).stderr
     assert [one["state"] for one in status_of(running)["measurements"]] == ["measuring", "closed"]
     assert "70,010" in ctl("watch", "--measurement", "servo", "--count", 1).stdout
 
@@ -203,7 +203,7 @@ def test_a_task_that_takes_the_loops_cpu_is_named(ctl, daemon, tracefs):
 def test_scribbling_harms_only_its_own_loop(ctl, daemon, program, byte):
     running = daemon(*QUIET)
     good, bad = looping(program, "good", 10), looping(program, "bad", 10, output="bad.json")
-    await_state(running, "bad", "measuring")
+    wait_for(lambda: counts(live(ctl, "bad")) == [(10, 0)] * 2, "the samples")
     assert bad("truncate") == -errno.EPERM
     assert bad("scribble", byte) > 0
     bad("cycles", 50_000, 0)

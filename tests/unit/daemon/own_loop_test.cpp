@@ -211,13 +211,13 @@ protected:
 
     static std::string_view name_of(int pid) { return pid == kLoop ? "control" : pid == kHog ? "hog" : "swapper"; }
 
-    void add(int cpu, double ms, Type type, int number = -1, bool preempted = false) {
+    void add(int cpu, int ms, Type type, int number = -1, bool preempted = false) {
         const bool switches = type == Type::kSwitch;
-        events_.at(cpu).push_back({static_cast<std::int64_t>(ms * 1000 + 0.5) * 1000, type, running_.at(cpu), number,
+        events_.at(cpu).push_back({ms * kMillisecond, type, running_.at(cpu), number,
                                    switches ? name_of(running_.at(cpu)) : kLocalTimerName, name_of(number), preempted});
         running_.at(cpu) = switches ? number : running_.at(cpu);
     }
-    void wake(int cpu, double ms) {
+    void wake(int cpu, int ms) {
         add(cpu, ms, Type::kIrqEntry);
         add(cpu, ms, Type::kWaking, kLoop);
         add(cpu, ms, Type::kIrqExit);
