@@ -95,7 +95,8 @@ def test_the_spike_threshold_changes_under_the_same_sampler(ctl, start):
         result = ctl.json("histogram")
         assert result["conditions"].get("spike_threshold_ns") == threshold_ns
         assert threshold_ns or not result["spikes"]
-    assert samplers(running) == threads and len(running.request("list")["runs"]) == 3
+    assert samplers(running) == threads
+    wait_for(lambda: len(running.request("list")["runs"]) == 3, "the last run to reach the disk")
 
 
 @pytest.mark.threaded
