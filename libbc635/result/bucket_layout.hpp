@@ -2,6 +2,7 @@
 
 #include <bc635/histogram.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -43,7 +44,10 @@ constexpr std::size_t index_of(std::int64_t value_ns) noexcept {
         // Most samples are here, and dividing by a constant is much faster.
         return kBands[0].first_index + value_ns / kBands[0].width_ns;
     }
-    for (std::size_t i = 1; i + 1 < kBands.size(); ++i) {
+    if (value_ns < kBands[2].low_ns) {
+        return kBands[1].first_index + (value_ns - kBands[1].low_ns) / kBands[1].width_ns;
+    }
+    for (std::size_t i = 2; i + 1 < kBands.size(); ++i) {
         if (value_ns < kBands[i + 1].low_ns) {
             return kBands[i].first_index + (value_ns - kBands[i].low_ns) / kBands[i].width_ns;
         }
@@ -63,6 +67,21 @@ constexpr Bucket bucket_at(std::size_t index, std::uint64_t count, std::int64_t 
     const std::int64_t low_ns =
         kBands[band].low_ns + static_cast<std::int64_t>(index - kBands[band].first_index) * kBands[band].width_ns;
     return {low_ns, low_ns + kBands[band].width_ns, count};
+}
+
+/// Calls `add(index, count)`, highest first, for missed alarms: the first `first_ns` late, each next one `period_ns`
+/// less. The work is bounded by the number of buckets, however many alarms there are.
+template <typename Add>
+void spread_missed(std::int64_t first_ns, std::int64_t period_ns, std::uint64_t alarms, const Add& add) {
+    for (std::int64_t late_ns = first_ns; alarms > 0;) {
+        const std::size_t index = index_of(std::max<std::int64_t>(late_ns, 0));
+        const std::int64_t low_ns = bucket_at(index, 0).low_ns;
+        const std::uint64_t here =
+            low_ns == 0 ? alarms : std::min<std::uint64_t>(alarms, (late_ns - low_ns) / period_ns + 1);
+        add(index, here);
+        alarms -= here;
+        late_ns -= alarms == 0 ? 0 : static_cast<std::int64_t>(here) * period_ns;
+    }
 }
 
 }  // namespace bc635::bucket_layout
