@@ -2,3 +2,8 @@ add_executable(bc635ctl main.cpp)
 bc635_subfolders(folders)
 bc635_sources(bc635ctl ${folders})
 target_link_libraries(bc635ctl PRIVATE bc635_analysis bc635_source_list)
+
+# The shared libarchive loads libxml2 and ICU at every start. The few parts that are used need only what is loaded anyway.
+find_library(BC635_LIBARCHIVE NAMES libarchive.a archive REQUIRED)
+pkg_check_modules(unpackers REQUIRED IMPORTED_TARGET zlib liblzma libzstd)
+target_link_libraries(bc635ctl PRIVATE ${BC635_LIBARCHIVE} PkgConfig::unpackers)

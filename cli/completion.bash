@@ -58,6 +58,7 @@ _bc635_offer_value() {
         choices=("${choices[@]%/}")
         _bc635_offer any "${choices[@]##*/}"
         ;;
+    'NAME|N') ;;
     *'|'*)
         IFS='|' read -ra choices <<<"$1"
         _bc635_offer "${choices[@]}"

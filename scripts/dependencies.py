@@ -35,6 +35,8 @@ LIBRARY_USERS = {
     "pcap": ["engine/capture/"],
     "sqlite3": ["engine/history/"],
     "zstd": ["engine/history/"],
+    "archive.h": ["cli/common/unpacking.cpp"],
+    "zlib.h": ["cli/common/unpacking.cpp"],
     "elfutils/": ["engine/stacks/"],
     "tracefs": ["engine/trace/"],
     "fmt/": ["libbc635/", "analysis/", "engine/", "driver/", "daemon/", "cli/", "tests/"],

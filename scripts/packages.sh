@@ -5,8 +5,11 @@
 BUILD_PACKAGES=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcli11-dev libfmt-dev libspdlog-dev
     libtomlplusplus-dev nlohmann-json3-dev libpcap-dev libpci-dev libtracefs-dev libtraceevent-dev libgtest-dev)
 BUILD_PACKAGES+=(libdw-dev libsqlite3-dev libzstd-dev libsystemd-dev scdoc)
+BUILD_PACKAGES+=(libarchive-dev liblzma-dev zlib1g-dev)
 TEST_PACKAGES=(clang libclang-rt-dev lld python3 python3-pytest python3-pytest-xdist strace util-linux procps
     iproute2 rt-tests tcpdump tshark trace-cmd)
+# They pack the inputs that bc635ctl unpacks.
+TEST_PACKAGES+=(xz-utils zstd)
 # What chrony links. The tests unpack chrony itself, since installing it would start a service that sets the clock.
 TEST_PACKAGES+=(libcap2 libedit2 libgnutls30 libnettle8 libseccomp2)
 # For systemd-analyze, and as the guest's init.
@@ -22,7 +25,7 @@ DEB_CHECK_PACKAGES=(git python3-pytest debootstrap lintian)
 GUEST_PACKAGES=(tshark python3 util-linux qemu-system-x86 busybox-static cpio zstd make libelf1 linuxptp)
 # From version 22, clang-tidy skips the system's headers, and so takes a quarter of the time.
 LINT_PACKAGES=(git clang-format clang-tidy-22 shellcheck flake8 mypy)
-BENCH_PACKAGES=(python3 mawk rt-tests linux-perf strace util-linux iproute2 tcpdump tshark)
+BENCH_PACKAGES=(python3 mawk time rt-tests linux-perf strace util-linux iproute2 tcpdump tshark)
 
 install_packages() {
     local package missing=() as_root=()

@@ -81,6 +81,13 @@ std::vector<RoundFigure> figures_for(const Matchup& matchup) {
     using enum RoundFigure::Kind;
     const Contest& all = matchup.contests.front();
     const RoundFigure maximum{"max", kExtreme, [](const Round& round) { return bounds_of(maximum_of(round.series)); }};
+    if (has_summary(all)) {
+        const auto mean = [](const Round& round) {
+            const auto stated = round.series.mean_ns;
+            return stated ? Bounds{*stated, *stated} : Bounds{0, bounds_of(maximum_of(round.series)).high};
+        };
+        return {{"mean", kMedian, mean}, maximum};
+    }
     if (all.baseline.front().watched_ns) {
         const auto lost = [](const Round& round) { return Bounds{round.time_lost(), round.time_lost()}; };
         return {{"time lost", kShare, lost}, maximum};
@@ -214,7 +221,7 @@ Evidence evidence_of_rounds(const Matchup& matchup) {
     const std::vector<RankEstimate> estimates = rank_tests(family, matchup.paired);
     const std::ptrdiff_t many_rounds =
         matchup.apart().size() > 8 ? std::ssize(matchup.contests[0].candidate) / 2 + 1 : 2;
-    Evidence evidence{.same = true};
+    Evidence evidence{.same = !has_summary(matchup.contests.front())};
     for (std::size_t i = 0; i < trials.size(); ++i) {
         const Change& change = evidence.changes.emplace_back(trials[i].change(estimates[i]));
         const RoundFigure::Kind kind = trials[i].kind();

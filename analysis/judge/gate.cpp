@@ -24,9 +24,13 @@ std::tuple<GateOutcome, double, double> gravity(const GateEntry& entry) {
     return {entry.outcome, static_cast<double>(value.low_ns) / allowed, static_cast<double>(value.high_ns) / allowed};
 }
 
+/// Without their samples, which may take much memory.
 std::vector<Series> gated_series(const Result& result, const std::vector<std::string>& selectors) {
+    const Result named{.series = mapped(result.series, [](const Series& one) {
+                           return Series{.name = one.name, .stage = one.stage, .cpu = one.cpu};
+                       })};
     // A result without series proves as little as a series without samples.
-    return result.series.empty() && selectors.empty() ? std::vector<Series>(1) : select_series(result, selectors);
+    return result.series.empty() && selectors.empty() ? std::vector<Series>(1) : select_series(named, selectors);
 }
 
 /// Only its place tells one thread of cyclictest's text from another. `series` is an element of `all`.
@@ -116,7 +120,7 @@ std::int64_t alarms_due(const Series& series) {
 
 KnownFigure figure_in(const Result& result, const Series& series, const GateLimit& limit) {
     const std::int64_t threshold_ns = condition::kGapThreshold(result.conditions).value_or(0);
-    const bool found_no_gap = series.count() == 0 && threshold_ns > 0 && time_watched_ns(result, series);
+    const bool found_no_gap = !series.has_samples() && threshold_ns > 0 && time_watched_ns(result, series);
     return found_no_gap && limit.figure != GateLimit::Figure::kMissed
                ? KnownFigure{Interval{0, threshold_ns}, "gaps below the probe's --threshold were not looked for"}
                : within_last_stage(figure_of(limit, series, knows_missed(result)), result, series, limit);
@@ -170,7 +174,8 @@ Gate check_limits(const NamedResult& run, const std::vector<std::string>& select
         for (const Series& sum : in_any_round) {
             const std::optional<std::size_t> column = column_among(in_any_round, sum);
             const Series series = part_in(round.result, sum, column.value_or(1));
-            if (column > 1 && series.count() + series.missed == 0 && round.result.series.size() < in_any_round.size()) {
+            if (column > 1 && !series.has_samples() && series.missed == 0 &&
+                round.result.series.size() < in_any_round.size()) {
                 continue;  // Another format may have fewer columns.
             }
             for (std::size_t i = 0; i < entries.size(); ++i) {

@@ -93,6 +93,23 @@ Interval mean_with_missed(const Series& series, std::uint64_t lost) {
     return {mean(low), bounded ? mean(high) : kUnbounded};
 }
 
+/// A summary states its maximum, and perhaps its mean.
+KnownFigure figure_of_summary(const GateLimit& limit, const Series& series) {
+    if (limit.figure == Figure::kPercentile) {
+        return {std::nullopt, "the file is a summary, which has no percentiles; limit its max or mean"};
+    }
+    const std::int64_t max_ns = series.max_ns.value_or(kUnbounded);
+    if (limit.figure == Figure::kMaximum) {
+        return {Interval{max_ns, max_ns}, ""};
+    }
+    if (series.mean_ns) {
+        const std::int64_t mean_ns =
+            std::llround(std::clamp<double>(*series.mean_ns, -kLargestValueNs, kLargestValueNs));
+        return {Interval{mean_ns, mean_ns}, ""};
+    }
+    return {Interval{series.min_ns.value_or(std::min<std::int64_t>(max_ns, 0)), max_ns}, "the file states no mean"};
+}
+
 Interval latency_figure(const GateLimit& limit, const Series& series, std::uint64_t lost) {
     if (limit.figure == Figure::kMean) {
         return mean_with_missed(series, lost);
@@ -118,13 +135,16 @@ std::vector<GateLimit> parse_limits(std::string_view text, LimitOn subject) {
 
 KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_is_known) {
     const bool counts = limit.figure == Figure::kMissed;
-    if (series.count() == 0 && !(counts && series.missed > 0)) {
+    if (!series.has_samples() && !(counts && series.missed > 0)) {
         return {std::nullopt, "there are no samples"};
     }
     if (counts) {
         const auto missed = static_cast<std::int64_t>(series.missed);
         return missed_is_known ? KnownFigure{Interval{missed, missed}, ""}
                                : KnownFigure{std::nullopt, "the file does not count missed alarms"};
+    }
+    if (!series.is_counted() || (series.detail == Series::Detail::kSummary && limit.figure == Figure::kPercentile)) {
+        return figure_of_summary(limit, series);
     }
     // An import's stated maximum is not believed against a row above it.
     if (series.max_ns && *series.max_ns < series.histogram.buckets().back().low_ns) {

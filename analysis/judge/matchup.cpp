@@ -52,7 +52,7 @@ struct Team {
 
     /// Notes it if a round has no samples. One that has only missed alarms can still prove to be worse.
     bool can_be_judged(const std::vector<Round>& rounds, std::vector<Hole>& holes) const {
-        const auto is_empty = [](const Round& round) { return round.series.count() == 0 && !round.watched_ns; };
+        const auto is_empty = [](const Round& round) { return !round.series.has_samples() && !round.watched_ns; };
         if (const auto empty = std::ranges::count_if(rounds, is_empty); empty > 0) {
             const std::optional<int> cpu = rounds.front().series.cpu;
             holes.push_back({cpu, fmt::format("the {} has no samples{}{}", role,
@@ -63,6 +63,10 @@ struct Team {
             rounds, [&](const Round& round) { return is_empty(round) && round.series.missed_histogram.count() == 0; });
     }
 };
+
+bool has_round_with(const Contest& contest, bool (*holds)(const Round&)) {
+    return std::ranges::any_of(contest.baseline, holds) || std::ranges::any_of(contest.candidate, holds);
+}
 
 bool counts_missed(const NamedResult& side) {
     return std::ranges::all_of(side.rounds(), knows_missed, &NamedResult::result);
@@ -125,7 +129,20 @@ Series sum_of(const std::vector<Round>& rounds) {
     return sum;
 }
 
+bool has_summary(const Contest& contest) {
+    return has_round_with(contest,
+                          [](const Round& round) { return round.series.detail != Series::Detail::kHistogram; });
+}
+
 double length_ratio(const Contest& contest) {
+    if (has_round_with(contest, [](const Round& round) { return !round.series.is_counted(); })) {
+        const auto duration = [](const Round& round) {
+            return static_cast<double>(round.run->result.duration_ns.value_or(0));
+        };
+        const double before = median_of(mapped(contest.baseline, duration));
+        const double after = median_of(mapped(contest.candidate, duration));
+        return before > 0 && after > 0 ? after / before : 1;
+    }
     const auto length = [](const std::vector<Round>& rounds) {
         return median_of(mapped(rounds, [](const Round& round) {
             const auto alarms = static_cast<double>(round.series.count() + round.series.missed);
@@ -136,13 +153,16 @@ double length_ratio(const Contest& contest) {
 }
 
 bool identical(const Contest& contest) {
-    return std::ranges::equal(contest.baseline, contest.candidate, [](const Round& one, const Round& other) {
-        const auto facts = [](const Round& round) {
-            const Series& series = round.series;
-            return std::tie(series.histogram, series.missed_histogram, series.missed, series.max_ns, round.watched_ns);
-        };
-        return facts(one) == facts(other);
-    });
+    // Summaries can agree where their samples do not.
+    return !has_summary(contest) &&
+           std::ranges::equal(contest.baseline, contest.candidate, [](const Round& one, const Round& other) {
+               const auto facts = [](const Round& round) {
+                   const Series& series = round.series;
+                   return std::tie(series.histogram, series.missed_histogram, series.missed, series.max_ns,
+                                   round.watched_ns);
+               };
+               return facts(one) == facts(other);
+           });
 }
 
 std::optional<double> time_watched_ns(const Result& result, const Series& series) {

@@ -63,6 +63,8 @@ Series sum_of(const std::vector<Round>& rounds);
 /// The candidate's median round over the baseline's. A longer round meets more bursts, and so has a worse tail.
 double length_ratio(const Contest& contest);
 inline constexpr double kLikeLength = 1.5;
+/// Whether a round has no histogram.
+bool has_summary(const Contest& contest);
 /// Whether both sides hold the very same samples.
 bool identical(const Contest& contest);
 

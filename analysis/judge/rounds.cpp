@@ -30,6 +30,11 @@ bool have_same_samples(const Series& one, const Series& other) {
         (one.max_ns && other.max_ns && std::abs(*one.max_ns - *other.max_ns) >= kMicrosecond)) {
         return false;
     }
+    if (one.detail != Series::Detail::kHistogram || other.detail != Series::Detail::kHistogram) {
+        const double gap_ns = std::abs(one.mean_ns.value_or(0) - other.mean_ns.value_or(0));
+        return one.min_ns == other.min_ns && one.max_ns == other.max_ns && one.is_counted() == other.is_counted() &&
+               (one.detail == other.detail ? gap_ns == 0 : gap_ns < kMicrosecond);
+    }
     Histogram both = one.histogram;
     both.merge(other.histogram);
     auto next = one.histogram.buckets().begin();
@@ -53,6 +58,11 @@ struct PooledRun {
         const bool both_dated = copy.started_unix_ns && original.started_unix_ns;
         if (both_dated && copy.started_unix_ns != original.started_unix_ns) {
             return false;
+        }
+        const auto is_summary = [](const Series& series) { return series.detail != Series::Detail::kHistogram; };
+        // So few figures agree by chance, unless those of every series must.
+        if (std::ranges::any_of(copy.series, is_summary) && std::ranges::any_of(original.series, is_summary)) {
+            return std::ranges::equal(copy.series, original.series, have_same_samples);
         }
         return (both_dated && copy.duration_ns < original.duration_ns &&
                 std::ranges::equal(copy.series, original.series, samples_lie_within)) ||
@@ -131,7 +141,8 @@ Result sum_of(const std::vector<NamedResult>& rounds) {
 NamedResult gather_rounds(std::string name, std::vector<NamedResult> runs) {
     // Of twins, the one that holds the most comes first, and is kept.
     std::ranges::stable_sort(runs, std::greater{}, [](const NamedResult& run) {
-        return std::tuple(run.result.source != "import", run.result.duration_ns, run.result.series.size());
+        const bool has_rows = std::ranges::count(run.result.series, Series::Detail::kHistogram, &Series::detail) > 0;
+        return std::tuple(run.result.source != "import", has_rows, run.result.duration_ns, run.result.series.size());
     });
     std::vector<PooledRun> kept;
     std::vector<std::string> copies;

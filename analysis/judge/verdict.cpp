@@ -54,6 +54,9 @@ bool lost_too_many(const std::vector<Round>& rounds) {
 }
 
 std::string why_undecided(const Matchup& matchup, const std::vector<Change>& changes) {
+    if (has_summary(matchup.contests.front())) {
+        return "a summary has no percentiles; --max-regression can judge its mean and maximum";
+    }
     if (matchup.is_one_run_a_side()) {
         return "one run a side, and identical runs can differ as much";
     }
@@ -126,6 +129,9 @@ Judgement judge(const Matchup& matchup) {
         reason += "; the maximum more than doubled, which may be chance";
     }
     for (Change& change : evidence.changes) {
+        if (change.figure.starts_with('p') && change.finding > Finding::kSame && has_summary(*change.contest)) {
+            change.finding = Finding::kNotJudged;
+        }
         change.finding = verdict == Verdict::kSame && identical(*change.contest) ? Finding::kSame : change.finding;
     }
     const Contest* worst_cpu = worst_cpu_of(evidence.changes);

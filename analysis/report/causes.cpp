@@ -119,7 +119,7 @@ Table cpu_table(const std::vector<const NamedResult*>& runs, const std::vector<s
     for (std::size_t index = 0; index < runs.size(); ++index) {
         const NamedResult* run = runs[index];
         std::vector<Series> cpus = chosen.at(index);
-        std::erase_if(cpus, [](const Series& series) { return !series.cpu || series.count() == 0; });
+        std::erase_if(cpus, [](const Series& series) { return !series.cpu || !series.has_samples(); });
         std::ranges::stable_sort(cpus, std::greater{}, &Series::max_ns);
         if (cpus.size() > most) {
             cpus.resize(most);
@@ -132,7 +132,7 @@ Table cpu_table(const std::vector<const NamedResult*>& runs, const std::vector<s
                                titles.size() > 1 ? series_title(series) + ", " : "", series.cpu.value_or(0))},
                   {series.max_at_unix_ns ? format_time(*series.max_at_unix_ns) : typeset("-")},
                   {cause != nullptr ? cause_title(*cause) : typeset("-")},
-                  {format_count(series.count())},
+                  {typeset(format_samples(series))},
                   {typeset(format_missed(series, knows_missed(run->result))), series.missed > 0 ? "warn" : ""},
                   {interval_text(series.percentile_with_missed({500'000'000}))},
                   {interval_text(series.percentile_with_missed({999'000'000}))},

@@ -78,7 +78,8 @@ std::vector<Headline> headlines_of(const Subject& subject) {
     add_verdicts(lines, subject);
     add_warnings(lines, subject);
     if (std::ranges::all_of(subject.curves, [](const Curve& curve) { return curve.series.count() == 0; })) {
-        lines.push_back({{"No samples", "warn"}, "There is nothing to plot."});
+        const bool has_figures = std::ranges::any_of(subject.curves, &Series::has_samples, &Curve::series);
+        lines.push_back({{has_figures ? "No histogram" : "No samples", "warn"}, "There is nothing to plot."});
     }
     return lines;
 }

@@ -216,7 +216,7 @@ std::vector<std::size_t> worst_first(const std::vector<Curve>& curves) {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) {
         const Series& series = curves[index].series;
-        const Interval maximum = series.count() > 0 ? *maximum_of(series) : Interval{-kUnbounded, -kUnbounded};
+        const Interval maximum = series.has_samples() ? *maximum_of(series) : Interval{-kUnbounded, -kUnbounded};
         return std::pair(maximum.high_ns, maximum.low_ns);
     });
     return order;

@@ -36,10 +36,10 @@ void explain_grey(Table& table, std::string_view meaning) {
 Row percentile_row(const Curve& curve, std::optional<std::size_t> index) {
     const Series& series = curve.series;
     const auto if_any = [&](const std::optional<Interval>& figure) {
-        return series.count() > 0 ? figure : std::nullopt;
+        return series.has_samples() ? figure : std::nullopt;
     };
     Row row{{{curve.name},
-             {format_count(series.count())},
+             {typeset(format_samples(series))},
              {typeset(format_missed(series, knows_missed(curve.run->result))), series.missed > 0 ? "warn" : ""},
              {interval_text(if_any(minimum_of(series)))}},
             index};

@@ -87,7 +87,7 @@ std::string shift_table(const Comparison& comparison, const Contest& contest, co
     const Matchup& matchup = *comparison.matchup;
     std::vector<TableRow> rows{
         {title, "baseline", "candidate", "shift"},
-        {"count", format_count(baseline.count()), format_count(candidate.count())},
+        {"count", format_samples(baseline), format_samples(candidate)},
         {"missed", format_missed(baseline, matchup.counts_missed), format_missed(candidate, matchup.counts_missed)}};
     const auto add_row = [&](std::string_view name, const std::optional<Interval>& before,
                              const std::optional<Interval>& after, std::string_view finding) {

@@ -62,10 +62,10 @@ std::string format_csv(const Result& result, RowScale scale) {
     for (const Series& series : result.series) {
         const std::string start =
             fmt::format("{},{},{},{}", ++number, csv_text(series.name), csv_text(series.stage), csv_number(series.cpu));
-        const std::string end =
-            fmt::format("{},{},{},{},{},{},{}", series.count(), missed_is_known ? std::to_string(series.missed) : "",
-                        csv_number(series.min_ns), csv_number(series.max_ns), csv_average(series.mean_ns),
-                        csv_average(series.stddev_ns), run_cells);
+        const std::string end = fmt::format(
+            "{},{},{},{},{},{},{}", series.is_counted() ? std::to_string(series.count()) : "",
+            missed_is_known ? std::to_string(series.missed) : "", csv_number(series.min_ns), csv_number(series.max_ns),
+            csv_average(series.mean_ns), csv_average(series.stddev_ns), run_cells);
         // Missed alarms come first, so that a file which loses its end always loses samples.
         for (const Histogram* histogram : {&series.missed_histogram, &series.histogram}) {
             const Histogram rows = scale == RowScale::kFitted ? *histogram : choose_rows(*histogram, scale, 0);

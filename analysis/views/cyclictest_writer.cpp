@@ -142,6 +142,9 @@ std::string format_cyclictest(const Result& result, std::vector<std::string>& ca
     if (result.series.empty()) {
         throw bad_input("the result has no series, so there is no table to write");
     }
+    if (!std::ranges::all_of(result.series, &Series::is_counted)) {
+        throw bad_input("the result is a summary without a count, so there is no table to write; use --format csv");
+    }
     const std::int64_t rows = count_cyclictest_rows(result);
     const auto figures = mapped(result.series, [&](const Series& series) { return cyclictest_figures(series, rows); });
     if (std::ranges::any_of(figures, [](const CyclictestFigures& one) { return one.overflows > 0; })) {

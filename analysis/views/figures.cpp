@@ -70,6 +70,10 @@ std::string format_shift(const std::optional<Interval>& shift) {
     return low == high ? low + unit.name() : fmt::format("{} to {}{}", low, high, unit.name());
 }
 
+std::string format_samples(const Series& series) {
+    return series.is_counted() ? format_count(series.count()) : "-";
+}
+
 std::string format_missed(const Series& series, bool known) {
     return known ? format_count(series.missed) : "-";
 }

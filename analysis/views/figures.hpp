@@ -13,6 +13,8 @@ namespace bc635 {
 std::string format_interval(const std::optional<Interval>& interval);
 /// "+4 to +6us".
 std::string format_shift(const std::optional<Interval>& shift);
+/// The count of samples, if it is known.
+std::string format_samples(const Series& series);
 /// The count of missed alarms, if it is known.
 std::string format_missed(const Series& series, bool known);
 /// A mean or a deviation.

@@ -12,6 +12,7 @@
 #include "analysis/views/text_table.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
+#include "libbc635/formats/own_marks.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/quantiles.hpp"
 
@@ -54,7 +55,7 @@ std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_
             headings.push_back(column.heading);
         }
     }
-    add_row("count", [](const Series& series) { return format_count(series.count()); });
+    add_row("count", format_samples);
     add_row("missed", [&](const Series& series) { return format_missed(series, missed_is_known); });
     for (const auto& rare : {std::pair("  unarmed", &Series::unarmed), std::pair("  overruns", &Series::overruns),
                              std::pair("early", &Series::early), std::pair("spurious", &Series::spurious)}) {
@@ -76,7 +77,7 @@ std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_
 /// Where and when the maximum was, if either is known.
 std::string worst_line(const Pool& pool, bool is_only_pool) {
     const Series& worst = pool.worst();
-    if (worst.count() == 0 || (!worst.cpu && !worst.max_at_unix_ns)) {
+    if (!worst.has_samples() || (!worst.cpu && !worst.max_at_unix_ns)) {
         return "";
     }
     return fmt::format("worst{}: {}{}{}\n", is_only_pool ? "" : " " + printable(series_title(worst)),
@@ -104,7 +105,7 @@ std::string cpu_table(const Pool& pool, bool is_only_pool, bool every_cpu, bool 
     rows.back().emplace_back("maximum");
     for (const std::size_t index : order) {
         const Series& part = *pool.parts[index];
-        rows.push_back({part_name(pool, index), format_count(part.count()), format_missed(part, missed_is_known)});
+        rows.push_back({part_name(pool, index), format_samples(part), format_missed(part, missed_is_known)});
         for (const NamedQuantile& named : kListedQuantiles) {
             rows.back().push_back(format_interval(part.percentile_with_missed(named.quantile)));
         }
@@ -193,16 +194,19 @@ std::string format_result(const Result& result, const TextLayout& layout) {
         }
     }
     text += format_result_figures(result.figures);
-    if (std::ranges::all_of(pools, [](const Pool& pool) { return pool.all.count() == 0; })) {
+    if (std::ranges::none_of(pools, [](const Pool& pool) { return pool.all.has_samples(); })) {
         return text + "\nNo samples.\n";
     }
     text += '\n' + format_summary(pools, knows_missed(result), layout);
     const std::size_t most_rows = rows_for_each(pools.size(), text, layout);
     for (const Pool& pool : pools) {
+        const std::string title = printable(series_title(pool.all)) +
+                                  (pool.parts.size() > 1 ? fmt::format(", all {} CPUs", pool.parts.size()) : "");
         if (pool.all.count() > 0) {
-            text += fmt::format("\n{}{} (bars are logarithmic)\n", printable(series_title(pool.all)),
-                                pool.parts.size() > 1 ? fmt::format(", all {} CPUs", pool.parts.size()) : "");
+            text += fmt::format("\n{} (bars are logarithmic)\n", title);
             text += format_histogram_rows(choose_rows(pool.all.histogram, layout.scale, most_rows), layout.columns);
+        } else if (pool.all.has_samples()) {
+            text += fmt::format("\n{}{}\n", title, kNoRowsMark);
         }
     }
     return text;

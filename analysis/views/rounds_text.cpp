@@ -27,7 +27,7 @@ std::string format_rounds(const NamedResult& run) {
         std::vector<TableRow> rows{
             {"rounds of " + printable(series_title(pool.all)), "count", "missed", "p50", "p99", "maximum"}};
         for (const Round& round : rounds_of(run, pool)) {
-            rows.push_back({printable(round.run->name), format_count(round.series.count()),
+            rows.push_back({printable(round.run->name), format_samples(round.series),
                             format_missed(round.series, knows_missed(round.run->result)),
                             format_interval(round.series.percentile_with_missed(kReportedQuantiles[0].quantile)),
                             format_interval(round.series.percentile_with_missed(kReportedQuantiles[2].quantile)),

@@ -8,14 +8,22 @@
 #include <array>
 
 #include "cli/common/history_link.hpp"
+#include "cli/common/unpacking.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/load.hpp"
 #include "libbc635/formats/numbers.hpp"
-#include "libbc635/result/result_format.hpp"
 
 namespace bc635::cli {
 namespace {
+
+Result read_input_file(const Path& path, ReadOptions options) {
+    const Fd file = open_result_file(path);
+    if (options.label.empty()) {
+        options.label = label_of_file(path);
+    }
+    return with_context(quote(path.native()), [&] { return read_packed_result(file.get(), options); });
+}
 
 /// From the daemon if one answers, since its state folder may be closed to this user.
 Result read_saved_run(const Context& context, const std::string& name) {
@@ -73,7 +81,7 @@ NamedResult read_folder(const std::string& name, const Path& folder, ReadOptions
         } else {
             // Passing over a damaged run could turn a gate's failure into a pass.
             try {
-                runs.push_back({path, read_result_file(path, options)});
+                runs.push_back({path, read_input_file(path, options)});
             } catch (const Error& error) {
                 throw bad_input("{}\nevery file in {} counts as a run, so mend it or move it out", error.what(),
                                 quote(name));
@@ -102,13 +110,13 @@ std::optional<NamedResult> read_path(const std::string& argument, ReadOptions op
             options.unit_ns = unit_ns;
         } else if (const std::int64_t run = to_integer(suffix).value_or(0); run > 0) {
             options.run = run;
-            options.label = Path(path).stem().native() + "@" + suffix;
+            options.label = label_of_file(path) + "@" + suffix;
         } else {
             return std::nullopt;
         }
     }
     return std::filesystem::is_directory(path, ignored) ? read_folder(argument, path, options)
-                                                        : NamedResult{argument, read_result_file(path, options)};
+                                                        : NamedResult{argument, read_input_file(path, options)};
 }
 
 }  // namespace
@@ -121,12 +129,21 @@ void add_reading_flags(Command& program, ReadOptions& options) {
         }
     };
     const auto set_run = [&options](std::string_view text) { options.run = parse_integer(text, 1, kMostRunsInFile); };
+    const auto set_column = [&options](std::string_view text) { options.column = text; };
+    const auto set_mark = [&options](std::string_view text) {
+        const bool is_point =
+            text == "." || (text != "," && parse_choice(lower_case(text), {"point", "comma"}) == "point");
+        options.decimal_mark = is_point ? '.' : ',';
+    };
     for (Command& command : program.subcommands) {
         if (std::ranges::count(command.settings, "RESULT", &Setting::name) > 0) {
             append(
                 command.settings,
                 {{"unit", "ns|us|ms|s", "The unit of files that state none; FILE@ns gives it for one file", set_unit},
-                 {"run", "N", "Which run of a file that holds several; FILE@N chooses for one file", set_run}});
+                 {"run", "N", "Which run of a file that holds several; FILE@N chooses for one file", set_run},
+                 {"column", "NAME|N", "Which column of a table holds the samples, by its heading or from 1",
+                  set_column},
+                 {"decimal", "point|comma", "The decimal mark of files whose numbers do not show it", set_mark}});
         }
     }
 }
@@ -142,8 +159,8 @@ NamedResult read_result_argument(const Context& context, const std::string& argu
         return {argument, read_history(context, *query).result};
     }
     if (argument == "-") {
-        const std::string text = read_all(STDIN_FILENO, "standard input", kLargestResultFile);
-        return {argument, with_context("standard input", [&] { return parse_result(text, context.reading); })};
+        return {argument,
+                with_context("standard input", [&] { return read_packed_result(STDIN_FILENO, context.reading); })};
     }
     if (auto result = read_path(argument, context.reading)) {
         return std::move(*result);

@@ -13,7 +13,7 @@ namespace bc635::cli {
 inline constexpr const char* kResultArgumentHelp =
     "A file, a folder of runs, - for standard input, a saved run's name, live, live:NAME or history:FROM..TO";
 
-/// Gives --unit and --run to each of the program's commands that has a RESULT argument.
+/// Gives the reading flags to each of the program's commands that has a RESULT argument.
 void add_reading_flags(Command& program, ReadOptions& options);
 
 /// Reads a RESULT argument. `-`, `live`, `live:NAME` and `history:` come first, then a file or a folder, then a saved

@@ -20,7 +20,8 @@ may end in *K*, *M* or *G*, which are powers of 1024.
 A _RESULT_ is *-* for standard input, *live* for the daemon's current run,
 *live:*_NAME_ for that of one of its measurements, a
 file, a folder of runs, or a saved run's name. A file may be this program's own, or from
-cyclictest, rtla timerlat or oslat, or a list of samples.
+a tool such as cyclictest, rtla or oslat, or a list or a table of samples. It may
+be compressed with gzip, xz or zstd.
 *history:*_FROM_*..*_TO_ and *history:*_NAME_*:*_FROM_*..*_TO_ are spans of the daemon's
 history; an empty end is the first record, or now.
 
@@ -118,6 +119,12 @@ Every command takes these:
 
 *--run* _N_
 	Which run of a file that holds several. _FILE_@2 chooses for one file.
+
+*--column* _NAME_|_N_
+	Which column of a table holds the samples, by its heading or from 1.
+
+*--decimal* *point*|*comma*
+	The decimal mark of files whose numbers do not show it.
 
 ## Printing flags
 

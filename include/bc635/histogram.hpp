@@ -40,6 +40,12 @@ struct Quantile {
 /// Buckets in rising order, none empty and none overlapping. It holds at most 2^63 - 1 samples.
 class BC635_API Histogram {
 public:
+    Histogram() = default;
+    /// As if each were added, but in their own memory if they are in order, and neither empty nor overlapping.
+    explicit Histogram(std::vector<Bucket> buckets);
+
+    /// Makes room for so many buckets.
+    void reserve(std::size_t buckets) { buckets_.reserve(buckets); }
     /// Adds samples. Buckets that overlap become one that spans both, since neither can be split without guessing.
     /// Throws Error for a bucket without width, or too many samples.
     void add(const Bucket& bucket);

@@ -47,7 +47,17 @@ struct BC635_API Series {
     std::optional<std::int64_t> max_at_unix_ns;  ///< When the worst sample was taken.
     std::vector<TimelineSlot> timeline;          ///< In order of time. It coarsens to stay within 512 slots.
 
+    /// How much another tool's file tells about the samples.
+    enum class Detail {
+        kHistogram,
+        kSummary,    ///< Only its figures and its count. One bucket spans all samples.
+        kUncounted,  ///< Only its figures. It has no buckets, so `count()` is 0, and JSON has null.
+    };
+    Detail detail = Detail::kHistogram;
+
     std::uint64_t count() const noexcept { return histogram.count(); }
+    bool is_counted() const noexcept { return detail != Detail::kUncounted; }
+    bool has_samples() const noexcept { return count() > 0 || !is_counted(); }
 
     /// The interval that holds the sample of rank ceil(quantile x count), clamped to the minimum and the maximum.
     std::optional<Interval> percentile(Quantile quantile) const;

@@ -14,7 +14,10 @@ std::string errno_text(int number) {
 }
 
 int report_failure(std::string_view prefix, const std::exception& failure) {
-    for (const std::string_view line : split(failure.what(), '\n')) {
+    const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&failure) != nullptr;
+    const char* message =
+        lacks_memory ? "there is not enough memory; raise the limit on it, or free some" : failure.what();
+    for (const std::string_view line : split(message, '\n')) {
         write_all(STDERR_FILENO, fmt::format("{}{}\n", prefix, printable(line)));
     }
     const auto* error = dynamic_cast<const Error*>(&failure);

@@ -70,14 +70,18 @@ std::string read_all(int fd, std::string_view name, std::size_t limit) {
     throw too_large();
 }
 
-std::string read_file(const Path& path, std::size_t limit) {
-    const Fd file = open_file(path, O_RDONLY);
+Fd open_to_read(const Path& path) {
+    Fd file = open_file(path, O_RDONLY);
     if (!file) {
         const int number = errno;
         throw Error(number == EACCES ? Error::Kind::kEnvironment : Error::Kind::kBadInput,
                     fmt::format("cannot read {}: {}", quote(path.native()), errno_text(number)));
     }
-    return read_all(file.get(), path.native(), limit);
+    return file;
+}
+
+std::string read_file(const Path& path, std::size_t limit) {
+    return read_all(open_to_read(path).get(), path.native(), limit);
 }
 
 std::optional<std::string> read_attribute(const Path& path) {

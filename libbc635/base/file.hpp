@@ -34,6 +34,9 @@ private:
 /// Opens with O_CLOEXEC. On failure the Fd is empty and errno is set.
 Fd open_file(const Path& path, int flags, mode_t mode = 0666) noexcept;
 
+/// Throws Error, naming the file.
+Fd open_to_read(const Path& path);
+
 /// The file system and the inode, which tell a file from one that is made in its place later.
 using FileIdentity = std::pair<dev_t, ino_t>;
 std::optional<FileIdentity> identify_file(const Path& path) noexcept;

@@ -1,6 +1,8 @@
 #include "libbc635/formats/columns.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -43,8 +45,27 @@ std::string check_extreme(std::string_view name, std::optional<std::int64_t> ns,
                        format_duration(*ns), format_duration(bucket.low_ns));
 }
 
-/// Where there is no total, only this shows that a large row has gone.
-std::string check_mean(const Series& series, std::int64_t resolution_ns) {
+void pack_number(std::string& bytes, std::uint64_t number) {
+    for (; number >= 0x80; number >>= 7) {
+        bytes += static_cast<char>(number | 0x80);
+    }
+    bytes += static_cast<char>(number);
+}
+
+std::uint64_t unpack_number(const char*& at) {
+    std::uint64_t number = 0;
+    for (int shift = 0;; shift += 7) {
+        const auto byte = static_cast<unsigned char>(*at++);
+        number |= std::uint64_t{byte & 0x7fU} << shift;
+        if (byte < 0x80) {
+            return number;
+        }
+    }
+}
+
+}  // namespace
+
+bool mean_fits_rows(const Series& series, std::int64_t resolution_ns) {
     double least = 0;
     double most = 0;
     for (const Bucket& bucket : series.histogram.buckets()) {
@@ -53,13 +74,8 @@ std::string check_mean(const Series& series, std::int64_t resolution_ns) {
     }
     const auto count = static_cast<double>(series.count());
     const auto slack = static_cast<double>(resolution_ns);
-    if (!series.mean_ns || (*series.mean_ns >= least / count - slack && *series.mean_ns <= most / count + slack)) {
-        return "";
-    }
-    return "the stated mean does not fit the rows; rows are missing or were changed";
+    return !series.mean_ns || (*series.mean_ns >= least / count - slack && *series.mean_ns <= most / count + slack);
 }
-
-}  // namespace
 
 Result imported_result(std::string_view tool) {
     Result result{.source = "import"};
@@ -87,25 +103,73 @@ void check_column_count(std::size_t columns) {
     }
 }
 
-void CountTable::add_row(std::int64_t low_ns, std::int64_t high_ns, std::span<const std::int64_t> counts) {
+void CountTable::add_row(std::int64_t low_ns, std::span<const std::int64_t> counts) {
     if (rows_++ == 0) {
-        columns_.resize(counts.size());
-    } else if (counts.size() != columns_.size()) {
+        packed_.resize(counts.size());
+    } else if (counts.size() != packed_.size()) {
         throw bad_input("the row has {} counts where the others have {}; it is damaged, wrapped or cut short",
-                        counts.size(), columns_.size());
+                        counts.size(), packed_.size());
     } else if (low_ns < end_ns_) {
         throw bad_input("the row is repeated or out of order");
     }
-    end_ns_ = high_ns;
+    end_ns_ = low_ns + width_ns_;
+    const std::int64_t row = low_ns / width_ns_;
     for (std::size_t column = 0; column < counts.size(); ++column) {
         if (counts[column] != 0) {
-            columns_[column].add({low_ns, high_ns, static_cast<std::uint64_t>(counts[column])});
+            PackedColumn& packed = packed_[column];
+            pack_number(packed.bytes, row - std::exchange(packed.last_row, row));
+            pack_number(packed.bytes, counts[column]);
+            ++packed.cells;
             ++filled_cells_;
         }
     }
     if (filled_cells_ > kMostFilledCells) {
         throw bad_input("the table has more than the limit of {} counts above zero", format_count(kMostFilledCells));
     }
+}
+
+/// That a column has after its rows were joined.
+std::uint64_t CountTable::most_rows() const {
+    const int bits = std::bit_width(static_cast<std::uint64_t>(end_ns_ / width_ns_));
+    return bits <= kept_bits_ ? rows_ : std::min<std::uint64_t>(rows_, (2ULL + bits - kept_bits_) << (kept_bits_ - 1));
+}
+
+std::optional<std::int64_t> CountTable::fit_into(std::uint64_t bytes) {
+    constexpr int kMostBits = 20;
+    constexpr int kFewestBits = 5;
+    // Pooling the columns takes as much as two more.
+    const auto needed = [&] {
+        return sizeof(Bucket) * (std::min<std::uint64_t>(filled_cells_, most_rows() * packed_.size()) +
+                                 2 * std::min<std::uint64_t>(filled_cells_, most_rows()));
+    };
+    if (needed() <= bytes) {
+        return std::nullopt;
+    }
+    for (kept_bits_ = kMostBits; kept_bits_ > kFewestBits && needed() > bytes / 2;) {
+        --kept_bits_;
+    }
+    return std::int64_t{1} << (kept_bits_ - 1);
+}
+
+Histogram CountTable::unpack(const PackedColumn& column) const {
+    Histogram histogram;
+    histogram.reserve(std::min<std::uint64_t>(column.cells, most_rows()) + 1);
+    const char* at = column.bytes.data();
+    std::uint64_t row = 0;
+    for (std::size_t cell = 0; cell < column.cells; ++cell) {
+        row += unpack_number(at);
+        const int shift = std::max(static_cast<int>(std::bit_width(row)) - kept_bits_, 0);
+        const auto low_ns = static_cast<std::int64_t>(row >> shift << shift) * width_ns_;
+        histogram.add({low_ns, std::min(low_ns + (width_ns_ << shift), end_ns_), unpack_number(at)});
+    }
+    return histogram;
+}
+
+std::vector<Histogram>& CountTable::columns() {
+    for (PackedColumn& column : std::exchange(packed_, {})) {
+        columns_.push_back(unpack(PackedColumn(std::move(column))));
+    }
+    return columns_;
 }
 
 void add_series(Result& result, Series series, const Stated& stated) {
@@ -129,7 +193,10 @@ void add_series(Result& result, Series series, const Stated& stated) {
         const std::vector<Bucket>& buckets = series.histogram.buckets();
         unless_in_doubt(check_extreme("maximum", series.max_ns, buckets.back(), stated.rounds_up));
         unless_in_doubt(check_extreme("minimum", series.min_ns, buckets.front(), stated.rounds_up));
-        unless_in_doubt(stated.in_rows ? "" : check_mean(series, stated.resolution_ns));
+        // Where there is no total, only the mean shows that a large row has gone.
+        if (!stated.in_rows && !mean_fits_rows(series, stated.resolution_ns)) {
+            unless_in_doubt("the stated mean does not fit the rows; rows are missing or were changed");
+        }
     }
     if (!doubt.empty()) {
         add_warning(result, fmt::format("column {}: {}", result.series.size() + 1, doubt));

@@ -20,22 +20,42 @@ void add_warning(Result& result, std::string warning);
 /// Throws Error if there are none, or more than the limit.
 void check_column_count(std::size_t columns);
 
-/// Gathers rows, in rising order, into a histogram for each column.
+/// Gathers rows of one width, in rising order, into a histogram for each column.
 class CountTable {
 public:
-    /// Throws Error if the row is out of order, or has another number of counts than those before it.
-    void add_row(std::int64_t low_ns, std::int64_t high_ns, std::span<const std::int64_t> counts);
+    explicit CountTable(std::int64_t width_ns) : width_ns_(width_ns) {}
 
-    std::vector<Histogram>& columns() noexcept { return columns_; }
+    /// Throws Error if the row is out of order, or has another number of counts than those before it.
+    void add_row(std::int64_t low_ns, std::span<const std::int64_t> counts);
+
+    /// Joins the rows of the tail as far as it takes to keep the histograms within this memory. Returns the share of
+    /// its low edge that a row may then be wide, as 1 in so many; nothing if no rows need to be joined.
+    std::optional<std::int64_t> fit_into(std::uint64_t bytes);
+    /// No row may be added after this.
+    std::vector<Histogram>& columns();
+
     std::size_t rows() const noexcept { return rows_; }
     /// The high edge of the last row.
     std::int64_t end_ns() const noexcept { return end_ns_; }
 
 private:
+    /// A few bytes for each cell, so that each histogram can then be made at its exact size.
+    struct PackedColumn {
+        std::string bytes;
+        std::size_t cells = 0;
+        std::int64_t last_row = 0;
+    };
+
+    std::uint64_t most_rows() const;
+    Histogram unpack(const PackedColumn& column) const;
+
+    std::int64_t width_ns_;
+    std::vector<PackedColumn> packed_;
     std::vector<Histogram> columns_;
     std::size_t rows_ = 0;
     std::size_t filled_cells_ = 0;
     std::int64_t end_ns_ = 0;
+    int kept_bits_ = 64;  ///< Rows whose numbers agree in so many leading bits are joined.
 };
 
 /// What a file says about a series beside its rows.
@@ -50,6 +70,9 @@ struct Stated {
 /// Appends the series, with its overflows as a last bucket, and warns of whatever disagrees. Samples that the rows
 /// lack count as missed with unknown latency, so that no gate passes on what is left.
 void add_series(Result& result, Series series, const Stated& stated);
+
+/// Whether the stated mean, if there is one, can be that of the buckets.
+bool mean_fits_rows(const Series& series, std::int64_t resolution_ns);
 
 /// Whether the rows stop before both the stated number of samples and the stated maximum.
 bool stops_early(const Series& series, std::uint64_t stated_count);

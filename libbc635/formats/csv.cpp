@@ -4,45 +4,24 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/formats/cells.hpp"
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/own_marks.hpp"
 #include "libbc635/formats/readers.hpp"
+#include "libbc635/formats/summary.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
 
-using Cells = std::vector<std::string>;
+using CsvCells = std::vector<std::string>;
 
-/// Takes a cell in quotes off the line.
-std::string take_quoted_cell(std::string_view& line) {
-    std::string cell;
-    while (line.starts_with('"')) {
-        const std::size_t end = line.find('"', 1);
-        if (end == std::string_view::npos) {
-            throw bad_input("a quotation is not closed; the row is damaged or cut short");
-        }
-        cell += line.substr(1, end - 1);
-        line.remove_prefix(end + 1);
-        cell += line.starts_with('"') ? "\"" : "";
-    }
-    return cell;
-}
-
-/// A space as the separator stands for any run of them.
-Cells split_cells(std::string_view line, char separator) {
+CsvCells csv_cells(std::string_view line, char separator) {
     Cells cells;
-    for (bool more = true; more;) {
-        line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-        std::string cell = take_quoted_cell(line);
-        const std::size_t end = line.find(separator);
-        cells.push_back(cell.append(trim(line.substr(0, end))));
-        check_column_count(cells.size());
-        more = end != std::string_view::npos;
-        line.remove_prefix(more ? end + 1 : 0);
-    }
-    return cells;
+    split_cells(line, separator, cells);
+    return mapped(cells, cell_text);
 }
 
 struct CsvColumn {
@@ -59,7 +38,7 @@ struct CsvHeadings {
 
 CsvHeadings headings_between(std::string_view line, char separator) {
     CsvHeadings headings{separator};
-    const Cells cells = split_cells(line, separator);
+    const CsvCells cells = csv_cells(line, separator);
     for (std::size_t index = 0; index < cells.size() && !is_remark(cells[index]); ++index) {
         std::string name = lower_case(cells[index].substr(0, cells[index].find_first_of("#<")));
         name = trim(name);
@@ -98,7 +77,7 @@ std::optional<CsvHeadings> parse_headings(std::string_view line) {
 /// One row, whose cells are found by heading. An empty or absent cell is unknown.
 class CsvRow {
 public:
-    CsvRow(const CsvHeadings& headings, const NumberStyle& style, Cells cells, std::optional<std::int64_t> unit_ns)
+    CsvRow(const CsvHeadings& headings, const NumberStyle& style, CsvCells cells, std::optional<std::int64_t> unit_ns)
         : headings_(headings), style_(style), cells_(std::move(cells)), unit_ns_(unit_ns) {}
 
     std::string text(std::string_view heading) const {
@@ -156,32 +135,28 @@ private:
 
     const CsvHeadings& headings_;
     const NumberStyle& style_;
-    Cells cells_;
+    CsvCells cells_;
     std::optional<std::int64_t> unit_ns_;
 };
 
 /// A spreadsheet may have sorted the rows, so they are put in order at the end.
 struct CsvSeries {
-    struct Row {
-        Bucket bucket;
-        std::size_t line;
-    };
     Series series;
     std::optional<std::uint64_t> total;
-    std::vector<Row> samples;
-    std::vector<Row> missed;
+    std::vector<Bucket> samples;
+    std::vector<Bucket> missed;
 };
 
-Histogram sorted_histogram(std::vector<CsvSeries::Row>& rows) {
-    std::ranges::stable_sort(rows, {}, [](const CsvSeries::Row& row) { return row.bucket.low_ns; });
-    Histogram histogram;
-    for (const CsvSeries::Row& row : rows) {
-        if (histogram.count() > 0 && row.bucket.low_ns < histogram.buckets().back().high_ns) {
-            throw bad_input("line {}: the row overlaps another of its series, or is repeated", row.line);
-        }
-        histogram.add(row.bucket);
+bool rows_overlap(const Bucket& one, const Bucket& other) {
+    return one.low_ns < other.high_ns && other.low_ns < one.high_ns;
+}
+
+Histogram sorted_histogram(std::vector<Bucket> rows) {
+    std::ranges::sort(rows, {}, &Bucket::low_ns);
+    if (const auto row = std::ranges::adjacent_find(rows, rows_overlap); row != rows.end()) {
+        throw bad_input("the row from {} overlaps another of its series, or is repeated", format_duration(row->low_ns));
     }
-    return histogram;
+    return Histogram(std::move(rows));
 }
 
 /// The number of a series, or else its name, stage and CPU.
@@ -189,16 +164,19 @@ using SeriesKey = std::tuple<std::int64_t, std::string, std::string, std::option
 
 class CsvReader {
 public:
-    CsvReader(CsvHeadings headings, std::optional<std::int64_t> unit_ns)
-        : headings_(std::move(headings)), style_(headings_.separator == ';' ? ',' : '.'), unit_ns_(unit_ns) {}
+    CsvReader(CsvHeadings headings, const ReadOptions& options)
+        : headings_(std::move(headings)),
+          style_(headings_.separator == ';' ? ',' : '.', options.decimal_mark),
+          unit_ns_(options.unit_ns) {}
 
     Result read(Lines& lines) {
-        for (Lines ahead = lines; !style_.is_settled() && !ends_table(ahead); ahead.advance()) {
+        for (Lines ahead = lines; !style_.is_settled() && !ends_table(ahead) && !ahead.is_far_from(lines);
+             ahead.advance()) {
             learn_style(ahead.text());
         }
         std::size_t first_other_line = 0;
         Lines end = lines;
-        for (; !ends_table(lines); lines.advance()) {
+        for (; !ends_table(lines) && !lines.is_far_from(end); lines.advance()) {
             if (is_row(lines.text())) {
                 read_row(lines);
                 left_out_ = left_out_ == 0 ? first_other_line : left_out_;
@@ -219,7 +197,7 @@ private:
         if (lines.done() || cells_in(lines.text()) >= headings_.size) {
             return lines.done() || (!starts_with_number(lines.text()) && starts_csv(lines));
         }
-        return starts_headed_run(lines) || starts_range_table(lines);
+        return starts_any_run(lines);
     }
 
     static bool is_empty_row(std::string_view line) {
@@ -235,11 +213,11 @@ private:
 
     void learn_style(std::string_view line) {
         try {
-            const Cells cells = is_row(line) ? split_cells(line, headings_.separator) : Cells{};
+            const CsvCells cells = is_row(line) ? csv_cells(line, headings_.separator) : CsvCells{};
             for (const auto& [heading, column] : headings_.columns) {
                 if (column.index < cells.size() &&
                     (column.unit_ns || heading == "count" || heading == "low" || heading == "high")) {
-                    style_.learn(cells[column.index]);
+                    style_.learn_mark(cells[column.index]);
                 }
             }
         } catch (const Error&) {
@@ -248,7 +226,7 @@ private:
     }
 
     void read_row(const Lines& lines) {
-        Cells cells = split_cells(lines.text(), headings_.separator);
+        CsvCells cells = csv_cells(lines.text(), headings_.separator);
         // Trailing tabs are not kept, and neither are the empty cells between them.
         cells.resize(headings_.separator == '\t' && !lines.is_unfinished() ? std::max(cells.size(), headings_.size)
                                                                            : cells.size());
@@ -274,7 +252,11 @@ private:
         }
         for (const auto& [rows, samples] : {std::pair(&series.samples, *count), std::pair(&series.missed, missed)}) {
             if (samples > 0) {
-                rows->push_back({{low_ns.value_or(0), high_ns, static_cast<std::uint64_t>(samples)}, lines.number()});
+                const Bucket bucket{low_ns.value_or(0), high_ns, static_cast<std::uint64_t>(samples)};
+                if (!rows->empty() && rows_overlap(rows->back(), bucket)) {
+                    throw bad_input("the row overlaps another of its series, or is repeated");
+                }
+                rows->push_back(bucket);
             }
         }
     }
@@ -344,11 +326,15 @@ private:
 
     void finish_series(CsvSeries& one, bool is_last) {
         Series& series = one.series;
-        series.histogram = sorted_histogram(one.samples);
-        series.missed_histogram = sorted_histogram(one.missed);
+        series.histogram = sorted_histogram(std::move(one.samples));
+        series.missed_histogram = sorted_histogram(std::move(one.missed));
         series.missed = std::max(series.missed, series.missed_histogram.count());
         for (const Bucket& bucket : series.histogram.buckets()) {
             series.early += bucket.high_ns <= 0 ? bucket.count : 0;
+        }
+        if (series.count() == 0 && !one.total && series.max_ns) {
+            add_summary(result_, {std::move(series)});
+            return;
         }
         if (is_last && one.total && stops_early(series, *one.total)) {
             throw bad_input("the table is cut short: the last series has {} of its {} samples", series.count(),
@@ -384,7 +370,7 @@ Result read_csv(Lines& lines, const Surroundings& around) {
         throw bad_input("two columns have the heading {}", quote(headings.repeated));
     }
     lines.advance();
-    return CsvReader(std::move(headings), around.unit_ns).read(lines);
+    return CsvReader(std::move(headings), around.options).read(lines);
 }
 
 }  // namespace bc635

@@ -5,9 +5,10 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
+#include "libbc635/formats/cyclictest_unit.hpp"
 #include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/own_marks.hpp"
-#include "libbc635/formats/readers.hpp"
+#include "libbc635/formats/summary.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -50,7 +51,7 @@ bool is_footer_line(std::string_view line) {
 
 /// Where the heading starts. A prompt, a ^C or the end of another run may stand before it, and a remark after it.
 std::size_t find_heading(std::string_view line) {
-    const std::size_t at = line.rfind(kHistogramHeading);
+    const std::size_t at = has_text(line, kHistogramHeading) ? line.rfind(kHistogramHeading) : std::string_view::npos;
     const std::string_view rest = at == std::string_view::npos ? "" : trim(line.substr(at + kHistogramHeading.size()));
     return rest.empty() || is_remark(rest) ? at : std::string_view::npos;
 }
@@ -63,8 +64,7 @@ std::size_t read_cyclictest_rows(Lines& lines, std::int64_t unit_ns, CountTable&
         if (is_digit(lines.text()[0])) {
             read_counts(lines.text(), row);
             check_column_count(std::min(row.size() - 1, kMostSeries));
-            const std::int64_t low_ns = scaled_ns(row[0], unit_ns);
-            table.add_row(low_ns, low_ns + unit_ns, std::span(row).subspan(1));
+            table.add_row(scaled_ns(row[0], unit_ns), std::span(row).subspan(1));
         } else if (is_footer_line(lines.text()) || starts_headed_run(lines)) {
             break;
         } else if (first_other_line == 0) {
@@ -90,8 +90,11 @@ bool read_footer_line(const Lines& lines, Footer& footer) {
         read_counts(*values, line.values);
         check_column_count(std::min(line.values.size(), kMostSeries));
         const std::size_t last_digits = lines.text().size() - 1 - lines.text().find_last_not_of("0123456789");
-        if (&line == &footer.overflows && lines.is_unfinished() && last_digits > 0 && last_digits < kFewestDigits) {
-            throw bad_input("the file is cut short in the count of overflows; copy it again");
+        const bool is_maximum = &line == &footer.maximum;
+        if ((is_maximum || &line == &footer.overflows) && lines.is_unfinished() && last_digits > 0 &&
+            last_digits < kFewestDigits) {
+            throw bad_input("the file is cut short in {}; copy it again",
+                            is_maximum ? "its maxima" : "the count of overflows");
         }
     }
     return true;
@@ -100,7 +103,7 @@ bool read_footer_line(const Lines& lines, Footer& footer) {
 Footer read_footer(Lines& lines) {
     Footer footer;
     Lines end = lines;
-    for (bool in_cycle_list = false; !lines.done(); lines.advance()) {
+    for (bool in_cycle_list = false; !lines.done() && !lines.is_far_from(end); lines.advance()) {
         const std::string_view line = lines.text();
         const bool is_known = is_footer_line(line) || line.starts_with("# Thread ");
         if (is_known && !read_footer_line(lines, footer)) {
@@ -118,10 +121,14 @@ Footer read_footer(Lines& lines) {
             break;
         }
     }
-    if (footer.shared_maximum || (footer.maximum && footer.overflows)) {
+    if (footer.shared_maximum || footer.maximum) {
         lines = end;
     }
     return footer;
+}
+
+Error cut_table(std::string_view label) {
+    return bad_input("the table is cut short: without its '{}' line the tail is unknown; give the whole output", label);
 }
 
 /// Whether the last column is the sum of the others, as -H prints it.
@@ -152,8 +159,43 @@ std::size_t count_threads(const Footer& footer, const std::vector<Histogram>& co
     return threads;
 }
 
+/// Whether the footer can be that of a thread whose samples all overflowed, or that had none.
+bool all_overflowed(const Footer& footer, std::size_t thread) {
+    constexpr double kFewestLikelyRows = 10;
+    const auto figure = [&](const FooterLine& line) { return static_cast<double>(line.values[thread]); };
+    if (!footer.overflows || !footer.minimum || !footer.mean) {
+        return false;
+    }
+    const double count = figure(footer.overflows);
+    const double spread = figure(footer.maximum) - figure(footer.minimum);
+    const double above_minimum = figure(footer.mean) - figure(footer.minimum);
+    return count == 0 ? spread < 0
+                      : figure(footer.minimum) >= kFewestLikelyRows && (count > 1 || spread == 0) &&
+                            above_minimum >= spread / count - 1 && above_minimum <= spread - spread / count + 1;
+}
+
+/// Whether all the rows that held samples were taken out, as by grep or tail.
+bool lacks_its_rows(const Footer& footer, const std::vector<Histogram>& columns, std::size_t threads) {
+    if (!footer.maximum || std::ranges::any_of(columns, &Histogram::count)) {
+        return false;
+    }
+    if (footer.total) {
+        return std::ranges::max(footer.total.values) > 0;
+    }
+    for (std::size_t thread = 0; thread < threads; ++thread) {
+        if (!all_overflowed(footer, thread)) {
+            return footer.minimum || columns.empty();
+        }
+    }
+    return false;
+}
+
 void add_threads(Result& result, CountTable& table, const Footer& footer, std::int64_t unit_ns) {
     const std::size_t threads = count_threads(footer, table.columns());
+    const bool is_summary = lacks_its_rows(footer, table.columns(), threads);
+    if (!is_summary && !footer.shared_maximum && !footer.overflows) {
+        throw cut_table("# Histogram Overflows:");
+    }
     table.columns().resize(threads);
     for (std::size_t thread = 0; thread < threads; ++thread) {
         const auto stated_ns = [&](const FooterLine& line) {
@@ -164,13 +206,20 @@ void add_threads(Result& result, CountTable& table, const Footer& footer, std::i
             stated.in_rows = footer.total.values[thread];
         }
         stated.overflows = footer.overflows ? footer.overflows.values[thread] : 0;
-        add_series(result,
-                   {.stage = "user",
-                    .histogram = std::move(table.columns()[thread]),
-                    .min_ns = stated_ns(footer.minimum),
-                    .max_ns = stated_ns(footer.maximum),
-                    .mean_ns = stated_ns(footer.mean)},
-                   stated);
+        Series series{.stage = "user",
+                      .histogram = std::move(table.columns()[thread]),
+                      .min_ns = stated_ns(footer.minimum),
+                      .max_ns = stated_ns(footer.maximum),
+                      .mean_ns = stated_ns(footer.mean)};
+        if (!is_summary) {
+            add_series(result, std::move(series), stated);
+        } else if (series.min_ns > series.max_ns && series.max_ns == 0) {
+            add_summary(result, {std::move(series), 0});
+        } else {
+            const auto count =
+                stated.in_rows && footer.overflows ? std::optional(*stated.in_rows + stated.overflows) : std::nullopt;
+            add_summary(result, {std::move(series), count, unit_ns});
+        }
     }
 }
 
@@ -224,43 +273,28 @@ void apply_run_note(Result& result, const Value& note) {
 }
 
 /// Restores what `show --format cyclictest` wrote above the table.
-void apply_notes(Result& result, Lines above) {
-    for (std::size_t column = 0; !above.done(); above.advance()) {
-        with_context(fmt::format("line {}", above.number()), [&] {
-            if (const auto run = after_label(above.text(), kRunNote)) {
+void apply_notes(Result& result, const LinesAbove& above) {
+    std::size_t column = 0;
+    for (const LinesAbove::Line& line : above.lines()) {
+        with_context(fmt::format("line {}", line.number), [&] {
+            if (const auto run = after_label(line.text, kRunNote)) {
                 apply_run_note(result, parse_json(*run));
                 column = 0;
-            } else if (const auto note = after_label(above.text(), kColumnNote);
-                       note && column < result.series.size()) {
+            } else if (const auto note = after_label(line.text, kColumnNote); note && column < result.series.size()) {
                 apply_column_note(result.series[column++], parse_json(*note));
             }
         });
     }
 }
 
-/// Nothing in the table says that -N was given, but the command above it or an absurd minimum may.
-bool may_be_nanoseconds(const Result& result, const Lines& above) {
-    constexpr std::int64_t kAbsurdMinimumNs = 500 * kMicrosecond;
-    const std::string_view flags = above.last_after("cyclictest ").value_or("");
-    return has_text(flags, "--nsecs") || flags.starts_with("-N") || has_text(flags, " -N") ||
-           std::ranges::all_of(result.series,
-                               [](const Series& one) { return one.min_ns.value_or(0) >= kAbsurdMinimumNs; });
-}
-
-/// --unit reaches every file of a command, and may be meant for a list of samples beside this table.
-std::string doubt_about_unit(const Result& result, const Surroundings& around) {
-    constexpr std::int64_t kFastestWakeUpNs = 50;
-    const auto is_too_fast = [](const Series& one) { return one.mean_ns && *one.mean_ns < kFastestWakeUpNs; };
-    if (around.unit_ns == 1 && std::ranges::any_of(result.series, is_too_fast)) {
-        return "the figures are too small for nanoseconds; if --unit ns is meant for another file, write FILE@ns";
+/// A bucket takes 24 bytes, and its cell may take only 7.
+void keep_within_memory(Result& result, CountTable& table, std::uint64_t text_bytes) {
+    constexpr std::uint64_t kAllowance = 18U << 20;
+    if (const auto share = table.fit_into(kAllowance + text_bytes * 29 / 10)) {
+        add_warning(result,
+                    fmt::format("the table is very large, so rows of its tail were joined, up to 1/{} of their latency",
+                                *share));
     }
-    if (around.unit_ns > kMicrosecond) {
-        return "cyclictest counts in us or ns, so --unit was not applied and the figures were read as microseconds";
-    }
-    if (!around.unit_ns && may_be_nanoseconds(result, around.above)) {
-        return "the figures were read as microseconds; if cyclictest ran with -N, give --unit ns";
-    }
-    return "";
 }
 
 }  // namespace
@@ -282,20 +316,27 @@ bool starts_cyclictest_rows(const Lines& lines) {
     return line.starts_with('0') && is_padded(take_word(line), 5) && is_padded(take_word(line), 6);
 }
 
+bool starts_cyclictest_footer(const Lines& lines) {
+    return (after_label(lines.text(), "# Total:") || after_label(lines.text(), "# Min Latencies:")) &&
+           is_footer_line(lines.next().text());
+}
+
 Result read_cyclictest(Lines& lines, const Surroundings& around) {
     const bool is_own = around.above.last_after(kRunNote).has_value();
-    const std::int64_t unit_ns = !is_own && around.unit_ns == 1 ? 1 : kMicrosecond;
+    const CyclictestUnit unit(around);
+    const std::int64_t unit_ns = is_own ? kMicrosecond : unit.ns();
     if (find_heading(lines.text()) != std::string_view::npos) {
         lines.advance();
     }
-    CountTable table;
-    const std::size_t other_line = read_cyclictest_rows(lines, unit_ns, table);
-    const Footer footer = read_footer(lines);
-    if (!footer.shared_maximum && !(footer.maximum && footer.overflows)) {
-        throw bad_input("the table is cut short: without its '{}' line the tail is unknown; give the whole output",
-                        footer.maximum ? "# Histogram Overflows:" : "# Max Latencies:");
-    }
     Result result = imported_result("cyclictest");
+    CountTable table(unit_ns);
+    const std::uint64_t start = lines.offset();
+    const std::size_t other_line = read_cyclictest_rows(lines, unit_ns, table);
+    keep_within_memory(result, table, lines.offset() - start);
+    const Footer footer = read_footer(lines);
+    if (!footer.shared_maximum && !footer.maximum) {
+        throw cut_table("# Max Latencies:");
+    }
     add_threads(result, table, footer, unit_ns);
     if (footer.shared_maximum) {
         apply_shared_maximum(result, scaled_ns(footer.shared_maximum.values[0], unit_ns), table.end_ns());
@@ -308,8 +349,8 @@ Result read_cyclictest(Lines& lines, const Surroundings& around) {
     }
     if (is_own) {
         apply_notes(result, around.above);
-    } else if (std::string doubt = doubt_about_unit(result, around); !doubt.empty()) {
-        add_warning(result, std::move(doubt));
+    } else {
+        unit.check(result, true);
     }
     return result;
 }

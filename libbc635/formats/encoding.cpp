@@ -1,4 +1,4 @@
-#include "libbc635/formats/lines.hpp"
+#include "libbc635/formats/encoding.hpp"
 
 #include <endian.h>
 
@@ -7,25 +7,17 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
 
-/// Not by iconv, which loads a module for this that a small system may lack.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-    if (bytes.size() % 2 != 0) {
-        throw bad_input("the UTF-16 text ends in the middle of a character; copy it again");
-    }
-    std::u16string units(bytes.size() / 2, 0);
-    std::memcpy(units.data(), bytes.data(), bytes.size());
-    for (char16_t& unit : units) {
-        unit = big_endian ? be16toh(unit) : le16toh(unit);
-    }
-    return boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
-}
+constexpr std::size_t kInputBlock = 64U << 10;
+constexpr std::size_t kLongestWholeLine = 1U << 20;
 
 void refuse_packed_file(std::string_view bytes) {
     constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kUnpackers{{{"\x1f\x8b", "zcat"},
@@ -36,7 +28,7 @@ void refuse_packed_file(std::string_view bytes) {
     for (const auto& [magic, unpacker] : kUnpackers) {
         if (bytes.starts_with(magic)) {
             throw unpacker.empty() ? bad_input("it is a zip archive or a workbook; unpack it, or save it as CSV")
-                                   : bad_input("it is compressed; pipe it through {} and give - as the file", unpacker);
+                                   : bad_input("it is compressed; unpack it first, as with {}", unpacker);
         }
     }
 }
@@ -134,10 +126,9 @@ bool ends_in_quotes(std::string_view piece, bool in_quotes) {
     return in_quotes;
 }
 
-std::string cleaned(std::string_view text) {
+std::string cleaned(std::string_view text, bool in_quotes) {
     std::string clean;
     clean.reserve(text.size());
-    bool in_quotes = false;
     while (!text.empty()) {
         const std::string_view plain = text.substr(0, plain_length(text));
         clean += plain;
@@ -152,25 +143,107 @@ std::string cleaned(std::string_view text) {
     return clean;
 }
 
+/// The length up to the last such character, or 0.
+std::size_t length_through_last(std::string_view text, char wanted) {
+    const auto* found = static_cast<const char*>(memrchr(text.data(), wanted, text.size()));
+    return found == nullptr ? 0 : found + 1 - text.data();
+}
+
+std::size_t whole_lines_length(std::string_view text) {
+    const std::size_t length = length_through_last(text, '\n');
+    // A line feed may still follow the carriage returns at the end.
+    return length > 0 ? length : length_through_last(text.substr(0, text.find_last_not_of('\r') + 1), '\r');
+}
+
 }  // namespace
 
-std::string_view as_plain_text(std::string_view bytes, std::string& storage) {
-    refuse_packed_file(bytes);
+std::string PlainText::read_block() {
+    std::string block(kInputBlock, '\0');
+    std::size_t size = 0;
+    while (size < block.size() && !at_end_) {
+        const std::size_t got = read_(block.data() + size, block.size() - size);
+        at_end_ = got == 0;
+        size += got;
+    }
+    block.resize(size);
+    bytes_ += size;
+    if (bytes_ > kLargestResultFile) {
+        throw bad_input("it holds more than the limit of {} MiB", kLargestResultFile >> 20);
+    }
+    return block;
+}
+
+void PlainText::choose_encoding(std::string_view start) {
+    refuse_packed_file(start);
     // Every format starts in ASCII, so without a mark the places of the zero bytes give the byte order.
     const auto has_zeros_from = [&](std::size_t at) {
-        return bytes.size() > 3 && bytes[at] == 0 && bytes[at + 2] == 0 && bytes[1 - at] != 0;
+        return start.size() > 3 && start[at] == 0 && start[at + 2] == 0 && start[1 - at] != 0;
     };
-    const bool big_endian = bytes.starts_with("\xfe\xff") || has_zeros_from(0);
-    if (big_endian || bytes.starts_with("\xff\xfe") || has_zeros_from(1)) {
-        storage = from_utf16(bytes, big_endian);
-        bytes = storage;
+    encoding_ = start.starts_with("\xfe\xff") || has_zeros_from(0)   ? Encoding::kUtf16Big
+                : start.starts_with("\xff\xfe") || has_zeros_from(1) ? Encoding::kUtf16Little
+                                                                     : Encoding::kUtf8;
+}
+
+/// Not by iconv, which loads a module for this that a small system may lack.
+std::string PlainText::from_utf16(const std::string& block) {
+    if (block.size() % 2 != 0) {
+        throw bad_input("the UTF-16 text ends in the middle of a character; copy it again");
     }
-    refuse_binary_data(bytes);
-    if (plain_length(bytes) < bytes.size()) {
-        storage = cleaned(bytes);
-        bytes = storage;
+    const std::string bytes = std::exchange(half_character_, {}) + block;
+    std::u16string units(bytes.size() / 2, 0);
+    std::memcpy(units.data(), bytes.data(), bytes.size());
+    for (char16_t& unit : units) {
+        unit = encoding_ == Encoding::kUtf16Big ? be16toh(unit) : le16toh(unit);
     }
-    return bytes;
+    if (!at_end_ && boost::nowide::utf::utf_traits<char16_t>::is_first_surrogate(units.back())) {
+        units.pop_back();
+        half_character_ = bytes.substr(bytes.size() - 2);
+    }
+    return boost::nowide::utf::convert_string<char>(units.data(), units.data() + units.size());
+}
+
+/// Returns their length, or 0 for a line that is too long to hold at once.
+std::size_t PlainText::read_whole_lines() {
+    std::size_t length = 0;
+    while (length == 0 && !at_end_ && pending_.size() < kLongestWholeLine) {
+        const std::string block = read_block();
+        const bool is_first = encoding_ == Encoding::kUnknown;
+        if (is_first) {
+            choose_encoding(block);
+        }
+        if (encoding_ == Encoding::kUtf8) {
+            pending_ += block;
+        } else {
+            pending_ += from_utf16(block);
+        }
+        if (is_first) {
+            refuse_binary_data(pending_);
+        }
+        length = whole_lines_length(pending_);
+    }
+    return at_end_ ? pending_.size() : length;
+}
+
+PlainText::Piece PlainText::next() {
+    std::size_t length = 0;
+    try {
+        length = read_whole_lines();
+    } catch (const Error& error) {
+        throw InputFailure{error};
+    }
+    Piece piece{.is_cut = length == 0 && !at_end_, .is_last = at_end_};
+    if (piece.is_cut) {
+        // After a mark of JSON or XML, where no character or number is split.
+        const std::size_t mark = pending_.find_last_of(",> ");
+        length = mark == std::string::npos || mark < kInputBlock ? pending_.size() : mark + 1;
+    }
+    piece.text = std::exchange(pending_, pending_.substr(length));
+    piece.text.resize(length);
+    if (plain_length(piece.text) < length) {
+        piece.text = cleaned(piece.text, in_quotes_);
+    }
+    in_quotes_ = piece.is_cut && ends_in_quotes(piece.text, in_quotes_);
+    return piece;
 }
 
 }  // namespace bc635

@@ -1,5 +1,9 @@
 #include "libbc635/formats/load.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <span>
@@ -7,195 +11,229 @@
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/formats/readers.hpp"
+#include "libbc635/formats/run_list.hpp"
+#include "libbc635/formats/samples.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
 namespace {
 
 struct Format {
+    enum class Start {
+        kHeading,
+        kRow,       ///< It is not tried after a damaged run, whose other rows are no run of their own.
+        kFirstRow,  ///< The same, and only a search of the rows below tells, so it is tried only at the first.
+    };
+
     std::string_view name;
     bool (*starts)(const Lines& lines);
     Result (*read)(Lines& lines, const Surroundings& around);
-    bool has_heading = true;
+    Start start = Start::kHeading;
+    bool is_summary = false;  ///< Or anything else that a tool prints beside its histogram.
 };
 
 /// The first that starts at a line reads from there.
-constexpr std::array<Format, 8> kFormats{{
+constexpr std::array<Format, 19> kFormats{{
     {"bc635 text", starts_printed_result, read_printed_result},
     {"JSON", starts_json, read_json},
     {"cyclictest", starts_cyclictest, read_cyclictest},
-    {"rtla timerlat", starts_timerlat, read_timerlat},
+    {"rtla", starts_rtla_hist, read_rtla_hist},
     {"oslat", starts_oslat, read_oslat},
     {"CSV", starts_csv, read_csv},
-    {"cyclictest", starts_cyclictest_rows, read_cyclictest, false},
-    {"table", starts_range_table, read_range_table, false},
+    {"rteval", starts_rteval, read_rteval},
+    {"hwlatdetect", starts_hwlatdetect, read_hwlatdetect, Format::Start::kHeading, true},
+    {"rttest", starts_rttest_summary, read_rttest_summary, Format::Start::kHeading, true},
+    {"cyclictest summary", starts_cyclictest_summary, read_cyclictest_summary, Format::Start::kRow, true},
+    {"cyclictest -v", starts_cyclictest_verbose, read_cyclictest_verbose, Format::Start::kRow, true},
+    {"cyclictest footer", starts_cyclictest_footer, read_cyclictest, Format::Start::kRow, true},
+    {"rtla timerlat top", starts_timerlat_top, read_timerlat_top, Format::Start::kRow, true},
+    {"rtla osnoise top", starts_osnoise_top, read_osnoise_top, Format::Start::kRow, true},
+    {"Xenomai or RTAI", starts_xenomai, read_xenomai, Format::Start::kRow, true},
+    {"LinuxCNC", starts_linuxcnc, read_linuxcnc, Format::Start::kRow, true},
+    {"cyclictest", starts_cyclictest_rows, read_cyclictest, Format::Start::kRow},
+    {"table", starts_range_table, read_range_table, Format::Start::kRow},
+    {"rtla", starts_rtla_rows, read_rtla_hist, Format::Start::kFirstRow},
 }};
 
-/// Any log has lines that start with a number, so this is tried only where there is nothing else.
-constexpr std::array<Format, 1> kLastResort{{{"samples", starts_sample_list, read_sample_list, false}}};
+/// Any log has lines that start with a number, so these count only where there is nothing else.
+constexpr std::array<Format, 2> kLastResort{{
+    {"samples", starts_sample_table, read_sample_table, Format::Start::kRow},
+    {"samples", starts_sample_list, read_sample_list, Format::Start::kRow},
+}};
 
-const Format* format_at(const Lines& lines, std::span<const Format> formats, bool needs_heading) {
+const Format* format_at(const Lines& lines, std::span<const Format> formats, Format::Start weakest) {
     const auto found = std::ranges::find_if(
-        formats, [&](const Format& format) { return (format.has_heading || !needs_heading) && format.starts(lines); });
+        formats, [&](const Format& format) { return format.start <= weakest && format.starts(lines); });
     return found == formats.end() ? nullptr : &*found;
 }
 
-std::string summarise_run(const Result& result) {
-    __uint128_t count = 0;
-    for (const Series& series : result.series) {
-        count += series.count();
+/// Another program's lines may be passed over, but not its results.
+bool holds_figures(const Lines& lines) {
+    return starts_any_run(lines) || is_lone_sample(lines.text());
+}
+
+/// Output of a known tool that holds no figures gets a better message than a damaged list of samples would.
+std::string_view why_no_table(std::string_view line) {
+    if (line.starts_with("oslat V")) {
+        return "oslat printed no table; it was stopped, or the file is cut short";
     }
-    return fmt::format("{}{} series, {} samples", result.label.empty() ? "" : quote(result.label) + ", ",
-                       result.series.size(), format_count(std::min<__uint128_t>(count, kUnbounded)));
+    if (line.starts_with("over:") || line.starts_with("# RTLA ")) {
+        return "rtla's table has no rows; it recorded no samples, or the file is cut short";
+    }
+    if (after_label(line, "CPU Period Runtime") || after_label(line, "CPU COUNT |")) {
+        return "rtla's summary has no whole row; the file is damaged or cut short";
+    }
+    return "";
 }
 
 /// Reads every run of a text, to list them, and keeps the one that is wanted.
 class RunFinder {
 public:
-    explicit RunFinder(const ReadOptions& options) : options_(options) {}
+    RunFinder(const ReadBytes& read, const ReadOptions& options)
+        : lines_(read), options_(options), runs_(options), lists_(options) {}
 
-    bool found_any() const { return !listing_.empty(); }
-    bool has_result() const { return result_.has_value(); }
-
-    void search(Lines lines, std::span<const Format> formats) {
-        Lines above = lines;
-        // The rows after a damaged one are not a run of their own.
-        bool after_damage = false;
-        while (!lines.done() && listing_.size() != options_.run.value_or(kMostRunsInFile + 1)) {
-            const Lines start = lines;
-            const Format* format = format_at(lines, formats, after_damage);
-            if (format != nullptr) {
-                after_damage = !read(*format, lines, above.until(start));
-            }
-            if (lines.is_at(start)) {
-                lines.advance();
-            }
-            above = format != nullptr ? lines : above;
+    Result find() {
+        if (lines_.done()) {
+            throw bad_input("it is empty; 'bc635ctl measure --output FILE' writes a result");
         }
-    }
-
-    Result take() {
-        if (listing_.size() > kMostRunsInFile) {
-            throw bad_input("it holds more than the limit of {} runs; split it", format_count(kMostRunsInFile));
+        const std::string unknown = why_unknown();
+        while (!lines_.done() && !runs_.has_enough()) {
+            read_or_pass_line();
         }
-        if (options_.run && *options_.run > listing_.size()) {
-            throw bad_input("there is no run {}; it holds {}:{}", *options_.run, listing_.size(), list());
+        if (!runs_.empty()) {
+            return runs_.take();
         }
-        if (!options_.run && listing_.size() > 1) {
-            throw bad_input("it holds {} runs; choose one with --run N, or as FILE@N:{}", listing_.size(), list());
+        if (!lists_.has_result() && !no_table_.empty()) {
+            throw bad_input("{}", no_table_);
         }
-        if (!result_) {
-            throw bad_input("{}", failure_);
-        }
-        return std::move(*result_);
+        return lists_.empty() ? throw bad_input("{}", unknown) : lists_.take();
     }
 
 private:
-    bool read(const Format& format, Lines& lines, const Lines& above) {
-        const bool is_wanted = listing_.size() + 1 == options_.run.value_or(1);
-        std::string& entry = listing_.emplace_back(fmt::format("line {}: {}, ", lines.number(), format.name));
-        try {
-            Result result = format.read(lines, {above, options_.unit_ns});
-            entry += summarise_run(result);
-            if (is_wanted) {
-                result_ = std::move(result);
+    std::string why_unknown() const {
+        constexpr std::size_t kLongestExcerpt = 60;
+        if (lines_.text().starts_with('{') && lines_.text().ends_with('}')) {
+            return fmt::format("line {}: this JSON is not a result of bc635, rt-tests or jitterdebugger",
+                               lines_.number());
+        }
+        return fmt::format(
+            "line {}: {} starts no known format; give a bc635 result, the output of a tool such as cyclictest, oslat "
+            "or rtla, rows such as '6us <= 751473 < 7us', CSV with a column of latencies, or one sample a line",
+            lines_.number(), quote(lines_.text().substr(0, kLongestExcerpt)));
+    }
+
+    void read_or_pass_line() {
+        using enum Format::Start;
+        lines_.follow_speaker(holds_figures);
+        const std::uint64_t start = lines_.offset();
+        const bool was_after_row = std::exchange(
+            after_row_, std::ranges::all_of(lines_.text(), [](char c) { return is_digit(c) || is_blank(c); }));
+        const Format::Start weakest = runs_.ends_in_damage() ? kHeading : was_after_row ? kRow : kFirstRow;
+        if (const Format* format = format_at(lines_, kFormats, weakest)) {
+            read_run(*format, runs_);
+            // The histogram below a summary shares its command.
+            if (!format->is_summary) {
+                above_.clear();
             }
-            return true;
+        } else if (runs_.empty() && !lists_.ends_in_damage() && !lists_.has_enough()) {
+            if (const Format* list = format_at(lines_, kLastResort, kRow)) {
+                read_run(*list, lists_);
+            }
+        }
+        const bool has_moved = lines_.offset() != start;
+        after_row_ = after_row_ && !has_moved;
+        lines_.follow_all();
+        if (!has_moved) {
+            pass_line();
+        }
+    }
+
+    void pass_line() {
+        if (const std::string_view cause = no_table_.empty() ? why_no_table(lines_.text()) : ""; !cause.empty()) {
+            no_table_ = fmt::format("line {}: {}", lines_.number(), cause);
+        }
+        above_.add(lines_);
+        lines_.advance();
+    }
+
+    void read_run(const Format& format, RunList& list) {
+        FoundRun run{.format = format.name, .is_summary = format.is_summary, .line = lines_.number()};
+        try {
+            run.result = format.read(lines_, {above_, options_});
         } catch (const Error& error) {
             const bool has_line = std::string_view(error.what()).starts_with("line ");
-            const std::string cause =
-                has_line ? error.what() : fmt::format("line {}: {}", lines.number(), error.what());
-            entry += "which cannot be read: " + cause;
-            failure_ = is_wanted ? cause : failure_;
-            return false;
+            run.failure = has_line ? error.what() : fmt::format("line {}: {}", lines_.number(), error.what());
         }
+        run.next_line = lines_.number();
+        list.add(std::move(run));
     }
 
-    std::string list() const {
-        constexpr std::size_t kMostListed = 50;
-        std::string text;
-        for (std::size_t i = 0; i < std::min(listing_.size(), kMostListed); ++i) {
-            text += fmt::format("\n  {}. {}", i + 1, listing_[i]);
-        }
-        return listing_.size() > kMostListed ? fmt::format("{}\n  and {} more", text, listing_.size() - kMostListed)
-                                             : text;
-    }
-
+    Lines lines_;
     const ReadOptions& options_;
-    std::vector<std::string> listing_;
-    std::optional<Result> result_;
-    std::string failure_;
+    LinesAbove above_;
+    RunList runs_;
+    RunList lists_;
+    std::string no_table_;
+    bool after_row_ = false;
 };
-
-/// Output of a known tool that holds no histogram gets a better message than a damaged list of samples would.
-void refuse_output_without_table(Lines lines) {
-    for (; !lines.done(); lines.advance()) {
-        const std::string_view line = lines.text();
-        std::string_view cause;
-        if (line.starts_with("T:") && has_text(line, "Max:")) {
-            cause = "cyclictest printed no histogram; run it with -h 1000, and let it end";
-        } else if (line.starts_with("oslat V")) {
-            cause = "oslat printed no table; it was stopped, or the file is cut short";
-        } else if (line.starts_with("over:") || line.starts_with("# RTLA ")) {
-            cause = "there are no column headings such as IRQ-001; run 'rtla timerlat hist' without --no-header";
-        }
-        if (!cause.empty()) {
-            throw bad_input("line {}: {}", lines.number(), cause);
-        }
-    }
-}
-
-Error unknown_format(const Lines& lines) {
-    constexpr std::size_t kLongestExcerpt = 60;
-    return bad_input(
-        "line {}: {} starts no known format; give a bc635 result, the histogram of cyclictest, oslat or rtla timerlat, "
-        "rows such as '6us <= 751473 < 7us', CSV with low_us, high_us and count, or one sample a line",
-        lines.number(), quote(lines.text().substr(0, kLongestExcerpt)));
-}
 
 }  // namespace
 
 bool starts_headed_run(const Lines& lines) {
-    return format_at(lines, kFormats, true) != nullptr;
+    return format_at(lines, kFormats, Format::Start::kHeading) != nullptr;
+}
+
+bool starts_any_run(const Lines& lines) {
+    return format_at(lines, kFormats, Format::Start::kRow) != nullptr;
+}
+
+Result read_result(const ReadBytes& read, const ReadOptions& options) {
+    try {
+        Result result = RunFinder(read, options).find();
+        if (result.label.empty() && result.source == "import") {
+            result.label = options.label;
+        }
+        return result;
+    } catch (const InputFailure& failure) {
+        throw Error(failure.error);
+    } catch (const std::bad_alloc&) {
+        throw environment_error("there is not enough memory to read it; raise the limit on memory, or split the file");
+    }
 }
 
 Result parse_result(std::string_view text, const ReadOptions& options) {
-    std::string storage;
-    const Lines lines(as_plain_text(text, storage));
-    if (lines.done()) {
-        throw bad_input("it is empty; 'bc635ctl measure --output FILE' writes a result");
+    const auto read = [&text](char* buffer, std::size_t size) {
+        const std::size_t copied = text.copy(buffer, size);
+        text.remove_prefix(copied);
+        return copied;
+    };
+    return read_result(read, options);
+}
+
+Fd open_result_file(const Path& path) {
+    Fd file = open_to_read(path);
+    struct stat status {};
+    if (fstat(file.get(), &status) == 0 && static_cast<std::size_t>(status.st_size) > kLargestResultFile) {
+        throw bad_input("{} is larger than the limit of {} MiB", quote(path.native()), kLargestResultFile >> 20);
     }
-    RunFinder finder(options);
-    finder.search(lines, kFormats);
-    if (!finder.found_any() && lines.text().starts_with('{') && lines.text().ends_with('}')) {
-        throw bad_input("line {}: this JSON is not a result of bc635, cyclictest or oslat", lines.number());
-    }
-    if (!finder.found_any()) {
-        finder.search(lines, kLastResort);
-        if (!finder.has_result()) {
-            refuse_output_without_table(lines);
-        }
-    }
-    if (!finder.found_any()) {
-        throw unknown_format(lines);
-    }
-    Result result = finder.take();
-    if (result.label.empty() && result.source == "import") {
-        result.label = options.label;
-    }
-    return result;
+    return file;
 }
 
 Result read_result_file(const Path& path, ReadOptions options) {
-    const std::string text = read_file(path, kLargestResultFile);
+    const Fd file = open_result_file(path);
     if (options.label.empty()) {
         options.label = path.stem();
     }
-    return with_context(quote(path.native()), [&] { return parse_result(text, options); });
+    const auto read_file_bytes = [&file](char* buffer, std::size_t size) -> std::size_t {
+        const ssize_t got = TEMP_FAILURE_RETRY(read(file.get(), buffer, size));
+        return got >= 0 ? got : throw bad_input("it cannot be read: {}", errno_text());
+    };
+    return with_context(quote(path.native()), [&] { return read_result(read_file_bytes, options); });
 }
 
 Result load_result(const std::filesystem::path& path) {
-    return read_result_file(path);
+    // Its caller has no way to choose a run.
+    return read_result_file(path, {.prefer_table = true});
 }
 
 }  // namespace bc635

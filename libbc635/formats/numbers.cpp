@@ -57,6 +57,11 @@ char proven_mark(std::string_view text) noexcept {
     return is_repeated ? '\0' : text[last];
 }
 
+Error ambiguous_mark(char mark, std::string_view text) {
+    return bad_input("the '{}' in {} may be a decimal mark or stand between thousands; give --decimal point or comma",
+                     mark, quote(text));
+}
+
 Error out_of_range(std::string_view value, std::int64_t unit_ns) {
     return bad_input("{} x {} is beyond the limit of 126 years", value, format_duration(unit_ns));
 }
@@ -153,15 +158,16 @@ std::int64_t scaled_ns(double value, std::int64_t unit_ns) {
 
 std::optional<std::int64_t> unit_named(std::string_view name) {
     constexpr std::size_t kLongestName = 16;
-    constexpr std::array<std::pair<std::string_view, std::int64_t>, 9> kPrefixes{{{"", kSecond},
-                                                                                  {"m", kMillisecond},
-                                                                                  {"milli", kMillisecond},
-                                                                                  {"u", kMicrosecond},
-                                                                                  {"\u00b5", kMicrosecond},
-                                                                                  {"\u03bc", kMicrosecond},
-                                                                                  {"micro", kMicrosecond},
-                                                                                  {"n", 1},
-                                                                                  {"nano", 1}}};
+    constexpr std::array<std::pair<std::string_view, std::int64_t>, 10> kPrefixes{{{"", kSecond},
+                                                                                   {"mu", kMicrosecond},
+                                                                                   {"m", kMillisecond},
+                                                                                   {"milli", kMillisecond},
+                                                                                   {"u", kMicrosecond},
+                                                                                   {"\u00b5", kMicrosecond},
+                                                                                   {"\u03bc", kMicrosecond},
+                                                                                   {"micro", kMicrosecond},
+                                                                                   {"n", 1},
+                                                                                   {"nano", 1}}};
     const std::string lower = lower_case(name.substr(0, kLongestName));
     for (const auto& [prefix, ns] : kPrefixes) {
         const std::string_view rest = lower.starts_with(prefix) ? std::string_view(lower).substr(prefix.size()) : "";
@@ -173,8 +179,22 @@ std::optional<std::int64_t> unit_named(std::string_view name) {
 }
 
 std::optional<std::int64_t> unit_of_heading(std::string_view heading) {
-    heading = heading.substr(0, heading.find_last_not_of(")]\",;: ") + 1);
-    return unit_named(heading.substr(heading.find_last_of("_ ([/\"") + 1));
+    constexpr std::string_view kBreaks = "_- \t([/\"";
+    heading = heading.substr(0, heading.find_last_not_of(")]\",;:. \t") + 1);
+    const std::string_view last = heading.substr(heading.find_last_of(kBreaks) + 1);
+    const auto unit_ns = unit_named(last);
+    if (unit_ns != kSecond) {
+        return unit_ns;
+    }
+    // "Seconds" may be only the end of the unit.
+    heading.remove_suffix(last.size());
+    heading = heading.substr(0, heading.find_last_not_of("_- \t") + 1);
+    const std::string before = lower_case(heading.substr(heading.find_last_of(kBreaks) + 1));
+    if (const auto whole_ns = unit_named(before + "s")) {
+        return whole_ns;
+    }
+    const bool is_other = has_text(" per pico femto centi deci kilo mikro micr mic mili nan p ", " " + before + " ");
+    return is_other ? std::nullopt : unit_ns;
 }
 
 std::string lower_case(std::string_view text) {
@@ -185,8 +205,19 @@ std::string lower_case(std::string_view text) {
     return lower;
 }
 
-void NumberStyle::learn(std::string_view text) noexcept {
+void NumberStyle::learn_mark(std::string_view text) noexcept {
     mark_ = is_settled() ? mark_ : proven_mark(text);
+}
+
+void NumberStyle::learn(std::string_view text) noexcept {
+    text = without_sign(text);
+    if (std::ranges::all_of(text, is_digit)) {
+        has_short_whole_ = has_short_whole_ || (!text.empty() && text.size() <= 3 && text != "0");
+        has_long_whole_ = has_long_whole_ || text.size() > 3;
+    } else {
+        learn_mark(text);
+        has_last_zero_ = has_last_zero_ || text.ends_with('0');
+    }
 }
 
 /// With a decimal point, and nothing between the thousands.
@@ -204,14 +235,15 @@ std::string NumberStyle::plain(std::string_view text, bool is_whole) const {
             continue;
         }
         if (separator == other_mark(mark) && !is_settled() && !is_whole) {
-            throw bad_input("the '{}' in {} may be a decimal mark or stand between thousands; write {}", separator,
-                            quote(text), mark == '.' ? "1234 or 1.234" : "1234 or 1,234");
+            throw ambiguous_mark(separator, text);
         }
         const auto whole_end = number.begin() + std::min(number.find(mark), number.size());
         number.erase(std::remove(number.begin(), whole_end, separator), whole_end);
     }
     if (number.find(other_mark(mark)) != std::string::npos) {
-        throw bad_input("{} is not a number with the decimal mark '{}', which the others have", quote(text), mark);
+        throw bad_input(
+            "{} is not a number with the decimal mark '{}', which the others have; see --decimal and --column",
+            quote(text), mark);
     }
     std::ranges::replace(number, mark, '.');
     return number;
@@ -227,8 +259,7 @@ double NumberStyle::fraction(std::string_view text) const {
 
 std::int64_t NumberStyle::count(std::string_view text) const {
     if (!is_settled() && text.size() <= std::strlen("999,999") && is_grouped(text, usual_mark_)) {
-        throw bad_input("the '{}' in {} may be a decimal mark or stand between thousands; write only digits",
-                        usual_mark_, quote(text));
+        throw ambiguous_mark(usual_mark_, text);
     }
     const std::string digits = text.size() > kLongestNumber ? "" : plain(text, true);
     if (const std::int64_t whole = to_integer(digits).value_or(-1); whole >= 0) {
@@ -243,7 +274,16 @@ std::int64_t NumberStyle::count(std::string_view text) const {
 
 std::int64_t NumberStyle::duration_ns(std::string_view text, std::int64_t unit_ns) const {
     const auto whole = to_integer(text);
-    return whole ? scaled_ns(*whole, unit_ns) : scaled_ns(fraction(text), unit_ns);
+    if (whole) {
+        return scaled_ns(*whole, unit_ns);
+    }
+    if (!is_settled() && !has_long_whole_ && (unit_ns == 1 || (has_short_whole_ && has_last_zero_)) &&
+        is_grouped(without_sign(text), usual_mark_)) {
+        throw ambiguous_mark(usual_mark_, text);
+    }
+    // Most have a decimal point and nothing else.
+    const auto simple = (is_settled() ? mark_ : usual_mark_) == '.' ? to_number(text) : std::nullopt;
+    return scaled_ns(simple ? *simple : fraction(text), unit_ns);
 }
 
 }  // namespace bc635

@@ -30,7 +30,7 @@ std::int64_t scaled_ns(std::int64_t value, std::int64_t unit_ns);
 std::int64_t scaled_ns(double value, std::int64_t unit_ns);
 /// The nanoseconds in "us", "usec", "Microseconds" and the like.
 std::optional<std::int64_t> unit_named(std::string_view name);
-/// The unit that ends a heading such as "latency_us" or "Latency (ms)".
+/// The unit that ends a heading such as "latency_us", "Latency (ms)" or "Latency in micro seconds".
 std::optional<std::int64_t> unit_of_heading(std::string_view heading);
 
 std::string lower_case(std::string_view text);
@@ -39,9 +39,12 @@ std::string lower_case(std::string_view text);
 class NumberStyle {
 public:
     /// The usual mark settles "1.234" if no other number does. The other mark is then refused as ambiguous.
-    explicit NumberStyle(char usual_mark) : usual_mark_(usual_mark) {}
+    /// So is the usual one, if a duration would then have a fraction of a nanosecond, or "8.420" stands beside "950".
+    NumberStyle(char usual_mark, char given_mark) : usual_mark_(usual_mark), mark_(given_mark) {}
 
     /// Takes the decimal mark from a number that can be read in only one way.
+    void learn_mark(std::string_view text) noexcept;
+    /// The same for a duration, whose form may also put the usual mark in doubt.
     void learn(std::string_view text) noexcept;
     bool is_settled() const noexcept { return mark_ != 0; }
 
@@ -53,7 +56,10 @@ private:
     std::string plain(std::string_view text, bool is_whole) const;
 
     char usual_mark_;
-    char mark_ = 0;
+    char mark_;
+    bool has_short_whole_ = false;  ///< Such as 950.
+    bool has_long_whole_ = false;   ///< Such as 8420, which shows that nothing stands between thousands.
+    bool has_last_zero_ = false;    ///< Such as 8.420.
 };
 
 }  // namespace bc635

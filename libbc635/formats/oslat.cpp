@@ -7,6 +7,7 @@
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
+#include "libbc635/formats/oslat.hpp"
 #include "libbc635/formats/readers.hpp"
 #include "libbc635/result/result_format.hpp"
 
@@ -37,7 +38,7 @@ std::vector<std::int64_t> oslat_durations(std::string_view text, std::size_t cor
 }
 
 struct OslatTable {
-    CountTable rows;
+    CountTable rows{1};
     OslatScale scale{.resolution_ns = kMicrosecond};
     std::int64_t first_label_ns = 0;
     std::int64_t common_divisor_ns = 0;
@@ -63,7 +64,7 @@ void read_oslat_row(const Lines& lines, std::size_t cores, OslatTable& table) {
     check_oslat_width(counts.size(), cores);
     const std::int64_t label_ns = scaled_ns(parse_number(label, 0.001, 1e12), kMicrosecond);
     const std::int64_t step_ns = label_ns - table.rows.end_ns();
-    table.rows.add_row(label_ns - 1, label_ns, counts);
+    table.rows.add_row(label_ns - 1, counts);
     if (!table.after_gap) {
         if (table.smallest_step_ns != 0 && step_ns != table.smallest_step_ns && table.first_hole == 0) {
             table.first_hole = lines.number();
@@ -132,6 +133,7 @@ bool oslat_rounds_rows_up(std::string_view version) {
 }
 
 void add_oslat_core(Result& result, Series series, const Histogram& labelled, const OslatScale& scale) {
+    series.histogram.reserve(labelled.buckets().size());
     const std::int64_t shift_ns = scale.rows_too_high ? scale.resolution_ns : 0;
     for (const Bucket& row : labelled.buckets()) {
         std::int64_t high_ns = std::max(row.high_ns - shift_ns, scale.resolution_ns);
@@ -184,7 +186,7 @@ Result read_oslat(Lines& lines, const Surroundings& around) {
         if (!table.minima.empty()) {
             series.min_ns = table.minima[i];
         }
-        add_oslat_core(result, std::move(series), table.rows.columns()[i], table.scale);
+        add_oslat_core(result, std::move(series), std::exchange(table.rows.columns()[i], {}), table.scale);
     }
     return result;
 }

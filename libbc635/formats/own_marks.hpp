@@ -16,6 +16,9 @@ inline constexpr std::string_view kNoEdge = "inf";
 inline constexpr std::string_view kSimulatedMark = "SIMULATED";
 inline constexpr std::string_view kIncompleteMark = "INCOMPLETE:";
 
+/// Ends the title that stands for the rows of a series whose samples were not counted.
+inline constexpr std::string_view kNoRowsMark = " (no histogram)";
+
 /// A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 inline constexpr std::string_view kFormulaStarts = "=+-@'";
 

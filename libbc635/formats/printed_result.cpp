@@ -9,6 +9,7 @@
 #include "libbc635/formats/own_marks.hpp"
 #include "libbc635/formats/range_table.hpp"
 #include "libbc635/formats/readers.hpp"
+#include "libbc635/formats/summary.hpp"
 #include "libbc635/result/result_format.hpp"
 
 /// Reads the text that `show` prints. It has each stage with its CPUs pooled, and its figures rounded.
@@ -16,6 +17,11 @@ namespace bc635 {
 namespace {
 
 constexpr std::string_view kTitleEnd = " (bars are logarithmic)";
+constexpr std::size_t kLongestPrintedLine = 4096;
+
+bool is_printed_title(std::string_view line) {
+    return line.ends_with(kTitleEnd) || line.ends_with(kNoRowsMark);
+}
 
 /// Nothing for an interval or a dash.
 std::optional<std::int64_t> exact_duration(std::string_view text) {
@@ -82,7 +88,7 @@ public:
     }
 
     Result read(Lines& lines) {
-        for (; !lines.done() && !lines.text().ends_with(kTitleEnd) && !parse_headline(lines.text()); lines.advance()) {
+        for (; !lines.done() && !is_printed_title(lines.text()) && !parse_headline(lines.text()); lines.advance()) {
             if (lines.text() == "No samples.") {
                 lines.advance();
                 return std::move(result_);
@@ -92,7 +98,7 @@ public:
         if (columns_.empty()) {
             throw bad_input("the result is cut short: its summary is missing; give the whole output");
         }
-        std::erase_if(columns_, [](const Column& column) { return column.count == 0; });
+        std::erase_if(columns_, [](const Column& column) { return column.count == 0 && column.is_counted; });
         for (Column& column : columns_) {
             read_histogram(lines, column, &column == &columns_.back());
         }
@@ -103,6 +109,7 @@ private:
     struct Column {
         Series series;
         std::uint64_t count = 0;
+        bool is_counted = true;
     };
 
     void read_line_above_rows(std::string_view line) {
@@ -112,10 +119,10 @@ private:
             if (!is_derived_warning(cells)) {
                 add_warning(result_, std::string(trim(cells)));
             }
-        } else if (name == "count" && starts_with_number(trim(cells))) {
+        } else if (name == "count" && !leading_values(cells).empty()) {
             start_summary_table(cells);
         } else if (name.starts_with("worst") && has_text(line, " on CPU ")) {
-            worst_lines_.push_back(line);
+            worst_lines_.emplace_back(line.substr(0, kLongestPrintedLine));
             check_column_count(worst_lines_.size());
         } else if (!columns_.empty()) {
             read_summary_row(name, cells);
@@ -132,8 +139,7 @@ private:
 
     /// The others cannot be told from the words around them, and decide no verdict.
     void read_conditions(std::string_view line) {
-        constexpr std::size_t kLongestLine = 4096;
-        for (const std::string_view item : split(line.substr(0, kLongestLine), ',')) {
+        for (const std::string_view item : split(line.substr(0, kLongestPrintedLine), ',')) {
             if (const auto period = after_label(item, " period "); period && exact_duration(*period) > 0) {
                 result_.conditions.set("period_ns", exact_duration(*period));
             } else if (trim(item).starts_with("tool ")) {
@@ -146,7 +152,8 @@ private:
         table_start_ = columns_.size();
         for (const std::string_view cell : leading_values(cells)) {
             if (!has_cpu_columns_ || columns_.empty()) {
-                columns_.push_back({.count = parse_grouped_count(cell)});
+                columns_.push_back(cell == "-" ? Column{.is_counted = false}
+                                               : Column{.count = parse_grouped_count(cell)});
             }
         }
         check_column_count(columns_.size());
@@ -203,13 +210,19 @@ private:
     }
 
     void read_histogram(Lines& lines, Column& column, bool is_last) {
+        if (!column.is_counted && lines.text().ends_with(kNoRowsMark)) {
+            read_title(lines.text().substr(0, lines.text().size() - kNoRowsMark.size()), column.series);
+            add_summary(result_, {std::move(column.series)});
+            lines.advance();
+            return;
+        }
         if (!lines.text().ends_with(kTitleEnd)) {
             throw bad_input("the result is cut short: a histogram is missing; give the whole output");
         }
         Series& series = column.series;
         read_title(lines.text().substr(0, lines.text().size() - kTitleEnd.size()), series);
         std::int64_t reached_ns = -kUnbounded;
-        for (lines.advance(); !lines.done() && !lines.text().ends_with(kTitleEnd); lines.advance()) {
+        for (lines.advance(); !lines.done() && !is_printed_title(lines.text()); lines.advance()) {
             if (is_last && series.count() >= column.count && !starts_range_table(lines)) {
                 break;
             }
@@ -234,7 +247,7 @@ private:
     Result result_ = imported_result("");
     std::vector<Column> columns_;
     std::size_t table_start_ = 0;
-    std::vector<std::string_view> worst_lines_;
+    std::vector<std::string> worst_lines_;
     bool has_cpu_columns_ = false;  ///< The first column is then the sum of the others.
     bool knows_missed_ = false;
 };

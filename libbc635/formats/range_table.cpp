@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kLongestRow = 4096;
 
 /// The edge at the start of the text, without the bar or the remark after it.
-std::int64_t parse_high_edge(std::string_view text) {
+std::int64_t parse_high_edge(std::string_view text, std::int64_t low_ns) {
     const std::vector<std::string_view> pieces = words(text);
     if (pieces.empty()) {
         throw bad_input("the row has no high edge");
@@ -25,7 +25,11 @@ std::int64_t parse_high_edge(std::string_view text) {
         return kUnbounded;
     }
     const bool unit_stands_apart = pieces.size() > 1 && is_digit(pieces[0].back());
-    return parse_duration(unit_stands_apart ? fmt::format("{} {}", pieces[0], pieces[1]) : std::string(pieces[0]));
+    const std::string edge = unit_stands_apart ? fmt::format("{} {}", pieces[0], pieces[1]) : std::string(pieces[0]);
+    if (lower_case(edge).ends_with('m') && low_ns < 10 * kSecond) {
+        throw bad_input("the row is cut short in its edge {}, unless minutes are meant; write ms or s", quote(edge));
+    }
+    return parse_duration(edge);
 }
 
 /// Whether a line has the signs of a row, though perhaps not its numbers.
@@ -42,7 +46,7 @@ bool marks_a_gap(std::string_view line) {
 /// The next row, or where the search for one ended.
 Lines find_range_row(Lines lines) {
     // A number alone is a row that was cut only if it comes next. Further down it is part of a mail's signature.
-    for (const Lines next = lines; !lines.done(); lines.advance()) {
+    for (const Lines next = lines; !lines.done() && !lines.is_far_from(next); lines.advance()) {
         const bool is_row = is_range_row(lines.text()) && (lines.is_at(next) || has_text(lines.text(), "<"));
         if (is_row || starts_headed_run(lines) || starts_cyclictest_rows(lines)) {
             break;
@@ -72,7 +76,8 @@ Bucket parse_range_row(std::string_view line) {
     if (has_row_signs(line.substr(second))) {
         throw bad_input("{} holds more than one row; give each row a line", quote(line));
     }
-    return {parse_duration(trim(line.substr(0, first))), parse_high_edge(line.substr(second + 1)),
+    const std::int64_t low_ns = parse_duration(trim(line.substr(0, first)));
+    return {low_ns, parse_high_edge(line.substr(second + 1), low_ns),
             parse_grouped_count(trim(line.substr(first + 2, second - first - 2)), "a count of samples")};
 }
 
@@ -83,27 +88,28 @@ bool starts_range_table(const Lines& lines) {
 
 Result read_range_table(Lines& lines, const Surroundings& around) {
     Result result = imported_result("");
-    for (Lines above = around.above; !above.done(); above.advance()) {
-        if (above.text().starts_with(kSimulatedMark)) {
+    for (const LinesAbove::Line& line : around.above.lines()) {
+        if (line.text.starts_with(kSimulatedMark)) {
             result.simulated = true;
-        } else if (above.text().starts_with(kIncompleteMark)) {
+        } else if (line.text.starts_with(kIncompleteMark)) {
             result.complete = false;
-        } else if (above.next().done() && has_row_signs(above.text()) && is_range_row(above.text())) {
-            throw bad_input("line {}: {} is a damaged row", above.number(), quote(above.text()));
+        } else if (&line == &around.above.lines().back() && has_row_signs(line.text) && is_range_row(line.text)) {
+            throw bad_input("line {}: {} is a damaged row", line.number, quote(line.text));
         }
     }
     Histogram& histogram = result.series.emplace_back().histogram;
     std::int64_t reached_ns = -kUnbounded;
-    std::vector<std::size_t> left_out;
+    std::size_t left_out = 0;
+    std::size_t first_left_out = 0;
     while (!lines.done()) {
         Lines between = lines;
         lines = find_range_row(lines);
         const auto row = is_range_row(lines.text()) ? std::optional(parse_range_row(lines.text())) : std::nullopt;
         // A row that starts below the end of the one before it starts another table.
         const bool continues = row && row->low_ns >= reached_ns;
-        for (Lines other = between.until(lines); !other.done(); other.advance()) {
+        for (Lines other = between; !other.done() && !other.is_at(lines); other.advance()) {
             if (continues || marks_a_gap(other.text())) {
-                left_out.push_back(other.number());
+                first_left_out = left_out++ == 0 ? other.number() : first_left_out;
             }
         }
         if (!continues) {
@@ -114,9 +120,9 @@ Result read_range_table(Lines& lines, const Surroundings& around) {
         reached_ns = row->high_ns;
         lines.advance();
     }
-    if (!left_out.empty()) {
-        add_warning(result, fmt::format("rows may be missing; other lines left out: {}, from line {}", left_out.size(),
-                                        left_out.front()));
+    if (left_out > 0) {
+        add_warning(result, fmt::format("rows may be missing; other lines left out: {}, from line {}", left_out,
+                                        first_left_out));
     }
     return result;
 }

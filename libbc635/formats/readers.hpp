@@ -3,19 +3,23 @@
 #include <bc635/result.hpp>
 
 #include "libbc635/formats/lines.hpp"
+#include "libbc635/formats/load.hpp"
 
 /// Each format has a function that tells whether a run starts at a line, and one that reads the run and leaves the
 /// lines at the first that is not its own. A reader throws Error, and the caller adds the line at which it stopped.
+/// load.cpp has the table of them.
 namespace bc635 {
 
 /// What a reader may need beside its own lines.
 struct Surroundings {
-    Lines above;  ///< From the end of the run before.
-    std::optional<std::int64_t> unit_ns;
+    LinesAbove& above;  ///< From the end of the run before.
+    const ReadOptions& options;
 };
 
 /// Whether a run of any format starts here with a heading, and not merely with a row.
 bool starts_headed_run(const Lines& lines);
+/// The same with a heading or a row, but not with bare samples.
+bool starts_any_run(const Lines& lines);
 
 bool starts_json(const Lines& lines);
 Result read_json(Lines& lines, const Surroundings& around);
@@ -28,36 +32,52 @@ Result read_csv(Lines& lines, const Surroundings& around);
 
 bool starts_cyclictest(const Lines& lines);
 bool starts_cyclictest_rows(const Lines& lines);
+bool starts_cyclictest_footer(const Lines& lines);
 Result read_cyclictest(Lines& lines, const Surroundings& around);
 
-bool starts_timerlat(const Lines& lines);
-Result read_timerlat(Lines& lines, const Surroundings& around);
+bool starts_cyclictest_summary(const Lines& lines);
+Result read_cyclictest_summary(Lines& lines, const Surroundings& around);
+
+bool starts_cyclictest_verbose(const Lines& lines);
+Result read_cyclictest_verbose(Lines& lines, const Surroundings& around);
+
+bool starts_rtla_hist(const Lines& lines);
+bool starts_rtla_rows(const Lines& lines);
+Result read_rtla_hist(Lines& lines, const Surroundings& around);
+
+bool starts_timerlat_top(const Lines& lines);
+Result read_timerlat_top(Lines& lines, const Surroundings& around);
+
+bool starts_osnoise_top(const Lines& lines);
+Result read_osnoise_top(Lines& lines, const Surroundings& around);
 
 bool starts_oslat(const Lines& lines);
 Result read_oslat(Lines& lines, const Surroundings& around);
 
+bool starts_hwlatdetect(const Lines& lines);
+Result read_hwlatdetect(Lines& lines, const Surroundings& around);
+
+bool starts_xenomai(const Lines& lines);
+Result read_xenomai(Lines& lines, const Surroundings& around);
+
+bool starts_rttest_summary(const Lines& lines);
+Result read_rttest_summary(Lines& lines, const Surroundings& around);
+
+bool starts_rteval(const Lines& lines);
+Result read_rteval(Lines& lines, const Surroundings& around);
+
+bool starts_linuxcnc(const Lines& lines);
+Result read_linuxcnc(Lines& lines, const Surroundings& around);
+
 bool starts_range_table(const Lines& lines);
 Result read_range_table(Lines& lines, const Surroundings& around);
 
+bool starts_sample_table(const Lines& lines);
+Result read_sample_table(Lines& lines, const Surroundings& around);
+/// Whether this is a row without headings, of which the options choose a column. `read_sample_table` reads those too.
+bool has_columns_to_choose(const Lines& lines, const ReadOptions& options);
+
 bool starts_sample_list(const Lines& lines);
 Result read_sample_list(Lines& lines, const Surroundings& around);
-
-/// The `--json` file of cyclictest or oslat.
-Result read_rt_tests_json(const Value& file);
-
-/// What oslat's text and its JSON share.
-struct OslatScale {
-    std::int64_t width_ns = 0;
-    std::int64_t resolution_ns = 0;   ///< A nanosecond if the labels have decimals, else a microsecond.
-    std::int64_t open_label_ns = 0;   ///< The label of the row that also holds the overflows, or 0.
-    bool rows_too_high = false;       ///< 2.5 and 2.6 round a sample up before they choose its row.
-    bool has_bias = false;            ///< With -B, the first row also takes everything below it.
-    bool rounds_extremes_up = false;  ///< Before 2.7.
-};
-
-bool oslat_rounds_rows_up(std::string_view version);
-
-/// `labelled` has a bucket for each row that is not empty, whose high edge is the row's label.
-void add_oslat_core(Result& result, Series series, const Histogram& labelled, const OslatScale& scale);
 
 }  // namespace bc635

@@ -1,196 +1,159 @@
 #include <algorithm>
-#include <cmath>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/formats/cells.hpp"
 #include "libbc635/formats/columns.hpp"
-#include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/readers.hpp"
-#include "libbc635/result/bucket_layout.hpp"
+#include "libbc635/formats/samples.hpp"
 
 namespace bc635 {
 namespace {
 
-/// Without the quotes and the empty cells that a spreadsheet puts around a value.
-std::string_view bare_cell(std::string_view line) {
-    const auto is_padding = [](char c) { return c == '"' || c == ',' || c == ';' || is_blank(c); };
-    line.remove_prefix(line.starts_with('"') ? 1 : 0);
-    while (!line.empty() && is_padding(line.back())) {
-        line.remove_suffix(1);
+constexpr std::size_t kLongestListHeading = 200;
+
+/// Whether a line ends in what can only be the first sample, as "measuring...412us" does, and not in a title's number.
+bool ends_in_sample(std::string_view line, const SampleText& next) {
+    const std::size_t last_digit = line.find_last_of("0123456789");
+    if (last_digit == std::string_view::npos || line.starts_with('#') || is_prompt(line)) {
+        return false;
     }
-    return line;
+    std::string_view before = line.substr(0, line.find_last_not_of("0123456789", last_digit) + 1);
+    const std::string_view unit = trim(line.substr(last_digit + 1));
+    if (next.unit_ns && unit_named(unit) == next.unit_ns) {
+        return true;
+    }
+    if (before.size() > 1 && has_text(".,", before.substr(before.size() - 1)) && is_digit(before.end()[-2])) {
+        before = before.substr(0, before.find_last_not_of("0123456789", before.size() - 2) + 1);
+    }
+    const bool has_no_words = std::ranges::none_of(line, is_letter) && std::ranges::none_of(before, is_digit) &&
+                              line.size() - before.size() < kLongestListHeading && before.size() + unit.size() <= 2;
+    before = trim(before);
+    return has_no_words || ((unit.empty() || unit_named(unit)) &&
+                            (before.ends_with("..") || before.ends_with("\u2026") || before.ends_with("^C")));
 }
 
-bool is_sample_line(std::string_view line) {
-    line = bare_cell(line);
-    return starts_with_number(line) ||
-           ((line.starts_with('.') || line.starts_with(',')) && starts_with_number(line.substr(1)));
-}
-
-std::string_view number_at_start(std::string_view text) {
-    const auto in_number = [](char c) {
-        return is_digit(c) || (c >= '+' && c <= '.') || c == 'e' || c == 'E' || c == '\'';
-    };
-    return bare_cell({text.begin(), std::ranges::find_if_not(text, in_number)});
-}
-
-bool is_prompt(std::string_view line) {
-    return line.ends_with('$') || line.ends_with('#') || line.ends_with('>') || line.ends_with('%') ||
-           has_text(line, "$ ") || has_text(line, "# ") || line.starts_with("```") || line.starts_with("PS ");
-}
-
-/// What a script or a spreadsheet writes where it has no number.
-bool is_missing_value(std::string_view cell) {
-    const std::string lower = lower_case(cell.substr(0, 8));
-    return lower == "nan" || lower == "inf" || lower == "n/a" || lower == "null" || is_failed_formula(cell);
-}
-
-/// Whether these lines are prose below the list, as in a mail: no sample follows, and none is missing.
-bool is_text_below(Lines lines) {
-    while (!lines.done() && !is_sample_line(lines.text()) && !is_missing_value(bare_cell(lines.text()))) {
-        lines.advance();
+/// The line just above the samples. Throws Error if it may hold one, or shows that there is more than one column.
+std::string sample_heading(const LinesAbove& above, const Lines& first) {
+    const auto line = std::find_if(above.lines().rbegin(), above.lines().rend(), [&](const LinesAbove::Line& one) {
+        return !bare_cell(one.text).empty() && (one.speaker == 0 || one.speaker == first.speaker());
+    });
+    if (line == above.lines().rend()) {
+        return "";
     }
-    return lines.done();
-}
-
-/// Keeps a counter for every bucket, since samples come in no order.
-class SampleCounter {
-public:
-    void add(std::int64_t ns) {
-        ++counts_[bucket_layout::index_of(ns)];
-        min_ns_ = std::min(min_ns_, ns);
-        max_ns_ = std::max(max_ns_, ns);
-        const double gap = static_cast<double>(ns) - mean_ns_;
-        mean_ns_ += gap / static_cast<double>(++count_);
-        squares_ += gap * (static_cast<double>(ns) - mean_ns_);
-    }
-
-    std::uint64_t count() const { return count_; }
-
-    Series series() const {
-        Series series{.early = counts_[0], .min_ns = min_ns_, .max_ns = max_ns_, .mean_ns = mean_ns_};
-        series.stddev_ns = std::sqrt(std::max(squares_, 0.0) / static_cast<double>(count_));
-        for (std::size_t index = 0; index < counts_.size(); ++index) {
-            if (counts_[index] > 0) {
-                series.histogram.add(bucket_layout::bucket_at(index, counts_[index], min_ns_));
-            }
-        }
-        return series;
-    }
-
-private:
-    std::vector<std::uint64_t> counts_ = std::vector<std::uint64_t>(bucket_layout::kSize);
-    std::uint64_t count_ = 0;
-    std::int64_t min_ns_ = kUnbounded;
-    std::int64_t max_ns_ = -kUnbounded;
-    double mean_ns_ = 0;
-    double squares_ = 0;
-};
-
-std::int64_t parse_sample(std::string_view line, const NumberStyle& style, std::optional<std::int64_t> unit_ns) {
-    const std::string_view cell = bare_cell(line);
-    const std::string_view number = number_at_start(cell);
-    if (std::string_view rest = trim(cell.substr(number.size())); !rest.empty()) {
-        std::string_view after_word = rest;
-        const std::string_view word = take_word(after_word);
-        if (const auto own_ns = unit_named(word.starts_with('(') ? word.substr(1, word.size() - 2) : word)) {
-            unit_ns = own_ns;
-            rest = trim(after_word);
-        }
-        if (!rest.empty() && !is_remark(trim(rest.substr(rest.starts_with('"') ? 1 : 0)))) {
-            throw bad_input("{} is in no known format; a list has one sample a line, and remarks after a #",
-                            quote(line));
-        }
-    }
-    if (!unit_ns) {
-        style.fraction(number);
-        throw bad_input("the sample {} has no unit; give --unit ns, us, ms or s", quote(number));
-    }
-    return style.duration_ns(number, *unit_ns);
-}
-
-/// The line just above the samples. Throws Error if it shows that there is more than one column.
-std::string_view sample_heading(Lines above) {
-    while (!above.done() && (!above.next().done() || bare_cell(above.text()).empty())) {
-        above.advance();
-    }
-    const std::string_view heading = bare_cell(above.text());
+    const std::string_view heading = bare_cell(line->text);
     if (is_missing_value(heading)) {
-        throw bad_input("line {}: {} is not a sample", above.number(), quote(heading));
+        throw bad_input("line {}: {} is not a sample", line->number, quote(heading));
     }
-    if (has_text(heading, ",") && !has_text(heading, " ") && !above.text().starts_with('"')) {
-        throw bad_input("line {}: {} heads several columns; keep only the samples, as with cut -d, -f2", above.number(),
-                        quote(heading));
+    if (ends_in_sample(heading, SampleText(first.text()))) {
+        throw bad_input("line {}: {} ends in what may be a sample; give that a line of its own, or put '# ' first",
+                        line->number, quote(heading));
     }
-    return heading;
+    return std::string(heading);
 }
 
 /// A command, or a title such as "run of 60 s", only looks as if it gave the samples' unit.
 std::optional<std::int64_t> unit_above_samples(std::string_view heading) {
-    constexpr std::size_t kLongestHeading = 200;
-    if (heading.size() > kLongestHeading || (is_prompt(heading) && !heading.starts_with('#'))) {
+    if (heading.size() > kLongestListHeading || (is_prompt(heading) && !heading.starts_with('#'))) {
         return std::nullopt;
     }
     return std::ranges::any_of(words(heading), starts_with_number) ? std::nullopt : unit_of_heading(heading);
 }
 
-/// Lines such as "1,23" and "2,19" may be a running number and a sample.
+/// Whether lines such as "1,23" and "2,19" may be a running number or a time, and a sample. A program writes decimals
+/// to a fixed length, or else without their last zeros; and it starts no whole number with a zero.
 bool may_be_two_columns(Lines lines) {
-    constexpr int kLinesTried = 100;
-    std::int64_t before = -1;
+    constexpr int kLinesTried = 1000;
+    std::array<double, 2> before{-1, -1};
+    std::array<bool, 2> rises{true, true};
+    std::size_t length = 0;
+    bool length_varies = false;
+    bool has_last_zero = false;
     int tried = 0;
-    for (; tried < kLinesTried && is_sample_line(lines.text()); lines.advance(), ++tried) {
-        const std::size_t comma = lines.text().find(',');
-        const std::int64_t first = to_integer(lines.text().substr(0, comma)).value_or(-1);
-        if (comma == std::string_view::npos || first <= before) {
+    for (const Lines start = lines; tried < kLinesTried && starts_sample(lines.text()) && !lines.is_far_from(start);
+         lines.advance(), ++tried) {
+        const std::string_view number = SampleText(lines.text()).number;
+        const std::size_t comma = number.find(',');
+        const std::string_view second = comma == std::string_view::npos ? "" : number.substr(comma + 1);
+        const std::array values{to_number(number.substr(0, comma)), to_number(second)};
+        if (!values[0] || !values[1] || lines.text().starts_with('"') ||
+            (second.size() > 1 && second[0] == '0' && is_digit(second[1]))) {
             return false;
         }
-        before = first;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            rises[i] = rises[i] && *values[i] > std::exchange(before[i], *values[i]);
+        }
+        length_varies = length_varies || (tried > 0 && second.size() != length);
+        length = second.size();
+        has_last_zero = has_last_zero || second.ends_with('0');
     }
-    return tried > 2;
+    return (tried > 1 && rises[0]) || (tried > 3 && rises[1]) || (length_varies && has_last_zero);
+}
+
+/// From the first samples, since the rest of a long list is not held in memory.
+NumberStyle style_of_list(const Lines& start, std::string_view heading, char given_mark) {
+    NumberStyle style('.', given_mark);
+    for (Lines lines = start; !lines.done() && !style.is_settled() && !lines.is_far_from(start); lines.advance()) {
+        if (starts_sample(lines.text())) {
+            style.learn(SampleText(lines.text()).number);
+        } else if (bare_cell(lines.text()) == heading || is_prompt(lines.text())) {
+            break;
+        }
+    }
+    return style;
+}
+
+std::int64_t listed_sample_ns(const SampleText& sample, const NumberStyle& style, std::optional<std::int64_t> unit_ns) {
+    if (!sample.unit_ns && !unit_ns) {
+        style.fraction(sample.number);
+        throw bad_input("the sample {} has no unit; give --unit ns, us, ms or s", quote(sample.number));
+    }
+    return style.duration_ns(sample.number, sample.unit_ns ? *sample.unit_ns : *unit_ns);
 }
 
 }  // namespace
 
 bool starts_sample_list(const Lines& lines) {
-    return is_sample_line(lines.text());
+    return starts_sample(lines.text());
 }
 
 Result read_sample_list(Lines& lines, const Surroundings& around) {
-    const std::string_view heading = sample_heading(around.above);
+    const ReadOptions& options = around.options;
+    if (has_columns_to_choose(lines, options)) {
+        return read_sample_table(lines, around);
+    }
+    const std::string heading = sample_heading(around.above, lines);
     const std::optional<std::int64_t> heading_unit_ns = unit_above_samples(heading);
-    const std::optional<std::int64_t> unit_ns = around.unit_ns ? around.unit_ns : heading_unit_ns;
+    const std::optional<std::int64_t> unit_ns = options.unit_ns ? options.unit_ns : heading_unit_ns;
     Result result = imported_result("");
     if (heading_unit_ns && heading_unit_ns != unit_ns) {
         add_warning(result, fmt::format("--unit was used, though the heading {} names another unit", quote(heading)));
     }
-    if (may_be_two_columns(lines)) {
-        add_warning(result, "commas were read as decimal marks; if they part two columns, keep only the samples");
+    const bool heads_one_column = heading_unit_ns && !has_text(heading, ",") && !has_text(lower_case(heading), "index");
+    if (options.decimal_mark == 0 && !heads_one_column && may_be_two_columns(lines)) {
+        throw bad_input("the comma in {} may part two columns or be a decimal mark; give --column N or --decimal comma",
+                        quote(lines.text()));
     }
-    NumberStyle style('.');
-    for (Lines ahead = lines; !ahead.done() && !style.is_settled(); ahead.advance()) {
-        if (is_sample_line(ahead.text())) {
-            style.learn(number_at_start(bare_cell(ahead.text())));
-        } else if (bare_cell(ahead.text()) == heading || is_prompt(ahead.text())) {
-            break;
-        }
-    }
+    const NumberStyle style = style_of_list(lines, heading, options.decimal_mark);
     SampleCounter counter;
     for (std::size_t before = 0; !lines.done(); before = lines.number(), lines.advance()) {
-        const std::string_view line = lines.text();
-        const bool follows_blank_line = lines.number() > before + 1;
-        if (is_sample_line(line)) {
-            counter.add(parse_sample(line, style, unit_ns));
-        } else if (bare_cell(line).empty()) {
-            continue;
-        } else if (bare_cell(line) == heading || (!line.starts_with('#') && is_prompt(line))) {
-            break;
-        } else if (!line.starts_with('#') || is_failed_formula(line)) {
-            if (follows_blank_line && is_text_below(lines)) {
+        if (!starts_sample(lines.text())) {
+            if (ends_samples(lines, heading, before)) {
                 break;
             }
-            throw bad_input("{} is not a sample; remove it, or put '# ' before it", quote(line));
+            continue;
         }
+        const SampleText sample(lines.text());
+        if (!sample.rest.empty() && starts_any_run(lines)) {
+            break;
+        }
+        if (!sample.has_only_remark()) {
+            throw bad_input(
+                "{} is in no known format; a list has one sample a line and remarks after a #, and of several "
+                "columns --column N chooses one",
+                quote(lines.text()));
+        }
+        counter.add(listed_sample_ns(sample, style, unit_ns));
     }
     result.series.push_back(counter.series());
     return result;

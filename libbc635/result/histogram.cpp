@@ -22,6 +22,19 @@ void absorb(Bucket& into, const Bucket& other) {
 
 }  // namespace
 
+Histogram::Histogram(std::vector<Bucket> buckets) {
+    const auto is_bad = [](const Bucket& one) { return one.count == 0 || one.low_ns >= one.high_ns; };
+    const auto collide = [](const Bucket& one, const Bucket& next) { return one.high_ns > next.low_ns; };
+    if (std::ranges::any_of(buckets, is_bad) || std::ranges::adjacent_find(buckets, collide) != buckets.end()) {
+        std::ranges::for_each(buckets, [this](const Bucket& bucket) { add(bucket); });
+        return;
+    }
+    for (const Bucket& bucket : buckets) {
+        count_ = checked_total(count_, bucket.count);
+    }
+    buckets_ = std::move(buckets);
+}
+
 void Histogram::add(const Bucket& bucket) {
     if (bucket.low_ns >= bucket.high_ns) {
         throw bad_input("a bucket's low edge ({} ns) must be below its high edge ({} ns)", bucket.low_ns,

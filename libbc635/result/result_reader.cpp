@@ -7,6 +7,7 @@
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/culprits.hpp"
 #include "libbc635/result/result_format.hpp"
+#include "libbc635/result/result_parts.hpp"
 #include "libbc635/result/timeline.hpp"
 
 namespace bc635 {
@@ -61,17 +62,21 @@ const Value::Array& as_triple(const Value& value, std::string_view shape) {
     return value.items();
 }
 
+void add_bucket_row(Histogram& histogram, std::int64_t& reached_ns, const Value& row) {
+    const Value::Array& cells = as_triple(row, "[low_ns, high_ns, count]");
+    const Bucket bucket{as_ns(cells[0]), cells[1].is_null() ? kUnbounded : as_ns(cells[1]), as_count(cells[2])};
+    if (bucket.low_ns < reached_ns) {
+        throw bad_input("{} overlaps the bucket before it, or is out of order", to_json(row));
+    }
+    reached_ns = bucket.high_ns;
+    histogram.add(bucket);
+}
+
 Histogram as_histogram(const Value& value) {
     Histogram histogram;
     std::int64_t reached_ns = -kUnbounded;
     for (const Value& row : value.items()) {
-        const Value::Array& cells = as_triple(row, "[low_ns, high_ns, count]");
-        const Bucket bucket{as_ns(cells[0]), cells[1].is_null() ? kUnbounded : as_ns(cells[1]), as_count(cells[2])};
-        if (bucket.low_ns < reached_ns) {
-            throw bad_input("{} overlaps the bucket before it, or is out of order", to_json(row));
-        }
-        reached_ns = bucket.high_ns;
-        histogram.add(bucket);
+        add_bucket_row(histogram, reached_ns, row);
     }
     return histogram;
 }
@@ -93,7 +98,18 @@ std::vector<TimelineSlot> as_timeline(const Value& value) {
     return timeline;
 }
 
-void check_consistency(const Series& series, std::uint64_t stated_count) {
+Series::Detail detail_of(const Value& series) {
+    if (!nullable(series, "summary", as_flag).value_or(false)) {
+        return Series::Detail::kHistogram;
+    }
+    return series["count"].is_null() ? Series::Detail::kUncounted : Series::Detail::kSummary;
+}
+
+void check_consistency(const Series& series, const Value& value) {
+    if (!series.is_counted() && (!series.max_ns || series.missed > 0)) {
+        throw bad_input("a summary without a count needs max_ns, and has no missed alarms");
+    }
+    const std::uint64_t stated_count = series.is_counted() ? required(value, "count", as_count) : 0;
     if (series.count() != stated_count) {
         throw bad_input("count is {}, but the buckets hold {}", stated_count, series.count());
     }
@@ -105,7 +121,7 @@ void check_consistency(const Series& series, std::uint64_t stated_count) {
     }
 }
 
-Series as_series(const Value& value) {
+Series unchecked_series(const Value& value) {
     Series series{
         .name = nullable(value, "name", as_text).value_or("latency"),
         .stage = nullable(value, "stage", as_text).value_or("unknown"),
@@ -124,7 +140,13 @@ Series as_series(const Value& value) {
         .max_at_unix_ns = nullable(value, "max_at", as_time),
         .timeline = required(value, "timeline", as_timeline),
     };
-    check_consistency(series, required(value, "count", as_count));
+    series.detail = detail_of(value);
+    return series;
+}
+
+Series as_series(const Value& value) {
+    Series series = unchecked_series(value);
+    check_consistency(series, value);
     return series;
 }
 
@@ -200,8 +222,7 @@ Culprit as_culprit(const Value& value) {
     return culprit;
 }
 
-SpikeLog as_spike_log(const Value& result) {
-    SpikeLog log{list_of(result, "spikes", as_spike), list_of(result, "culprits", as_culprit)};
+SpikeLog checked_spike_log(SpikeLog log) {
     if (std::max(log.kept.size(), log.culprits.size()) > kMostSpikesInFile) {
         throw bad_input("spikes, culprits: expected at most {} of each", kMostSpikesInFile);
     }
@@ -244,8 +265,58 @@ Result result_from_value(const Value& value) {
         .series = list_of(value, "series", as_series),
         .figures = required(value, "figures", as_object),
         .events = list_of(value, "events", as_event),
-        .spikes = as_spike_log(value),
+        .spikes = checked_spike_log({list_of(value, "spikes", as_spike), list_of(value, "culprits", as_culprit)}),
     };
+}
+
+bool ResultParts::take(JsonPath path, const Value& value) {
+    const bool is_row = path.size() == 4 && path[0] == "series" && path[3] == kJsonItem &&
+                        (path[2] == "buckets" || path[2] == "missed_buckets");
+    const bool is_item = path.size() == 2 && (path[0] == "series" || path[0] == "spikes" || path[0] == "culprits");
+    if ((!is_row && !is_item) || path[1] != kJsonItem) {
+        return false;
+    }
+    try {
+        if (!error_) {
+            convert(path, value);
+        }
+    } catch (const Error& error) {
+        const std::size_t index = path[0] == "series"   ? series_.size()
+                                  : path[0] == "spikes" ? spikes_.kept.size()
+                                                        : spikes_.culprits.size();
+        error_ = in_context(fmt::format("{}[{}]", path[0], index), is_row ? in_context(path[2], error) : error);
+    }
+    return true;
+}
+
+void ResultParts::convert(JsonPath path, const Value& value) {
+    if (path.size() > 2) {
+        Rows& rows = rows_[path[2] == "buckets" ? 0 : 1];
+        add_bucket_row(rows.histogram, rows.reached_ns, value);
+    } else if (path[0] == "series") {
+        if (series_.size() == kMostSeries) {
+            throw bad_input("expected an array of at most {} series", kMostSeries);
+        }
+        Series series = unchecked_series(value);
+        series.histogram = std::exchange(rows_[0], {}).histogram;
+        series.missed_histogram = std::exchange(rows_[1], {}).histogram;
+        check_consistency(series, value);
+        series_.push_back(std::move(series));
+    } else if (path[0] == "spikes" && spikes_.kept.size() <= kMostSpikesInFile) {
+        spikes_.kept.push_back(as_spike(value));
+    } else if (path[0] == "culprits" && spikes_.culprits.size() <= kMostSpikesInFile) {
+        spikes_.culprits.push_back(as_culprit(value));
+    }
+}
+
+Result ResultParts::finish(const Value& rest) {
+    Result result = result_from_value(rest);
+    if (error_) {
+        throw Error(*error_);
+    }
+    result.series = std::move(series_);
+    result.spikes = checked_spike_log(std::move(spikes_));
+    return result;
 }
 
 }  // namespace bc635

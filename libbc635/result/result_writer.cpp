@@ -57,7 +57,7 @@ Value to_value(const Series& series) {
         {"name", series.name},
         {"stage", series.stage},
         {"cpu", series.cpu},
-        {"count", series.count()},
+        {"count", series.is_counted() ? Value(series.count()) : Value()},
         {"missed", series.missed},
         {"unarmed", series.unarmed},
         {"overruns", series.overruns},
@@ -75,6 +75,9 @@ Value to_value(const Series& series) {
         .set("buckets", buckets_value(series.histogram))
         .set("missed_buckets", buckets_value(series.missed_histogram))
         .set("timeline", timeline_value(series.timeline));
+    if (series.detail != Series::Detail::kHistogram) {
+        value.set("summary", true);
+    }
     return value;
 }
 

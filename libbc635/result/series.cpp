@@ -18,7 +18,7 @@ std::optional<Interval> clamped_percentile(const Histogram& histogram, Quantile 
 
 /// Joins two means and deviations without sums of squares, which lose precision on long runs.
 void merge_moments(Series& into, const Series& other) {
-    if (!into.mean_ns || !other.mean_ns) {
+    if (!into.mean_ns || !other.mean_ns || !into.is_counted() || !other.is_counted()) {
         into.mean_ns = into.stddev_ns = std::nullopt;
         return;
     }
@@ -35,10 +35,10 @@ void merge_moments(Series& into, const Series& other) {
 
 /// Call it before the histograms are merged: it weighs by their counts.
 void merge_figures(Series& into, const Series& other) {
-    if (other.count() == 0) {
+    if (!other.has_samples()) {
         return;
     }
-    if (into.count() == 0) {
+    if (!into.has_samples()) {
         into.min_ns = other.min_ns;
         into.max_ns = other.max_ns;
         into.mean_ns = other.mean_ns;
@@ -75,7 +75,9 @@ void Series::add_sample(std::int64_t value_ns) {
     Series one{.min_ns = value_ns, .max_ns = value_ns, .mean_ns = static_cast<double>(value_ns), .stddev_ns = 0.0};
     one.histogram.add_sample(value_ns);
     merge_figures(*this, one);
-    histogram.add_sample(value_ns);
+    if (is_counted()) {
+        histogram.add_sample(value_ns);
+    }
     early += value_ns < 0 ? 1 : 0;
 }
 
@@ -84,7 +86,11 @@ void Series::merge(const Series& other) {
         throw bad_input("a series holds at most 2^63 - 1 missed alarms");
     }
     merge_figures(*this, other);
+    detail = std::max(detail, other.detail);
     histogram.merge(other.histogram);
+    if (!is_counted()) {
+        histogram = {};
+    }
     missed_histogram.merge(other.missed_histogram);
     missed += other.missed;
     unarmed += other.unarmed;

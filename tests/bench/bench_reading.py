@@ -1,4 +1,4 @@
-"""bc635ctl show on a cyclictest file of 64 columns, beside mawk summing them"""
+"""bc635ctl show on a cyclictest file of 64 columns, beside mawk summing them; its memory on each format"""
 from __future__ import annotations
 
 import random
@@ -8,6 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from large_files import LARGE_FILES
 from method import Bench, Figures
 from programs import Ctl
 
@@ -54,7 +55,20 @@ def mawk(path: Path, samples: int) -> Figures:
     return {"ms": ms}
 
 
+def measure_memory(bench: Bench, ctl: Ctl) -> None:
+    path, peak = ctl.folder / "large", ctl.folder / "peak"
+    for name, (pieces, streams) in LARGE_FILES.items():
+        with path.open("w") as file:
+            file.writelines(pieces())
+        size = path.stat().st_size / 2 ** 20
+        ctl("show", path, prefix=["time", "--format=%M", f"--output={peak}"])
+        bench.figure(f"memory for {name}, {size:.0f} MiB", int(peak.read_text()) / 1024, "MiB",
+                     at_most=min(32 + 3 * size, 64) if streams else round(32 + 3 * size))
+    path.unlink()
+
+
 def run(bench: Bench, ctl: Ctl) -> None:
+    measure_memory(bench, ctl)
     sparse, dense, long = (ctl.folder / name for name in ("sparse", "dense", "long"))
     in_sparse, in_dense = write_table(sparse, ROWS, 0.05), write_table(dense, ROWS, 1)
     in_long = write_table(long, 10 * ROWS, 0.05)

@@ -1,6 +1,5 @@
 """Other tools' files, and the formats that `show` writes."""
 import csv
-import gzip
 import io
 import json
 import re
@@ -58,6 +57,7 @@ READ = {
     "timerlat-irq-thread.txt": [TIMERLAT[0], THREAD_ALONE],
     "timerlat-user.txt": TIMERLAT,
     "timerlat-all-block.txt": TIMERLAT,
+    "timerlat-no-header.txt": [("unknown", None, *column[2:]) for column in TIMERLAT],
     "timerlat-no-irq-idle-user.txt": [THREAD_ALONE, ("user", 2, None, None, [])],
     "timerlat-no-summary.txt": [("irq", 2, None, None, TIMERLAT[0][4]),
                                 ("thread", 2, None, None, [(1, 2, 800), (4, 5, 198), (6, None, 2)]),
@@ -72,9 +72,9 @@ READ = {
     "samples.txt": [("unknown", None, -.2, 1234.5, [(-.2, 0, 1), (2.5, 2.6, 2), (6.2, 6.3, 1), (1234, 1235, 1)])],
 }
 WARNED = {"cyclictest-2.4-stdout.txt": "stopped early", "cyclictest-2.8-no-histogram.json": "no histogram",
-          "oslat-2.6.txt": "too high", "timerlat-no-summary.txt": "no summary", "bc635.txt": "could not be locked"}
-REFUSED = {"oslat-2.4-no-table.txt": "no table", "timerlat-no-header.txt": "--no-header",
-           "timerlat-no-index.txt": "--no-index"}
+          "oslat-2.6.txt": "too high", "timerlat-no-summary.txt": "no summary", "bc635.txt": "could not be locked",
+          "timerlat-no-header.txt": "microseconds were taken"}
+REFUSED = {"oslat-2.4-no-table.txt": "no table", "timerlat-no-index.txt": "--no-index"}
 
 
 def columns(result):
@@ -203,7 +203,7 @@ def test_the_unit_is_for_files_that_state_none(ctl):
     assert ctl.json("show", "list", "--unit", "ms")["series"][0]["mean_ns"] == 4e6
     assert ctl.json("show", "list@ns", "--unit", "ms")["series"][0]["max_ns"] == 5
     assert ctl.json("show", "-", "--unit", "ns", input=CYCLICTEST)["series"][0]["max_ns"] == 140
-    assert "--unit ns" in ctl.json("show", "-", input="$ cyclictest -q -N -h 10\n" + CYCLICTEST)["warnings"][0]
+    assert ctl.json("show", "-", input="$ cyclictest -q -N -h 10\n" + CYCLICTEST)["series"][0]["max_ns"] == 140
     assert columns(ctl.json("show", FORMATS / "timerlat-user.txt", "--unit", "ns")) == TIMERLAT
 
 
@@ -237,11 +237,9 @@ def test_csv_from_a_european_spreadsheet(ctl):
     (CYCLICTEST.replace("000470\t", "000470\n"), "line 5: the row has 1 counts"),
     (CYCLICTEST.replace("000004 ", "000003 "), "line 6: the row is repeated"),
     ("# Histogram\n000000" + " 000001" * 5000, "line 2: it has more than the limit of 4,096 columns"),
-    ("T: 0 (9) P:80 I:1000 C: 5 Min: 2 Act: 2 Avg: 2 Max: 3\n", "line 1: cyclictest printed no histogram"),
     ("> log\n> {\n>  \"format\": ?\n> }\n", "line 3: invalid JSON"),
     ("1,234\n2,100\n", "line 1: the ',' in '1,234' may be a decimal mark"),
     ("1.5\n2,5\n", "line 2: '2,5' is not a number with the decimal mark '.'"),
-    ("cycle,latency\n1,23\n", "line 1: 'cycle,latency' heads several columns"),
     ("1\n2 3\n", "line 2: '2 3' is in no known format"),
     ("1\n#N/A\n", "line 2: '#N/A' is not a sample"),
     ("1\n\nNaN\n", "line 3: 'NaN' is not a sample"),
@@ -251,7 +249,7 @@ def test_csv_from_a_european_spreadsheet(ctl):
     ("1\n1e300\n", "line 2: 1e+300 x 1us is beyond the limit"),
     ("low_us,high_us,count\n1,2,5,7\n", "line 2: the row has 4 cells"),
     ("low_us,high_us,count\n1,2,5\n1,2,5\n", "line 3: the row overlaps"),
-    (gzip.compress(b"1\n"), "zcat"),
+    (b"BZh91AY&SY", "bzcat"),
     (bytes(100), "binary data"),
 ], ids=lambda value: str(value)[-24:])
 def test_bad_files_are_refused_with_the_line(ctl, content, words):

@@ -23,7 +23,8 @@ bool same_buckets(const Result& one, const Result& other) {
 /// A single late sample makes a table of a million rows, which would slow the search to a crawl.
 bool has_few_rows(const Result& result) {
     return std::ranges::all_of(result.series, [](const Series& series) {
-        return series.count() == 0 || series.histogram.buckets().back().low_ns < kMillisecond;
+        return !series.has_samples() ||
+               (series.is_counted() && series.histogram.buckets().back().low_ns < kMillisecond);
     });
 }
 
@@ -65,6 +66,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     bc635::ReadOptions options;
     if (size % 2 == 0) {
         options.unit_ns = size % 4 == 0 ? 1 : bc635::kSecond;
+    }
+    if (size % 5 == 0) {
+        options.column = "2";
+    }
+    if (size % 11 == 0) {
+        options.decimal_mark = ',';
     }
     if (size % 7 == 0) {
         options.run = 1 + size % 3;

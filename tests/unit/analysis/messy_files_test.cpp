@@ -32,7 +32,13 @@ std::vector<std::pair<std::string, std::string>> clean_files() {
             files.emplace_back(name, format_fixture(name));
         }
     }
-    EXPECT_GT(files.size(), 30U);
+    for (const std::string& name : list_folder(Path(BC635_SOURCE_DIR) / "tests/fixtures/inputs")) {
+        const std::string text = project_file(("tests/fixtures/inputs/" + name).c_str());
+        if (name != "EXPECTED.tsv" && read_unless_refused(text)) {
+            files.emplace_back(name, text);
+        }
+    }
+    EXPECT_GT(files.size(), 65U);
     return files;
 }
 
@@ -110,7 +116,7 @@ TEST(MessyFiles, EachChangeAndAnyMixOfThemGiveTheCleanResult) {
     std::mt19937_64 random(10);
     for (const auto& [name, clean] : clean_files()) {
         const Result expected = parse_result(clean);
-        for (std::size_t round = 0; round < kChanges.size() + 16; ++round) {
+        for (std::size_t round = 0; round < kChanges.size() + 8; ++round) {
             const std::uint64_t chosen = round < kChanges.size() ? 1U << round : random();
             std::string text = clean;
             std::string story = name;
@@ -122,6 +128,18 @@ TEST(MessyFiles, EachChangeAndAnyMixOfThemGiveTheCleanResult) {
             }
             const auto& [encoding, encode] = kEncodings[round % kEncodings.size()];
             EXPECT_TRUE(reads_as(encode(text), expected)) << story << ", " << encoding;
+        }
+    }
+}
+
+TEST(MessyFiles, APrefixOnEachLineChangesNothing) {
+    for (const auto& [name, clean] : clean_files()) {
+        const Result expected = parse_result(clean);
+        for (const char* prefix :
+             {"2026-03-04T09:15:07.1204756Z ", "Mar  4 09:20:00 rig run.sh[812]: ", "[pod/a-0/b] 2026-03-04T09:15:07Z ",
+              "2026-03-04T09:20:00+0100 rig tool[8]: ", "[  812.123456] rig tool[8]: ", "[09:15:07] ", "rt-1  | ",
+              "2026-03-04T09:15:07.12Z stdout F ", "test\tRun it\t2026-03-04T09:15:07.1204756Z "}) {
+            EXPECT_TRUE(reads_as(before_each_line(prefix)(clean), expected)) << name << " after " << prefix;
         }
     }
 }

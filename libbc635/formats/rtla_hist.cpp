@@ -8,16 +8,17 @@
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
-#include "libbc635/formats/readers.hpp"
+#include "libbc635/formats/rtla.hpp"
 #include "libbc635/result/result_format.hpp"
 
+/// The tables of rtla timerlat hist and rtla osnoise hist.
 namespace bc635 {
 namespace {
 
 /// The series that a heading such as "IRQ-001" names.
 std::optional<Series> timerlat_column(std::string_view heading) {
-    constexpr std::array<std::pair<std::string_view, const char*>, 3> kStages{
-        {{"IRQ-", "irq"}, {"Thr-", "thread"}, {"Usr-", "user"}}};
+    constexpr std::array<std::pair<std::string_view, const char*>, 4> kStages{
+        {{"IRQ-", "irq"}, {"Thr-", "thread"}, {"Usr-", "user"}, {"CPU-", "gap"}}};
     for (const auto& [prefix, stage] : kStages) {
         const std::int64_t cpu = heading.starts_with(prefix) ? to_integer(heading.substr(4)).value_or(-1) : -1;
         if (cpu >= 0 && cpu <= kLargestCpuInFile) {
@@ -53,7 +54,7 @@ struct TimerlatRows {
 
 TimerlatRows read_timerlat_rows(Lines& lines, std::size_t columns, std::int64_t unit_ns) {
     constexpr std::int64_t kNineDigits = 1'000'000'000;
-    TimerlatRows rows;
+    TimerlatRows rows{CountTable(unit_ns)};
     Counts row;
     for (; !lines.text().starts_with("over:"); lines.advance()) {
         if (lines.done() || (!is_digit(lines.text()[0]) && starts_headed_run(lines))) {
@@ -71,7 +72,7 @@ TimerlatRows read_timerlat_rows(Lines& lines, std::size_t columns, std::int64_t 
         }
         check_timerlat_width(row.size() - 1, columns);
         const std::int64_t low_ns = scaled_ns(row[0], unit_ns);
-        rows.table.add_row(low_ns, low_ns + unit_ns, std::span(row).subspan(1));
+        rows.table.add_row(low_ns, std::span(row).subspan(1));
         rows.width_ns = std::gcd(rows.width_ns, low_ns);
     }
     rows.table.columns().resize(columns);
@@ -87,8 +88,8 @@ void skip_kernel_messages(Lines& lines) {
     }
 }
 
-/// A column without samples has `-`.
-SummaryLine read_summary_line(Lines& lines, std::string_view label, std::size_t columns) {
+/// A column without samples has `-`. Only osnoise's mean has decimals.
+SummaryLine read_summary_line(Lines& lines, std::string_view label, std::size_t columns, std::int64_t unit_ns = 0) {
     const auto text = after_label(lines.text(), label);
     if (!text) {
         throw bad_input("the summary is cut short: its '{}' line is missing; give the whole output", label);
@@ -98,8 +99,15 @@ SummaryLine read_summary_line(Lines& lines, std::string_view label, std::size_t 
         cells.pop_back();
     }
     check_timerlat_width(cells.size(), columns);
-    SummaryLine values = mapped(cells, [](std::string_view cell) {
-        return cell == "-" ? std::nullopt : std::optional(parse_integer(cell, 0, kUnbounded));
+    SummaryLine values = mapped(cells, [&](std::string_view cell) -> std::optional<std::int64_t> {
+        if (cell == "-") {
+            return std::nullopt;
+        }
+        if (label == "avg:" && has_text(cell, ".")) {
+            return scaled_ns(parse_number(cell, 0, 1e18), unit_ns);
+        }
+        const std::int64_t whole = parse_integer(cell, 0, kUnbounded);
+        return unit_ns == 0 ? whole : scaled_ns(whole, unit_ns);
     });
     lines.advance();
     skip_kernel_messages(lines);
@@ -111,7 +119,7 @@ void refuse_cut_maximum(const Lines& mean) {
     const Lines maximum = mean.next();
     const std::string_view above = mean.text();
     if (maximum.is_unfinished() && has_text(maximum.text(), "    ") && maximum.text().size() < above.size() &&
-        above.find_first_not_of("avg: -0123456789") == std::string_view::npos) {
+        above.find_first_not_of("avg: -.0123456789") == std::string_view::npos) {
         throw bad_input("line {}: the file is cut short in its maxima; copy it again", maximum.number());
     }
 }
@@ -122,18 +130,20 @@ struct TimerlatSummary {
     SummaryLine minimum;
     SummaryLine mean;
     SummaryLine maximum;
+    bool has_decimals = false;
 };
 
-TimerlatSummary read_timerlat_summary(Lines& lines, std::size_t columns) {
+TimerlatSummary read_timerlat_summary(Lines& lines, std::size_t columns, std::int64_t unit_ns) {
     const SummaryLine unknown(columns);
     TimerlatSummary summary{read_summary_line(lines, "over:", columns), unknown, unknown, unknown, unknown};
     const std::string_view next = lines.text();
     if (!lines.done() && (std::string_view("count:").starts_with(next.substr(0, 6)) || next.starts_with("min:"))) {
         summary.count = read_summary_line(lines, "count:", columns);
-        summary.minimum = read_summary_line(lines, "min:", columns);
+        summary.minimum = read_summary_line(lines, "min:", columns, unit_ns);
         refuse_cut_maximum(lines);
-        summary.mean = read_summary_line(lines, "avg:", columns);
-        summary.maximum = read_summary_line(lines, "max:", columns);
+        summary.has_decimals = has_text(lines.text(), ".");
+        summary.mean = read_summary_line(lines, "avg:", columns, unit_ns);
+        summary.maximum = read_summary_line(lines, "max:", columns, unit_ns);
     }
     return summary;
 }
@@ -150,67 +160,70 @@ std::optional<std::int64_t> timerlat_duration(std::string_view text) {
     return is_valid ? std::optional(days * kDay + seconds * kSecond) : std::nullopt;
 }
 
-std::int64_t timerlat_unit(Result& result, const Surroundings& around) {
-    std::string_view stated = around.above.last_after("Time unit is").value_or("");
-    if (const auto unit_ns = unit_named(take_word(stated))) {
-        return *unit_ns;
-    }
-    if (!around.unit_ns) {
-        add_warning(result, "the line with rtla's unit is missing, so microseconds were taken; --unit ns changes that");
-    }
-    return around.unit_ns.value_or(kMicrosecond);
-}
-
-void add_timerlat_column(Result& result, Series series, const Histogram& rows, std::int64_t width_ns, Stated stated) {
-    if (width_ns == 0) {
-        // Only the first row is there, and its width is not known, so it cannot be told from the overflows.
-        const std::int64_t high_ns = series.max_ns ? *series.max_ns + stated.resolution_ns : kUnbounded;
-        series.histogram.add({0, high_ns, rows.count()});
-    } else {
-        for (const Bucket& row : rows.buckets()) {
-            series.histogram.add({row.low_ns, scaled_ns(row.low_ns + width_ns, 1), row.count});
-        }
-        const std::int64_t rows_end_ns = stated.overflows_from_ns - stated.resolution_ns + width_ns;
-        if (stated.overflows > 0 && series.max_ns.value_or(kUnbounded) >= rows_end_ns) {
-            stated.overflows_from_ns = scaled_ns(rows_end_ns, 1);
+/// The number of whole numbers in a line that has nothing else but a remark, or 0.
+std::size_t whole_numbers_in(std::string_view line) {
+    std::size_t numbers = 0;
+    for (auto word = take_word(line); !word.empty() && !is_remark(word); word = take_word(line), ++numbers) {
+        if (!std::ranges::all_of(word, is_digit)) {
+            return 0;
         }
     }
-    add_series(result, std::move(series), stated);
+    return numbers;
 }
 
 }  // namespace
 
-bool starts_timerlat(const Lines& lines) {
-    std::string_view line = after_label(lines.text(), "Index").value_or(lines.text());
-    return (line.starts_with('I') || line.starts_with('T') || line.starts_with('U')) &&
+bool starts_rtla_hist(const Lines& lines) {
+    const auto after_index = after_label(lines.text(), "Index");
+    std::string_view line = after_index.value_or(lines.text());
+    // A page of notes may start a line with a CPU's name.
+    return (line.starts_with('I') || line.starts_with('T') || line.starts_with('U') ||
+            (line.starts_with('C') && after_index)) &&
            timerlat_column(take_word(line));
 }
 
-Result read_timerlat(Lines& lines, const Surroundings& around) {
+/// With --no-header, only the line after the rows shows whose they are.
+bool starts_rtla_rows(const Lines& lines) {
+    const std::size_t numbers = is_digit(lines.text()[0]) ? whole_numbers_in(lines.text()) : 0;
+    if (numbers < 2) {
+        return false;
+    }
+    Lines below = lines;
+    while (whole_numbers_in(below.text()) == numbers && !below.is_far_from(lines)) {
+        below.advance();
+    }
+    return below.text().starts_with("over:");
+}
+
+Result read_rtla_hist(Lines& lines, const Surroundings& around) {
     constexpr std::size_t kRowsThatShowTheWidth = 8;
-    Result result = imported_result("rtla timerlat");
+    Result result = imported_result("");
     result.duration_ns = timerlat_duration(around.above.last_after("Duration:").value_or(""));
-    const std::int64_t unit_ns = timerlat_unit(result, around);
-    std::vector<Series> columns = read_timerlat_headings(lines.text());
-    lines.advance();
+    const std::int64_t unit_ns =
+        rtla_unit(result, around.above.last_after("Time unit is").value_or(""), around.options);
+    const bool has_headings = starts_rtla_hist(lines);
+    std::vector<Series> columns;
+    if (has_headings) {
+        columns = read_timerlat_headings(lines.text());
+        lines.advance();
+    } else {
+        check_column_count(whole_numbers_in(lines.text()) - 1);
+        columns.resize(whole_numbers_in(lines.text()) - 1);
+    }
     TimerlatRows rows = read_timerlat_rows(lines, columns.size(), unit_ns);
-    const TimerlatSummary summary = read_timerlat_summary(lines, columns.size());
+    const TimerlatSummary summary = read_timerlat_summary(lines, columns.size(), unit_ns);
+    const bool is_osnoise = has_headings ? columns.front().stage == "gap" : summary.has_decimals;
+    result.conditions.set("tool", is_osnoise ? "rtla osnoise" : "rtla timerlat");
+    for (std::size_t i = 0; is_osnoise && i < columns.size(); ++i) {
+        rows.width_ns = std::gcd(rows.width_ns, summary.maximum[i].value_or(0));
+    }
     for (std::size_t i = 0; i < columns.size(); ++i) {
-        const auto stated_ns = [&](const SummaryLine& line) {
-            const std::optional<std::int64_t> value = line[i];
-            return value ? std::optional(scaled_ns(*value, unit_ns)) : std::nullopt;
-        };
-        columns[i].min_ns = stated_ns(summary.minimum);
-        columns[i].mean_ns = stated_ns(summary.mean);
-        columns[i].max_ns = stated_ns(summary.maximum);
-        const std::int64_t overflows = summary.over[i].value_or(0);
-        Stated stated{.overflows = static_cast<std::uint64_t>(overflows),
-                      .overflows_from_ns = rows.table.end_ns(),
-                      .resolution_ns = unit_ns};
-        if (const std::optional<std::int64_t> count = summary.count[i]) {
-            stated.in_rows = std::max<std::int64_t>(*count - overflows, 0);
-        }
-        add_timerlat_column(result, std::move(columns[i]), rows.table.columns()[i], rows.width_ns, stated);
+        columns[i].stage = is_osnoise ? "gap" : columns[i].stage;
+        columns[i].min_ns = summary.minimum[i];
+        columns[i].mean_ns = summary.mean[i];
+        columns[i].max_ns = summary.maximum[i];
+        add_rtla_column(result, std::move(columns[i]), std::exchange(rows.table.columns()[i], {}),
+                        {unit_ns, rows.width_ns, rows.table.end_ns()}, summary.over[i].value_or(0), summary.count[i]);
     }
     if (!summary.count.front()) {
         add_warning(result, "there is no summary, as with --no-summary, so nothing shows whether rows are missing");

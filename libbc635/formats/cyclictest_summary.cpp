@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
+#include "libbc635/formats/columns.hpp"
+#include "libbc635/formats/cyclictest_unit.hpp"
+#include "libbc635/formats/numbers.hpp"
+#include "libbc635/formats/summary.hpp"
+#include "libbc635/result/result_format.hpp"
+
+/// Lines such as "T: 0 ( 4101) P:80 I:1000 C: 60000 Min: 2 Act: 4 Avg: 3 Max: 41", which cyclictest prints by default.
+/// signaltest's lack I:, and jitterdebugger's have the CPU as A:.
+namespace bc635 {
+namespace {
+
+/// Where the thread's line starts. A ^C, a cursor move or an unknown prefix may stand before it.
+std::size_t find_thread_line(std::string_view line) {
+    for (std::size_t at = line.find("T:"); at != std::string_view::npos; at = line.find("T:", at + 1)) {
+        const std::string_view rest = line.substr(at + 2);
+        const std::size_t open = rest.find_first_not_of(" \t0123456789");
+        if (open != std::string_view::npos && rest[open] == '(' && starts_with_number(trim(rest.substr(0, open)))) {
+            return at;
+        }
+    }
+    return std::string_view::npos;
+}
+
+std::optional<std::string_view> thread_field(std::string_view line, std::string_view label) {
+    const auto rest = after_inner_label(line, label);
+    const std::string_view number = rest ? rest->substr(0, rest->find_first_not_of("-.0123456789")) : "";
+    return number.empty() ? std::nullopt : std::optional(number);
+}
+
+/// What the lines have in common, which no series holds.
+struct ThreadLineFacts {
+    std::int64_t unit_ns = kMicrosecond;
+    std::string_view tool = "cyclictest";
+    std::optional<std::int64_t> interval_us;
+    bool intervals_differ = false;
+};
+
+SummaryRow parse_thread_line(std::string_view line, ThreadLineFacts& facts) {
+    const auto whole = [&](std::string_view label) { return to_integer(thread_field(line, label).value_or("")); };
+    const auto count = whole("C:");
+    const auto min = whole("Min:");
+    const auto max = whole("Max:");
+    if (!count || *count < 0 || !min || !max) {
+        throw bad_input("{} lacks its C:, Min: or Max:; it is damaged or cut short", quote(line));
+    }
+    Series figures{.stage = "user", .min_ns = scaled_ns(*min, facts.unit_ns), .max_ns = scaled_ns(*max, facts.unit_ns)};
+    if (const auto mean = to_number(thread_field(line, "Avg:").value_or(""))) {
+        figures.mean_ns = scaled_ns(*mean, facts.unit_ns);
+    }
+    if (const auto interval_us = whole("I:"); interval_us && has_text(line.substr(0, line.find("C:")), "I:")) {
+        facts.intervals_differ = facts.intervals_differ || facts.interval_us.value_or(*interval_us) != *interval_us;
+        facts.interval_us = interval_us;
+    } else if (const auto cpu = whole("A:"); cpu >= 0 && cpu <= kLargestCpuInFile) {
+        facts.tool = "jitterdebugger";
+        figures.cpu = static_cast<int>(*cpu);
+    } else {
+        facts.tool = "signaltest";
+    }
+    SummaryRow row{whole("T:").value_or(0), *count, whole("(").value_or(0)};
+    row.stages.push_back({std::move(figures), *count, facts.unit_ns});
+    return row;
+}
+
+std::optional<SummaryRow> read_thread_line(Lines& lines, ThreadLineFacts& facts) {
+    const std::size_t start = find_thread_line(lines.text());
+    if (start == std::string_view::npos) {
+        return std::nullopt;
+    }
+    std::string_view line = lines.text().substr(start);
+    const std::size_t next_start = find_thread_line(line.substr(1));
+    const bool has_next = next_start != std::string_view::npos;
+    line = line.substr(0, has_next ? next_start + 1 : line.size());
+    // A mailer wraps the line.
+    if (!has_next && !thread_field(line, "Max:")) {
+        const Lines below = lines.next();
+        if (find_thread_line(below.text()) == std::string_view::npos) {
+            SummaryRow row = parse_thread_line(fmt::format("{} {}", line, below.text()), facts);
+            lines = below.next();
+            return row;
+        }
+    }
+    if (lines.is_unfinished() && width_and_padding(line, "Min:").second > 1 && !has_text(line, "\t") &&
+        width_and_padding(line, "Max:").first < 8) {
+        throw bad_input("the file is cut short in a maximum; copy it again");
+    }
+    SummaryRow row = parse_thread_line(line, facts);
+    lines.skip(start + line.size());
+    return row;
+}
+
+bool starts_next_cyclictest(std::string_view line) {
+    return is_cyclictest_greeting(line) || cyclictest_flags(line);
+}
+
+}  // namespace
+
+bool starts_cyclictest_summary(const Lines& lines) {
+    const std::string_view line = lines.text();
+    // A mailer may have wrapped it before Act:.
+    return find_thread_line(line) != std::string_view::npos && has_text(line, "C:") &&
+           (has_text(line, "Act:") || has_text(line, "Avg:") || !has_text(line, "Max:"));
+}
+
+Result read_cyclictest_summary(Lines& lines, const Surroundings& around) {
+    // In the first line, no large figure fills its place yet. A histogram below takes its unit from it too.
+    const CyclictestUnit unit(around, lines.text());
+    around.above.add(lines);
+    ThreadLineFacts facts{unit.ns()};
+    std::vector<SummaryRow> rows = read_refreshes(
+        lines, [&](Lines& at) { return read_thread_line(at, facts); }, starts_next_cyclictest);
+    Result result = imported_result(facts.tool);
+    if (!facts.intervals_differ && facts.interval_us > 0 && facts.interval_us <= kSecond) {
+        result.conditions.set("period_ns", *facts.interval_us * kMicrosecond);
+    }
+    if (rows.back().key + 1 != std::ssize(rows)) {
+        add_warning(result, fmt::format("the last line is of thread {}, but there are lines of only {} threads",
+                                        rows.back().key, rows.size()));
+    }
+    add_summary_rows(result, std::move(rows));
+    unit.check(result, false);
+    return result;
+}
+
+}  // namespace bc635

@@ -1,0 +1,267 @@
+#include <algorithm>
+
+#include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
+#include "libbc635/formats/columns.hpp"
+#include "libbc635/formats/readers.hpp"
+#include "libbc635/formats/sample_columns.hpp"
+#include "libbc635/formats/samples.hpp"
+
+/// A sample a row, in one or more of several columns.
+namespace bc635 {
+namespace {
+
+struct TableShape {
+    char separator = ',';
+    std::vector<SampleHeading> headings;
+    bool is_numbered = true;  ///< Its rows start with a number, so one that does not is a total or a note.
+};
+
+bool is_rule(std::string_view line) {
+    return line.find_first_not_of("-=+|:,;\" \t") == std::string_view::npos;
+}
+
+/// Without the empty ones at its end. None if its quotes do not pair up, which shows that this is not the separator.
+Cells cells_if_any(std::string_view line, char separator) {
+    Cells cells;
+    try {
+        split_cells(line, separator, cells);
+    } catch (const Error&) {
+        return {};
+    }
+    while (!cells.empty() && bare_cell(cells.back()).empty()) {
+        cells.pop_back();
+    }
+    return cells;
+}
+
+bool heads_row(const TableShape& shape, std::string_view heading, std::string_view row) {
+    const Cells cells = cells_if_any(row, shape.separator);
+    if (cells.size() != shape.headings.size()) {
+        return false;
+    }
+    // A title may have a comma or a space, above "6,25" or "6 us".
+    if (is_lone_sample(row) && (shape.separator != ',' || (has_text(heading, ", ") && !has_text(row, ", ") &&
+                                                           shape.headings[0].role != SampleHeading::Role::kIndex))) {
+        return false;
+    }
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+        if (is_lone_sample(cells[i]) &&
+            (shape.is_numbered || shape.headings[i].role == SampleHeading::Role::kLatency)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// If this line has the headings of the row below it.
+std::optional<TableShape> shape_of_headed_table(const Lines& lines) {
+    constexpr std::size_t kLongestHeadings = 256U << 10;
+    const std::string_view line = lines.text();
+    if (line.size() > kLongestHeadings || starts_sample(line) || (is_prompt(line) && !line.starts_with('#'))) {
+        return std::nullopt;
+    }
+    Lines row = lines.next();
+    if (is_rule(row.text())) {
+        row.advance();
+    }
+    // Most lines of a log have no number below them, or far more words than it has.
+    if (!starts_sample(row.text()) && !has_text(line, "at") && !has_text(line, "AT") && !has_text(line, "itter") &&
+        !has_text(line, "elay")) {
+        return std::nullopt;
+    }
+    for (const char separator : kCellSeparators) {
+        const Cells cells = cells_if_any(row.text(), separator);
+        if (cells.size() < 2 || std::ranges::none_of(cells, is_lone_sample) || cells_if_any(line, separator).empty()) {
+            continue;
+        }
+        const bool is_numbered = starts_sample(row.text());
+        if (!is_numbered && separator == ' ') {
+            break;
+        }
+        TableShape shape{separator, sample_headings(line, separator), is_numbered};
+        if (heads_row(shape, line, row.text())) {
+            return shape;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<TableShape> shape_of_bare_table(std::string_view row, char decimal_mark) {
+    for (const char separator : kCellSeparators) {
+        const Cells cells = cells_if_any(row, separator);
+        if (separator != decimal_mark && std::ranges::count_if(cells, starts_sample) >= 2 &&
+            (separator == ',' || !is_lone_sample(row))) {
+            return TableShape{separator, std::vector<SampleHeading>(cells.size(), SampleHeading(""))};
+        }
+    }
+    return std::nullopt;
+}
+
+class SampleTableReader {
+public:
+    SampleTableReader(TableShape shape, std::string heading, const ReadOptions& options)
+        : shape_(std::move(shape)),
+          heading_(std::move(heading)),
+          style_(shape_.separator == ';' ? ',' : '.', options.decimal_mark),
+          is_chosen_(!options.column.empty()) {
+        // ROS 2's rttest states no unit.
+        const std::vector<SampleHeading>& all = shape_.headings;
+        is_rttest_ = all.size() > 3 && all[0].text == "iteration" && all[1].text == "timestamp" &&
+                     all[2].text == "latency" &&
+                     (all[3].text == "minor_pagefaults" || all[3].text == "missed_deadline");
+        for (const std::size_t place : choose_sample_columns(all, shape_.separator, options.column)) {
+            const auto unit_ns = is_rttest_ ? 1 : all[place].unit_ns ? all[place].unit_ns : options.unit_ns;
+            columns_.push_back({place, unit_ns});
+        }
+    }
+
+    Result read(Lines& lines) {
+        study_first_rows(lines);
+        for (std::size_t before = 0; !lines.done(); before = lines.number(), lines.advance()) {
+            if (split_row(lines)) {
+                add_row();
+            } else if (!is_rule(lines.text()) && ends_samples(lines, heading_, before)) {
+                break;
+            }
+        }
+        Result result = imported_result(is_rttest_ ? "rttest" : "");
+        for (const Column& column : columns_) {
+            Series& series = result.series.emplace_back(column.counter.series());
+            series.name = columns_.size() > 1 ? shape_.headings[column.place].name : series.name;
+            series.stage = is_rttest_ ? "user" : series.stage;
+            if (column.empty_cells > 0) {
+                add_warning(result, fmt::format("column {} has {} empty cells, which were left out", column.place + 1,
+                                                format_count(column.empty_cells)));
+            }
+        }
+        return result;
+    }
+
+private:
+    struct Column {
+        std::size_t place;
+        std::optional<std::int64_t> unit_ns;
+        SampleCounter counter;
+        std::uint64_t empty_cells = 0;
+    };
+
+    /// False if the line is no row.
+    bool split_row(const Lines& lines) {
+        const std::string_view line = lines.text();
+        if (shape_.is_numbered ? !starts_sample(line) : line.starts_with('#') || is_rule(line)) {
+            return false;
+        }
+        split_cells(line, shape_.separator, cells_);
+        const std::size_t size = shape_.headings.size();
+        if (!shape_.is_numbered && (cells_.size() < size || bare_cell(line) == heading_)) {
+            return false;
+        }
+        // Trailing tabs are not kept, and neither are the empty cells between them.
+        if (shape_.separator == '\t' && cells_.size() < size && !lines.is_unfinished()) {
+            cells_.resize(size);
+        }
+        if (cells_.size() < size || (cells_.size() > size && starts_sample(cells_[size]))) {
+            throw bad_input(
+                "line {}: the row has {} cells where the table has {}; it is cut short, or has unquoted "
+                "decimal commas",
+                lines.number(), cells_.size(), size);
+        }
+        return true;
+    }
+
+    /// For the decimal mark, and for signs of a histogram.
+    void study_first_rows(const Lines& start) {
+        const std::size_t first = columns_.front().place;
+        bool rises = true;
+        bool counts_rows = true;
+        std::array<double, 2> before{};
+        std::size_t rows = 0;
+        for (Lines lines = start; !lines.done() && !lines.is_far_from(start); lines.advance()) {
+            if (!split_row(lines)) {
+                if (is_rule(lines.text()) || lines.text().starts_with('#')) {
+                    continue;
+                }
+                break;
+            }
+            for (std::size_t i = 0; i < shape_.headings.size() && !style_.is_settled(); ++i) {
+                style_.learn_mark(bare_cell(cells_[i]));
+            }
+            for (const Column& column : columns_) {
+                style_.learn(SampleText(cells_[column.place]).number);
+            }
+            const std::array now{to_number(bare_cell(cells_[0])).value_or(0),
+                                 to_number(SampleText(cells_[first]).number).value_or(0)};
+            counts_rows = counts_rows && (rows == 0 || now[0] > before[0]);
+            rises = rises && (rows++ == 0 || now[1] > before[1]);
+            before = now;
+        }
+        const bool has_counts = shape_.headings[0].role == SampleHeading::Role::kCount && !counts_rows;
+        const bool has_edges = first == 0 && rises && rows > 2;
+        if (!is_chosen_ && (has_counts || has_edges)) {
+            throw bad_input(
+                "the rows may be those of a histogram, which needs the columns low, high and count; if "
+                "they are samples, give --column {}",
+                first + 1);
+        }
+    }
+
+    void add_row() {
+        for (Column& column : columns_) {
+            const std::string_view cell = bare_cell(cells_[column.place]);
+            const SampleText sample(cell);
+            const std::optional<std::int64_t> unit_ns = sample.unit_ns ? sample.unit_ns : column.unit_ns;
+            if (cell.empty()) {
+                ++column.empty_cells;
+            } else if (!starts_sample(cell) || !sample.has_only_remark()) {
+                throw bad_input("{} in column {} is not a sample", quote(cell), column.place + 1);
+            } else if (!unit_ns) {
+                throw bad_input("column {} has no unit; give --unit ns, us, ms or s", column.place + 1);
+            } else {
+                column.counter.add(style_.duration_ns(sample.number, *unit_ns));
+            }
+        }
+    }
+
+    TableShape shape_;
+    std::string heading_;
+    NumberStyle style_;
+    bool is_chosen_;
+    bool is_rttest_ = false;
+    std::vector<Column> columns_;
+    Cells cells_;
+};
+
+}  // namespace
+
+bool starts_sample_table(const Lines& lines) {
+    return shape_of_headed_table(lines).has_value();
+}
+
+bool has_columns_to_choose(const Lines& lines, const ReadOptions& options) {
+    return !options.column.empty() && shape_of_bare_table(lines.text(), options.decimal_mark);
+}
+
+Result read_sample_table(Lines& lines, const Surroundings& around) {
+    std::optional<TableShape> shape = shape_of_headed_table(lines);
+    if (shape && shape->separator == around.options.decimal_mark && is_lone_sample(lines.next().text())) {
+        around.above.add(lines);
+        lines.advance();
+        return read_sample_list(lines, around);
+    }
+    if (shape) {
+        SampleTableReader reader(std::move(*shape), std::string(bare_cell(lines.text())), around.options);
+        lines.advance();
+        return reader.read(lines);
+    }
+    const bool has_prefix = lines.speaker() != 0;
+    Result result =
+        SampleTableReader(shape_of_bare_table(lines.text(), around.options.decimal_mark).value(), "", around.options)
+            .read(lines);
+    if (has_prefix) {
+        add_warning(result, "the columns were counted after the time or the name that starts each line");
+    }
+    return result;
+}
+
+}  // namespace bc635

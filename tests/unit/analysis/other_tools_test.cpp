@@ -1,0 +1,198 @@
+#include <fmt/core.h>
+
+#include "libbc635/base/text.hpp"
+#include "libbc635/formats/columns.hpp"
+#include "libbc635/formats/load.hpp"
+#include "tests/unit/samples.hpp"
+
+namespace bc635::samples {
+namespace {
+
+std::string input_fixture(const std::string& name) {
+    return project_file(("tests/fixtures/inputs/" + name).c_str());
+}
+
+/// "stage count min..max" for each series, or the error.
+std::string outline_read(const std::string& text, const ReadOptions& options = {}) {
+    try {
+        std::vector<std::string> parts;
+        for (const Series& one : parse_result(text, options).series) {
+            parts.push_back(fmt::format("{} {} {}..{}", one.stage, one.is_counted() ? std::to_string(one.count()) : "-",
+                                        to_json(one.min_ns), to_json(one.max_ns)));
+        }
+        return join(parts, ", ");
+    } catch (const Error& error) {
+        return error.what();
+    }
+}
+
+void expect_outlines(const std::vector<std::pair<std::string, std::string>>& cases, const ReadOptions& options = {}) {
+    for (const auto& [text, expected] : cases) {
+        const std::string found = outline_read(text, options);
+        EXPECT_TRUE(found.starts_with("line ") || found.starts_with("it ")
+                        ? contains(found, expected)
+                        : testing::AssertionResult(found == expected))
+            << found << "\nfrom:\n"
+            << text.substr(0, 600);
+    }
+}
+
+std::string thread_line(int id, int count, int min, int max) {
+    return fmt::format("T: 0 ({:5}) P:80 I:1000 C:{:7} Min:{:7} Act:{:5} Avg:{:5} Max:{:8}\n", id, count, min, min, min,
+                       max);
+}
+
+}  // namespace
+
+TEST(OtherTools, CyclictestsLinesInAllTheirForms) {
+    const std::string table =
+        "# Histogram\n000002 000009\n000007 000001\n# Min Latencies: 00002\n# Max Latencies: 00007\n# Histogram "
+        "Overflows: 00000\n";
+    expect_outlines({
+        {"T: 0 ( 2006) P:99 I:    1000 C:     500 Min:     310 Act:     410 Avg:     430 Max:     845\n",
+         "user 500 310000..845000"},
+        {"T: 0 (  563) P:99 I:1000 C:  30000 Min:      9 Act:   14 Avg:\n 15 Max:      21\n", "user 30000 9000..21000"},
+        {"T: 0 (  614) A: 3 C:        38 Min:         3 Avg:    6.29 Max:         9\n", "user 38 3000..9000"},
+        {"T: 0 (1) P:80 I:1000 C: 100 Min: 1840 Act: 2615 Avg: 2733 Max: 19420\n", "--unit ns or --unit us"},
+        {"# cyclictest -qmN\nT: 0 (1) P:80 I:1000 C: 100 Min: 1840 Act: 2615 Avg: 2733 Max: 19420\n",
+         "user 100 1840..19420"},
+        {"$ cyclictest -q --json=N.json\n" + table, "user 10 2000..7000"},
+        {thread_line(9, 50, 2, 4000).substr(0, 78), "cut short"},
+        {thread_line(9, 50, 2, 40) + "T: 0 (    9) P:80 I:1000 C:     60 Min:  ", "line 2: "},
+        {thread_line(9, 5, 2, 4) + "T: 0 (    9) P:8\n" + thread_line(9, 7, 2, 4) + thread_line(9, 9, 2, 8),
+         "user 9 2000..8000"},
+        {thread_line(9, 50, 2, 40) + thread_line(10, 50, 2, 40), "holds 2 runs"},
+        {thread_line(9, 50, 2, 40) + thread_line(9, 50, 2, 30), "holds 2 runs"},
+        {thread_line(9, 8, 2, 5) + table, "user 10 2000..7000"},
+        {thread_line(9, 8, 2, 500) + table, "holds 2 runs"},
+        {"# Min Latencies: 00002\n# Avg Latencies: 00003\n# Max Latencies: 00026\n", "user - 2000..26000"},
+        {"       0:       0:       7\n       0:       1:", "cut short"},
+    });
+    EXPECT_EQ(outline_read(thread_line(9, 8, 2, 500) + table, {.prefer_table = true}), "user 10 2000..7000");
+    EXPECT_EQ(outline_read(thread_line(9, 8, 2, 500) + table, {.run = 1}), "user 8 2000..500000");
+}
+
+TEST(OtherTools, RtlaInAllItsForms) {
+    const std::string column =
+        R"({"histogram": {"1": 9, "2": 0}, "over": 1, "count": 10, "min": 1, "avg": 3, "max": 30})";
+    const std::string top = "  0 00:00:01 | IRQ Timer Latency (ns) | Thread Timer Latency (ns)\nCPU COUNT | cur\n";
+    expect_outlines({
+        {R"({"file_version": 2, "num_threads": 1.0, "resolution_in_ns": 0, "thread": {"0": )" + column +
+             R"(}, "irq": {"0": )" + column + "}}",
+         "irq 10 1000..30000, thread 10 1000..30000"},
+        {R"({"file_version": 2, "thread": {"3": )" + column + "}}", "gap 10 1000..30000"},
+        {top +
+             "1 #5 | 9 8 9 10 | - - - -\n\x1b"
+             "c" +
+             top + "1 #9 | 9 7 9 12 | 20 20 25 30\n",
+         "irq 9 7..12, thread 9 20..30"},
+        {top + "1 #9 | 9 7 9 12 | 20 20 25\n", "cut short"},
+        {"1 #599 599000000 138 99.99997 5 3 4 74\n", "gap - null..3000"},
+        {"1 #599 599000000 138 99.99997 5 3", "cut short"},
+    });
+    // The largest sample of this table lies somewhere from 20 to 30 us.
+    const Series wide =
+        parse_result("Index CPU-001\n0 5\n10 2\n20 1\nover: 0\ncount: 8\nmin: 0\navg: 5\nmax: 20\n").series.at(0);
+    EXPECT_TRUE(!wide.max_ns && wide.histogram.buckets().back() == (Bucket{20'000, 30'000, 1}));
+}
+
+TEST(OtherTools, XenomaiAndHwlatdetectInAllTheirForms) {
+    const std::string total = "RTS|  1.500|  2.500|  90.000|  0|  0|  00:00:04/00:00:04\n";
+    const std::string gap = "ts: 1772616604.1, inner:14, outer:20, cpu:3\n";
+    expect_outlines({
+        {"RTD|  2.000|  3.000|  4.000|  0|  0|  1.000|\n 44.500\n", "unknown - 1000..44500"},
+        {"RTH| lat min| lat avg| lat max| overruns| freq.cntr\nRTD| -33| 20| 130| 0| 10000\n", "unknown - -33..130"},
+        {"HSS| avg| 500| 2.0| 1.0\n" + total, "unknown 500 1500..90000"},
+        {total + total, "holds 2 runs"},
+        {gap + "Max Latency: 20us\nSamples recorded: 1\n" + gap, "gap 1 20000..20000"},
+        {"Max Latency: 81us\nSamples recorded: 23\n" + gap, "gap 23 null..81000"},
+        {"hwlatdetect:  test duration 60 seconds\nStarting test\n", "cut short"},
+    });
+    EXPECT_FALSE(parse_result("RTD| 2.000| 3.000| 4.000| 0| 0| 1.000| 44.500\n").series.at(0).mean_ns);
+    const std::string rows = "HSD| avg| 1 - 2 | 70\nHSD| avg| 2 - 3 | 29\nHSD| avg| 49 - 50 | 1\n";
+    EXPECT_TRUE(parse_result(rows + total).series.at(0).histogram.buckets().back() == (Bucket{49'000, 90'001, 1}));
+    EXPECT_EQ(parse_result("HSD| avg| 15 - 16 | 70\nHSD| avg| 49 - 50 | 9\n" + total).series.at(0).detail,
+              Series::Detail::kUncounted);
+}
+
+TEST(OtherTools, TablesAndListsAreReadOnlyOnEvidence) {
+    expect_outlines(
+        {
+            {"index,value\n0,12\n1,9\n", "unknown 2 9000..12000"},
+            {"Zeit;Latency (ms)\n0,1;1,5\n0,2;2,25\n", "unknown 2 1500000..2250000"},
+            {"time latency (ns)\n09:00:00 12\n09:00:01 9\n", "unknown 2 9..12"},
+            {"host,latency_ns\nrig,12\nrig,9\n", "unknown 2 9..12"},
+            {"# cycle delay_ns\n1 12\n2 9\n", "unknown 2 9..12"},
+            {"| n | latency |\n|---|---|\n| 1 | 12 |\n| 2 | 9 |\n", "unknown 2 9000..12000"},
+            {"Run one, idle\n6,25\n2,5\n", "unknown 2 2500..6250"},
+            {"Latency test\n12 us\n9 us\n", "unknown 2 9000..12000"},
+            {"run 2\n12\n9\n", "unknown 2 9000..12000"},
+            {"8.125\n7\n9.375\n", "unknown 3 7000..9375"},
+            {"8.420\n950\n", "--decimal"},
+            {"5,12\n2,9\n7,10\n", "--column"},
+            {"latency_us,count\n5,120\n3,7\n", "may count samples"},
+            {"latency_us,cpu0,cpu1\n1,120,9\n2,7,3\n3,1,1\n", "histogram"},
+            {"Latency histogram\n5 120\n3 7\n", "--column"},
+            {"second,max_latency_us\n1,120\n2,7\n", "--column"},
+            {"index,latency\n0,12\n1,9\nmean,10.5\n", "line 4: "},
+            {"index,latency\n0,12\n1,NaN\n", "line 3: "},
+            {"index,latency\n0,12\n1,9,5\n", "line 3: "},
+            {"waiting...412\n18\n", "line 1: "},
+            {"~412\n18\n", "line 1: "},
+        },
+        {.unit_ns = 1000});
+    expect_outlines({{"nano seconds\n5\n", "unknown 1 5..5"},
+                     {"Latency [u sec]\n5\n", "unknown 1 5000..5000"},
+                     {"latency_milli-seconds\n5\n", "unknown 1 5000000..5000000"},
+                     {"samples per second\n5\n", "no unit"},
+                     {"pico seconds\n5\n", "no unit"}});
+}
+
+TEST(OtherTools, AnotherProgramsLinesAreLeftOutButNotItsResults) {
+    const std::string start = "Mar 04 09:20:00 rig ";
+    expect_outlines({
+        {start + "loop[5]: 12us\n" + start + "kernel: 3 callbacks suppressed\n" + start + "loop[5]: 9us\n",
+         "unknown 2 9000..12000"},
+        {"[pod/a/c] 12us\n[pod/b/c] 900us\n", "holds 2 runs"},
+        {"[pod/a/c] " + thread_line(9, 5, 2, 4) + "[pod/b/c] " + thread_line(9, 5, 2, 900), "holds 2 runs"},
+    });
+    EXPECT_EQ(outline_read("[pod/a/c] 1 #5 | 1 1 1 1 | 2 2 2 2\n[pod/b/c] IRQ Timer Latency (ns)\n[pod/b/c] 1 #5 | 3 3 "
+                           "3 3 | 4 4 4 4\n",
+                           {.run = 2}),
+              "irq 5 3..3, thread 5 4..4");
+}
+
+TEST(OtherTools, WhereTheInputIsDividedChangesNothing) {
+    for (const char* name : {"prefix-ci-cyclictest-hist.txt", "rteval-summary.xml", "jitterdebugger.json",
+                             "timerlat-hist-no-header.txt"}) {
+        const std::string text = input_fixture(name);
+        for (std::size_t left = 1; left < text.size(); left += 97) {
+            EXPECT_EQ(outline_read(std::string((64U << 10) - left, '\n') + text), outline_read(text)) << name << left;
+        }
+    }
+    // One line of more than a piece.
+    Result result{.label = "a\u00a0, b"};
+    Histogram& histogram = result.series.emplace_back().histogram;
+    for (std::int64_t low_ns = 1'000'000'000'000'000; histogram.count() < 30'000; low_ns += 2) {
+        histogram.add({low_ns, low_ns + 1, 1});
+    }
+    EXPECT_TRUE(parse_result(to_json(to_value(result))) == result);
+}
+
+TEST(OtherTools, ATableThatMustShrinkKeepsEverySampleAndItsFirstRows) {
+    CountTable table(1000);
+    for (std::int64_t row = 0; row < 5000; ++row) {
+        table.add_row(row * 1000, std::array<std::int64_t, 2>{1, 3});
+    }
+    EXPECT_FALSE(table.fit_into(1U << 20));
+    const std::int64_t share = table.fit_into(100'000).value();
+    const Histogram& column = table.columns().at(1);
+    EXPECT_TRUE(column.count() == 15'000 && column.buckets().size() * 4 * sizeof(Bucket) <= 100'000);
+    EXPECT_EQ(column.buckets().back().high_ns, 5'000'000);
+    for (const Bucket& row : column.buckets()) {
+        ASSERT_LE(row.high_ns - row.low_ns, std::max<std::int64_t>(row.low_ns / share, 1000));
+        ASSERT_EQ(row.count, 3 * (row.high_ns - row.low_ns) / 1000);
+    }
+}
+
+}  // namespace bc635::samples
