@@ -169,9 +169,10 @@ bool all_overflowed(const Footer& footer, std::size_t thread) {
     const double count = figure(footer.overflows);
     const double spread = figure(footer.maximum) - figure(footer.minimum);
     const double above_minimum = figure(footer.mean) - figure(footer.minimum);
+    // Many samples in rows that are gone pull the mean far below what the maximum alone gives to a few overflows.
     return count == 0 ? spread < 0
                       : figure(footer.minimum) >= kFewestLikelyRows && (count > 1 || spread == 0) &&
-                            above_minimum >= spread / count - 1 && above_minimum <= spread - spread / count + 1;
+                            2 * (above_minimum + 1) >= spread / count;
 }
 
 /// Whether all the rows that held samples were taken out, as by grep or tail.

@@ -93,10 +93,6 @@ std::optional<SummaryRow> read_thread_line(Lines& lines, ThreadLineFacts& facts)
     return row;
 }
 
-bool starts_next_cyclictest(std::string_view line) {
-    return is_cyclictest_greeting(line) || cyclictest_flags(line);
-}
-
 }  // namespace
 
 bool starts_cyclictest_summary(const Lines& lines) {
@@ -112,7 +108,7 @@ Result read_cyclictest_summary(Lines& lines, const Surroundings& around) {
     around.above.add(lines);
     ThreadLineFacts facts{unit.ns()};
     std::vector<SummaryRow> rows = read_refreshes(
-        lines, [&](Lines& at) { return read_thread_line(at, facts); }, starts_next_cyclictest);
+        lines, [&](Lines& at) { return read_thread_line(at, facts); }, announces_cyclictest);
     Result result = imported_result(facts.tool);
     if (!facts.intervals_differ && facts.interval_us > 0 && facts.interval_us <= kSecond) {
         result.conditions.set("period_ns", *facts.interval_us * kMicrosecond);

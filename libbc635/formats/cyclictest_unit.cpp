@@ -45,10 +45,8 @@ std::optional<std::int64_t> unit_by_widths(std::string_view line) {
     return is_wide("Min:", 8) && !is_wide("Min:", 7) ? std::optional(kMicrosecond) : std::nullopt;
 }
 
-}  // namespace
-
 bool is_cyclictest_greeting(std::string_view line) {
-    return has_text(line, "/dev/cpu_dma_latency");
+    return has_text(line, "cpu_dma_latency");
 }
 
 std::optional<std::string_view> cyclictest_flags(std::string_view line) {
@@ -60,6 +58,12 @@ std::optional<std::string_view> cyclictest_flags(std::string_view line) {
         }
     }
     return std::nullopt;
+}
+
+}  // namespace
+
+bool announces_cyclictest(std::string_view line) {
+    return is_cyclictest_greeting(line) || cyclictest_flags(line);
 }
 
 std::pair<std::size_t, std::size_t> width_and_padding(std::string_view line, std::string_view label) {

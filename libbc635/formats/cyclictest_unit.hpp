@@ -5,10 +5,8 @@
 /// No text of cyclictest states its unit, which is the nanosecond with -N and else the microsecond.
 namespace bc635 {
 
-/// The line that cyclictest prints first.
-bool is_cyclictest_greeting(std::string_view line);
-/// The flags, if the line has a command that runs cyclictest.
-std::optional<std::string_view> cyclictest_flags(std::string_view line);
+/// Whether the line has a command that runs cyclictest, or is the one that it prints first.
+bool announces_cyclictest(std::string_view line);
 /// The width of the figure after a label such as "Min:", with the blanks before it, and how many of them there are.
 std::pair<std::size_t, std::size_t> width_and_padding(std::string_view line, std::string_view label);
 

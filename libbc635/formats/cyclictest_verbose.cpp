@@ -56,7 +56,7 @@ Result read_cyclictest_verbose(Lines& lines, const Surroundings& around) {
         const std::string_view line = lines.text().substr(lines.text().starts_with("^C") ? 2 : 0);
         const auto row = parse_verbose_row(trim(line));
         if (!row) {
-            if (starts_any_run(lines) || is_cyclictest_greeting(line) || is_prompt(line)) {
+            if (starts_any_run(lines) || announces_cyclictest(line) || is_prompt(line)) {
                 break;
             }
             if (is_digit(lines.text()[0]) && line.find_first_not_of(" \t:0123456789") == std::string_view::npos) {

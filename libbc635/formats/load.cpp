@@ -10,6 +10,7 @@
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/formats/cyclictest_unit.hpp"
 #include "libbc635/formats/readers.hpp"
 #include "libbc635/formats/run_list.hpp"
 #include "libbc635/formats/samples.hpp"
@@ -152,19 +153,23 @@ private:
         if (const std::string_view cause = no_table_.empty() ? why_no_table(lines_.text()) : ""; !cause.empty()) {
             no_table_ = fmt::format("line {}: {}", lines_.number(), cause);
         }
+        adjoins_summary_ = adjoins_summary_ && !announces_cyclictest(lines_.text()) && !is_prompt(lines_.text());
         above_.add(lines_);
         lines_.advance();
     }
 
     void read_run(const Format& format, RunList& list) {
-        FoundRun run{.format = format.name, .is_summary = format.is_summary, .line = lines_.number()};
+        FoundRun run{.format = format.name,
+                     .is_summary = format.is_summary,
+                     .line = lines_.number(),
+                     .adjoins = adjoins_summary_};
         try {
             run.result = format.read(lines_, {above_, options_});
         } catch (const Error& error) {
             const bool has_line = std::string_view(error.what()).starts_with("line ");
             run.failure = has_line ? error.what() : fmt::format("line {}: {}", lines_.number(), error.what());
         }
-        run.next_line = lines_.number();
+        adjoins_summary_ = format.is_summary;
         list.add(std::move(run));
     }
 
@@ -175,6 +180,7 @@ private:
     RunList lists_;
     std::string no_table_;
     bool after_row_ = false;
+    bool adjoins_summary_ = false;
 };
 
 }  // namespace

@@ -27,7 +27,7 @@ std::string describe_found_run(const FoundRun& run) {
 }
 
 FoundRun outline_of(const FoundRun& run) {
-    FoundRun outline{run.format, run.is_summary, run.line, run.next_line};
+    FoundRun outline{run.format, run.is_summary, run.line};
     if (run.result) {
         outline.result = Result{.conditions = Value::Object{{"tool", run.result->conditions["tool"]}}};
         outline.result->series = mapped(run.result->series, [](const Series& series) {
@@ -38,11 +38,10 @@ FoundRun outline_of(const FoundRun& run) {
 }
 
 /// Live lines just above the histogram may be a little behind it. Any other summary of it has the very same extremes.
-bool summarises(const FoundRun& summary, const FoundRun& full) {
+bool summarises(const FoundRun& summary, const FoundRun& full, bool is_live) {
     if (!full.result) {
         return false;
     }
-    const bool is_live = summary.next_line == full.line;
     if (!summary.result) {
         return is_live && summary.format.starts_with(full.format);
     }
@@ -57,12 +56,12 @@ bool summarises(const FoundRun& summary, const FoundRun& full) {
 }  // namespace
 
 void RunList::add(FoundRun run) {
-    if (!empty() && run.is_summary && !last_.is_summary && (options_.prefer_table || summarises(run, last_))) {
+    if (!empty() && run.is_summary && !last_.is_summary && (options_.prefer_table || summarises(run, last_, false))) {
         return;
     }
     if (!run.is_summary && last_.is_summary && options_.prefer_table) {
         listing_.clear();
-    } else if (!run.is_summary && last_.is_summary && summarises(last_, run)) {
+    } else if (!run.is_summary && last_.is_summary && summarises(last_, run, run.adjoins)) {
         listing_.pop_back();
     }
     listing_.push_back(describe_found_run(run));

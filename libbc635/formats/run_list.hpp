@@ -14,7 +14,7 @@ struct FoundRun {
     std::string_view format;
     bool is_summary = false;
     std::size_t line = 0;
-    std::size_t next_line = 0;  ///< The first that is not its own.
+    bool adjoins = false;  ///< Nothing since the run before it shows that another command was run.
     std::optional<Result> result;
     std::string failure;  ///< Why there is no result.
 };

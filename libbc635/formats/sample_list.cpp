@@ -5,6 +5,7 @@
 #include "libbc635/formats/cells.hpp"
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/readers.hpp"
+#include "libbc635/formats/sample_columns.hpp"
 #include "libbc635/formats/samples.hpp"
 
 namespace bc635 {
@@ -33,8 +34,19 @@ bool ends_in_sample(std::string_view line, const SampleText& next) {
                             (before.ends_with("..") || before.ends_with("\u2026") || before.ends_with("^C")));
 }
 
+bool heads_several_columns(std::string_view line) {
+    if (line.size() > kLongestListHeading || has_text(line, "\"") || is_prompt(line)) {
+        return false;
+    }
+    return std::ranges::any_of(std::string_view(",;\t|"), [&](char separator) {
+        const std::vector<SampleHeading> headings = sample_headings(line, separator);
+        return !headings.empty() && ((separator == ',' && !has_text(line, " ")) ||
+                                     (headings[0].role == SampleHeading::Role::kIndex && !headings[0].text.empty()));
+    });
+}
+
 /// The line just above the samples. Throws Error if it may hold one, or shows that there is more than one column.
-std::string sample_heading(const LinesAbove& above, const Lines& first) {
+std::string sample_heading(const LinesAbove& above, const Lines& first, char decimal_mark) {
     const auto line = std::find_if(above.lines().rbegin(), above.lines().rend(), [&](const LinesAbove::Line& one) {
         return !bare_cell(one.text).empty() && (one.speaker == 0 || one.speaker == first.speaker());
     });
@@ -48,6 +60,10 @@ std::string sample_heading(const LinesAbove& above, const Lines& first) {
     if (ends_in_sample(heading, SampleText(first.text()))) {
         throw bad_input("line {}: {} ends in what may be a sample; give that a line of its own, or put '# ' first",
                         line->number, quote(heading));
+    }
+    if (decimal_mark == 0 && heads_several_columns(line->text)) {
+        throw bad_input("line {}: {} heads several columns, but the row below it has other cells", line->number,
+                        quote(heading));
     }
     return std::string(heading);
 }
@@ -122,17 +138,18 @@ Result read_sample_list(Lines& lines, const Surroundings& around) {
     if (has_columns_to_choose(lines, options)) {
         return read_sample_table(lines, around);
     }
-    const std::string heading = sample_heading(around.above, lines);
+    const std::string heading = sample_heading(around.above, lines, options.decimal_mark);
     const std::optional<std::int64_t> heading_unit_ns = unit_above_samples(heading);
     const std::optional<std::int64_t> unit_ns = options.unit_ns ? options.unit_ns : heading_unit_ns;
     Result result = imported_result("");
     if (heading_unit_ns && heading_unit_ns != unit_ns) {
         add_warning(result, fmt::format("--unit was used, though the heading {} names another unit", quote(heading)));
     }
-    const bool heads_one_column = heading_unit_ns && !has_text(heading, ",") && !has_text(lower_case(heading), "index");
+    const bool heads_one_column = heading_unit_ns && !has_text(heading, ",");
     if (options.decimal_mark == 0 && !heads_one_column && may_be_two_columns(lines)) {
-        throw bad_input("the comma in {} may part two columns or be a decimal mark; give --column N or --decimal comma",
-                        quote(lines.text()));
+        throw bad_input(
+            "the ',' in {} may be a decimal mark or part two columns; give --decimal comma or point, or --column N",
+            quote(lines.text()));
     }
     const NumberStyle style = style_of_list(lines, heading, options.decimal_mark);
     SampleCounter counter;

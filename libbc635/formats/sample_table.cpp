@@ -14,38 +14,50 @@ namespace {
 struct TableShape {
     char separator = ',';
     std::vector<SampleHeading> headings;
-    bool is_numbered = true;  ///< Its rows start with a number, so one that does not is a total or a note.
+    bool is_numbered = true;          ///< Its rows start with a number, so one that does not is a total or a note.
+    bool has_second_heading = false;  ///< Of units, or a rule.
 };
 
 bool is_rule(std::string_view line) {
     return line.find_first_not_of("-=+|:,;\" \t") == std::string_view::npos;
 }
 
-/// Without the empty ones at its end. None if its quotes do not pair up, which shows that this is not the separator.
+/// Without a remark after the last, where its words would pass for cells.
+void split_sample_row(std::string_view line, char separator, Cells& cells) {
+    split_cells(line, separator, cells);
+    if (separator == ' ') {
+        cells.erase(std::find_if(cells.begin() + 1, cells.end(),
+                                 [](std::string_view cell) {
+                                     return !starts_with_number(cell) && is_remark(cell) && !is_failed_formula(cell);
+                                 }),
+                    cells.end());
+    }
+}
+
+/// None if its quotes do not pair up, which shows that this is not the separator.
 Cells cells_if_any(std::string_view line, char separator) {
     Cells cells;
     try {
-        split_cells(line, separator, cells);
+        split_sample_row(line, separator, cells);
     } catch (const Error&) {
         return {};
-    }
-    while (!cells.empty() && bare_cell(cells.back()).empty()) {
-        cells.pop_back();
     }
     return cells;
 }
 
-bool heads_row(const TableShape& shape, std::string_view heading, std::string_view row) {
-    const Cells cells = cells_if_any(row, shape.separator);
-    if (cells.size() != shape.headings.size()) {
+bool heads_row(const TableShape& shape, std::string_view heading, std::string_view row, const Cells& cells) {
+    const std::size_t size = shape.headings.size();
+    if (size == 0 || cells.size() < size || (cells.size() > size && !bare_cell(cells[size]).empty())) {
         return false;
     }
-    // A title may have a comma or a space, above "6,25" or "6 us".
-    if (is_lone_sample(row) && (shape.separator != ',' || (has_text(heading, ", ") && !has_text(row, ", ") &&
-                                                           shape.headings[0].role != SampleHeading::Role::kIndex))) {
+    // A title may have a space or a comma, above "6 us" or "6,25".
+    const bool may_be_title =
+        is_blank(shape.separator) || (shape.separator == ',' && has_text(heading, ", ") && !has_text(row, ", ") &&
+                                      shape.headings[0].role != SampleHeading::Role::kIndex);
+    if (may_be_title && is_lone_sample(row)) {
         return false;
     }
-    for (std::size_t i = 0; i < cells.size(); ++i) {
+    for (std::size_t i = 0; i < size; ++i) {
         if (is_lone_sample(cells[i]) &&
             (shape.is_numbered || shape.headings[i].role == SampleHeading::Role::kLatency)) {
             return true;
@@ -54,33 +66,48 @@ bool heads_row(const TableShape& shape, std::string_view heading, std::string_vi
     return false;
 }
 
-/// If this line has the headings of the row below it.
+bool may_name_latency(std::string_view line) {
+    constexpr std::array<std::string_view, 7> kSigns{"lat", "Lat", "LAT", "itter", "ITTER", "elay", "ELAY"};
+    return std::ranges::any_of(kSigns, [&](std::string_view sign) { return has_text(line, sign); });
+}
+
+/// Takes the units from a second row of headings, such as "s,us,C". False if it is none.
+bool take_unit_row(TableShape& shape, std::string_view row) {
+    const Cells cells = cells_if_any(row, shape.separator);
+    bool has_unit = false;
+    for (std::size_t i = 0;
+         i < std::min(cells.size(), shape.headings.size()) && std::ranges::none_of(cells, starts_sample); ++i) {
+        const std::optional<std::int64_t> unit_ns = unit_of_heading(cells[i]);
+        has_unit = has_unit || unit_ns;
+        shape.headings[i].unit_ns = unit_ns ? unit_ns : shape.headings[i].unit_ns;
+    }
+    return has_unit && std::ranges::all_of(
+                           cells, [](std::string_view cell) { return cell.size() <= 14 && !may_name_latency(cell); });
+}
+
+/// If this line has the headings of the rows below it.
 std::optional<TableShape> shape_of_headed_table(const Lines& lines) {
     constexpr std::size_t kLongestHeadings = 256U << 10;
     const std::string_view line = lines.text();
-    if (line.size() > kLongestHeadings || starts_sample(line) || (is_prompt(line) && !line.starts_with('#'))) {
+    if (line.size() > kLongestHeadings || starts_sample(line)) {
         return std::nullopt;
     }
-    Lines row = lines.next();
-    if (is_rule(row.text())) {
-        row.advance();
-    }
-    // Most lines of a log have no number below them, or far more words than it has.
-    if (!starts_sample(row.text()) && !has_text(line, "at") && !has_text(line, "AT") && !has_text(line, "itter") &&
-        !has_text(line, "elay")) {
+    const Lines below = lines.next();
+    const bool has_number_below = starts_sample(below.text());
+    // Most lines of a log end here.
+    if ((!has_number_below && !may_name_latency(line)) || (is_prompt(line) && !line.starts_with('#'))) {
         return std::nullopt;
     }
     for (const char separator : kCellSeparators) {
-        const Cells cells = cells_if_any(row.text(), separator);
-        if (cells.size() < 2 || std::ranges::none_of(cells, is_lone_sample) || cells_if_any(line, separator).empty()) {
+        if (!has_text(line, {&separator, 1}) || cells_if_any(line, separator).empty()) {
             continue;
         }
-        const bool is_numbered = starts_sample(row.text());
-        if (!is_numbered && separator == ' ') {
-            break;
-        }
-        TableShape shape{separator, sample_headings(line, separator), is_numbered};
-        if (heads_row(shape, line, row.text())) {
+        TableShape shape{separator, sample_headings(line, separator)};
+        shape.has_second_heading = !has_number_below && (is_rule(below.text()) || take_unit_row(shape, below.text()));
+        const Lines row = shape.has_second_heading ? below.next() : below;
+        shape.is_numbered = starts_sample(row.text());
+        if ((shape.is_numbered || separator != ' ') &&
+            heads_row(shape, line, row.text(), cells_if_any(row.text(), separator))) {
             return shape;
         }
     }
@@ -152,7 +179,7 @@ private:
         if (shape_.is_numbered ? !starts_sample(line) : line.starts_with('#') || is_rule(line)) {
             return false;
         }
-        split_cells(line, shape_.separator, cells_);
+        split_sample_row(line, shape_.separator, cells_);
         const std::size_t size = shape_.headings.size();
         if (!shape_.is_numbered && (cells_.size() < size || bare_cell(line) == heading_)) {
             return false;
@@ -250,8 +277,11 @@ Result read_sample_table(Lines& lines, const Surroundings& around) {
         return read_sample_list(lines, around);
     }
     if (shape) {
-        SampleTableReader reader(std::move(*shape), std::string(bare_cell(lines.text())), around.options);
+        SampleTableReader reader(*shape, std::string(bare_cell(lines.text())), around.options);
         lines.advance();
+        if (shape->has_second_heading) {
+            lines.advance();
+        }
         return reader.read(lines);
     }
     const bool has_prefix = lines.speaker() != 0;
