@@ -21,7 +21,8 @@ or spelt out, or several, as in 1h30m. A _SIZE_ may end in *K*, *M* or *G*, or i
 A _RESULT_ is *-* for standard input, *live* for the daemon's current run,
 *live:*_NAME_ for that of one of its measurements, a
 file, a folder of runs, or a saved run's name. A file may be this program's own, or from
-cyclictest, rtla timerlat or oslat, or a list of samples.
+a tool such as cyclictest, rtla or oslat, or a list or a table of samples. It may
+be compressed with gzip, xz or zstd.
 *history:*_FROM_*..*_TO_ and *history:*_NAME_*:*_FROM_*..*_TO_ are spans of the daemon's
 history; an empty end is the first record, or now.
 
@@ -127,6 +128,12 @@ Every command but *cyclictest* takes these:
 *--period* _DURATION_, *--filter* _FILTER_
 	For a pcap or pcapng file: the stream's period, which gives its jitter; and
 	which packets count, as for *tcpdump*(8).
+
+*--column* _NAME_|_N_
+	Which column of a table holds the samples, by its heading or from 1.
+
+*--decimal* *point*|*comma*
+	The decimal mark of files whose numbers do not show it.
 
 ## Printing flags
 

@@ -29,7 +29,7 @@ void note_own_clock(std::string_view head, Result& result) {
 /// For libpcap, which reads only a FILE. An exception must not pass through C.
 class InputAsFile {
 public:
-    explicit InputAsFile(const NextBytes& input) : input_(input) {}
+    explicit InputAsFile(const ReadBytes& input) : input_(input) {}
 
     std::FILE* open() {
         std::FILE* const file = fopencookie(this, "r", {.read = read});
@@ -52,11 +52,11 @@ private:
         }
     }
 
-    const NextBytes& input_;
+    const ReadBytes& input_;
     std::exception_ptr failure_;
 };
 
-Result arrivals_in(const NextBytes& input, std::string_view head, const ReadOptions& options) {
+Result arrivals_in(const ReadBytes& input, std::string_view head, const ReadOptions& options) {
     InputAsFile file(input);
     Result result{.kind = "arrivals", .label = options.label, .source = "capture"};
     std::optional<Traffic> traffic;
@@ -91,8 +91,8 @@ Result arrivals_in(const NextBytes& input, std::string_view head, const ReadOpti
 
 }  // namespace
 
-Result read_arrivals_or(const NextBytes& input, const ReadOptions& options,
-                        const std::function<Result(const NextBytes&, const ReadOptions&)>& read_other) {
+Result read_arrivals_or(const ReadBytes& input, const ReadOptions& options,
+                        const std::function<Result(const ReadBytes&, const ReadOptions&)>& read_other) {
     std::string head(kPacketFileHeadBytes, '\0');
     std::size_t filled = 0;
     bool ended = false;
@@ -103,7 +103,7 @@ Result read_arrivals_or(const NextBytes& input, const ReadOptions& options,
     }
     head.resize(filled);
     std::size_t served = 0;
-    const NextBytes whole = [&](char* buffer, std::size_t size) {
+    const ReadBytes whole = [&](char* buffer, std::size_t size) {
         const std::size_t again = head.copy(buffer, size, served);
         served += again;
         return again + (again == size || ended ? 0 : input(buffer + again, size - again));

@@ -59,7 +59,17 @@ struct BC635_API Series {
 
     std::optional<ThreadSettings> thread;  ///< With it, a series that has no `cpu` was not pinned.
 
+    /// How much another tool's file tells about the samples.
+    enum class Detail {
+        kHistogram,
+        kSummary,    ///< Only its figures and its count. One bucket spans all samples.
+        kUncounted,  ///< Only its figures. It has no buckets, so `count()` is 0, and JSON has null.
+    };
+    Detail detail = Detail::kHistogram;
+
     std::uint64_t count() const noexcept { return histogram.count(); }
+    bool is_counted() const noexcept { return detail != Detail::kUncounted; }
+    bool has_samples() const noexcept { return count() > 0 || !is_counted(); }
 
     /// The interval that holds the sample of rank ceil(quantile x count), clamped to the minimum and the maximum.
     std::optional<Interval> percentile(Quantile quantile) const;

@@ -157,7 +157,7 @@ def test_the_samples_the_table_and_the_files_agree_and_are_read_back(ctl, unit, 
         cycles = "".join(f" {cycle:05}" for cycle, value in enumerate(values) if value >= rows)
         assert f"# Thread {number}:{cycles}\n" in table
     assert table.startswith("# cyclictest -N\n") == done.stdout.startswith("# cyclictest -N\n") == (unit == 1)
-    for name in ("log.json", "table.txt@ns" if unit == 1 else "table.txt"):
+    for name in ("log.json", "table.txt" if unit == 1 else "table.txt"):
         assert [(one["count"], one["max_ns"] // unit) for one in ctl.json("show", name)["series"]] == [
             (one["count"], one["max_ns"] // unit) for one in run["series"]]
 

@@ -135,7 +135,7 @@ Result read_bytes(std::string_view bytes) {
         bytes.remove_prefix(some);
         return some;
     };
-    return read_arrivals_or(next, {.packet_period_ns = kSecond}, [](const NextBytes& other, const ReadOptions&) {
+    return read_arrivals_or(next, {.packet_period_ns = kSecond}, [](const ReadBytes& other, const ReadOptions&) {
         Result result;
         for (std::array<char, 70> piece{}; const std::size_t size = other(piece.data(), piece.size());) {
             result.label.append(piece.data(), size);
