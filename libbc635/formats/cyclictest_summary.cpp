@@ -18,19 +18,53 @@ namespace {
 std::size_t find_thread_line(std::string_view line) {
     for (std::size_t at = line.find("T:"); at != std::string_view::npos; at = line.find("T:", at + 1)) {
         const std::string_view rest = line.substr(at + 2);
-        const std::size_t open = rest.find_first_not_of(" \t0123456789");
-        if (open != std::string_view::npos && rest[open] == '(' && starts_with_number(trim(rest.substr(0, open)))) {
+        const std::size_t open = leading_length(rest, [](char c) { return is_blank(c) || is_digit(c); });
+        if (open < rest.size() && rest[open] == '(' && open > leading_length(rest, is_blank)) {
             return at;
         }
     }
     return std::string_view::npos;
 }
 
-std::optional<std::string_view> thread_field(std::string_view line, std::string_view label) {
-    const auto rest = after_inner_label(line, label);
-    const std::string_view number = rest ? rest->substr(0, rest->find_first_not_of("-.0123456789")) : "";
-    return number.empty() ? std::nullopt : std::optional(number);
-}
+/// The figures of a line, found in one pass, since a long run has millions of lines. Those that it lacks are empty.
+struct ThreadFields {
+    std::string_view thread, id, interval, cpu, count, min, mean, max;
+
+    explicit ThreadFields(std::string_view line) {
+        for (std::size_t at = 1; at < line.size(); ++at) {
+            if (line[at] != ':' && line[at] != '(') {
+                continue;
+            }
+            std::string_view* const field = line[at] == '(' ? &id : field_after(line.substr(0, at));
+            at += leading_length(line.substr(at + 1), is_blank);
+            const std::string_view rest = line.substr(at + 1);
+            const std::size_t length = leading_length(rest, [](char c) { return is_digit(c) || c == '.' || c == '-'; });
+            if (field != nullptr && field->empty()) {
+                *field = rest.substr(0, length);
+            }
+            at += length;
+        }
+    }
+
+private:
+    std::string_view* field_after(std::string_view start) {
+        switch (start.back()) {
+            case 'T':
+                return &thread;
+            case 'I':
+                return count.empty() ? &interval : nullptr;
+            case 'A':
+                return &cpu;
+            case 'C':
+                return &count;
+            default:
+                return start.ends_with("Min")   ? &min
+                       : start.ends_with("Avg") ? &mean
+                       : start.ends_with("Max") ? &max
+                                                : nullptr;
+        }
+    }
+};
 
 /// What the lines have in common, which no series holds.
 struct ThreadLineFacts {
@@ -40,28 +74,29 @@ struct ThreadLineFacts {
     bool intervals_differ = false;
 };
 
-SummaryRow parse_thread_line(std::string_view line, ThreadLineFacts& facts) {
-    const auto whole = [&](std::string_view label) { return to_integer(thread_field(line, label).value_or("")); };
-    const auto count = whole("C:");
-    const auto min = whole("Min:");
-    const auto max = whole("Max:");
+SummaryRow thread_row(const ThreadFields& fields, ThreadLineFacts& facts) {
+    const auto count = to_integer(fields.count);
+    const auto min = to_integer(fields.min);
+    const auto max = to_integer(fields.max);
     if (!count || *count < 0 || !min || !max) {
-        throw bad_input("{} lacks its C:, Min: or Max:; it is damaged or cut short", quote(line));
+        throw bad_input("the line lacks its C:, Min: or Max:; it is damaged or cut short");
     }
     Series figures{.stage = "user", .min_ns = scaled_ns(*min, facts.unit_ns), .max_ns = scaled_ns(*max, facts.unit_ns)};
-    if (const auto mean = to_number(thread_field(line, "Avg:").value_or(""))) {
+    if (const auto whole = to_integer(fields.mean)) {
+        figures.mean_ns = scaled_ns(*whole, facts.unit_ns);
+    } else if (const auto mean = to_number(fields.mean)) {
         figures.mean_ns = scaled_ns(*mean, facts.unit_ns);
     }
-    if (const auto interval_us = whole("I:"); interval_us && has_text(line.substr(0, line.find("C:")), "I:")) {
+    if (const auto interval_us = to_integer(fields.interval)) {
         facts.intervals_differ = facts.intervals_differ || facts.interval_us.value_or(*interval_us) != *interval_us;
         facts.interval_us = interval_us;
-    } else if (const auto cpu = whole("A:"); cpu >= 0 && cpu <= kLargestCpuInFile) {
+    } else if (const auto cpu = to_integer(fields.cpu); cpu >= 0 && cpu <= kLargestCpuInFile) {
         facts.tool = "jitterdebugger";
         figures.cpu = static_cast<int>(*cpu);
     } else {
         facts.tool = "signaltest";
     }
-    SummaryRow row{whole("T:").value_or(0), *count, whole("(").value_or(0)};
+    SummaryRow row{to_integer(fields.thread).value_or(0), *count, to_integer(fields.id).value_or(0)};
     row.stages.push_back({std::move(figures), *count, facts.unit_ns});
     return row;
 }
@@ -75,11 +110,12 @@ std::optional<SummaryRow> read_thread_line(Lines& lines, ThreadLineFacts& facts)
     const std::size_t next_start = find_thread_line(line.substr(1));
     const bool has_next = next_start != std::string_view::npos;
     line = line.substr(0, has_next ? next_start + 1 : line.size());
+    const ThreadFields fields(line);
     // A mailer wraps the line.
-    if (!has_next && !thread_field(line, "Max:")) {
+    if (!has_next && fields.max.empty()) {
         const Lines below = lines.next();
         if (find_thread_line(below.text()) == std::string_view::npos) {
-            SummaryRow row = parse_thread_line(fmt::format("{} {}", line, below.text()), facts);
+            SummaryRow row = thread_row(ThreadFields(fmt::format("{} {}", line, below.text())), facts);
             lines = below.next();
             return row;
         }
@@ -88,7 +124,7 @@ std::optional<SummaryRow> read_thread_line(Lines& lines, ThreadLineFacts& facts)
         width_and_padding(line, "Max:").first < 8) {
         throw bad_input("the file is cut short in a maximum; copy it again");
     }
-    SummaryRow row = parse_thread_line(line, facts);
+    SummaryRow row = thread_row(fields, facts);
     lines.skip(start + line.size());
     return row;
 }

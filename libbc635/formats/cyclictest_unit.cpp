@@ -23,6 +23,15 @@ bool asks_for_nanoseconds(std::string_view flags) {
     return false;
 }
 
+std::string without_tabs(std::string_view line) {
+    constexpr std::size_t kTabStop = 8;
+    std::string spaced;
+    for (const char c : line) {
+        spaced.append(c == '\t' ? kTabStop - spaced.size() % kTabStop : 1, c == '\t' ? ' ' : c);
+    }
+    return spaced;
+}
+
 /// Min is 7 wide and Max 8. Avg is 5 wide, and 8 with -N; the oldest releases have no -N, and make all 8 wide.
 /// Nothing if the blanks were collapsed, or the figures fill their places.
 std::optional<std::int64_t> unit_by_widths(std::string_view line) {
@@ -90,7 +99,7 @@ void CyclictestUnit::look_at(std::string_view line) {
         shown_ns_ = flags && asks_for_nanoseconds(*flags) ? std::optional<std::int64_t>(1) : std::nullopt;
         has_summary_ = false;
     } else if (has_text(line, "Max:") && has_text(line, "Act:")) {
-        const auto by_widths = unit_by_widths(line);
+        const auto by_widths = unit_by_widths(without_tabs(line));
         shown_ns_ = by_widths ? by_widths : shown_ns_;
         has_summary_ = true;
     }

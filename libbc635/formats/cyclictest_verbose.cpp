@@ -21,7 +21,7 @@ std::optional<VerboseRow> parse_verbose_row(std::string_view line) {
     std::array<std::int64_t, 3> values{};
     for (std::int64_t& value : values) {
         const bool is_last = &value == &values.back();
-        const std::size_t length = std::min(line.find_first_not_of("-0123456789"), line.size());
+        const std::size_t length = leading_length(line, [](char c) { return is_digit(c) || c == '-'; });
         const auto number = to_integer(line.substr(0, length));
         const auto rest = after_label(line.substr(length), " :");
         // A time of day has zeros where these have blanks. With --smi, a fourth figure follows.
@@ -59,7 +59,8 @@ Result read_cyclictest_verbose(Lines& lines, const Surroundings& around) {
             if (starts_any_run(lines) || announces_cyclictest(line) || is_prompt(line)) {
                 break;
             }
-            if (is_digit(lines.text()[0]) && line.find_first_not_of(" \t:0123456789") == std::string_view::npos) {
+            if (is_digit(lines.text()[0]) && (has_text(line, ":") || to_integer(line)) &&
+                line.find_first_not_of(" \t:0123456789") == std::string_view::npos) {
                 throw bad_input("{} is not 'thread: cycle: latency'; it is damaged or cut short", quote(line));
             }
             lines.advance();

@@ -110,6 +110,15 @@ constexpr bool is_letter(char c) noexcept {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
+/// How many characters at the start of the text pass the test. It is much faster than `find_first_not_of`.
+constexpr std::size_t leading_length(std::string_view text, const auto& holds) noexcept {
+    std::size_t length = 0;
+    while (length < text.size() && holds(text[length])) {
+        ++length;
+    }
+    return length;
+}
+
 inline bool has_text(std::string_view text, std::string_view part) noexcept {
     return text.find(part) != std::string_view::npos;
 }

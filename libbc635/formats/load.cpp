@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
+#include <bit>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -20,52 +20,70 @@ namespace bc635 {
 namespace {
 
 struct Format {
-    enum class Start {
+    enum Start {
         kHeading,
-        kRow,       ///< It is not tried after a damaged run, whose other rows are no run of their own.
-        kFirstRow,  ///< The same, and only a search of the rows below tells, so it is tried only at the first.
+        kRow,         ///< It is not tried after a damaged run, whose other rows are no run of their own.
+        kFirstRow,    ///< The same, and only a search of the rows below tells, so it is tried only at the first.
+        kLastResort,  ///< Any log has lines that start with a number, so it counts only where there is nothing else.
     };
 
     std::string_view name;
+    std::string_view initials;  ///< The characters that its first line can start with; empty for any.
     bool (*starts)(const Lines& lines);
     Result (*read)(Lines& lines, const Surroundings& around);
-    Start start = Start::kHeading;
+    Start start = kHeading;
     bool is_summary = false;  ///< Or anything else that a tool prints beside its histogram.
 };
 
+constexpr std::string_view kDigitInitials = "0123456789";
+
 /// The first that starts at a line reads from there.
-constexpr std::array<Format, 19> kFormats{{
-    {"bc635 text", starts_printed_result, read_printed_result},
-    {"JSON", starts_json, read_json},
-    {"cyclictest", starts_cyclictest, read_cyclictest},
-    {"rtla", starts_rtla_hist, read_rtla_hist},
-    {"oslat", starts_oslat, read_oslat},
-    {"CSV", starts_csv, read_csv},
-    {"rteval", starts_rteval, read_rteval},
-    {"hwlatdetect", starts_hwlatdetect, read_hwlatdetect, Format::Start::kHeading, true},
-    {"rttest", starts_rttest_summary, read_rttest_summary, Format::Start::kHeading, true},
-    {"cyclictest summary", starts_cyclictest_summary, read_cyclictest_summary, Format::Start::kRow, true},
-    {"cyclictest -v", starts_cyclictest_verbose, read_cyclictest_verbose, Format::Start::kRow, true},
-    {"cyclictest footer", starts_cyclictest_footer, read_cyclictest, Format::Start::kRow, true},
-    {"rtla timerlat top", starts_timerlat_top, read_timerlat_top, Format::Start::kRow, true},
-    {"rtla osnoise top", starts_osnoise_top, read_osnoise_top, Format::Start::kRow, true},
-    {"Xenomai or RTAI", starts_xenomai, read_xenomai, Format::Start::kRow, true},
-    {"LinuxCNC", starts_linuxcnc, read_linuxcnc, Format::Start::kRow, true},
-    {"cyclictest", starts_cyclictest_rows, read_cyclictest, Format::Start::kRow},
-    {"table", starts_range_table, read_range_table, Format::Start::kRow},
-    {"rtla", starts_rtla_rows, read_rtla_hist, Format::Start::kFirstRow},
+constexpr std::array<Format, 21> kFormats{{
+    {"bc635 text", "", starts_printed_result, read_printed_result},
+    {"JSON", "{", starts_json, read_json},
+    {"cyclictest", "", starts_cyclictest, read_cyclictest},
+    {"rtla", "ITU", starts_rtla_hist, read_rtla_hist},
+    {"oslat", "Cc", starts_oslat, read_oslat},
+    {"CSV", "", starts_csv, read_csv},
+    {"rteval", "<", starts_rteval, read_rteval},
+    {"hwlatdetect", "htM", starts_hwlatdetect, read_hwlatdetect, Format::kHeading, true},
+    {"rttest", "", starts_rttest_summary, read_rttest_summary, Format::kHeading, true},
+    {"cyclictest summary", "", starts_cyclictest_summary, read_cyclictest_summary, Format::kRow, true},
+    {"cyclictest -v", kDigitInitials, starts_cyclictest_verbose, read_cyclictest_verbose, Format::kRow, true},
+    {"cyclictest footer", "#", starts_cyclictest_footer, read_cyclictest, Format::kRow, true},
+    {"rtla timerlat top", kDigitInitials, starts_timerlat_top, read_timerlat_top, Format::kRow, true},
+    {"rtla osnoise top", kDigitInitials, starts_osnoise_top, read_osnoise_top, Format::kRow, true},
+    {"Xenomai or RTAI", "RH", starts_xenomai, read_xenomai, Format::kRow, true},
+    {"LinuxCNC", kDigitInitials, starts_linuxcnc, read_linuxcnc, Format::kRow, true},
+    {"cyclictest", "0", starts_cyclictest_rows, read_cyclictest, Format::kRow},
+    {"table", "+-0123456789", starts_range_table, read_range_table, Format::kRow},
+    {"rtla", kDigitInitials, starts_rtla_rows, read_rtla_hist, Format::kFirstRow},
+    {"samples", "", starts_sample_table, read_sample_table, Format::kLastResort},
+    {"samples", "\"+,-.0123456789", starts_sample_list, read_sample_list, Format::kLastResort},
 }};
 
-/// Any log has lines that start with a number, so these count only where there is nothing else.
-constexpr std::array<Format, 2> kLastResort{{
-    {"samples", starts_sample_table, read_sample_table, Format::Start::kRow},
-    {"samples", starts_sample_list, read_sample_list, Format::Start::kRow},
-}};
+/// A bit for each format that can start with the character, since every line of a log is tried.
+constexpr auto kFormatsByInitial = [] {
+    std::array<std::uint32_t, 256> bits{};
+    for (std::size_t initial = 0; initial < bits.size(); ++initial) {
+        for (std::size_t i = 0; i < kFormats.size(); ++i) {
+            const std::string_view initials = kFormats[i].initials;
+            bits[initial] |=
+                initials.empty() || std::ranges::count(initials, static_cast<char>(initial)) > 0 ? 1U << i : 0;
+        }
+    }
+    return bits;
+}();
 
-const Format* format_at(const Lines& lines, std::span<const Format> formats, Format::Start weakest) {
-    const auto found = std::ranges::find_if(
-        formats, [&](const Format& format) { return format.start <= weakest && format.starts(lines); });
-    return found == formats.end() ? nullptr : &*found;
+const Format* format_at(const Lines& lines, Format::Start weakest, Format::Start strongest = Format::kHeading) {
+    std::uint32_t bits = lines.done() ? 0 : kFormatsByInitial[static_cast<unsigned char>(lines.text()[0])];
+    for (; bits != 0; bits &= bits - 1) {
+        const Format& format = kFormats[std::countr_zero(bits)];
+        if (format.start >= strongest && format.start <= weakest && format.starts(lines)) {
+            return &format;
+        }
+    }
+    return nullptr;
 }
 
 /// Another program's lines may be passed over, but not its results.
@@ -75,6 +93,9 @@ bool holds_figures(const Lines& lines) {
 
 /// Output of a known tool that holds no figures gets a better message than a damaged list of samples would.
 std::string_view why_no_table(std::string_view line) {
+    if (line[0] != 'o' && line[0] != '#' && line[0] != 'C') {
+        return "";
+    }
     if (line.starts_with("oslat V")) {
         return "oslat printed no table; it was stopped, or the file is cut short";
     }
@@ -130,14 +151,14 @@ private:
         const bool was_after_row = std::exchange(
             after_row_, std::ranges::all_of(lines_.text(), [](char c) { return is_digit(c) || is_blank(c); }));
         const Format::Start weakest = runs_.ends_in_damage() ? kHeading : was_after_row ? kRow : kFirstRow;
-        if (const Format* format = format_at(lines_, kFormats, weakest)) {
+        if (const Format* format = format_at(lines_, weakest)) {
             read_run(*format, runs_);
             // The histogram below a summary shares its command.
             if (!format->is_summary) {
                 above_.clear();
             }
         } else if (runs_.empty() && !lists_.ends_in_damage() && !lists_.has_enough()) {
-            if (const Format* list = format_at(lines_, kLastResort, kRow)) {
+            if (const Format* list = format_at(lines_, kLastResort, kLastResort)) {
                 read_run(*list, lists_);
             }
         }
@@ -186,11 +207,11 @@ private:
 }  // namespace
 
 bool starts_headed_run(const Lines& lines) {
-    return format_at(lines, kFormats, Format::Start::kHeading) != nullptr;
+    return format_at(lines, Format::kHeading) != nullptr;
 }
 
 bool starts_any_run(const Lines& lines) {
-    return format_at(lines, kFormats, Format::Start::kRow) != nullptr;
+    return format_at(lines, Format::kRow) != nullptr;
 }
 
 Result read_result(const ReadBytes& read, const ReadOptions& options) {

@@ -15,16 +15,14 @@ bool take_pattern(std::string_view& text, std::string_view pattern) noexcept {
     std::size_t at = 0;
     for (const char wanted : pattern) {
         const char found = at < text.size() ? text[at] : '\0';
-        const bool fits = wanted == '9'   ? is_digit(found)
-                          : wanted == 'A' ? is_letter(found)
-                          : wanted == ' ' ? is_blank(found)
-                                          : wanted == '+' || wanted == found;
-        if (!fits) {
-            return false;
-        }
-        at += wanted == '+' ? 0 : 1;
-        while (at < text.size() && (wanted == '+' ? is_digit(text[at]) : wanted == ' ' && is_blank(text[at]))) {
+        if (wanted == '+') {
+            at += leading_length(text.substr(at), is_digit);
+        } else if (wanted == ' ' && is_blank(found)) {
+            at += leading_length(text.substr(at), is_blank);
+        } else if (wanted == '9' ? is_digit(found) : wanted == 'A' ? is_letter(found) : wanted == found) {
             ++at;
+        } else {
+            return false;
         }
     }
     text.remove_prefix(at);
@@ -37,8 +35,13 @@ bool take_any_pattern(std::string_view& text, std::initializer_list<std::string_
 
 /// A time of day, after any date. journalctl's full form has a weekday and a named zone.
 bool take_clock_time(std::string_view& text) noexcept {
+    // Every line of a log is tried, and most end here.
+    if (text.size() < 8 || !(is_digit(text[0]) ? text[2] == ':' || text[4] == '-' || text[4] == '/'
+                                               : is_blank(text[3]) && (text[0] & 0x20) == 0)) {
+        return false;
+    }
     std::string_view rest = text;
-    const bool has_weekday = take_pattern(rest, "AAA 9999-99-99 ");
+    const bool has_weekday = is_letter(text[0]) && take_pattern(rest, "AAA 9999-99-99 ");
     if (!has_weekday) {
         take_any_pattern(rest, {"9999-99-99T", "9999-99-99 ", "9999/99/99 ", "AAA 9+ "});
     }
@@ -80,8 +83,11 @@ PrefixName take_bracketed_part(std::string_view& text) noexcept {
 
 /// The journal's "host name[812]:", and the marks of a stream that Kubernetes and GitLab keep.
 PrefixName take_part_after_time(std::string_view& text) noexcept {
-    if (take_any_pattern(text, {"stdout F", "stderr F", "99O", "99E"})) {
+    if ((text[0] == 's' || text[0] == '0') && take_any_pattern(text, {"stdout F", "stderr F", "99O", "99E"})) {
         return "";
+    }
+    if (!has_text(text, ":")) {
+        return std::nullopt;
     }
     const std::string_view host = take_word(text);
     const std::string_view program = take_word(text);
@@ -93,12 +99,15 @@ PrefixName take_part_after_time(std::string_view& text) noexcept {
     const bool has_id = program.ends_with("]:") && has_text(program, "[");
     const bool is_plain_name = program[0] >= 'a' && program[0] <= 'z' && is_letter(host[0]) && !text.empty();
     const std::string_view name = program.substr(0, program.find_first_of("[:"));
-    return has_id || is_plain_name ? PrefixName({host.data(), name.data() + name.size()}) : std::nullopt;
+    return has_id || is_plain_name ? PrefixName(std::string_view(host.begin(), name.end())) : std::nullopt;
 }
 
 /// The "name-1 |" of docker compose, and the "job<tab>step<tab>time" of GitHub's downloaded logs.
 PrefixName take_leading_name(std::string_view& text) noexcept {
     const std::string_view line = text;
+    if (!has_text(line, "|") && !has_text(line, "\t")) {
+        return std::nullopt;
+    }
     const std::string_view word = take_word(text);
     if (is_digit(word.back()) && has_text("-_", word.substr(word.find_last_not_of("0123456789"), 1)) &&
         take_pattern(text, " |")) {
@@ -107,7 +116,8 @@ PrefixName take_leading_name(std::string_view& text) noexcept {
     const std::size_t first_tab = line.find('\t');
     const std::size_t second_tab = first_tab == std::string_view::npos ? first_tab : line.find('\t', first_tab + 1);
     text = line.substr(second_tab == std::string_view::npos ? line.size() : second_tab + 1);
-    return take_pattern(text, "9999-99-99T99:99:99.9+Z") ? PrefixName(line.substr(0, second_tab)) : std::nullopt;
+    return !text.empty() && take_pattern(text, "9999-99-99T99:99:99.9+Z") ? PrefixName(line.substr(0, second_tab))
+                                                                          : std::nullopt;
 }
 
 PrefixName take_time_part(std::string_view& text) noexcept {
@@ -127,7 +137,8 @@ LinePrefix find_prefix(std::string_view line, std::size_t most_parts) noexcept {
             name = take(rest);
             return name && (rest.empty() || take_pattern(rest, " "));
         };
-        if (!has(take_bracketed_part) && !has(take_time_part) && !(after_time && has(take_part_after_time)) &&
+        if (!(start[0] == '[' && has(take_bracketed_part)) && !has(take_time_part) &&
+            !(after_time && has(take_part_after_time)) &&
             !(prefix.parts == 0 && is_letter(start[0]) && has(take_leading_name))) {
             break;
         }

@@ -44,7 +44,8 @@ std::optional<Headline> parse_headline(std::string_view line) {
     constexpr std::array<std::string_view, 5> kKinds{"latency", "noise", "cache", "switch", "timers"};
     constexpr std::size_t kLongestEnd = 128;
     const std::size_t end_start = line.size() - std::min(line.size(), kLongestEnd);
-    if (!has_text(line.substr(end_start), " from ")) {
+    // The first search is the faster, since a line has many blanks.
+    if (!has_text(line.substr(end_start), "from ") || !has_text(line.substr(end_start), " from ")) {
         return std::nullopt;
     }
     const std::size_t from = line.rfind(" from ");

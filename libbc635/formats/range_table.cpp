@@ -26,7 +26,7 @@ std::int64_t parse_high_edge(std::string_view text, std::int64_t low_ns) {
     }
     const bool unit_stands_apart = pieces.size() > 1 && is_digit(pieces[0].back());
     const std::string edge = unit_stands_apart ? fmt::format("{} {}", pieces[0], pieces[1]) : std::string(pieces[0]);
-    if (lower_case(edge).ends_with('m') && low_ns < 10 * kSecond) {
+    if ((edge.back() | 0x20) == 'm' && low_ns < 10 * kSecond) {
         throw bad_input("the row is cut short in its edge {}, unless minutes are meant; write ms or s", quote(edge));
     }
     return parse_duration(edge);
@@ -62,8 +62,8 @@ bool is_range_row(std::string_view line) {
     if (!starts_with_number(line)) {
         return has_row_signs(line) && std::ranges::any_of(line, is_digit);
     }
-    const bool is_one_edge = line.find_first_not_of("-.0123456789num") >= line.size() - 1;
-    return is_one_edge || has_text(line, "<");
+    // A row that was cut may be only its first edge.
+    return has_text(line, "<") || line.find_first_not_of("-.0123456789num") >= line.size() - 1;
 }
 
 Bucket parse_range_row(std::string_view line) {

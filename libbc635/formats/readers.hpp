@@ -74,8 +74,8 @@ Result read_range_table(Lines& lines, const Surroundings& around);
 
 bool starts_sample_table(const Lines& lines);
 Result read_sample_table(Lines& lines, const Surroundings& around);
-/// Whether this is a row without headings, of which the options choose a column. `read_sample_table` reads those too.
-bool has_columns_to_choose(const Lines& lines, const ReadOptions& options);
+/// For what starts like a list. Nothing, and the lines stay, unless the heading or the options show several columns.
+std::optional<Result> read_rows_of_samples(Lines& lines, std::string_view heading, const ReadOptions& options);
 
 bool starts_sample_list(const Lines& lines);
 Result read_sample_list(Lines& lines, const Surroundings& around);

@@ -24,7 +24,8 @@ std::optional<std::int64_t> take_rttest_figure(Lines& lines, std::string_view la
 }  // namespace
 
 bool starts_rttest_summary(const Lines& lines) {
-    return after_inner_label(lines.text(), "Latency (time after deadline was missed)").has_value();
+    return has_text(lines.text(), "(time") &&
+           after_inner_label(lines.text(), "Latency (time after deadline was missed)");
 }
 
 Result read_rttest_summary(Lines& lines, const Surroundings& /*around*/) {

@@ -39,11 +39,8 @@ FoundRun outline_of(const FoundRun& run) {
 
 /// Live lines just above the histogram may be a little behind it. Any other summary of it has the very same extremes.
 bool summarises(const FoundRun& summary, const FoundRun& full, bool is_live) {
-    if (!full.result) {
-        return false;
-    }
-    if (!summary.result) {
-        return is_live && summary.format.starts_with(full.format);
+    if (!summary.result || !full.result) {
+        return !summary.result && is_live && summary.format.starts_with(full.format);
     }
     const auto fits = [&](const Series& part, const Series& whole) {
         return is_live ? !part.max_ns || (part.max_ns <= whole.max_ns && part.min_ns >= whole.min_ns)

@@ -28,10 +28,12 @@ bool ends_in_sample(std::string_view line, const SampleText& next) {
         before = before.substr(0, before.find_last_not_of("0123456789", before.size() - 2) + 1);
     }
     const bool has_no_words = std::ranges::none_of(line, is_letter) && std::ranges::none_of(before, is_digit) &&
-                              line.size() - before.size() < kLongestListHeading && before.size() + unit.size() <= 2;
+                              before.size() + unit.size() <= 2;
     before = trim(before);
-    return has_no_words || ((unit.empty() || unit_named(unit)) &&
-                            (before.ends_with("..") || before.ends_with("\u2026") || before.ends_with("^C")));
+    const bool is_label = (before.ends_with(':') || before.ends_with('=')) && before.size() < kLongestListHeading &&
+                          SampleHeading(std::string(before)).role == SampleHeading::Role::kLatency;
+    const bool is_progress = before.ends_with("..") || before.ends_with("\u2026") || before.ends_with("^C");
+    return has_no_words || ((unit.empty() || unit_named(unit)) && (is_label || is_progress));
 }
 
 bool heads_several_columns(std::string_view line) {
@@ -45,24 +47,26 @@ bool heads_several_columns(std::string_view line) {
     });
 }
 
-/// The line just above the samples. Throws Error if it may hold one, or shows that there is more than one column.
-std::string sample_heading(const LinesAbove& above, const Lines& first, char decimal_mark) {
+/// The line just above the samples, which is empty if there is none.
+LinesAbove::Line line_above_samples(const LinesAbove& above, const Lines& first) {
     const auto line = std::find_if(above.lines().rbegin(), above.lines().rend(), [&](const LinesAbove::Line& one) {
         return !bare_cell(one.text).empty() && (one.speaker == 0 || one.speaker == first.speaker());
     });
-    if (line == above.lines().rend()) {
-        return "";
-    }
-    const std::string_view heading = bare_cell(line->text);
+    return line == above.lines().rend() ? LinesAbove::Line{} : *line;
+}
+
+/// Throws Error if the line may hold a sample, or shows that there is more than one column.
+std::string list_heading(const LinesAbove::Line& line, const Lines& first, char decimal_mark) {
+    const std::string_view heading = bare_cell(line.text);
     if (is_missing_value(heading)) {
-        throw bad_input("line {}: {} is not a sample", line->number, quote(heading));
+        throw bad_input("line {}: {} is not a sample", line.number, quote(heading));
     }
     if (ends_in_sample(heading, SampleText(first.text()))) {
         throw bad_input("line {}: {} ends in what may be a sample; give that a line of its own, or put '# ' first",
-                        line->number, quote(heading));
+                        line.number, quote(heading));
     }
-    if (decimal_mark == 0 && heads_several_columns(line->text)) {
-        throw bad_input("line {}: {} heads several columns, but the row below it has other cells", line->number,
+    if (decimal_mark == 0 && heads_several_columns(line.text)) {
+        throw bad_input("line {}: {} heads several columns, but the row below it has other cells", line.number,
                         quote(heading));
     }
     return std::string(heading);
@@ -135,10 +139,11 @@ bool starts_sample_list(const Lines& lines) {
 
 Result read_sample_list(Lines& lines, const Surroundings& around) {
     const ReadOptions& options = around.options;
-    if (has_columns_to_choose(lines, options)) {
-        return read_sample_table(lines, around);
+    const LinesAbove::Line above = line_above_samples(around.above, lines);
+    if (std::optional<Result> table = read_rows_of_samples(lines, above.text, options)) {
+        return std::move(*table);
     }
-    const std::string heading = sample_heading(around.above, lines, options.decimal_mark);
+    const std::string heading = list_heading(above, lines, options.decimal_mark);
     const std::optional<std::int64_t> heading_unit_ns = unit_above_samples(heading);
     const std::optional<std::int64_t> unit_ns = options.unit_ns ? options.unit_ns : heading_unit_ns;
     Result result = imported_result("");

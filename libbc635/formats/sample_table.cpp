@@ -66,9 +66,14 @@ bool heads_row(const TableShape& shape, std::string_view heading, std::string_vi
     return false;
 }
 
+/// Whether it has "lat", "lay" or "jit" in any case. Every line of a log is tried, so this takes one pass.
 bool may_name_latency(std::string_view line) {
-    constexpr std::array<std::string_view, 7> kSigns{"lat", "Lat", "LAT", "itter", "ITTER", "elay", "ELAY"};
-    return std::ranges::any_of(kSigns, [&](std::string_view sign) { return has_text(line, sign); });
+    std::uint32_t last = 0;
+    return std::ranges::any_of(line, [&last](char c) {
+        const auto letters = [](const char* three) { return std::uint32_t(three[0] << 16 | three[1] << 8 | three[2]); };
+        last = (last << 8 | static_cast<unsigned char>(c) | 0x20) & 0xffffff;
+        return last == letters("lat") || last == letters("lay") || last == letters("jit");
+    });
 }
 
 /// Takes the units from a second row of headings, such as "s,us,C". False if it is none.
@@ -85,33 +90,40 @@ bool take_unit_row(TableShape& shape, std::string_view row) {
                            cells, [](std::string_view cell) { return cell.size() <= 14 && !may_name_latency(cell); });
 }
 
-/// If this line has the headings of the rows below it.
-std::optional<TableShape> shape_of_headed_table(const Lines& lines) {
+/// `row` is the line below the heading, and `later` gives the one below that.
+std::optional<TableShape> shape_under(std::string_view heading, std::string_view row, const auto& later) {
     constexpr std::size_t kLongestHeadings = 256U << 10;
-    const std::string_view line = lines.text();
-    if (line.size() > kLongestHeadings || starts_sample(line)) {
-        return std::nullopt;
-    }
-    const Lines below = lines.next();
-    const bool has_number_below = starts_sample(below.text());
-    // Most lines of a log end here.
-    if ((!has_number_below && !may_name_latency(line)) || (is_prompt(line) && !line.starts_with('#'))) {
+    if (heading.size() > kLongestHeadings || starts_sample(heading) ||
+        (is_prompt(heading) && !heading.starts_with('#'))) {
         return std::nullopt;
     }
     for (const char separator : kCellSeparators) {
-        if (!has_text(line, {&separator, 1}) || cells_if_any(line, separator).empty()) {
+        if (!has_text(heading, {&separator, 1}) || (separator == ' ' && !starts_sample(row) && !is_rule(row)) ||
+            cells_if_any(heading, separator).empty()) {
             continue;
         }
-        TableShape shape{separator, sample_headings(line, separator)};
-        shape.has_second_heading = !has_number_below && (is_rule(below.text()) || take_unit_row(shape, below.text()));
-        const Lines row = shape.has_second_heading ? below.next() : below;
-        shape.is_numbered = starts_sample(row.text());
+        TableShape shape{separator, sample_headings(heading, separator)};
+        shape.has_second_heading = !starts_sample(row) && (is_rule(row) || take_unit_row(shape, row));
+        const std::string first = shape.has_second_heading ? later() : std::string(row);
+        shape.is_numbered = starts_sample(first);
         if ((shape.is_numbered || separator != ' ') &&
-            heads_row(shape, line, row.text(), cells_if_any(row.text(), separator))) {
+            heads_row(shape, heading, first, cells_if_any(first, separator))) {
             return shape;
         }
     }
     return std::nullopt;
+}
+
+/// A table is found at its headings if its rows may start with a text, or with a time that would pass for a prefix.
+std::optional<TableShape> shape_at_headings(const Lines& lines) {
+    const std::string_view line = lines.text();
+    const bool starts_with_time =
+        line.size() > 4 && has_text("tTdD", line.substr(0, 1)) && has_text("time date", lower_case(line.substr(0, 4)));
+    if (!starts_with_time && !may_name_latency(line)) {
+        return std::nullopt;
+    }
+    const Lines below = lines.next();
+    return shape_under(line, below.text(), [&] { return std::string(below.next().text()); });
 }
 
 std::optional<TableShape> shape_of_bare_table(std::string_view row, char decimal_mark) {
@@ -236,7 +248,12 @@ private:
     void add_row() {
         for (Column& column : columns_) {
             const std::string_view cell = bare_cell(cells_[column.place]);
-            const SampleText sample(cell);
+            SampleText sample(cell);
+            // Unlike in a list, a space within a cell can only stand between thousands.
+            if (starts_with_number(sample.rest) && !sample.unit_ns) {
+                sample.number = cell;
+                sample.rest = "";
+            }
             const std::optional<std::int64_t> unit_ns = sample.unit_ns ? sample.unit_ns : column.unit_ns;
             if (cell.empty()) {
                 ++column.empty_cells;
@@ -259,36 +276,45 @@ private:
     Cells cells_;
 };
 
+/// Any other is found at its first row.
+std::optional<TableShape> shape_at_row(const Lines& lines, std::string_view heading, const ReadOptions& options) {
+    const std::string_view row = lines.text();
+    auto shape = shape_under(heading, row, [] { return std::string(); });
+    if (shape && !(shape->separator == options.decimal_mark && is_lone_sample(row))) {
+        return shape;
+    }
+    return options.column.empty() ? std::nullopt : shape_of_bare_table(row, options.decimal_mark);
+}
+
 }  // namespace
 
 bool starts_sample_table(const Lines& lines) {
-    return shape_of_headed_table(lines).has_value();
-}
-
-bool has_columns_to_choose(const Lines& lines, const ReadOptions& options) {
-    return !options.column.empty() && shape_of_bare_table(lines.text(), options.decimal_mark);
+    return shape_at_headings(lines).has_value();
 }
 
 Result read_sample_table(Lines& lines, const Surroundings& around) {
-    std::optional<TableShape> shape = shape_of_headed_table(lines);
-    if (shape && shape->separator == around.options.decimal_mark && is_lone_sample(lines.next().text())) {
+    const TableShape shape = shape_at_headings(lines).value();
+    if (shape.separator == around.options.decimal_mark && is_lone_sample(lines.next().text())) {
         around.above.add(lines);
         lines.advance();
         return read_sample_list(lines, around);
     }
-    if (shape) {
-        SampleTableReader reader(*shape, std::string(bare_cell(lines.text())), around.options);
+    SampleTableReader reader(shape, std::string(bare_cell(lines.text())), around.options);
+    lines.advance();
+    if (shape.has_second_heading) {
         lines.advance();
-        if (shape->has_second_heading) {
-            lines.advance();
-        }
-        return reader.read(lines);
     }
-    const bool has_prefix = lines.speaker() != 0;
-    Result result =
-        SampleTableReader(shape_of_bare_table(lines.text(), around.options.decimal_mark).value(), "", around.options)
-            .read(lines);
-    if (has_prefix) {
+    return reader.read(lines);
+}
+
+std::optional<Result> read_rows_of_samples(Lines& lines, std::string_view heading, const ReadOptions& options) {
+    const std::optional<TableShape> shape = shape_at_row(lines, heading, options);
+    if (!shape) {
+        return std::nullopt;
+    }
+    const bool may_miscount = lines.speaker() != 0 && shape->headings.back().text.empty();
+    Result result = SampleTableReader(*shape, std::string(bare_cell(heading)), options).read(lines);
+    if (may_miscount) {
         add_warning(result, "the columns were counted after the time or the name that starts each line");
     }
     return result;
