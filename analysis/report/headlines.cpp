@@ -116,7 +116,7 @@ std::vector<std::pair<std::string, std::string>> warnings_of(const Subject& subj
         }
         const std::vector<Pool> pools = pool_cpus(run->result.series);
         for (const Pool& pool : pools) {
-            for (const std::string& warning : series_warnings(pool.all)) {
+            for (const std::string& warning : series_warnings(pool.all, run->result)) {
                 warnings.emplace_back(pools.size() > 1 ? run->name + ", " + series_title(pool.all) : run->name,
                                       warning);
             }

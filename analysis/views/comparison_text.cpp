@@ -30,7 +30,7 @@ std::string describe_side(std::string_view role, const Side& side) {
             add_line(notice);
         }
     }
-    for (const auto& warnings : {run_warnings(result), series_warnings(side.series)}) {
+    for (const auto& warnings : {run_warnings(result), series_warnings(side.series, result)}) {
         for (const std::string& warning : warnings) {
             add_line(fmt::format("warning: {}\n", printable(warning)));
         }

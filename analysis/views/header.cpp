@@ -80,7 +80,7 @@ std::string incomplete_notice(const Result& result) {
     return result.complete ? "" : fmt::format("{} less was measured than was asked for.\n", kIncompleteMark);
 }
 
-std::vector<std::string> series_warnings(const Series& series) {
+std::vector<std::string> series_warnings(const Series& series, const Result& result) {
     std::vector<std::string> warnings;
     const std::string due = format_count(series.count() + series.missed);
     if (const std::uint64_t passed_over = series.missed_histogram.count(); passed_over > 0) {
@@ -88,8 +88,9 @@ std::vector<std::string> series_warnings(const Series& series) {
                                        format_count(passed_over), due));
     }
     if (const std::uint64_t lost = lost_alarms(series); lost > 0) {
-        warnings.push_back(fmt::format("{} of {} alarms were missed with unknown latency, and are in no percentile",
-                                       format_count(lost), due));
+        const bool of_packets = result.kind == "packets" || result.kind == "arrivals";
+        warnings.push_back(fmt::format("{} of {} {} were missed with unknown latency, and are in no percentile",
+                                       format_count(lost), due, of_packets ? "packets" : "alarms"));
     }
     if (series.early > 0) {
         warnings.push_back(fmt::format("{} of {} alarms came before they were due, so the due times are in doubt",

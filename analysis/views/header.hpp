@@ -17,7 +17,7 @@ std::string simulated_notice(const Result& result);
 std::string incomplete_notice(const Result& result);
 
 /// What a reader must know before trusting a series' figures: missed, lost and early alarms, and overflows.
-std::vector<std::string> series_warnings(const Series& series);
+std::vector<std::string> series_warnings(const Series& series, const Result& result);
 /// Its own warnings, and how its stages differ in the alarms that they saw.
 std::vector<std::string> run_warnings(const Result& result);
 

@@ -188,7 +188,7 @@ std::string format_result(const Result& result, const TextLayout& layout) {
     std::string text = format_header(result, layout.columns);
     for (const Pool& pool : pools) {
         const std::string subject = pools.size() > 1 ? printable(series_title(pool.all)) + ": " : "";
-        for (const std::string& warning : series_warnings(pool.all)) {
+        for (const std::string& warning : series_warnings(pool.all, result)) {
             text += fmt::format("warning: {}{}\n", subject, warning);
         }
     }
