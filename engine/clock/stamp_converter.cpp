@@ -33,6 +33,12 @@ void StampConverter::refresh() {
         next.latest.start = last.start;
         stretches_.pop_back();
     }
+    const SourceJump& jump = next.latest.jump;
+    if (jump.until_raw_ns != last.jump.until_raw_ns) {
+        for (ClockStretch& earlier : stretches_) {
+            earlier.learn_of(jump);
+        }
+    }
     stretches_.push_back(next.latest);
     while (stretches_.size() > kMostStretches) {
         stretches_.pop_front();
@@ -147,7 +153,9 @@ void StampConverter::map_by(const ClockStretch& stretch, std::int64_t first_ns, 
     }
     map_.time.error_ns = std::max(first.error_ns, last.error_ns);
     map_.time.utc_error_ns = std::max(first.utc_error_ns, last.utc_error_ns);
-    add_error(map_.time, doubt_ns);
+    const bool spans_jump =
+        stretch.raw_at(first_ns) <= stretch.jump.from_raw_ns && stretch.raw_at(last_ns) >= stretch.jump.until_raw_ns;
+    add_error(map_.time, doubt_ns + (spans_jump ? stretch.jump.reach_ns : 0));
 }
 
 }  // namespace bc635

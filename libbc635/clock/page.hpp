@@ -18,7 +18,7 @@
 namespace bc635 {
 
 inline constexpr const char* kClockPageName = "clock";
-inline constexpr std::size_t kClockPageSize = 12 * 4096;
+inline constexpr std::size_t kClockPageSize = 13 * 4096;
 /// The first release's page ends before `past`.
 inline constexpr std::size_t kSmallestClockPage = 4096;
 
@@ -61,7 +61,7 @@ struct ClockPage {
 
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free);
 static_assert(sizeof(LineCore) == 64 && sizeof(ClockLine) == 152 && offsetof(ClockPage, past) == 448 &&
-                  sizeof(ClockStretch) == 176 && sizeof(ClockPast) == 45'064,
+                  sizeof(ClockStretch) == 200 && sizeof(ClockPast) == 51'208,
               "a change of layout needs a new version");
 static_assert(sizeof(ClockPage) <= kClockPageSize);
 

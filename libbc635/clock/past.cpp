@@ -41,7 +41,10 @@ int ClockPast::convert(std::int64_t stamp_ns, bc635_time& time, ReadMoment read_
 
     // After a step backwards, several may hold the stamp. The latest gives the time.
     std::optional<bc635_time> found;
-    const auto consider = [&](const ClockStretch& one) {
+    SourceJump later_jump;
+    const auto consider = [&](ClockStretch one) {
+        one.learn_of(later_jump);
+        later_jump = one.jump;
         if (one.holds(stamp_ns) && one.monotonic_at(stamp_ns) >= oldest_ns) {
             const bc635_time here = one.at(stamp_ns);
             found = found.value_or(here);

@@ -37,6 +37,14 @@ ClockStretch::Next ClockStretch::next(const HostMoment& now, const ClockModel& l
     }
     const std::int64_t step_ns = now.step_since(end);
     if (step_ns == 0) {
+        const bc635_time expected = model.at(latest.raw_ns);
+        const bc635_time found = latest.at(latest.raw_ns);
+        // The models agree on a leap second that came as announced.
+        if (latest.step_count != model.step_count && found.step_count != expected.step_count) {
+            following.learn_of({model.raw_ns, latest.raw_ns,
+                                std::abs(static_cast<double>(found.unix_ns - expected.unix_ns)) +
+                                    static_cast<double>(expected.error_ns) + static_cast<double>(found.error_ns)});
+        }
         return {std::nullopt, following};
     }
     ClockStretch before_step = following;
@@ -53,6 +61,15 @@ ClockStretch::Next ClockStretch::next(const HostMoment& now, const ClockModel& l
     return {before_step, following};
 }
 
+void ClockStretch::learn_of(const SourceJump& later) noexcept {
+    if (later.until_raw_ns <= jump.until_raw_ns || later.from_raw_ns >= end.raw_ns) {
+        return;
+    }
+    jump = jump.until_raw_ns > start.raw_ns
+               ? SourceJump{jump.from_raw_ns, later.until_raw_ns, jump.reach_ns + later.reach_ns}
+               : later;
+}
+
 double ClockStretch::raw_rate() const noexcept {
     const std::int64_t length_ns = end.real_ns - start.real_ns;
     return length_ns > 0 ? static_cast<double>(end.raw_ns - start.raw_ns) / static_cast<double>(length_ns) : 1;
@@ -63,11 +80,15 @@ std::int64_t ClockStretch::raw_at(std::int64_t stamp_ns) const noexcept {
 }
 
 bc635_time ClockStretch::at(std::int64_t stamp_ns) const noexcept {
-    bc635_time time = model.at(raw_at(stamp_ns));
+    const std::int64_t raw_ns = raw_at(stamp_ns);
+    bc635_time time = model.at(raw_ns);
     if (model.source == BC635_SOURCE_HOST) {
         time.unix_ns = stamp_ns;
         time.error_ns = 0;
         return time;
+    }
+    if (raw_ns > jump.from_raw_ns && raw_ns < jump.until_raw_ns) {
+        add_error(time, jump.reach_ns);
     }
     // If a slew began or changed in it, a straight line errs by less than the whole stretch has gained by that. One
     // that began in the stretch before and ends in this may leave both with the same mean rate.

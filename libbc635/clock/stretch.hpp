@@ -23,6 +23,13 @@ struct HostMoment {
 
 using ReadMoment = HostMoment (*)();
 
+/// A jump of the source, which lies somewhere between two readings of it.
+struct SourceJump {
+    std::int64_t from_raw_ns = 0;
+    std::int64_t until_raw_ns = 0;
+    double reach_ns = 0;  ///< From the time on one side to the far end of the other side's bound.
+};
+
 /// The time between two looks at the clocks. One that holds a step of the host's clock is kept twice, once for each
 /// side, since either may have lasted for all of it.
 struct ClockStretch {
@@ -38,9 +45,13 @@ struct ClockStretch {
     double earlier_rate = 1;                ///< The `raw_rate` before it.
     double earlier_change = 0;              ///< How far that was from the one before.
     ClockModel model;
+    SourceJump jump;  ///< The latest.
 
     /// What lies between its end and now.
     Next next(const HostMoment& now, const ClockModel& latest) const noexcept;
+
+    /// A jump may have come before its end, and been seen only later.
+    void learn_of(const SourceJump& later) noexcept;
 
     bool is_short() const noexcept { return end.raw_ns - start.raw_ns < kShortestNs; }
     bool holds(std::int64_t stamp_ns) const noexcept { return stamp_ns >= start.real_ns && stamp_ns <= end.real_ns; }

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "engine/capture/device_clock.hpp"
+#include "engine/clock/stamp_converter.hpp"
 #include "libbc635/clock/past.hpp"
 
 namespace bc635::clock_past_test {
@@ -32,13 +33,14 @@ protected:
         past_->add(host, model());
     }
 
-    static std::int64_t card_ns() { return kEpoch + 1000 * kSecond + host.raw_ns + host.raw_ns / 10'000; }
+    std::int64_t card_ns() const { return kEpoch + jumped_ns_ + 1000 * kSecond + host.raw_ns + host.raw_ns / 10'000; }
     ClockModel model() const {
         return {.raw_ns = host.raw_ns,
                 .unix_ns = card_ns(),
                 .gain = 100e-6,
                 .error_ns = 10,
                 .fresh_until_raw_ns = host.raw_ns + 2 * kSecond,
+                .step_count = jumps_,
                 .status = BC635_STATUS_LOCKED,
                 .source = source_};
     }
@@ -80,6 +82,8 @@ protected:
         return bounds.empty() ? BC635_ERROR_UNKNOWN : bounds[bounds.size() / 2];
     }
 
+    std::int64_t jumped_ns_ = 0;
+    std::uint32_t jumps_ = 0;
     std::uint8_t source_ = BC635_SOURCE_CARD;
     std::unique_ptr<ClockPast> past_;
     std::vector<Stamp> stamps_;
@@ -125,6 +129,42 @@ TEST_F(ClockPastTest, AnyMixOfSlewsAndStepsIsCovered) {
         host.real_ns += round % 3 == 0 ? within(round % 2 == 0 ? kMillisecond : 5 * kSecond) : 0;
         if (round % 10 == 9) {
             convert_recent();
+        }
+    }
+}
+
+TEST_F(ClockPastTest, AJumpOfTheCardIsCoveredBetweenTheReadingsAroundIt) {
+    struct Feed : ClockFeed {
+        ClockModel model() override { return latest; }
+        ClockModel latest;
+    };
+    // The second jump comes after a reading, but before the note that still has that reading.
+    for (const auto& [jump_ns, at_ms] : {std::pair{37 * kSecond, 250}, {-kSecond, 110}}) {
+        start();
+        Feed feed;
+        feed.latest = model();
+        StampConverter converter(feed, [] { return host; });
+        for (int ms = 1; ms <= 1000; ++ms) {
+            pass(1, 0, false);
+            if (ms == at_ms) {
+                jumped_ns_ += jump_ns;
+                ++jumps_;
+            }
+            if (ms % 100 == 0 && ms != 200) {
+                feed.latest = model();
+            }
+            if (ms % 100 == 0) {
+                past_->add(host, feed.latest);
+                converter.refresh();
+            }
+        }
+        for (std::size_t i = 0; i < stamps_.size(); ++i) {
+            bc635_time converted{};
+            ASSERT_EQ(convert(stamps_[i].real_ns, converted), 0);
+            for (const bc635_time& time : {converted, converter.time_of(stamps_[i].real_ns)}) {
+                EXPECT_LE(static_cast<std::uint64_t>(std::abs(time.unix_ns - stamps_[i].card_ns)), time.error_ns) << i;
+                EXPECT_EQ(time.error_ns > 1000, i >= 5 && i < 15) << i;
+            }
         }
     }
 }

@@ -108,7 +108,10 @@ TEST_F(HostClockTest, StampsFromBeforeAJumpOfTheCardKeepItsOldTime) {
     receive(converter, 200);
     jumped_ns_ = -kMinute;
     receive(converter, 200);
-    EXPECT_LT(convert_all(converter).back(), 200U);
+    // It may have come at any of the 100 packets between two readings.
+    const std::vector<std::uint64_t> bounds = convert_all(converter);
+    EXPECT_LT(bounds[299], 200U);
+    EXPECT_GT(bounds[300], static_cast<std::uint64_t>(kMinute));
 }
 
 TEST_F(HostClockTest, StampsHoldOnBothSidesOfALeapSecondThatOnlyTheCardMakes) {
