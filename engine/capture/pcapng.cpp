@@ -13,6 +13,7 @@ namespace {
 
 enum BlockType : std::uint32_t { kInterface = 1, kStatistics = 5, kPacket = 6, kSection = 0x0A0D0D0A };
 
+constexpr std::uint32_t kByteOrderMark = 0x1A2B3C4D;
 constexpr std::uint16_t kComment = 1;
 constexpr std::uint16_t kDropCount = 4;
 constexpr std::size_t kPacketDataOffset = 28;
@@ -116,7 +117,7 @@ std::string header(const CapturedLink& link, std::string_view description, const
         of_section.emplace_back(kComment, comment);
     }
     const auto section = [](BlockBuilder& block) {
-        block.put(std::uint32_t{0x1A2B3C4D});
+        block.put(kByteOrderMark);
         block.put(std::array<std::uint16_t, 2>{1, 0});
         block.put(std::int64_t{-1});
     };
@@ -168,6 +169,33 @@ std::uint64_t count_packets(const Path& path) {
         packets += load<std::uint32_t>(head.data()) == kPacket ? 1 : 0;
     }
     return packets;
+}
+
+std::optional<std::size_t> block_length(std::string_view start, bool is_first) noexcept {
+    constexpr std::size_t kLongestBlock = std::size_t{16} << 20;  // As libpcap.
+    const bool is_section = load<std::uint32_t>(start.data()) == kSection;
+    const std::size_t length = load<std::uint32_t>(&start[4]);
+    const bool is_ours = is_section ? load<std::uint32_t>(&start[8]) == kByteOrderMark : !is_first;
+    return is_ours && length >= kShortestBlock && length <= kLongestBlock ? std::optional(length) : std::nullopt;
+}
+
+std::vector<std::string_view> comments_in(std::string_view block) {
+    constexpr std::size_t kSectionOptionsOffset = 24;
+    const auto type = load<std::uint32_t>(block.data());
+    std::vector<std::string_view> comments;
+    if ((type != kSection && type != kPacket) || block.size() < kPacketDataOffset) {
+        return comments;
+    }
+    std::size_t at = type == kSection ? kSectionOptionsOffset
+                                      : kPacketDataOffset + padded(load<std::uint32_t>(&block[kPacketDataOffset - 8]));
+    while (at + 8 <= block.size()) {
+        const std::size_t size = load<std::uint16_t>(&block[at + 2]);
+        if (load<std::uint16_t>(&block[at]) == kComment) {
+            comments.push_back(block.substr(at + 4, size));
+        }
+        at += 4 + padded(size);
+    }
+    return comments;
 }
 
 void Batch::add(const CapturedPacket& packet, std::int64_t stamp_ns, std::uint64_t dropped_before,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,12 @@ std::string statistics(const Statistics& totals);
 
 /// The packets in a file of one section that we wrote. Only one that a crash cut short is read through.
 std::uint64_t count_packets(const Path& path);
+
+inline constexpr std::size_t kShortestBlock = 12;
+/// Of the block that starts with these bytes, which are at least that many. Nothing if it cannot be one of ours.
+std::optional<std::size_t> block_length(std::string_view start, bool is_first) noexcept;
+/// Those of a whole section header or packet block.
+std::vector<std::string_view> comments_in(std::string_view block);
 
 /// Packet blocks, gathered for one write.
 class Batch {

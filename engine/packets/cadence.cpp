@@ -33,6 +33,7 @@ void Evenness::merge(const Evenness& other) {
     jitter.merge(other.jitter);
     lateness.merge(other.lateness);
     empty_cycles += other.empty_cycles;
+    unplaced += other.unplaced;
     out_of_order += other.out_of_order;
     time_squares += other.time_squares;
     time_products += other.time_products;
@@ -49,6 +50,12 @@ std::optional<double> Evenness::drift() const noexcept {
 }
 
 std::optional<std::int64_t> Cadence::note_gap(const PacketArrival& arrival) {
+    if (std::exchange(era_, arrival.era).value_or(arrival.era) != arrival.era) {
+        start_anew();
+        last_ns_.reset();
+        ++evenness_.gaps.missed;
+        ++evenness_.jitter.missed;
+    }
     const std::optional<std::int64_t> last_ns = std::exchange(last_ns_, arrival.ns);
     if (!last_ns) {
         return std::nullopt;
@@ -61,60 +68,70 @@ std::optional<std::int64_t> Cadence::note_gap(const PacketArrival& arrival) {
     ++evenness_.out_of_order;
     // Two CPUs that receive at once are not this far apart, so the clock has been set back.
     if (gap_ns < -10 * kMillisecond) {
-        decide(std::nullopt);
-        close_grid();
-        last_on_grid_.reset();
+        start_anew();
     }
     return std::nullopt;
 }
 
+void Cadence::start_anew() {
+    judge(finder_.finish());
+    close_grid();
+    last_on_grid_.reset();
+    last_judged_.reset();
+}
+
 void Cadence::add(const PacketArrival& arrival) {
     const std::optional<std::int64_t> gap_ns = note_gap(arrival);
-    if (period_ns_ > 0 && arrival.number) {
-        put_on_grid(arrival);
-    } else if (period_ns_ > 0) {
-        decide(gap_ns);
-        undecided_ = {arrival, gap_ns};
-    }
-}
-
-void Cadence::decide(std::optional<std::int64_t> next_gap_ns) {
-    if (!undecided_) {
+    if (period_ns_ == 0) {
         return;
     }
-    const auto [arrival, gap_ns] = *std::exchange(undecided_, std::nullopt);
-    // A stream that catches up was late. One that goes on at its pace has left cycles empty.
-    const bool catches_up = gap_ns && next_gap_ns && *next_gap_ns < period_ns_ / 2;
-    const std::int64_t judged_ns = gap_ns.value_or(next_gap_ns.value_or(period_ns_));
-    const std::int64_t cycles = catches_up ? 1 : std::max<std::int64_t>(cycles_in(judged_ns), 1);
-    const std::int64_t off_ns = std::abs(judged_ns - cycles * period_ns_);
-    if (gap_ns) {
-        add_dated_sample(evenness_.jitter, off_ns, arrival.unix_ns);
-        evenness_.empty_cycles += cycles - 1;
-    }
-    if (off_ns <= period_ns_ / 4) {
-        put_on_grid(arrival);
-    } else {
-        ++evenness_.lateness.missed;  // Which cycle is its own cannot be told.
+    if (!arrival.number) {
+        judge(finder_.add({arrival, gap_ns, ++place_}));
+    } else if (const std::optional<std::int64_t> step_ns = put_on_grid(arrival)) {
+        add_dated_sample(evenness_.jitter, std::abs(*step_ns), arrival.unix_ns);
     }
 }
 
-void Cadence::put_on_grid(const PacketArrival& arrival) {
-    std::int64_t step_ns = 0;
-    if (last_on_grid_) {
-        const std::int64_t since_ns = arrival.ns - last_on_grid_->ns;
-        const std::int64_t cycles = arrival.number ? *arrival.number - *last_on_grid_->number : cycles_in(since_ns);
-        step_ns = within_a_decade(since_ns - static_cast<__int128_t>(cycles) * period_ns_);
-        if (arrival.number) {
-            add_dated_sample(evenness_.jitter, std::abs(step_ns), arrival.unix_ns);
+void Cadence::judge(const std::vector<CycleFinder::Packet>& packets) {
+    for (const CycleFinder::Packet& packet : packets) {
+        const std::optional<CycleFinder::Packet> last = std::exchange(last_judged_, packet);
+        if (packet.starts_anew) {
+            close_grid();
+            last_on_grid_.reset();
+        }
+        if (packet.arrival.number) {
+            put_on_grid(packet.arrival);
+        } else {
+            ++evenness_.unplaced;
+            ++evenness_.lateness.missed;
+        }
+        if (!last) {
+            continue;
+        }
+        const std::int64_t places = packet.place - last->place;
+        const std::int64_t cycles =
+            std::max(places, packet.arrival.number && last->arrival.number && !packet.starts_anew
+                                 ? *packet.arrival.number - *last->arrival.number
+                                 : finder_.nearest_cycles(packet.arrival.ns - last->arrival.ns));
+        evenness_.empty_cycles += cycles - places;
+        if (packet.gap_ns) {
+            add_dated_sample(evenness_.jitter, std::abs(*packet.gap_ns - cycles * period_ns_), packet.arrival.unix_ns);
         }
     }
-    last_on_grid_ = arrival;
+}
+
+std::optional<std::int64_t> Cadence::put_on_grid(const PacketArrival& arrival) {
+    std::optional<std::int64_t> step_ns;
+    if (const std::optional<PacketArrival> last = std::exchange(last_on_grid_, arrival)) {
+        const __int128_t cycles = *arrival.number - *last->number;
+        step_ns = within_a_decade(arrival.ns - last->ns - cycles * period_ns_);
+    }
     if (grid_.size() == kMostOnGrid) {
         close_grid();
     }
-    grid_.push_back(
-        {arrival.ns, arrival.unix_ns, grid_.empty() ? 0 : within_a_decade(grid_.back().offset_ns + step_ns)});
+    grid_.push_back({arrival.ns, arrival.unix_ns,
+                     grid_.empty() ? 0 : within_a_decade(grid_.back().offset_ns + step_ns.value_or(0))});
+    return step_ns;
 }
 
 void Cadence::close_grid() {
@@ -140,8 +157,7 @@ void Cadence::close_grid() {
 
 Evenness Cadence::evenness() const {
     Cadence ended = *this;
-    ended.decide(std::nullopt);
-    ended.close_grid();
+    ended.start_anew();
     return std::move(ended.evenness_);
 }
 

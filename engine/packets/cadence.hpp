@@ -5,13 +5,9 @@
 #include <optional>
 #include <vector>
 
-namespace bc635 {
+#include "engine/packets/cycle_finder.hpp"
 
-struct PacketArrival {
-    std::int64_t ns = 0;  ///< On the clock that judges it.
-    std::int64_t unix_ns = 0;
-    std::optional<std::int64_t> number;
-};
+namespace bc635 {
 
 /// How evenly one or more streams arrived.
 struct Evenness {
@@ -22,6 +18,7 @@ struct Evenness {
     /// How far each packet is behind a grid of exact periods that passes through the earliest.
     Series lateness{.name = "lateness"};
     std::uint64_t empty_cycles = 0;  ///< Only of packets without numbers.
+    std::uint64_t unplaced = 0;      ///< Packets whose cycle cannot be told.
     std::uint64_t out_of_order = 0;
     // For the least-squares slope of the lateness.
     double time_squares = 0;
@@ -35,13 +32,16 @@ struct Evenness {
 /// Follows one stream. Its samples are small whatever the period, and so fall into fine buckets.
 class Cadence {
 public:
-    explicit Cadence(std::optional<std::int64_t> period_ns) noexcept : period_ns_(period_ns.value_or(0)) {}
+    explicit Cadence(std::optional<std::int64_t> period_ns) : period_ns_(period_ns.value_or(0)), finder_(period_ns_) {}
 
     void add(const PacketArrival& arrival);
     /// A second copy ends a gap, and belongs to no cycle.
     void add_copy(const PacketArrival& arrival) { note_gap(arrival); }
     /// A packet has come at an unknown time.
-    void interrupt() noexcept { last_ns_.reset(); }
+    void interrupt() noexcept {
+        last_ns_.reset();
+        ++place_;
+    }
     /// Later packets get a grid of their own.
     void close_grid();
 
@@ -54,20 +54,18 @@ private:
         std::int64_t offset_ns;
     };
 
-    /// One without a number waits for the next, which tells a delay from a loss.
-    struct Undecided {
-        PacketArrival arrival;
-        std::optional<std::int64_t> gap_ns;
-    };
-
     std::optional<std::int64_t> note_gap(const PacketArrival& arrival);
-    void decide(std::optional<std::int64_t> next_gap_ns);
-    void put_on_grid(const PacketArrival& arrival);
-    std::int64_t cycles_in(std::int64_t length_ns) const noexcept { return (length_ns + period_ns_ / 2) / period_ns_; }
+    void start_anew();
+    void judge(const std::vector<CycleFinder::Packet>& packets);
+    /// Returns how much later it is than the last one on the grid, for their cycles.
+    std::optional<std::int64_t> put_on_grid(const PacketArrival& arrival);
 
     std::int64_t period_ns_;  ///< 0 for none.
     std::optional<std::int64_t> last_ns_;
-    std::optional<Undecided> undecided_;
+    std::optional<std::uint64_t> era_;
+    std::int64_t place_ = 0;
+    CycleFinder finder_;
+    std::optional<CycleFinder::Packet> last_judged_;
     std::optional<PacketArrival> last_on_grid_;
     std::vector<GridPoint> grid_;
     Evenness evenness_;

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <exception>
 
 #include "engine/capture/packet_file.hpp"
+#include "engine/packets/file_notes.hpp"
 #include "engine/packets/packets.hpp"
 #include "engine/packets/traffic.hpp"
 #include "libbc635/base/errors.hpp"
@@ -11,28 +13,16 @@
 namespace bc635 {
 namespace {
 
-/// It holds the comments of a section that we wrote, which libpcap passes over.
-constexpr std::size_t kPacketFileHeadBytes = 1024;
-
-void note_own_clock(std::string_view head, Result& result) {
-    constexpr std::string_view kStart = "bc635 clock=";
-    if (const std::size_t at = head.find(kStart); at != std::string_view::npos) {
-        const std::string_view note = head.substr(at + kStart.size());
-        const std::string_view clock = note.substr(0, note.find(' '));
-        const bool by_hardware = note.find(" stamps=hardware") != std::string_view::npos;
-        result.conditions.set("clock", clock)
-            .set("stamps", stamps_name(by_hardware ? Stamps::kHardware : Stamps::kKernel));
-        result.simulated = clock == "simulated";
-    }
-}
+/// Enough to tell a packet file by.
+constexpr std::size_t kPacketFileHeadBytes = 12;
 
 /// For libpcap, which reads only a FILE. An exception must not pass through C.
 class InputAsFile {
 public:
-    explicit InputAsFile(const NextBytes& input) : input_(input) {}
+    InputAsFile(const NextBytes& input, FileNotes& notes) : input_(input), notes_(notes) {}
 
     std::FILE* open() {
-        std::FILE* const file = fopencookie(this, "r", {.read = read});
+        std::FILE* const file = fopencookie(this, "r", {.read = read, .seek = tell});
         return file != nullptr ? file : throw std::bad_alloc();
     }
     void rethrow() const {
@@ -45,30 +35,50 @@ private:
     static ssize_t read(void* cookie, char* buffer, std::size_t size) {
         InputAsFile& self = *static_cast<InputAsFile*>(cookie);
         try {
-            return static_cast<ssize_t>(self.input_(buffer, size));
+            const std::size_t got = self.input_(buffer, size);
+            self.notes_.read({buffer, got});
+            self.offset_ += static_cast<off64_t>(got);
+            return static_cast<ssize_t>(got);
         } catch (const std::exception&) {
             self.failure_ = std::current_exception();
             return -1;
         }
     }
 
+    /// Only for ftell.
+    static int tell(void* cookie, off64_t* offset, int whence) {
+        if (whence != SEEK_CUR || *offset != 0) {
+            errno = ESPIPE;
+            return -1;
+        }
+        *offset = static_cast<InputAsFile*>(cookie)->offset_;
+        return 0;
+    }
+
     const NextBytes& input_;
+    FileNotes& notes_;
+    off64_t offset_ = 0;
     std::exception_ptr failure_;
 };
 
-Result arrivals_in(const NextBytes& input, std::string_view head, const ReadOptions& options) {
-    InputAsFile file(input);
+Result arrivals_in(const NextBytes& input, const ReadOptions& options) {
+    FileNotes notes;
+    InputAsFile file(input, notes);
     Result result{.kind = "arrivals", .label = options.label, .source = "capture"};
     std::optional<Traffic> traffic;
     std::int64_t last_ns = 0;
-    const auto damage = read_packet_file(file.open(), options.packet_filter, [&](const FiledPacket& packet) {
+    std::FILE* const stream = file.open();
+    const auto damage = read_packet_file(stream, options.packet_filter, [&](const FiledPacket& packet) {
         if (!traffic) {
             traffic.emplace(options.packet_period_ns, packet.unix_ns);
             result.started_unix_ns = packet.unix_ns;
         }
+        if (notes.has_news()) {
+            notes.reach(ftello(stream));
+        }
         last_ns = std::max(last_ns, packet.unix_ns);
         traffic->add({packet.unix_ns, packet.unix_ns, true, std::hash<std::string>{}(packet.flow),
-                      NumberedPacket::decode(packet.udp_payload)});
+                      NumberedPacket::decode(packet.udp_payload), notes.count_packet()});
     });
     file.rethrow();
     if (!traffic) {
@@ -81,7 +91,7 @@ Result arrivals_in(const NextBytes& input, std::string_view head, const ReadOpti
     }
     result.duration_ns = last_ns - *result.started_unix_ns;
     result.conditions.set("filter", unless_empty(options.packet_filter));
-    note_own_clock(head, result);
+    notes.describe(result);
     Series gaps = traffic->describe(result, last_ns);
     if (!options.packet_period_ns) {
         result.series.push_back(std::move(gaps));
@@ -108,7 +118,7 @@ Result read_arrivals_or(const NextBytes& input, const ReadOptions& options,
         served += again;
         return again + (again == size || ended ? 0 : input(buffer + again, size - again));
     };
-    return starts_packet_file(head) ? arrivals_in(whole, head, options) : read_other(whole, options);
+    return starts_packet_file(head) ? arrivals_in(whole, options) : read_other(whole, options);
 }
 
 }  // namespace bc635

@@ -33,10 +33,19 @@ void warn_of_unevenness(Result& result, const Evenness& even) {
         result.warnings.push_back(fmt::format("{} packets are stamped before the one ahead of them, and end no gap",
                                               format_count(even.out_of_order)));
     }
-    if (even.empty_cycles > even.jitter.count() / 10) {
-        result.warnings.push_back(fmt::format("{} cycles had no packet and {} had one; is --period right?",
-                                              format_count(even.empty_cycles), format_count(even.jitter.count() + 1)));
-    }
+    const std::uint64_t packets = even.lateness.count() + even.unplaced;
+    const auto warn_of = [&](std::uint64_t count, std::string_view what) {
+        if (count > 0) {
+            result.warnings.push_back(
+                fmt::format("{} {}{}", format_count(count), what,
+                            count <= packets / 10 || !even.gaps.mean_ns
+                                ? ""
+                                : fmt::format("; the mean gap is {}, so is --period right?",
+                                              format_duration(std::llround(*even.gaps.mean_ns)))));
+        }
+    };
+    warn_of(even.empty_cycles, "of the cycles had no packet");
+    warn_of(even.unplaced, "of the packets fit no cycle");
     if (const double drift = even.drift().value_or(0); drift != 0) {
         result.warnings.push_back(fmt::format(
             "by this clock the stream's period is {} ppm {} than --period, which makes up most of the series lateness",
@@ -46,7 +55,7 @@ void warn_of_unevenness(Result& result, const Evenness& even) {
 
 void follow_packet(Cadence& cadence, const SeenPacket& packet, std::optional<std::int64_t> number) {
     if (packet.is_stamped) {
-        cadence.add({packet.ns, packet.unix_ns, number});
+        cadence.add({packet.ns, packet.unix_ns, number, packet.era});
     } else {
         cadence.interrupt();
     }
@@ -92,7 +101,7 @@ Traffic::Role Traffic::add_numbered(const SeenPacket& packet) {
         return is_first ? Role::kNewSubject : Role::kSubject;
     }
     if (seen == Sequence::Seen::kRepeated && packet.is_stamped) {
-        stream.cadence.add_copy({packet.ns, packet.unix_ns});
+        stream.cadence.add_copy({packet.ns, packet.unix_ns, std::nullopt, packet.era});
     }
     plain_ += seen == Sequence::Seen::kStray ? 1 : 0;
     return Role::kLeftOut;
@@ -145,7 +154,8 @@ Evenness Traffic::evenness(Result& result) const {
 }
 
 Series Traffic::describe(Result& result, std::int64_t now_ns) const {
-    if (const std::optional<SequenceCounts> all = counts(now_ns)) {
+    const std::optional<SequenceCounts> all = counts(now_ns);
+    if (all) {
         result.figures.update(Value::Object{{"sent", all->sent},
                                             {"received", all->received},
                                             {"lost", all->lost},
@@ -169,7 +179,10 @@ Series Traffic::describe(Result& result, std::int64_t now_ns) const {
             fmt::format("{} packets count as foreign, since they are from beyond the limit of {} senders",
                         format_count(beyond_limit_), kMostNumberedStreams));
     }
-    const Evenness even = evenness(result);
+    Evenness even = evenness(result);
+    const std::uint64_t absent = all ? all->lost : even.empty_cycles;
+    even.jitter.missed += absent;
+    even.lateness.missed += absent;
     result.figures.update(Value::Object{{"min_gap_ns", even.gaps.min_ns},
                                         {"mean_gap_ns", even.gaps.mean_ns},
                                         {"max_gap_ns", even.gaps.max_ns},

@@ -13,6 +13,7 @@ struct SeenPacket {
     bool is_stamped = true;  ///< Otherwise that is only when it was read.
     std::uint64_t flow = 0;  ///< Tells one sender's from another's.
     std::optional<NumberedPacket> numbered;
+    std::uint64_t era = 0;  ///< As in PacketArrival.
 };
 
 /// Sorts what a port or a file has. The subject is the sender's numbered packets, if there is any; otherwise it is all

@@ -170,6 +170,9 @@ def test_a_slow_stream_in_a_file_gets_fine_buckets(ctl):
     with (ctl.folder / "line.pcap").open() as piped:
         assert ctl.json("show", "-", "--filter", "ether proto 0x8892", stdin=piped)["series"][0]["count"] == 29
     assert "no packets that pass the filter" in ctl("show", "line.pcap", "--filter", "udp", status=2).stderr
+    (ctl.folder / "hole.pcap").write_bytes(whole[:24] + b"".join(cyclic[:12] + cyclic[14:]))
+    ctl("check", "hole.pcap", "--period", "100ms", "--limit", "missed=0", status=1)
+    assert "2 of 30 packets were missed" in ctl("show", "hole.pcap", "--period", "100ms").stdout
     (ctl.folder / "cut.pcap").write_bytes(whole[:-9])
     cut = ctl.json("show", "cut.pcap")
     assert (cut["complete"], cut["figures"]["received"]) == (False, 30)

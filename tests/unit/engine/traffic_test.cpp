@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "engine/capture/pcapng.hpp"
 #include "engine/packets/packets.hpp"
 #include "libbc635/base/errors.hpp"
 
@@ -102,6 +103,8 @@ TEST(Traffic, ALatePacketFallsIntoAFineBucketAndALossIsNoJitter) {
         EXPECT_EQ(result.series[1].histogram.buckets(),
                   (std::vector<Bucket>{{0, 100, 27}, {2000, 2100, 1}, {37'200, 37'300, 1}}));
         EXPECT_EQ(result.figures[has_numbers ? "lost" : "empty_cycles"], Value(1));
+        EXPECT_EQ(result.series[0].missed, 1U);
+        EXPECT_EQ(result.series[1].missed, 1U);
     }
 }
 
@@ -112,8 +115,75 @@ TEST(Traffic, WithoutNumbersADelayOfManyPeriodsShowsInFull) {
     }
     const Result result = described(traffic);
     EXPECT_EQ(result.series[0].max_ns, 300 * kMillisecond);
-    EXPECT_EQ(result.series[1].missed, 4U);
+    EXPECT_EQ(result.series[1].max_ns, 300 * kMillisecond);
+    EXPECT_EQ(result.series[1].missed, 0U);
     EXPECT_EQ(figures(result, {"lost", "empty_cycles"}), Value("[null,0]"));
+}
+
+/// 300 cycles without numbers. From the hundredth, packets are late by these milliseconds, or absent.
+Result disturbed(const std::vector<std::optional<int>>& late_ms) {
+    Traffic traffic(kPeriod, 0);
+    for (std::int64_t cycle = 0; cycle < 300; ++cycle) {
+        if (const auto late = cycle >= 100 && cycle < 100 + std::ssize(late_ms) ? late_ms[cycle - 100] : 0) {
+            traffic.add(plain(cycle * kPeriod + *late * kMillisecond));
+        }
+    }
+    return described(traffic);
+}
+
+TEST(Traffic, ASilenceIsMissedAndWarnedOf) {
+    const Result result = disturbed(std::vector<std::optional<int>>(8));
+    for (const Series& series : result.series) {
+        EXPECT_EQ(series.missed, 8U);
+        EXPECT_EQ(series.max_ns, 0);
+    }
+    EXPECT_EQ(result.warnings, std::vector<std::string>{"8 of the cycles had no packet"});
+}
+
+TEST(Traffic, WithoutNumbersEachDelayIsItsOwnPackets) {
+    using Delays = std::vector<std::optional<int>>;
+    for (const Delays& delays : {Delays{40}, Delays{80, 40}, Delays{80, 80, 40}, Delays{100, 90, 80, 70, 60, 40, 20},
+                                 Delays{250, 151, 52}, Delays{40, std::nullopt}, Delays(200, 60)}) {
+        const Result result = disturbed(delays);
+        const auto absent = std::ranges::count(delays, std::optional<int>());
+        const Series& lateness = result.series[1];
+        SCOPED_TRACE(testing::PrintToString(delays));
+        EXPECT_EQ(result.series[0].max_ns, *delays[0] * kMillisecond);
+        EXPECT_EQ(lateness.max_ns, *delays[0] * kMillisecond);
+        EXPECT_EQ(lateness.max_at_unix_ns, kStart + 100 * kPeriod + *delays[0] * kMillisecond);
+        EXPECT_EQ(lateness.histogram.buckets().front(), (Bucket{0, 100, 300 - delays.size()}));
+        EXPECT_EQ(lateness.missed, static_cast<std::uint64_t>(absent));
+    }
+}
+
+TEST(Traffic, AnEarlyPacketLeavesNoCycleEmptyAndHidesNone) {
+    EXPECT_EQ(disturbed({-60}).series[0].max_ns, 60 * kMillisecond);
+    EXPECT_EQ(disturbed({-60}).figures["empty_cycles"], Value(0));
+    EXPECT_EQ(disturbed({std::nullopt, 0, 0, -60}).figures["empty_cycles"], Value(1));
+}
+
+TEST(Traffic, AnExtraPacketMakesNoOtherLate) {
+    Traffic traffic(kPeriod, 0);
+    for (int cycle = 0; cycle < 100; ++cycle) {
+        traffic.add(plain(cycle * kPeriod));
+        if (cycle == 50 || cycle == 99) {
+            traffic.add(plain(cycle * kPeriod + kPeriod / 2));
+        }
+    }
+    const Series lateness = described(traffic).series[1];
+    EXPECT_EQ(lateness.histogram.buckets(), (std::vector<Bucket>{{0, 100, 100}}));
+    EXPECT_EQ(lateness.missed, 2U);
+}
+
+TEST(Traffic, AWrongPeriodIsQuestioned) {
+    for (const int gap_ms : {10, 50, 70, 200}) {
+        Traffic traffic(kPeriod, 0);
+        for (int number = 0; number < 200; ++number) {
+            traffic.add(plain(number * (gap_ms * kMillisecond)));
+        }
+        const std::string warning = described(traffic).warnings.at(0);
+        EXPECT_TRUE(warning.ends_with(" " + std::to_string(gap_ms) + "ms, so is --period right?")) << warning;
+    }
 }
 
 TEST(Traffic, ASendersDriftIsNamed) {
@@ -149,6 +219,44 @@ TEST(PacketFile, AnyOtherInputIsHandedOnWhole) {
          {std::string(), std::string("\n\r\r\nlatency in us"), std::string(3000, 'x') + "end"}) {
         EXPECT_EQ(read_bytes(text).label, text);
     }
+}
+
+/// 400 packets a second apart. The later half has this comment and this offset, in a section with this comment.
+Result read_own_capture(std::string_view note, std::int64_t offset_ns, const std::string& of_section = "") {
+    const CapturedLink link{.interface = "eth0", .type = 1, .snap_length = 100};
+    const std::string frame(61, 'x');
+    std::string file;
+    for (int half = 0; half < 2; ++half) {
+        pcapng::Batch batch;
+        for (int i = 0; i < 200; ++i) {
+            const std::string_view first = half == 0 ? "bc635 clock=card status=locked steps=0 stamps=hardware" : note;
+            batch.add({.bytes = frame, .wire_length = 61}, kDay + (200 * half + i) * kSecond + half * offset_ns, 0,
+                      i == 0 ? first : "");
+        }
+        file += half == 0 || !of_section.empty() ? pcapng::header(link, "", {of_section}) : "";
+        file += batch.bytes();
+    }
+    return read_bytes(file);
+}
+
+TEST(PacketFile, NoGapIsMeasuredAcrossWhatOurCaptureNotes) {
+    const std::vector<std::pair<Result, std::string>> cases{
+        {read_own_capture("bc635 clock=card status=locked steps=1 stamps=hardware", 37'100 * kMillisecond), "at 1 of"},
+        {read_own_capture("", 9100 * kMillisecond, "bc635 gap reason=crash"), "paused at 1 of"},
+        {read_own_capture("bc635 clock=card status=stale steps=0 stamps=hardware", 5000),
+         "200 of 400 packets have a stale"},
+        {read_own_capture("bc635 clock=card status=locked steps=0 stamps=kernel", 5000),
+         "200 of 400 packets have no hard"}};
+    for (const auto& [result, warning] : cases) {
+        ASSERT_EQ(result.warnings.size(), 1U) << warning;
+        EXPECT_NE(result.warnings[0].find(warning), std::string::npos) << result.warnings[0];
+        EXPECT_EQ(figures(result, {"max_gap_ns", "empty_cycles"}), Value("[1000000000,0]"));
+        EXPECT_EQ(result.series[0].missed, 1U);
+        EXPECT_EQ(result.series[1].histogram.buckets(), (std::vector<Bucket>{{0, 100, 400}}));
+    }
+    EXPECT_EQ(cases.back().first.conditions["stamps"], Value("mixed"));
+    EXPECT_EQ(read_own_capture("bc635 clock=card status=holdover steps=0 stamps=hardware", 5000).series[0].max_ns,
+              5000);
 }
 
 TEST(PacketFile, WhateverIsDamagedGivesAResultOrAnError) {
