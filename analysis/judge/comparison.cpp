@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "analysis/judge/selection.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/condition_table.hpp"
 #include "libbc635/result/pooling.hpp"
@@ -94,6 +96,18 @@ std::vector<ConditionDifference> differences_between(const Side& baseline, const
     return differences;
 }
 
+/// The most that share a CPU, and so queue behind each other. Null if the result does not say where they ran.
+Value threads_on_one_cpu(const Result& result) {
+    std::map<std::tuple<std::string_view, std::string_view, std::optional<int>>, int> threads;
+    int most = 0;
+    for (const Series& series : result.series) {
+        if (series.cpu || series.thread) {
+            most = std::max(most, ++threads[{series.name, series.stage, series.cpu}]);
+        }
+    }
+    return most > 0 ? Value(most) : Value();
+}
+
 /// Takes back the verdict if not all rounds measured the same thing.
 void require_like_for_like(Comparison& comparison) {
     const auto varies = [&](const auto& fact) {
@@ -113,11 +127,16 @@ void require_like_for_like(Comparison& comparison) {
     // Threads that differ in period are alike only where each CPU has kept its own.
     const auto periods = [](const Result& round) {
         const Value& each = round.conditions["periods_ns"];
-        return each.is_null() ? Value(condition::kPeriod(round.conditions))
-                              : Value(Value::Array{each, round.conditions["cpus"]});
+        const auto cpus = mapped<Value>(round.series, [](const Series& series) { return series.cpu; });
+        return each.is_null() ? Value(condition::kPeriod(round.conditions)) : Value(Value::Array{each, Value(cpus)});
     };
-    if (varies(periods)) {
+    const auto& before = comparison.baseline.series.thread;
+    const auto& after = comparison.candidate.series.thread;
+    if (varies(periods) || (before && after && before->period_ns != after->period_ns)) {
         unlike.emplace_back("period");
+    }
+    if (varies(threads_on_one_cpu)) {
+        unlike.emplace_back("threads on one CPU");
     }
     if (varies([](const Result& round) { return round.simulated; })) {
         unlike.emplace_back("being simulated");

@@ -21,6 +21,7 @@ Value changes_value(const Comparison& comparison) {
         const RankEstimate& estimate = change.estimate;
         return Value::Object{{"figure", change.figure},
                              {"cpu", change.contest->cpu},
+                             {"thread", change.contest->thread},
                              {"unit", change.is_share ? "share" : "ns"},
                              {"baseline", change.baseline},
                              {"candidate", change.candidate},

@@ -178,7 +178,7 @@ Evidence evidence_of_gaps(const Matchup& matchup) {
     for (const Contest& contest : matchup.contests) {
         const bool is_one_of_several = &contest != matchup.contests.data();
         if (const std::string sign = sign_of_a_worse_tail(contest, is_one_of_several); !sign.empty()) {
-            evidence.against_better = is_one_of_several ? fmt::format("{} on CPU {}", sign, *contest.cpu) : sign;
+            evidence.against_better = is_one_of_several ? fmt::format("{} on {}", sign, contest.place()) : sign;
             break;
         }
     }

@@ -228,8 +228,8 @@ Evidence evidence_of_rounds(const Matchup& matchup) {
                                       : trials[i].rounds_beyond(10) >= many_rounds;
         const bool is_hidden = kind == RoundFigure::Kind::kTail && change.finding == Finding::kBucketsTooWide;
         if (kind != RoundFigure::Kind::kMedian && ((rose && change.finding != Finding::kSame) || stalls || is_hidden)) {
-            evidence.against_better = fmt::format("{} may have risen{}", change.figure,
-                                                  is_pooled ? "" : fmt::format(" on CPU {}", *change.contest->cpu));
+            evidence.against_better =
+                fmt::format("{} may have risen{}", change.figure, is_pooled ? "" : " on " + change.contest->place());
         }
         evidence.same = evidence.same && (change.finding == Finding::kSame || kind == RoundFigure::Kind::kExtreme);
     }

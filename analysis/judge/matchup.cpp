@@ -21,12 +21,35 @@ CpuSet cpus_in(const Pool& pool) {
     return cpus;
 }
 
+/// Their numbers; none unless each part has one.
+std::set<int> threads_in(const Pool& pool) {
+    std::set<int> threads;
+    for (const Series* part : pool.parts) {
+        if (!part->thread) {
+            return {};
+        }
+        threads.insert(part->thread->number);
+    }
+    return threads;
+}
+
 /// One side of a matchup, from which rounds are cut.
 struct Team {
     std::string_view role;
     const NamedResult& side;
     const Pool& pool;
     bool counts_missed;
+    std::set<int> threads = threads_in(pool);
+
+    bool has_thread_of(const Series& part) const {
+        return threads.empty() || !part.thread || threads.contains(part.thread->number);
+    }
+
+    /// Only that thread, on the CPU that it had.
+    std::vector<Round> rounds_of_thread(int number) const {
+        const auto part = std::ranges::find(pool.parts, number, [](const Series* one) { return one->thread->number; });
+        return Team{role, side, pool, counts_missed, {number}}.rounds_on({(*part)->cpu});
+    }
 
     std::vector<Round> rounds_on(const CpuSet& cpus) const {
         std::vector<Round> rounds;
@@ -34,7 +57,8 @@ struct Team {
             Round& round = rounds.emplace_back(Round{&run, {.name = pool.all.name, .stage = pool.all.stage}});
             round.series.cpu = cpus.size() == 1 ? *cpus.begin() : std::nullopt;
             for (const Series& part : run.result.series) {
-                if (cpus.contains(part.cpu) && part.name == pool.all.name && part.stage == pool.all.stage) {
+                if (cpus.contains(part.cpu) && has_thread_of(part) && part.name == pool.all.name &&
+                    part.stage == pool.all.stage) {
                     round.series.merge(part);
                     ++round.parts;
                     if (const auto watched_ns = time_watched_ns(run.result, part)) {
@@ -70,6 +94,10 @@ bool counts_missed(const NamedResult& side) {
 
 }  // namespace
 
+std::string Contest::place() const {
+    return thread ? fmt::format("T{}", *thread) : fmt::format("CPU {}", cpu.value());
+}
+
 bool Matchup::has_enough_rounds() const {
     return std::min(baseline_rounds, candidate_rounds) >= fewest_rounds(paired);
 }
@@ -81,9 +109,7 @@ Matchup match(const NamedResult& baseline, const Pool& before, const NamedResult
                     .counts_missed = counts_missed(baseline) && counts_missed(candidate)};
     const Team first{"baseline", baseline, before, matchup.counts_missed};
     const Team second{"candidate", candidate, after, matchup.counts_missed};
-    const auto enter = [&](const CpuSet& own, const CpuSet& others) {
-        Contest contest{own.size() == 1 && own == others ? *own.begin() : std::nullopt, first.rounds_on(own),
-                        second.rounds_on(others)};
+    const auto admit = [&](Contest contest) {
         const bool has_candidate = second.can_be_judged(contest.candidate, matchup.holes);
         const bool has_both = first.can_be_judged(contest.baseline, matchup.holes) && has_candidate;
         if (has_both) {
@@ -91,8 +117,25 @@ Matchup match(const NamedResult& baseline, const Pool& before, const NamedResult
         }
         return has_both;
     };
+    const auto enter = [&](const CpuSet& own, const CpuSet& others) {
+        return admit({own.size() == 1 && own == others ? *own.begin() : std::nullopt, first.rounds_on(own),
+                      second.rounds_on(others)});
+    };
     const CpuSet own = cpus_in(before);
     const CpuSet others = cpus_in(after);
+    if (first.threads == second.threads && first.threads.size() > std::min(own.size(), others.size()) &&
+        first.threads.size() > 1) {
+        // In a pool, the lowest thread's tail would hide a rise of the top one.
+        if (enter(own, others)) {
+            for (const int number : first.threads) {
+                Contest contest{{}, first.rounds_of_thread(number), second.rounds_of_thread(number), number};
+                const std::optional<int> cpu = contest.baseline.front().series.cpu;
+                contest.cpu = cpu == contest.candidate.front().series.cpu ? cpu : std::nullopt;
+                admit(std::move(contest));
+            }
+        }
+        return matchup;
+    }
     if (std::ranges::none_of(own, [&](std::optional<int> cpu) { return cpu && others.contains(cpu); })) {
         // Pooling must not hide a CPU that was to be measured and gave nothing.
         for (const std::optional<int> cpu : others.size() > 1 ? others : CpuSet{}) {

@@ -28,6 +28,10 @@ struct Contest {
     std::optional<int> cpu;  ///< Nothing where CPUs are pooled.
     std::vector<Round> baseline;
     std::vector<Round> candidate;
+    std::optional<int> thread;  ///< Where threads share a CPU, and are judged one by one.
+
+    /// Of one among several: "CPU 3", or "T2".
+    std::string place() const;
 };
 
 /// What a side did not measure.
@@ -37,8 +41,8 @@ struct Hole {
 };
 
 struct Matchup {
-    /// The first has all the CPUs that are compared. Those that both sides have follow, if there are several. There is
-    /// none if a side has no samples.
+    /// The first has all the CPUs that are compared. The CPUs or threads that both sides have follow, if there are
+    /// several. There is none if a side has no samples.
     std::vector<Contest> contests;
     std::vector<Hole> holes;
     std::size_t baseline_rounds = 1;

@@ -152,6 +152,7 @@ std::vector<GateEntry> check_contests(const GateLimit& limit, const Comparison& 
     for (const Contest& contest : matchup.apart()) {
         const Rises& rises = contests.emplace_back(limit, contest, matchup);
         GateEntry& entry = entries.emplace_back(rises.typical());
+        entry.thread = contest.thread;
         if (!matchup.is_one_run_a_side() && rises.unknown() == nullptr) {
             const bool is_plain = rises.all_fail() && comparison.judgement.verdict == Verdict::kWorse;
             set_outcome(entry, is_plain ? GateOutcome::kFail : GateOutcome::kUnproven,

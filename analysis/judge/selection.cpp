@@ -14,7 +14,8 @@ namespace {
 bool is_picked(const Series& series, std::string_view selector) {
     return selector == series.name || std::ranges::all_of(split(selector, ':'), [&](std::string_view term) {
                return is_word(term, series.name) || is_word(term, series.stage) ||
-                      (series.cpu && is_word(term, fmt::format("cpu{}", *series.cpu)));
+                      (series.cpu && is_word(term, fmt::format("cpu{}", *series.cpu))) ||
+                      (series.thread && is_word(term, fmt::format("t{}", series.thread->number)));
            });
 }
 
@@ -24,7 +25,7 @@ std::vector<Series> select_series(const Result& result, const std::vector<std::s
     for (const std::string& selector : selectors) {
         if (std::ranges::none_of(result.series, [&](const Series& series) { return is_picked(series, selector); })) {
             throw bad_input(
-                "no series matches {}; there is {}. Give a name, a stage or cpuN, or several joined by colons",
+                "no series matches {}; there is {}. Give a name, a stage, cpuN or TN, or several joined by colons",
                 quote(selector), list_series(result.series));
         }
     }

@@ -8,9 +8,9 @@
 
 namespace bc635 {
 
-/// The series that any of these `--series` values picks, or all if there are none. Each is a name, a stage or `cpuN`,
-/// or several of these joined by colons, all of which must match. Throws Error, listing what there is, if one picks
-/// nothing.
+/// The series that any of these `--series` values picks, or all if there are none. Each is a name, a stage, `cpuN` or
+/// a thread's `TN`, or several of these joined by colons, all of which must match. Throws Error, listing what there is,
+/// if one picks nothing.
 std::vector<Series> select_series(const Result& result, const std::vector<std::string>& selectors);
 
 /// "latency:irq, latency:user", for messages.

@@ -36,7 +36,7 @@ std::string figures_with(const std::vector<Change>& changes, Finding finding) {
         }
     }
     const bool is_one_of_several = where != nullptr && where != changes.front().contest;
-    return join(names, ", ") + (is_one_of_several ? fmt::format(" on CPU {}", *where->cpu) : "");
+    return join(names, ", ") + (is_one_of_several ? " on " + where->place() : "");
 }
 
 /// A proven rise counts before a larger one that may be chance.

@@ -95,7 +95,7 @@ Table change_table(const Subject& subject) {
             const std::vector<TableRow> rows = change_rows(one.judgement, *contest);
             table.headings = rows.front();
             table.headings.insert(table.headings.begin(), "");
-            const std::string cpu = contest == one.all_cpus() ? "" : fmt::format(", worst: CPU {}", *contest->cpu);
+            const std::string cpu = contest == one.all_cpus() ? "" : ", worst: " + contest->place();
             for (const TableRow& cells : std::span(rows).subspan(1)) {
                 Row& row = table.rows.emplace_back(Row{{{side_name(one.candidate, one.baseline) + cpu}}});
                 for (const std::string& cell : cells) {

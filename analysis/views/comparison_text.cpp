@@ -110,15 +110,17 @@ std::string evidence_tables(const Comparison& comparison) {
     const Matchup& matchup = *comparison.matchup;
     std::string text;
     if (const Contest* all = comparison.all_cpus()) {
-        const std::string title = !matchup.is_one_run_a_side()  ? "all rounds"
-                                  : matchup.contests.size() > 1 ? fmt::format("{} CPUs", matchup.apart().size())
-                                                                : "";
+        const std::string title =
+            !matchup.is_one_run_a_side() ? "all rounds"
+            : matchup.contests.size() > 1
+                ? fmt::format("{} {}", matchup.apart().size(), matchup.contests.back().thread ? "threads" : "CPUs")
+                : "";
         text = shift_table(comparison, *all, title);
         text += matchup.has_enough_rounds() ? '\n' + format_table(change_rows(comparison.judgement, *all), "lrrrrrl", 2)
                                             : "";
     }
     if (const Contest* worst = comparison.judgement.worst_cpu) {
-        const std::string title = fmt::format("worst: CPU {}", *worst->cpu);
+        const std::string title = "worst: " + worst->place();
         std::vector<TableRow> rows = change_rows(comparison.judgement, *worst);
         rows.front().front() = title;
         text += matchup.has_enough_rounds() ? '\n' + format_table(rows, "lrrrrrl", 2)

@@ -43,8 +43,10 @@ std::string csv_average(const std::optional<double>& ns) {
     return ns ? format_decimal(*ns, 2) : "";
 }
 
-std::string csv_run_cells(const Result& result) {
-    const Value& period = result.conditions["period_ns"];
+std::string csv_run_cells(const Result& result, std::size_t series) {
+    const Value& each = result.conditions["periods_ns"];
+    const bool has_own = each.is_array() && each.items().size() == result.series.size();
+    const Value& period = has_own ? each.items()[series] : result.conditions["period_ns"];
     const char* simulated = !result.simulated ? "" : *result.simulated ? "yes" : "no";
     return fmt::format("{},{},{},{},{},{},{}", period.is_number() ? csv_average(period.as_number()) : "", simulated,
                        csv_text(result.kind), csv_text(measuring_tool(result).value_or("")), csv_text(result.label),
@@ -54,12 +56,12 @@ std::string csv_run_cells(const Result& result) {
 }  // namespace
 
 std::string format_csv(const Result& result, RowScale scale) {
-    const std::string run_cells = csv_run_cells(result);
     const bool missed_is_known = knows_missed(result);
     const char* none_missed = missed_is_known ? "0" : "";
     std::string text(kCsvHeadings);
     std::size_t number = 0;
     for (const Series& series : result.series) {
+        const std::string run_cells = csv_run_cells(result, number);
         const std::string start =
             fmt::format("{},{},{},{}", ++number, csv_text(series.name), csv_text(series.stage), csv_number(series.cpu));
         const std::string end =

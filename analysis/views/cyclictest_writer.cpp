@@ -70,8 +70,10 @@ CyclictestFigures cyclictest_figures(const Series& series, std::int64_t rows) {
 }
 
 std::string cyclictest_notes(const Result& result, const std::vector<CyclictestFigures>& figures) {
-    const Value conditions =
-        Value::Object{{"tool", measuring_tool(result)}, {"period_ns", result.conditions["period_ns"]}};
+    Value conditions = Value::Object{{"tool", measuring_tool(result)}, {"period_ns", result.conditions["period_ns"]}};
+    if (const Value& each = result.conditions["periods_ns"]; !each.is_null()) {
+        conditions.set("periods_ns", each);
+    }
     const std::string notice = simulated_notice(result);
     std::string text = notice.empty() ? "" : "# " + notice;
     text += fmt::format("{} {}\n", kRunNote,

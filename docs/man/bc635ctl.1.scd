@@ -358,7 +358,7 @@ alarms count at their own lateness.
 	for several.
 
 *--series* _NAME_:_STAGE_:_CPU_
-	Only these series. Any part may be left out.
+	Only these series. Any part may be left out, and T0 picks a thread.
 
 *--allow-partial*
 	Let a result pass that covers less than was asked for.
