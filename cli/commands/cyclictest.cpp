@@ -10,6 +10,7 @@
 #include "cli/cyclictest/json_file.hpp"
 #include "cli/cyclictest/plan.hpp"
 #include "engine/measure/session.hpp"
+#include "engine/system/signals.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -40,8 +41,8 @@ public:
                                          .stopped = [this](const Session& session) { add_unended_stalls(session); }});
         const bool has_loops = std::ranges::any_of(logs_, &ThreadLog::is_full);
         const bool has_end = flags_.loops > 0 || plan_.duration_ns;
-        const bool has_duration = plan_.duration_ns && result.complete && !limit_.is_hit();
-        result.complete = !has_end || has_loops || has_duration;
+        const bool has_duration = plan_.duration_ns && result.complete;
+        result.complete = !limit_.is_hit() && (!has_end || has_loops || has_duration);
         if (limit_.is_hit() && !plan_.options.stop_at_ns) {
             result.warnings.emplace_back("the run was stopped at the limit of -b");
         }
@@ -79,6 +80,9 @@ private:
 
     bool glance(const Session& session) {
         name_threads(session);
+        if (signalfd_siginfo request{}; read(status_requests_.get(), &request, sizeof request) > 0) {
+            display_.tell_status();
+        }
         display_.refresh();
         return !limit_.is_hit() && !has_had_its_loops() && !display_.failure();
     }
@@ -139,6 +143,7 @@ private:
 
     CyclictestFlags flags_;
     std::string command_;
+    Fd status_requests_ = divert_signals(signal_set({SIGUSR1}));
     RunPlan plan_ = plan_cyclictest(flags_);
     RunOutput output_{flags_.output};
     std::optional<OutputFile> json_file_;

@@ -53,6 +53,11 @@ void CyclictestDisplay::warn_of(std::string_view message) {
     can_redraw_ = false;
 }
 
+void CyclictestDisplay::tell_status() {
+    write_all(STDERR_FILENO, fmt::format("#{0:-<27}\n# cyclictest current status:\n{1}#{0:-<27}\n", "", summary()));
+    can_redraw_ = false;
+}
+
 void CyclictestDisplay::refresh() {
     if (flags_.verbose) {
         print_samples();

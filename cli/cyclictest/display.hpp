@@ -27,6 +27,8 @@ public:
     /// The same at the end, whether they are due or not, and the last warnings.
     void finish(const Result& result);
     void warn_of(std::string_view message);
+    /// The answer to SIGUSR1, on standard error.
+    void tell_status();
 
     /// For when the samplers have ended: the lines of -q, the histogram, and what follows it under -b.
     std::string summary() const;

@@ -1,6 +1,9 @@
 #include "cli/cyclictest/plan.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <map>
 
 #include "cli/common/context.hpp"
 #include "cli/common/stop_at.hpp"
@@ -8,11 +11,31 @@
 #include "engine/system/machine_counters.hpp"
 #include "engine/system/realtime.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/output_file.hpp"
+#include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
 namespace {
 
+/// Streams can be shared, since nothing in them is replaced.
+void require_separate_files(const CyclictestFlags& flags) {
+    std::map<Path, std::string_view> writers;
+    for (const auto& [flag, path] : {std::pair("--output", flags.output), std::pair("--json", flags.json_file),
+                                     std::pair("--histfile", flags.rows > 0 ? flags.histogram_file : Path())}) {
+        std::error_code error;
+        if (path.empty() || path == "-" || leads_to(path, STDOUT_FILENO) || std::filesystem::is_other(path, error)) {
+            continue;
+        }
+        const Path file = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+        if (const auto [first, is_new] = writers.emplace(file, flag); !is_new && !error) {
+            throw bad_input("{} and {} both name {}; give each a file of its own", first->second, flag,
+                            quote(path.native()));
+        }
+    }
+}
+
 void check_cyclictest_flags(const CyclictestFlags& flags) {
+    require_separate_files(flags);
     if (flags.aligned_ns && flags.second_aligned_ns) {
         throw bad_input("-A and --secaligned each set the start; give one of them");
     }
@@ -60,7 +83,8 @@ void plan_cyclictest_threads(const CyclictestFlags& flags, MeasureOptions& optio
              .period_ns = flags.interval_ns + number * distance_ns,
              .policy = first.policy,
              .priority = std::max(first.priority - (flags.spreads_priorities ? number : 0), 0),
-             .offset_ns = flags.second_aligned_ns.value_or(number * flags.aligned_ns.value_or(0))});
+             .offset_ns = flags.second_aligned_ns.value_or(number * flags.aligned_ns.value_or(0)),
+             .keeps_timer_slack = true});
     }
     options.cpus.resize(flags.unpinned ? cpus : std::min(cpus, threads));
     options.priority = first.priority;

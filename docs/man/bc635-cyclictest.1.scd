@@ -13,7 +13,8 @@ bc635-cyclictest - measure the host's timer with cyclictest's flags
 
 It starts the threads that *cyclictest*(8) 2.4 would, and prints as that does. It
 can also save a full result for *bc635ctl*(1), and name the causes of spikes.
-Any flag that is not listed here is refused.
+Any flag that is not listed here is refused. SIGUSR1 prints the figures so far on
+standard error.
 
 # OPTIONS
 

@@ -1,5 +1,7 @@
 #include "engine/measure/sampler.hpp"
 
+#include <sys/prctl.h>
+
 #include <string>
 
 namespace bc635 {
@@ -19,6 +21,9 @@ void Sampler::start(std::int64_t start_ns) noexcept {
 }
 
 void Sampler::serve(const std::atomic<bool>& stopping) noexcept {
+    if (plan_.keeps_timer_slack) {
+        prctl(PR_SET_TIMERSLACK, 0UL);  // Back to what the thread inherited.
+    }
     if (const std::int64_t now = now_ns(CLOCK_MONOTONIC); now - first_due_ns_ >= Recorder::kOverdueNs) {
         recorder_.stall(now - first_due_ns_, {CLOCK_MONOTONIC, now});
     }

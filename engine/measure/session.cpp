@@ -1,5 +1,7 @@
 #include "engine/measure/session.hpp"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <set>
 
@@ -32,6 +34,11 @@ std::uint64_t alarms_within(std::optional<std::int64_t> duration_ns, std::int64_
                         format_duration(*duration_ns), format_duration(period_ns));
     }
     return *duration_ns / period_ns;
+}
+
+/// A planned sampler also waits for the alarm whose interval the duration ends in.
+std::int64_t in_whole_periods(std::int64_t duration_ns, std::int64_t period_ns) {
+    return duration_ns + floor_mod(-duration_ns, period_ns);
 }
 
 /// On the monotonic clock, as `now` is.
@@ -71,7 +78,8 @@ void Session::make_samplers(std::optional<std::int64_t> duration_ns) {
     while (samplers_.size() < plans.size()) {
         const SamplerPlan& plan = plans[samplers_.size()];
         const std::size_t stages = source_->info().stages.size();
-        const auto length_ns = duration_ns && is_planned() ? *duration_ns + plan.period_ns - 1 : duration_ns;
+        const auto length_ns =
+            duration_ns && is_planned() ? in_whole_periods(*duration_ns, plan.period_ns) : duration_ns;
         samplers_.push_back(std::make_unique<Sampler>(*source_, plan, cpus_, alarms_within(length_ns, plan.period_ns)));
         if (source_->info().stages.size() != stages) {
             samplers_.clear();  // The source has given up stages for this CPU, and all must have the same.
@@ -85,6 +93,10 @@ void Session::start_samplers(std::optional<std::int64_t> duration_ns) {
     part_started_unix_ns_ = now_ns(CLOCK_REALTIME) + (part_started_ns_ - now);
     if (duration_ns) {
         end_ns_ = part_started_ns_ + *duration_ns;
+        for (const SamplerPlan& plan : options_.threads.samplers) {
+            end_ns_ =
+                std::max(end_ns_, part_started_ns_ + plan.offset_ns + in_whole_periods(*duration_ns, plan.period_ns));
+        }
     }
     for (const auto& sampler : samplers_) {
         const bool is_common = options_.threads.start != ThreadPlan::Start::kEachItsOwn;
@@ -194,6 +206,12 @@ void Session::describe_planned_threads() {
     if (const bool is_pinned = samplers_.front()->plan().cpu.has_value();
         !is_pinned || samplers_.size() != cpus_.size()) {
         fixed_conditions_.set("threads", samplers_.size()).set("pinned", is_pinned);
+    }
+    const auto has_slack = [](const auto& one) {
+        return one->plan().keeps_timer_slack && one->thread().priority() == 0;
+    };
+    if (std::ranges::any_of(samplers_, has_slack)) {
+        fixed_conditions_.set("timer_slack_ns", prctl(PR_GET_TIMERSLACK));
     }
     if (options_.threads.clock == CLOCK_REALTIME) {
         fixed_conditions_.set("clock", "realtime");

@@ -23,8 +23,9 @@ struct SamplerPlan {
     std::int64_t period_ns = 0;
     int policy = SCHED_FIFO;  ///< A real-time policy at priority 0 gives an ordinary thread.
     int priority = 0;
-    std::int64_t offset_ns = 0;  ///< From the start, if that is a common one.
-    SampleTap* tap = nullptr;    ///< It must outlive the session.
+    std::int64_t offset_ns = 0;      ///< From the start, if that is a common one.
+    bool keeps_timer_slack = false;  ///< The process's own. It delays only ordinary threads.
+    SampleTap* tap = nullptr;        ///< It must outlive the session.
 
     bool operator==(const SamplerPlan&) const = default;
 };

@@ -1,4 +1,5 @@
 """`bc635ctl cyclictest`, beside the installed cyclictest."""
+import csv
 import json
 import os
 import pty
@@ -19,8 +20,8 @@ LINE = re.compile(r"T: ?(\d+) \( *(\d+)\) P: ?(\d+) I:(\d+) C: *(\d+) Min: *(\d+
 needs_realtime = pytest.mark.skipif(subprocess.run(["chrt", "-f", "99", "true"]).returncode != 0,
                                     reason="real-time priorities are not allowed")
 
-# Only the lengths, the numbers of CPUs and the values of shell variables are ours. --tracemark is left out, since
-# cyclictest would mount debugfs for it.
+# Only the lengths, the numbers of CPUs and the values of shell variables are ours. -b and --tracemark are left out,
+# since cyclictest may mount debugfs for them.
 PUBLISHED = {
     "OSADL's latency plot": "-l1500 -m -Sp90 -i200 -h400 -q",
     "a copy of it that adds -v": "-l1500 -v -m -Sp90 -i200 -h400 -q",
@@ -28,7 +29,7 @@ PUBLISHED = {
     "spyroot/dpdk-pktgen-k8s-cycling-bench": "-t3 -p99 -i1000 -l300 -h 1000 --histfile=table.txt",
     "Linaro/test-definitions": "-q -p 98 -i 1000 -t 2 -a all -D 1 -m --json=log.json",
     "redhat-nfvpe/container-perf-tools":
-        f"-q -D 1 -p 1 -t 1 -a {LAST} -h 30 -i 1000 --mainaffinity {FIRST} -m -b 60000000",
+        f"-q -D 1 -p 1 -t 1 -a {LAST} -h 30 -i 1000 --mainaffinity {FIRST} -m",
     "the Linux Foundation's wiki": "--mlockall --smp --priority=80 --interval=200 --distance=0 -l1500",
     "a kernel bug report": "-a -t -m -p 80 -i 250 -d 0 -l1200",
     "a board's test guide": "-p 98 -t5 -m -l 300",
@@ -51,7 +52,7 @@ def threads_of(process):
 
 def watch_threads(program, flags, folder, wanted):
     """The threads of a run without an end, once there are that many and they stay as they are."""
-    endless = [*flags, "-l0", "-D60", "-b0"]
+    endless = [*(flag for flag in flags if not flag.startswith("--output")), "-l0", "-D60"]
     with subprocess.Popen([program, *endless], cwd=folder, stdout=subprocess.DEVNULL) as process:
         def have_slept():
             counts = [re.search(r"^voluntary_ctxt_switches:\s*(\d+)", path.read_text(), re.M)[1]
@@ -89,6 +90,21 @@ def outcome(program, flags, folder):
             "threads": watch_threads(program, flags, folder, len(threads))}, [thread["cycles"] for thread in threads]
 
 
+def check_counts(command, run, ours, theirs):
+    """Stalls take from the counts, so each thread's samples and skipped intervals are held against the run's length."""
+    assert ours == [one["count"] for one in run["series"]]
+    due = [(one["count"] + one["missed"], one["period_ns"]) for one in run["series"]]
+    if "-D" in command:
+        for (alarms, period), their_count in zip(due, theirs):
+            assert alarms == -(-10**9 // period) and 0 < their_count <= alarms + 1
+    else:
+        assert max(ours) == max(theirs)
+        pause = 250e6
+        for count, (alarms, period) in zip(ours, due):
+            assert 0 < count and alarms * period < run["duration_ns"] + pause
+            assert count == max(theirs) or alarms * period > max(theirs) * due[0][1] - pause
+
+
 @pytest.mark.optimised
 @needs_realtime
 @pytest.mark.parametrize("command", [*PUBLISHED.values(), *OTHERS], ids=[*PUBLISHED, "spread", "sum"])
@@ -96,14 +112,10 @@ def test_a_command_line_gives_what_cyclictest_gives(tmp_path, command):
     if not shutil.which("cyclictest") or "V 2.40" not in subprocess.getoutput("cyclictest --help"):
         pytest.skip("cyclictest 2.4 is not installed")
     theirs, their_counts = outcome("cyclictest", command.split(), tmp_path / "theirs")
-    ours, our_counts = outcome(OURS, command.split(), tmp_path / "ours")
+    ours, our_counts = outcome(OURS, [*command.split(), "--output=run.json"], tmp_path / "ours")
     assert ours == theirs
-    if "-D" in command:
-        # Stalls take from both counts, so each is held against the intervals in that second.
-        for counts in (our_counts, their_counts):
-            assert all(0 < count <= most + 1 for count, most in zip(counts, [1000, 667]))
-    else:
-        assert max(our_counts) == max(their_counts)
+    run = json.loads((tmp_path / "ours/run.json").read_text())
+    check_counts(command, run, our_counts, their_counts)
 
 
 def lines_of(text):
@@ -162,8 +174,62 @@ def test_the_samples_the_table_and_the_files_agree_and_are_read_back(ctl, unit, 
             (one["count"], one["max_ns"] // unit) for one in run["series"]]
 
 
-def test_a_break_is_told_by_the_text_the_json_and_the_exit_status(ctl):
-    done, run = saved(ctl, "-q", "-N", "-b1", "-D60", "--json=log.json", status=1)
+def test_exports_keep_the_periods(ctl):
+    saved(ctl, "-ql5", "-t2", "-i200")
+    saved(ctl, "-ql5", "-t2", "-i1000", name="slow.json")
+    rows = csv.DictReader(ctl("show", "run.json", "--format=csv").stdout.splitlines())
+    assert {(row["series"], float(row["period_ns"])) for row in rows} == {("1", 200e3), ("2", 700e3)}
+    for form in ("csv", "cyclictest"):
+        for name in ("run", "slow"):
+            (ctl.folder / f"{name}.{form}").write_text(ctl("show", f"{name}.json", "--format", form).stdout)
+        assert "differ in period" in ctl("compare", f"run.{form}", f"slow.{form}").stdout
+    assert "differ in period" not in ctl("compare", "run.json", "run.cyclictest").stdout
+
+
+def test_threads_that_share_a_cpu_are_compared_one_by_one(ctl):
+    _, run = saved(ctl, "-ql20", "-t2", "-d0", "-a", LAST)
+    first, second = (one["max_ns"] for one in run["series"])
+    run["series"] = [{**one, "thread": 1 - one["thread"]} for one in reversed(run["series"])]
+    (ctl.folder / "swapped.json").write_text(json.dumps(run))
+
+    def judged(*flags):
+        done = ctl("compare", "run.json", "swapped.json", "--max-regression=max=1m", "--json", *flags, status=None)
+        return [(one.get("thread"), one["max_ns"]) for one in json.loads(done.stdout)["gate"]["limits"][0]["series"]]
+    assert sorted(judged()) == [(0, second), (1, first)]
+    assert judged("--series=T0") == [(None, second)] and judged("--series=t1") == [(None, first)]
+    saved(ctl, "-ql20", "-a", LAST, name="alone.json")
+    assert "differ in threads on one CPU" in ctl("compare", "run.json", "alone.json").stdout
+
+
+def test_sigusr1_prints_the_figures_and_the_run_goes_on(ctl):
+    with ctl.start("cyclictest", "-q", "-D60", "-t2", "--json=log.json") as process:
+        try:
+            wait_for(lambda: len(threads_of(process)) >= 2, "the threads to start")
+            process.send_signal(signal.SIGUSR1)
+            next(line for line in process.stderr if line == "# cyclictest current status:\n")
+            assert [lines_of(process.stderr.readline())[0][0] for _ in range(2)] == [0, 1]
+        finally:
+            process.terminate()
+        assert len(lines_of(process.stdout.read())) == 2 and process.wait(30) == 0
+    assert json.loads((ctl.folder / "log.json").read_text())["num_threads"] == 2
+
+
+def test_ordinary_threads_keep_their_timer_slack(ctl):
+    slack = ["sh", "-c", 'echo 70000 > /proc/self/timerslack_ns && exec "$@"', "sh"]
+    _, run = saved(ctl, "-ql2", prefix=[*slack, "strace", "-f", "-o", "calls", "-e", "trace=prctl"])
+    assert run["conditions"]["timer_slack_ns"] == 70000
+    # Only a privileged process may read another's slack. 0 restores the inherited one.
+    assert re.findall(r"PR_SET_TIMERSLACK, (\d+)", (ctl.folder / "calls").read_text())[-1] == "0"
+
+
+def test_the_result_lasts_until_its_last_alarm(ctl):
+    _, run = saved(ctl, "-q", "-D", "20ms", "-i200000")
+    assert run["complete"] and run["series"][0]["count"] == 1 and run["duration_ns"] == 200e6
+
+
+@pytest.mark.parametrize("end", ["-D60", "-l1", "-l0"])
+def test_a_break_is_told_by_the_text_the_json_and_the_exit_status(ctl, end):
+    done, run = saved(ctl, "-q", "-N", "-b1", end, "--json=log.json", status=1)
     (line,) = lines_of(done.stdout)
     assert line[4] == 1 and done.stdout.endswith(f"# Break thread: {line[1]}\n# Break value: {line[8]}\n")
     assert json.loads((ctl.folder / "log.json").read_text())["return_code"] == 1
@@ -218,7 +284,8 @@ def test_a_denied_priority_is_shown_as_granted(ctl):
     ("--numa", "unknown flag '--numa'"), ("--hist=4", "--histogram or --histofall"), ("-h", "needs a value"),
     ("--quiet=1", "takes no value"), ("-i 1ms", "--interval: '1ms'"), ("-q 5", "unexpected argument '5'"),
     ("-a 8000", "offline"), ("-A --secaligned", "give one"), ("-h9 --histfile=no/such", "no/such"),
-    ("-t64 -h1000000", "fewer rows")])
+    ("-t64 -h1000000", "fewer rows"), ("--json=x --output=./x", "--output and --json both"),
+    ("-h9 --json=x --histfile=x", "--json and --histfile both")])
 def test_what_cannot_work_is_refused_by_name(ctl, flags, words):
     done = ctl("cyclictest", "-l1", *flags.split(), status=2)
     assert words in done.stderr and done.stdout == ""
