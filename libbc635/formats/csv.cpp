@@ -143,6 +143,7 @@ private:
 struct CsvSeries {
     Series series;
     std::optional<std::uint64_t> total;
+    std::optional<std::int64_t> period_ns;
     std::vector<Bucket> samples;
     std::vector<Bucket> missed;
 };
@@ -285,7 +286,7 @@ private:
                       .max_ns = row.ns("max"),
                       .mean_ns = row.fractional_ns("mean"),
                       .stddev_ns = row.fractional_ns("stddev")};
-        return series_.emplace_back(CsvSeries{std::move(series), row.count("total")});
+        return series_.emplace_back(CsvSeries{std::move(series), row.count("total"), row.ns("period")});
     }
 
     void read_run_cells(const CsvRow& row) {
@@ -317,6 +318,10 @@ private:
         }
         if (std::ssize(order) < stated_series_) {
             add_warning(result_, fmt::format("it holds only {} of its {} series", order.size(), stated_series_));
+        }
+        const auto periods = mapped<Value>(order, [&](const auto& one) { return series_[one.second].period_ns; });
+        if (std::ranges::count(periods, periods.front()) != std::ssize(periods)) {
+            result_.conditions.set("period_ns", Value()).set("periods_ns", periods);
         }
         for (const auto& [number, place] : order) {
             finish_series(series_[place], place + 1 == series_.size());

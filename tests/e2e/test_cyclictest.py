@@ -183,7 +183,7 @@ def test_exports_keep_the_periods(ctl):
         for name in ("run", "slow"):
             (ctl.folder / f"{name}.{form}").write_text(ctl("show", f"{name}.json", "--format", form).stdout)
         assert "differ in period" in ctl("compare", f"run.{form}", f"slow.{form}").stdout
-    assert "differ in period" not in ctl("compare", "run.json", "run.cyclictest").stdout
+        assert "differ in period" not in ctl("compare", "run.json", f"run.{form}").stdout
 
 
 def test_threads_that_share_a_cpu_are_compared_one_by_one(ctl):

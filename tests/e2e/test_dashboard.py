@@ -41,7 +41,9 @@ def test_every_query_has_data_and_follows_the_chosen_measurement(ctl, daemon):
             targets = [(panel["title"], target) for panel in DASHBOARD["panels"] for target in panel["targets"]]
             shown = {}
             for title, target in targets:
-                rows = wait_for(lambda: query(filled(target["expr"], "slow")), f"data for {target['expr']}")
+                # A quantile is NaN until a sample has come between two scrapes.
+                rows = wait_for(lambda: [row for row in query(filled(target["expr"], "slow"))
+                                         if row["value"][1] != "NaN"], f"data for {target['expr']}")
                 shown[title, target["refId"]] = max(float(row["value"][1]) for row in rows)
                 for row in rows:
                     assert set(re.findall(r"{{(\w+)}}", target["legendFormat"])) <= set(row["metric"]), title
