@@ -147,6 +147,9 @@ KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_
     if (!series.has_samples() && !(counts && series.missed > 0)) {
         return {std::nullopt, "there are no samples"};
     }
+    if (counts && limit.is_share && !series.is_counted() && series.missed > 0) {
+        return {std::nullopt, "the file does not count the alarms that were due"};
+    }
     if (counts) {
         const auto missed = static_cast<std::int64_t>(series.missed);
         return missed_is_known ? KnownFigure{Interval{missed, missed}, ""}

@@ -82,7 +82,7 @@ std::string incomplete_notice(const Result& result) {
 
 std::vector<std::string> series_warnings(const Series& series) {
     std::vector<std::string> warnings;
-    const std::string due = format_count(series.count() + series.missed);
+    const std::string due = series.is_counted() ? format_count(series.count() + series.missed) : "its";
     if (const std::uint64_t passed_over = series.missed_histogram.count(); passed_over > 0) {
         warnings.push_back(fmt::format("stalls missed {} of {} alarms; the percentiles count each at its own lateness",
                                        format_count(passed_over), due));

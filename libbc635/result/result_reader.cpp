@@ -109,8 +109,8 @@ Series::Detail detail_of(const Value& series) {
 }
 
 void check_consistency(const Series& series, const Value& value) {
-    if (!series.is_counted() && (!series.max_ns || series.missed > 0)) {
-        throw bad_input("a summary without a count needs max_ns, and has no missed alarms");
+    if (!series.is_counted() && !series.max_ns) {
+        throw bad_input("a summary without a count needs max_ns");
     }
     const std::uint64_t stated_count = series.is_counted() ? required(value, "count", as_count) : 0;
     if (series.count() != stated_count) {
