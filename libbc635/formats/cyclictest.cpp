@@ -346,7 +346,7 @@ Result read_cyclictest(Lines& lines, const Surroundings& around) {
         add_warning(result, fmt::format("line {} is no row, and no total shows whether rows are missing", other_line));
     }
     if (footer.break_value) {
-        add_warning(result, "cyclictest stopped early, at the limit of its -b");
+        note_cyclictest_break(result);
     }
     if (is_own) {
         apply_notes(result, around.above);

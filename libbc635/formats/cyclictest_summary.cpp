@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <utility>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
@@ -129,7 +131,28 @@ std::optional<SummaryRow> read_thread_line(Lines& lines, ThreadLineFacts& facts)
     return row;
 }
 
+/// "# Break thread: 4102" and "# Break value: 541" follow the lines of a run that -b ended.
+void read_break(Result& result, const Lines& below, const std::vector<std::int64_t>& ids, std::int64_t unit_ns) {
+    std::size_t place = ids.size() == 1 ? 0 : ids.size();
+    visit_lines_below(below, [&](std::string_view line) {
+        if (auto id = after_label(line, "# Break thread:")) {
+            place = std::ranges::find(ids, to_integer(take_word(*id)).value_or(-1)) - ids.begin();
+        } else if (auto value = after_label(line, "# Break value:")) {
+            note_cyclictest_break(result);
+            if (const auto latency = to_integer(take_word(*value)); latency > 0 && place < ids.size()) {
+                include_stated_latency(result.series[place], scaled_ns(*latency, unit_ns), 0);
+            }
+        }
+    });
+}
+
 }  // namespace
+
+void note_cyclictest_break(Result& result) {
+    if (std::exchange(result.complete, false)) {
+        add_warning(result, "cyclictest stopped early, at the limit of its -b");
+    }
+}
 
 bool starts_cyclictest_summary(const Lines& lines) {
     const std::string_view line = lines.text();
@@ -153,7 +176,9 @@ Result read_cyclictest_summary(Lines& lines, const Surroundings& around) {
         add_warning(result, fmt::format("the last line is of thread {}, but there are lines of only {} threads",
                                         rows.back().key, rows.size()));
     }
+    const std::vector<std::int64_t> ids = mapped(rows, [](const SummaryRow& row) { return row.identity; });
     add_summary_rows(result, std::move(rows));
+    read_break(result, lines, ids, facts.unit_ns);
     unit.check(result, false);
     return result;
 }

@@ -10,6 +10,7 @@
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/cyclictest_unit.hpp"
 #include "libbc635/formats/readers.hpp"
 #include "libbc635/formats/run_list.hpp"
@@ -119,10 +120,10 @@ public:
             throw bad_input("it is empty; 'bc635ctl measure --output FILE' writes a result");
         }
         const std::string unknown = why_unknown();
-        while (!lines_.done() && !runs_.has_enough()) {
+        while (!lines_.done() && !(has_tools_run_ && runs_.has_enough())) {
             read_or_pass_line();
         }
-        if (!runs_.empty()) {
+        if (has_tools_run_) {
             return runs_.take();
         }
         if (!lists_.has_result() && !no_table_.empty()) {
@@ -152,14 +153,15 @@ private:
             after_row_, std::ranges::all_of(lines_.text(), [](char c) { return is_digit(c) || is_blank(c); }));
         const Format::Start weakest = runs_.ends_in_damage() ? kHeading : was_after_row ? kRow : kFirstRow;
         if (const Format* format = format_at(lines_, weakest)) {
-            read_run(*format, runs_);
+            runs_.add(read_run(*format));
+            has_tools_run_ = true;
             // The histogram below a summary shares its command.
             if (!format->is_summary) {
                 above_.clear();
             }
-        } else if (runs_.empty() && !lists_.ends_in_damage() && !lists_.has_enough()) {
+        } else if (has_tools_run_ ? starts_latency_table(lines_) : !lists_.ends_in_damage() && !lists_.has_enough()) {
             if (const Format* list = format_at(lines_, kLastResort, kLastResort)) {
-                read_run(*list, lists_);
+                read_samples(*list);
             }
         }
         const bool has_moved = lines_.offset() != start;
@@ -179,19 +181,34 @@ private:
         lines_.advance();
     }
 
-    void read_run(const Format& format, RunList& list) {
+    /// Beside a tool's output, only a table with a heading of latencies is a run.
+    void read_samples(const Format& format) {
+        const bool is_run = starts_latency_table(lines_);
+        FoundRun run = read_run(format);
+        if (is_run && !runs_.has_enough()) {
+            runs_.add(run);
+        }
+        if (!has_tools_run_) {
+            lists_.add(std::move(run));
+        }
+    }
+
+    FoundRun read_run(const Format& format) {
         FoundRun run{.format = format.name,
                      .is_summary = format.is_summary,
                      .line = lines_.number(),
                      .adjoins = adjoins_summary_};
         try {
             run.result = format.read(lines_, {above_, options_});
+            if (!options_.column.empty() && format.start != Format::kLastResort) {
+                add_warning(*run.result, "--column was not used, since this is no table of samples");
+            }
         } catch (const Error& error) {
             const bool has_line = std::string_view(error.what()).starts_with("line ");
             run.failure = has_line ? error.what() : fmt::format("line {}: {}", lines_.number(), error.what());
         }
         adjoins_summary_ = format.is_summary;
-        list.add(std::move(run));
+        return run;
     }
 
     Lines lines_;
@@ -200,6 +217,7 @@ private:
     RunList runs_;
     RunList lists_;
     std::string no_table_;
+    bool has_tools_run_ = false;
     bool after_row_ = false;
     bool adjoins_summary_ = false;
 };

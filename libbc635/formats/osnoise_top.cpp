@@ -42,6 +42,7 @@ Result read_osnoise_top(Lines& lines, const Surroundings& around) {
     Result result =
         imported_result(around.above.last_after("Hardware-related Noise") ? "rtla hwnoise" : "rtla osnoise");
     add_summary_rows(result, read_refreshes(lines, read_osnoise_top_row));
+    note_rtla_stop(result, lines);
     return result;
 }
 

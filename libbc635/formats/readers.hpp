@@ -35,6 +35,9 @@ bool starts_cyclictest_rows(const Lines& lines);
 bool starts_cyclictest_footer(const Lines& lines);
 Result read_cyclictest(Lines& lines, const Surroundings& around);
 
+/// Marks a run that ended at the limit of -b.
+void note_cyclictest_break(Result& result);
+
 bool starts_cyclictest_summary(const Lines& lines);
 Result read_cyclictest_summary(Lines& lines, const Surroundings& around);
 
@@ -73,6 +76,8 @@ bool starts_range_table(const Lines& lines);
 Result read_range_table(Lines& lines, const Surroundings& around);
 
 bool starts_sample_table(const Lines& lines);
+/// The same for a table whose headings are too plain to be some line of a log.
+bool starts_latency_table(const Lines& lines);
 Result read_sample_table(Lines& lines, const Surroundings& around);
 /// For what starts like a list. Nothing, and the lines stay, unless the heading or the options show several columns.
 std::optional<Result> read_rows_of_samples(Lines& lines, std::string_view heading, const ReadOptions& options);

@@ -1,10 +1,12 @@
 #include "libbc635/formats/rtla.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/numbers.hpp"
+#include "libbc635/formats/summary.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -49,6 +51,29 @@ void add_rtla_column(Result& result, Series series, const Histogram& rows, const
         added.min_ns = added.max_ns = std::nullopt;
         added.mean_ns.reset();
     }
+}
+
+void note_rtla_stop(Result& result, const Lines& below) {
+    std::optional<std::int64_t> cpu;
+    visit_lines_below(below, [&](std::string_view line) {
+        if (after_inner_label(line, "hit stop tracing") && std::exchange(result.complete, false)) {
+            add_warning(result, "rtla stopped early, at its threshold");
+        }
+        if (auto rest = after_inner_label(line, "## CPU")) {
+            cpu = to_integer(take_word(*rest));
+        }
+        const auto of_irq = after_label(line, "IRQ latency:");
+        std::string_view rest = of_irq.value_or(after_label(line, "Thread latency:").value_or(""));
+        const auto us = to_number(take_word(rest));
+        if (!cpu || !us || *us < 0 || take_word(rest) != "us") {
+            return;
+        }
+        for (Series& series : result.series) {
+            if (series.cpu == cpu && series.stage == (of_irq ? "irq" : "thread")) {
+                include_stated_latency(series, scaled_ns(*us, kMicrosecond), kMicrosecond);
+            }
+        }
+    });
 }
 
 std::optional<RtlaTopRow> start_rtla_top_row(std::string_view line) {

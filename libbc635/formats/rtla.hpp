@@ -19,6 +19,9 @@ struct RtlaScale {
 void add_rtla_column(Result& result, Series series, const Histogram& rows, const RtlaScale& scale, std::int64_t over,
                      std::optional<std::int64_t> count);
 
+/// Marks a run that the lines below it show to have stopped at a threshold, and takes in the latency that did it.
+void note_rtla_stop(Result& result, const Lines& below);
+
 /// The start of a row of a `top`, such as "2 #20000".
 struct RtlaTopRow {
     int cpu;

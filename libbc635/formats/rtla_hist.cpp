@@ -233,6 +233,7 @@ Result read_rtla_hist(Lines& lines, const Surroundings& around) {
         add_warning(result, fmt::format("rtla does not state its bucket size; {} was taken from the few rows",
                                         format_duration(rows.width_ns)));
     }
+    note_rtla_stop(result, lines);
     return result;
 }
 

@@ -31,10 +31,12 @@ HeadingRole role_of_words(const std::vector<std::string>& parts, bool has_unit) 
         });
     };
     if (has_any(" min max minimum maximum avg average mean median std stddev stdev sdev p percentile worst total sum "
-                "bucket bin limit threshold ")) {
+                "bucket bin limit threshold pct perc pctl quantile q peak best highest lowest ") ||
+        std::ranges::any_of(parts, [](const std::string& part) { return is_digit(part[0]) && part.ends_with("th"); })) {
         return HeadingRole::kDigest;
     }
-    if (has_any(" counts frequency freq occurrences hits samples ") || (has_any(" count ") && !has_unit)) {
+    if (has_any(" counts frequency freq occurrences occurences hits samples cnt qty quantity weight ") ||
+        (has_any(" count ") && !has_unit)) {
         return HeadingRole::kCount;
     }
     if (has_any(" latency latencies lat lateness jitter delay ")) {
@@ -48,6 +50,14 @@ HeadingRole role_of_words(const std::vector<std::string>& parts, bool has_unit) 
         return HeadingRole::kIndex;
     }
     return has_unit ? HeadingRole::kValue : HeadingRole::kOther;
+}
+
+/// "n" or "num_events", but not "seq_num".
+bool names_a_number(const SampleHeading& heading) {
+    const std::vector<std::string> parts = heading_words(heading.name);
+    return !parts.empty() && std::ranges::all_of(parts, [](const std::string& part) {
+        return has_text(" n nr num number of events times amount total ", " " + part + " ");
+    });
 }
 
 std::string list_headings(const std::vector<SampleHeading>& headings) {
@@ -96,7 +106,16 @@ SampleHeading::SampleHeading(std::string heading) : text(std::move(heading)), un
         parts.resize(parts.size() - (!parts.empty() && parts.back() == "in" ? 1 : 0));
     }
     name = join(parts, "_");
-    role = role_of_words(parts, unit_ns.has_value());
+    role = has_text(text, "%") ? Role::kDigest : role_of_words(parts, unit_ns.has_value());
+    for (std::size_t i = 0; i < parts.size() && !unit_ns && !inner_unit_ns; ++i) {
+        const auto of_two_words = i + 1 < parts.size() ? unit_named(parts[i] + parts[i + 1]) : std::nullopt;
+        inner_unit_ns = of_two_words ? of_two_words : parts[i].size() > 1 ? unit_named(parts[i]) : std::nullopt;
+    }
+}
+
+bool SampleHeading::may_head_counts() const {
+    return !unit_ns && (role == Role::kOther || role == Role::kCount || names_a_number(*this) ||
+                        (role == Role::kIndex && !name.empty() && is_digit(name.back())));
 }
 
 std::vector<SampleHeading> sample_headings(std::string_view line, char separator) {
@@ -140,7 +159,13 @@ std::vector<std::size_t> choose_sample_columns(const std::vector<SampleHeading>&
         throw bad_input("its headings do not tell which column has the samples; choose with --column NAME or N: {}",
                         list_headings(headings));
     }
-    const std::vector<std::size_t> counts = with_role(HeadingRole::kCount);
+    std::vector<std::size_t> counts = with_role(HeadingRole::kCount);
+    // To the left of the latency, such a column numbers the rows.
+    for (std::size_t i = places.front() + 1; i < headings.size(); ++i) {
+        if (names_a_number(headings[i]) && !headings[i].unit_ns) {
+            counts.push_back(i);
+        }
+    }
     if (!counts.empty() && (counts.back() > 0 || headings.front().name != "count")) {
         throw bad_input(
             "the column {} may count samples; give a histogram the columns low, high and count, or else choose the "

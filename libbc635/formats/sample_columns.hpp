@@ -24,7 +24,11 @@ struct SampleHeading {
     std::string text;
     std::string name;  ///< In lower case, without the unit, and with _ between its words.
     std::optional<std::int64_t> unit_ns;
+    std::optional<std::int64_t> inner_unit_ns;  ///< As in "ms_latency", where the word may also mean something else.
     Role role = Role::kOther;
+
+    /// Whether a histogram could have its counts under it, as under "n" or "cpu0".
+    bool may_head_counts() const;
 };
 
 /// None unless the line is a row of at least two headings.

@@ -147,6 +147,10 @@ Result read_sample_list(Lines& lines, const Surroundings& around) {
     const std::optional<std::int64_t> heading_unit_ns = unit_above_samples(heading);
     const std::optional<std::int64_t> unit_ns = options.unit_ns ? options.unit_ns : heading_unit_ns;
     Result result = imported_result("");
+    if (!options.column.empty() && options.column != "1" &&
+        !has_text(lower_case(heading), lower_case(options.column))) {
+        add_warning(result, "--column was not used, since this list has only one column");
+    }
     if (heading_unit_ns && heading_unit_ns != unit_ns) {
         add_warning(result, fmt::format("--unit was used, though the heading {} names another unit", quote(heading)));
     }

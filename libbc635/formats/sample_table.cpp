@@ -137,6 +137,31 @@ std::optional<TableShape> shape_of_bare_table(std::string_view row, char decimal
     return std::nullopt;
 }
 
+/// How the numbers of a column go from row to row.
+struct ColumnTrend {
+    bool rises = true;
+    bool falls = true;
+    bool is_whole = true;
+    std::optional<double> last;
+
+    void add(std::string_view cell) {
+        const double now = to_number(SampleText(cell).number).value_or(0);
+        rises = rises && (!last || now > *last);
+        falls = falls && (!last || now < *last);
+        is_whole = is_whole && to_integer(bare_cell(cell)) >= 0;
+        last = now;
+    }
+};
+
+std::optional<std::int64_t> unit_of_column(const SampleHeading& heading, std::optional<std::int64_t> given_ns) {
+    if (heading.inner_unit_ns && given_ns && heading.inner_unit_ns != given_ns) {
+        throw bad_input(
+            "the heading {} seems to name another unit than --unit; drop the flag, or end the heading with its unit",
+            quote(heading.text));
+    }
+    return heading.unit_ns ? heading.unit_ns : heading.inner_unit_ns ? heading.inner_unit_ns : given_ns;
+}
+
 class SampleTableReader {
 public:
     SampleTableReader(TableShape shape, std::string heading, const ReadOptions& options)
@@ -150,9 +175,12 @@ public:
                      all[2].text == "latency" &&
                      (all[3].text == "minor_pagefaults" || all[3].text == "missed_deadline");
         for (const std::size_t place : choose_sample_columns(all, shape_.separator, options.column)) {
-            const auto unit_ns = is_rttest_ ? 1 : all[place].unit_ns ? all[place].unit_ns : options.unit_ns;
+            const auto unit_ns = is_rttest_ ? 1 : unit_of_column(all[place], options.unit_ns);
             columns_.push_back({place, unit_ns});
         }
+        const auto units =
+            std::ranges::find_if(all, [](const auto& one) { return one.name == "unit" || one.name == "units"; });
+        unit_place_ = units == all.end() ? std::nullopt : std::optional<std::size_t>(units - all.begin());
     }
 
     Result read(Lines& lines) {
@@ -178,6 +206,8 @@ public:
     }
 
 private:
+    static constexpr std::size_t kRowsThatShowATrend = 1000;
+
     struct Column {
         std::size_t place;
         std::optional<std::int64_t> unit_ns;
@@ -211,10 +241,7 @@ private:
 
     /// For the decimal mark, and for signs of a histogram.
     void study_first_rows(const Lines& start) {
-        const std::size_t first = columns_.front().place;
-        bool rises = true;
-        bool counts_rows = true;
-        std::array<double, 2> before{};
+        std::vector<ColumnTrend> trends(shape_.headings.size());
         std::size_t rows = 0;
         for (Lines lines = start; !lines.done() && !lines.is_far_from(start); lines.advance()) {
             if (!split_row(lines)) {
@@ -229,20 +256,51 @@ private:
             for (const Column& column : columns_) {
                 style_.learn(SampleText(cells_[column.place]).number);
             }
-            const std::array now{to_number(bare_cell(cells_[0])).value_or(0),
-                                 to_number(SampleText(cells_[first]).number).value_or(0)};
-            counts_rows = counts_rows && (rows == 0 || now[0] > before[0]);
-            rises = rises && (rows++ == 0 || now[1] > before[1]);
-            before = now;
+            for (std::size_t i = 0; i < trends.size() && rows < kRowsThatShowATrend; ++i) {
+                trends[i].add(cells_[i]);
+            }
+            ++rows;
         }
-        const bool has_counts = shape_.headings[0].role == SampleHeading::Role::kCount && !counts_rows;
-        const bool has_edges = first == 0 && rises && rows > 2;
-        if (!is_chosen_ && (has_counts || has_edges)) {
+        if (!is_chosen_ && may_be_histogram(trends, rows)) {
             throw bad_input(
                 "the rows may be those of a histogram, which needs the columns low, high and count; if "
                 "they are samples, give --column {}",
-                first + 1);
+                columns_.front().place + 1);
         }
+    }
+
+    bool may_be_histogram(const std::vector<ColumnTrend>& trends, std::size_t rows) const {
+        constexpr std::size_t kRowsInOrderByChance = 7;
+        const std::size_t first = columns_.front().place;
+        const SampleHeading::Role first_role = shape_.headings[0].role;
+        if ((first_role == SampleHeading::Role::kCount && !trends[0].rises) ||
+            (first == 0 && trends[0].rises && rows > 2)) {
+            return true;
+        }
+        // A table between bars starts with an empty column.
+        const std::size_t index = shape_.separator == '|' && shape_.headings[0].text.empty() ? 1 : 0;
+        const bool is_numbered =
+            index < first && trends[index].rises && shape_.headings[index].role != SampleHeading::Role::kOther;
+        if (!(trends[first].rises || trends[first].falls) || rows <= (is_numbered ? kRowsInOrderByChance : 1)) {
+            return false;
+        }
+        for (std::size_t i = is_numbered ? index + 1 : 0; i < trends.size(); ++i) {
+            if (trends[i].is_whole && shape_.headings[i].may_head_counts()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /// A column of units counts where the heading names none.
+    std::optional<std::int64_t> unit_in_row(const Column& column) const {
+        const std::string_view cell = unit_place_ ? bare_cell(cells_[*unit_place_]) : "";
+        const SampleHeading& heading = shape_.headings[column.place];
+        const std::optional<std::int64_t> unit_ns = cell.empty() ? std::nullopt : unit_named(cell);
+        if (unit_ns && (heading.unit_ns || heading.inner_unit_ns) && unit_ns != column.unit_ns) {
+            throw bad_input("the row's unit {} is not that of the heading {}", quote(cell), quote(heading.text));
+        }
+        return unit_ns ? unit_ns : column.unit_ns;
     }
 
     void add_row() {
@@ -254,7 +312,7 @@ private:
                 sample.number = cell;
                 sample.rest = "";
             }
-            const std::optional<std::int64_t> unit_ns = sample.unit_ns ? sample.unit_ns : column.unit_ns;
+            const std::optional<std::int64_t> unit_ns = sample.unit_ns ? sample.unit_ns : unit_in_row(column);
             if (cell.empty()) {
                 ++column.empty_cells;
             } else if (!starts_sample(cell) || !sample.has_only_remark()) {
@@ -273,6 +331,7 @@ private:
     bool is_chosen_;
     bool is_rttest_ = false;
     std::vector<Column> columns_;
+    std::optional<std::size_t> unit_place_;
     Cells cells_;
 };
 
@@ -290,6 +349,15 @@ std::optional<TableShape> shape_at_row(const Lines& lines, std::string_view head
 
 bool starts_sample_table(const Lines& lines) {
     return shape_at_headings(lines).has_value();
+}
+
+bool starts_latency_table(const Lines& lines) {
+    const auto shape = may_name_latency(lines.text()) ? shape_at_headings(lines) : std::nullopt;
+    return shape && std::ranges::any_of(shape->headings, [&](const SampleHeading& one) {
+               return one.role == SampleHeading::Role::kLatency &&
+                      (shape->separator != ' ' ||
+                       (one.unit_ns && shape->headings[0].role == SampleHeading::Role::kIndex));
+           });
 }
 
 Result read_sample_table(Lines& lines, const Surroundings& around) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -25,16 +26,20 @@ bool is_text_below(const Lines& start) {
 }  // namespace
 
 void SampleCounter::add(std::int64_t ns) {
-    constexpr std::size_t kPageSize = std::tuple_size_v<Page>;
+    constexpr std::size_t kMostListed = 32'768;
+    static_assert(bucket_layout::kSize <= UINT16_MAX);
     const std::size_t index = bucket_layout::index_of(ns);
-    if (index / kPageSize >= pages_.size()) {
-        pages_.resize(index / kPageSize + 1);
+    if (count_ == kMostListed) {
+        counts_.resize(bucket_layout::kSize);
+        for (const std::uint16_t earlier : std::exchange(listed_, {})) {
+            ++counts_[earlier];
+        }
     }
-    std::unique_ptr<Page>& page = pages_[index / kPageSize];
-    if (!page) {
-        page = std::make_unique<Page>();
+    if (count_ < kMostListed) {
+        listed_.push_back(static_cast<std::uint16_t>(index));
+    } else {
+        ++counts_[index];
     }
-    ++(*page)[index % kPageSize];
     min_ns_ = std::min(min_ns_, ns);
     max_ns_ = std::max(max_ns_, ns);
     const double gap = static_cast<double>(ns) - mean_ns_;
@@ -48,14 +53,17 @@ Series SampleCounter::series(std::int64_t resolution_ns) const {
     }
     Series series{.min_ns = min_ns_, .max_ns = max_ns_, .mean_ns = mean_ns_};
     series.stddev_ns = std::sqrt(std::max(squares_, 0.0) / static_cast<double>(count_));
-    series.early = pages_[0] ? pages_[0]->front() : 0;
-    for (std::size_t page = 0; page < pages_.size(); ++page) {
-        for (std::size_t place = 0; pages_[page] && place < pages_[page]->size(); ++place) {
-            if (const std::uint64_t count = (*pages_[page])[place]; count > 0) {
-                Bucket bucket = bucket_layout::bucket_at(page * pages_[page]->size() + place, count, min_ns_);
-                bucket.high_ns = std::max(bucket.high_ns, bucket.low_ns + resolution_ns);
-                series.histogram.add(bucket);
-            }
+    std::vector<std::uint64_t> counts = counts_;
+    counts.resize(bucket_layout::index_of(max_ns_) + 1);
+    for (const std::uint16_t index : listed_) {
+        ++counts[index];
+    }
+    series.early = counts.front();
+    for (std::size_t index = 0; index < counts.size(); ++index) {
+        if (counts[index] > 0) {
+            Bucket bucket = bucket_layout::bucket_at(index, counts[index], min_ns_);
+            bucket.high_ns = std::max(bucket.high_ns, bucket.low_ns + resolution_ns);
+            series.histogram.add(bucket);
         }
     }
     return series;

@@ -2,9 +2,8 @@
 
 #include <bc635/result.hpp>
 
-#include <array>
-#include <memory>
 #include <string_view>
+#include <vector>
 
 #include "libbc635/formats/lines.hpp"
 #include "libbc635/formats/numbers.hpp"
@@ -21,10 +20,9 @@ public:
     Series series(std::int64_t resolution_ns = 1) const;
 
 private:
-    /// Made when they are first needed, since a file may have thousands of series.
-    using Page = std::array<std::uint64_t, 64>;
-
-    std::vector<std::unique_ptr<Page>> pages_;
+    /// A file may have thousands of short series, so the buckets of the first samples are only listed.
+    std::vector<std::uint16_t> listed_;
+    std::vector<std::uint64_t> counts_;  ///< For every bucket, once the list would be long.
     std::uint64_t count_ = 0;
     std::int64_t min_ns_ = kUnbounded;
     std::int64_t max_ns_ = -kUnbounded;

@@ -145,4 +145,30 @@ void add_summary_rows(Result& result, std::vector<SummaryRow> rows) {
     }
 }
 
+Lines visit_lines_below(const Lines& start, const std::function<void(std::string_view)>& visit) {
+    Lines lines = start;
+    for (; !lines.done() && !lines.is_far_from(start) && !starts_any_run(lines); lines.advance()) {
+        const std::string_view line = lines.text();
+        if (has_text(line, "$ ") || (has_text(line.substr(1), "# ") && !has_text(line, "## CPU"))) {
+            break;
+        }
+        visit(line);
+    }
+    return lines;
+}
+
+void include_stated_latency(Series& series, std::int64_t ns, std::int64_t resolution_ns) {
+    if (!series.max_ns || series.count() == 0 || ns - resolution_ns <= *series.max_ns) {
+        return;
+    }
+    series.max_ns = ns;
+    const Bucket last = series.histogram.buckets().back();
+    if (series.detail == Series::Detail::kSummary) {
+        series.histogram = {};
+        series.histogram.add({last.low_ns, ns + 1, last.count});
+    } else if (ns >= last.high_ns) {
+        series.histogram.add({ns, ns + 1, 1});
+    }
+}
+
 }  // namespace bc635

@@ -37,4 +37,10 @@ std::vector<SummaryRow> read_refreshes(Lines& lines, const ReadSummaryRow& read_
 /// Adds every stage of the rows.
 void add_summary_rows(Result& result, std::vector<SummaryRow> rows);
 
+/// Visits what a tool printed below its figures, up to a prompt or the next run. Returns where that is.
+Lines visit_lines_below(const Lines& start, const std::function<void(std::string_view line)>& visit);
+
+/// Makes the series hold a latency that is stated below its figures, which may have been taken before it.
+void include_stated_latency(Series& series, std::int64_t ns, std::int64_t resolution_ns);
+
 }  // namespace bc635

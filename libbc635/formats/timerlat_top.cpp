@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <array>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
+#include "libbc635/base/time.hpp"
 #include "libbc635/formats/columns.hpp"
 #include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/rtla.hpp"
@@ -49,6 +51,22 @@ std::optional<SummaryRow> read_timerlat_top_row(Lines& lines, std::int64_t unit_
     return row;
 }
 
+/// "ALL #39998 e0 | 1 1 17 | 2 4 34" shows whether the row with the worst latency was left out.
+void check_row_of_all(Result& result, std::string_view line, std::int64_t unit_ns) {
+    const std::vector<std::string_view> groups = split(after_label(line, "ALL #").value_or(""), '|');
+    for (std::size_t i = 1; i < groups.size() && i <= kTimerlatTopStages.size(); ++i) {
+        const std::vector<std::string_view> cells = words(groups[i]);
+        const std::int64_t max_ns = scaled_ns(cells.size() < 3 ? 0 : to_integer(cells[2]).value_or(0), unit_ns);
+        const char* const stage = kTimerlatTopStages[i - 1];
+        const auto holds_it = [&](const Series& one) { return one.stage == stage && one.max_ns >= max_ns; };
+        if (max_ns > 0 && std::ranges::none_of(result.series, holds_it)) {
+            result.complete = false;
+            add_warning(result, fmt::format("rows are missing: no CPU's has the {} maximum of ALL, {}", stage,
+                                            format_duration(max_ns)));
+        }
+    }
+}
+
 }  // namespace
 
 bool starts_timerlat_top(const Lines& lines) {
@@ -62,6 +80,8 @@ Result read_timerlat_top(Lines& lines, const Surroundings& around) {
     std::size_t stages = has_text(heading, "user") ? kTimerlatTopStages.size() : 0;
     add_summary_rows(result,
                      read_refreshes(lines, [&](Lines& at) { return read_timerlat_top_row(at, unit_ns, stages); }));
+    visit_lines_below(lines, [&](std::string_view line) { check_row_of_all(result, line, unit_ns); });
+    note_rtla_stop(result, lines);
     return result;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -36,6 +37,7 @@ struct SecondColumns {
     std::optional<std::size_t> overruns = 3;
     std::optional<std::size_t> best;
     std::optional<std::size_t> worst;
+    std::size_t most_cells = std::numeric_limits<std::size_t>::max();
 };
 
 SecondColumns columns_named(const std::vector<std::string_view>& headings) {
@@ -49,12 +51,23 @@ SecondColumns columns_named(const std::vector<std::string_view>& headings) {
                           place("lat max").value_or(2),
                           place("overrun"),
                           place("ovl min"),
-                          place("ovl max")};
+                          place("ovl max"),
+                          headings.size()};
     if (place("best")) {
         columns.best = place("best");
         columns.worst = *columns.best + 1;
     }
+    if (!columns.worst && headings.size() > 5) {
+        throw bad_input("the RTH row names no column of the worst latency; it is damaged");
+    }
     return columns;
+}
+
+/// Whether the line is the rest of an RTH row that a mailer wrapped.
+bool continues_rth(std::string_view line) {
+    return !line.starts_with("RT") && !line.starts_with("HS") && std::ranges::none_of(line, is_digit) &&
+           std::ranges::any_of(line, is_letter) &&
+           (has_text(line, "|") || line.ends_with("overruns") || line.ends_with("worst") || line.ends_with("max"));
 }
 
 class XenomaiReader {
@@ -65,8 +78,8 @@ public:
         Lines end = lines;
         while (!lines.done() && !lines.is_far_from(end) && !has_total_) {
             const std::string_view line = lines.text();
-            if (const auto headings = tagged_cells(line, "RTH"); !headings.empty()) {
-                columns_ = columns_named(headings);
+            if (!tagged_cells(line, "RTH").empty()) {
+                read_headings(lines);
                 end = rows_ == 0 ? lines.next() : end;
             } else if (!tagged_cells(line, "RTD").empty() || !tagged_cells(line, "RTS").empty()) {
                 if (!read_row(lines)) {
@@ -87,6 +100,19 @@ public:
     }
 
 private:
+    void read_headings(Lines& lines) {
+        std::string row(lines.text());
+        if (continues_rth(lines.next().text())) {
+            lines.advance();
+            row.resize(row.size() - (row.ends_with('=') ? 1 : 0));
+            row.append(lines.text());
+        }
+        if (!columns_ && has_text(row, "jit")) {
+            add_warning(result_, "its columns of jitter, which are of other tasks, were left out");
+        }
+        columns_ = columns_named(tagged_cells(row, "RTH"));
+    }
+
     /// False if it belongs to another run.
     bool read_row(Lines& lines) {
         std::string row(lines.text());
@@ -107,6 +133,9 @@ private:
         const std::vector<std::string_view> cells = tagged_cells(row, "RTD");
         if (cells.size() < needed || cells[needed - 1].empty()) {
             throw bad_input("the row has too few cells; it is damaged or cut short");
+        }
+        if (cells.size() > columns.most_cells && !cells[columns.most_cells].empty()) {
+            throw bad_input("the row has more cells than the RTH row above it; one of them is damaged");
         }
         return add_second(cells, columns, lines.is_unfinished());
     }
@@ -189,7 +218,8 @@ private:
             figures_.mean_ns = sum_of_means_ns_ / static_cast<double>(rows_);
         }
         if (overruns_ > 0) {
-            add_warning(result_, fmt::format("it had {} overruns, which gave no sample", format_count(overruns_)));
+            figures_.missed = overruns_;
+            add_warning(result_, fmt::format("it had {} overruns, which count as missed", format_count(overruns_)));
         }
         figures_.histogram = fitting_histogram();
         if (figures_.count() > 0) {

@@ -73,7 +73,7 @@ READ = {
 }
 WARNED = {"cyclictest-2.4-stdout.txt": "stopped early", "cyclictest-2.8-no-histogram.json": "no histogram",
           "oslat-2.6.txt": "too high", "timerlat-no-summary.txt": "no summary", "bc635.txt": "could not be locked",
-          "timerlat-no-header.txt": "microseconds were taken"}
+          "timerlat-no-header.txt": "microseconds were taken", "timerlat-all-block.txt": "stopped early"}
 REFUSED = {"oslat-2.4-no-table.txt": "no table", "timerlat-no-index.txt": "--no-index"}
 
 

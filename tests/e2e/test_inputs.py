@@ -81,6 +81,14 @@ def test_an_unknown_count_is_never_shown_as_a_number(ctl):
     assert "14.875" in (ctl.folder / "alone.html").read_text() and "14.875" in (ctl.folder / "both.html").read_text()
 
 
+def test_overruns_are_missed_alarms_of_an_unknown_whole(ctl):
+    text = "RTH|--lat min|--lat avg|--lat max|-overrun|--lat best|--lat worst\nRTD| 4.1| 9.2| 21.3| 12| 4.1| 21.3\n"
+    for output in (["--json"], ["--format", "csv"], []):
+        saved = ctl("show", "-", *output, input=text).stdout
+        gate = ctl.json("check", "-", "--limit", "missed=11,missed=12,missed=1%", input=saved, status=1)
+        assert verdicts(gate) == ["fail", "pass", "unproven"] and "12 of 12" not in saved
+
+
 def rttest_summary(mean, most):
     return f"Latency (time after deadline was missed):\n- Min: 900 ns\n- Max: {most} ns\n- Mean: {mean} ns\n"
 

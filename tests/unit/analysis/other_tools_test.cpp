@@ -158,6 +158,103 @@ TEST(OtherTools, TablesAndListsAreReadOnlyOnEvidence) {
                      {"pico seconds\n5\n", "no unit"}});
 }
 
+TEST(OtherTools, AWrappedHeadingOfXenomaiLosesNoColumn) {
+    const std::string row = "RTD| 4.100| 9.200| 21.300| 12| 0| 3.900| 412.500\n";
+    const std::string heading = "RTH|--lat min|--lat avg|--lat max|-overrun|--msw|--lat ";
+    expect_outlines({
+        {heading + "\nbest|--lat worst\n" + row, "unknown - 3900..412500"},
+        {heading + "be=\nst|--lat worst\n" + row, "unknown - 3900..412500"},
+        {heading + "\n" + row, "damaged"},
+        {"RTH| lat min| lat avg| lat max\n" + row, "more cells"},
+        {"RTH| lat min| ovl min| lat avg| lat max| ovl\nmax| overruns\nRTD| 30| 20| 50| 260| 1500| 0\n",
+         "unknown - 20..1500"},
+    });
+    const Result result = parse_result(heading + "best|--lat worst\n" + row);
+    EXPECT_EQ(result_from_value(to_value(result)).series.at(0).missed, 12U);
+    const Result preempt = parse_result("RTH| lat min| lat avg| lat max| jit fast| jit slow\nRTD| 1| 2| 9| 70| 80\n");
+    EXPECT_TRUE(contains(preempt.warnings.at(0), "jitter"));
+}
+
+TEST(OtherTools, ARunThatStoppedAtAThresholdIsIncompleteAndHoldsThatLatency) {
+    const std::string top = "3 #900 | 1 1 2 14 | 8 3 7 33\n";
+    const std::string stop =
+        "rtla timerlat hit stop tracing\n## CPU 3 hit stop tracing, analyzing it ##\n"
+        "  IRQ latency: 14.80 us\n  Thread latency: 612.25 us (100%)\n";
+    const std::string hist =
+        "Index IRQ-003 Thr-003\n1 9 0\n2 0 9\nover: 0 0\ncount: 9 9\nmin: 1 2\navg: 1 2\nmax: 1 2\n";
+    const std::string broke = "# Thread Ids: 00009\n# Break thread: 9\n# Break value: 77\n";
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {top + stop, "irq 900 1000..14000, thread 900 3000..612250"},
+        {hist + stop, "irq 10 1000..14800, thread 10 2000..612250"},
+        {"2 #59 59000000 900 99.99847 60 25 0 0 800 3 1\nosnoise hit stop tracing\n", "gap - null..25000"},
+        {top + "...\nALL #1800 e0 | 1 2 14 | 3 7 160\n", "irq 900 1000..14000, thread 900 3000..33000"},
+        {thread_line(9, 50, 2, 40) + broke, "user 50 2000..77000"},
+        {"0: 0: 5\n0: 1: 77\n" + thread_line(9, 2, 5, 77) + broke, "user 2 5000..77000"},
+    };
+    expect_outlines(cases);
+    for (const auto& [text, outline] : cases) {
+        EXPECT_FALSE(result_from_value(to_value(parse_result(text))).complete) << text;
+    }
+    EXPECT_FALSE(parse_result(format_fixture("cyclictest-2.4-stdout.txt")).complete);
+    EXPECT_TRUE(parse_result(top + "$ rtla timerlat top --aa-only 50\n" + stop).complete);
+    EXPECT_TRUE(parse_result(input_fixture("timerlat-top.txt")).complete);
+}
+
+TEST(OtherTools, CyclictestsSamplesAreOneRunWithTheLinesBelowThem) {
+    const std::string old = "0: 0: 0\n0: 1: 19\n0: 2: 12\n";
+    expect_outlines({
+        {old, "user 2 12000..19000"},
+        {old + thread_line(9, 3, 8, 19), "user 3 8000..19000"},
+        {old + thread_line(9, 3, 12, 90), "user 3 12000..90000"},
+        {old + thread_line(9, 3, 12, 19), "user 3 12000..19000"},
+        {old + thread_line(9, 3, 12, 15), "holds 2 runs"},
+        {old + "$ cyclictest -q\n" + thread_line(9, 3, 8, 19), "holds 2 runs"},
+        {old + "WARN: late       0:       3:    5000\n", "line 4: "},
+        {old + "       0:       3:    5000WARN: late\n", "line 4: "},
+        {"WARN: late       0:       0:    5000\n0: 1: 19\n", "line 1: "},
+        {old + "WARN: at 12:30:45\n0: 3: 7\n", "user 3 7000..19000"},
+    });
+    EXPECT_EQ(parse_result(old + thread_line(9, 10, 12, 19)).series.at(0).missed, 8U);
+}
+
+TEST(OtherTools, ATableIsNotTakenForWhatItIsNot) {
+    const std::string table = "seq,latency_us\n1,5\n2,900\n";
+    expect_outlines({
+        {"cpu,latency_us,n\n0,1,40\n0,2,700\n1,1,3\n", "may count samples"},
+        {"kernel,latency_us,num_events\nrt,1,40\nrt,2,700\n", "may count samples"},
+        {"latency_us,seen\n90,1\n2,700\n1,40\n", "histogram"},
+        {"latency_us,cpu0,cpu1\n1,40,30\n2,700,800\n", "histogram"},
+        {"n,latency_us\n40,1\n700,2\n1,90\n", "histogram"},
+        {"n,latency_us,load\n1,4,30\n2,5,80\n3,6,20\n", "unknown 3 4000..6000"},
+        {"latency_us,seq_num\n7,1\n5,2\n6,3\n", "unknown 3 5000..7000"},
+        {"id,latency_99th_us,peak_latency_us\n1,50,70\n2,60,80\n", "--column"},
+        {"time,ms_latency\n1,0.5\n2,0.75\n", "unknown 2 500000..750000"},
+        {"seq,latency_us,unit\n1,5,ms\n", "not that of the heading"},
+        {table + thread_line(9, 50, 2, 40), "holds 2 runs"},
+        {thread_line(9, 50, 2, 40) + table, "holds 2 runs"},
+    });
+    expect_outlines({{"time,ms_latency\n1,0.5\n2,0.75\n", "another unit"},
+                     {"seq,latency,unit\n1,5,ms\n2,6,ns\n", "unknown 2 6..5000000"}},
+                    {.unit_ns = 1000});
+    expect_outlines({{table + thread_line(9, 50, 2, 40), "user 50 2000..40000"},
+                     {thread_line(9, 50, 2, 40) + table, "unknown 2 5000..900000"}},
+                    {.run = 2});
+    for (const std::string& text : {thread_line(9, 50, 2, 40), std::string("5us\n6us\n")}) {
+        EXPECT_TRUE(contains(parse_result(text, {.column = "2"}).warnings.back(), "--column was not used"));
+    }
+}
+
+TEST(OtherTools, ALongListKeepsItsFirstSamples) {
+    std::string text = "-1us\n900us\n";
+    for (int i = 0; i < 33'000; ++i) {
+        text += "5us\n";
+    }
+    const Series series = parse_result(text).series.at(0);
+    EXPECT_EQ(series.early, 1U);
+    EXPECT_TRUE(std::ranges::equal(series.histogram.buckets(),
+                                   std::vector<Bucket>{{-1000, 0, 1}, {5000, 5100, 33'000}, {900'000, 901'000, 1}}));
+}
+
 TEST(OtherTools, AnotherProgramsLinesAreLeftOutButNotItsResults) {
     const std::string start = "Mar 04 09:20:00 rig ";
     expect_outlines({
