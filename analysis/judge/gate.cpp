@@ -122,6 +122,12 @@ std::int64_t alarms_due(const Series& series) {
 }
 
 KnownFigure figure_in(const Result& result, const Series& series, const GateLimit& limit) {
+    if (result.source == kLoopSource && series.early > series.count() / 2 &&
+        limit.figure != GateLimit::Figure::kMissed) {
+        const Interval least = figure_of(limit, series, true).range.value_or(Interval{});
+        return {Interval{least.low_ns, kUnbounded},
+                "most wake-ups came before they were due; give woke this cycle's due time, not the next one's"};
+    }
     const std::int64_t threshold_ns = condition::kGapThreshold(result.conditions).value_or(0);
     const bool found_no_gap = !series.has_samples() && threshold_ns > 0 && time_watched_ns(result, series);
     return found_no_gap && limit.figure != GateLimit::Figure::kMissed

@@ -68,6 +68,13 @@ GateLimit parse_limit(std::string_view text, LimitOn subject) {
     return limit;
 }
 
+/// Of the samples and the missed alarms. Only a cycle that a loop skipped can be later than every sample.
+Interval latest_alarm_of(const Series& series) {
+    const Interval worst = maximum_of(series).value();
+    const auto missed = series.missed_histogram.at_rank(series.missed_histogram.count());
+    return missed && missed->low_ns > worst.high_ns ? *missed : worst;
+}
+
 /// The lost alarms may all have been prompt, or all later than any sample.
 Interval percentile_with_lost(const Series& series, Quantile quantile, std::uint64_t lost) {
     const Histogram known = with_missed(series);
@@ -75,11 +82,11 @@ Interval percentile_with_lost(const Series& series, Quantile quantile, std::uint
     const auto highest = known.at_rank(rank);
     return {rank > lost ? known.at_rank(rank - lost).value().low_ns
                         : std::min<std::int64_t>(known.buckets().front().low_ns, 0),
-            highest ? std::min(highest->high_ns, maximum_of(series).value().high_ns) : kUnbounded};
+            highest ? std::min(highest->high_ns, latest_alarm_of(series).high_ns) : kUnbounded};
 }
 
 Interval mean_with_missed(const Series& series, std::uint64_t lost) {
-    const std::int64_t worst_ns = maximum_of(series).value().high_ns;
+    const std::int64_t worst_ns = latest_alarm_of(series).high_ns;
     long double low = series.mean_ns.value_or(0) * static_cast<long double>(series.count());
     long double high = low;
     bool bounded = lost == 0;
@@ -124,7 +131,7 @@ Interval latency_figure(const GateLimit& limit, const Series& series, std::uint6
         return mean_with_missed(series, lost);
     }
     if (limit.figure == Figure::kMaximum) {
-        const Interval worst = maximum_of(series).value();
+        const Interval worst = latest_alarm_of(series);
         return {worst.low_ns, lost > 0 ? kUnbounded : worst.high_ns};
     }
     return lost > 0 ? percentile_with_lost(series, limit.quantile, lost)
@@ -145,7 +152,9 @@ std::vector<GateLimit> parse_limits(std::string_view text, LimitOn subject) {
 KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_is_known) {
     const bool counts = limit.figure == Figure::kMissed;
     if (!series.has_samples() && !(counts && series.missed > 0)) {
-        return {std::nullopt, "there are no samples"};
+        const auto missed = series.missed_histogram.at_rank(series.missed_histogram.count());
+        const bool has_floor = missed && limit.figure == Figure::kMaximum;
+        return {has_floor ? std::optional(Interval{missed->low_ns, kUnbounded}) : std::nullopt, "there are no samples"};
     }
     if (counts) {
         const auto missed = static_cast<std::int64_t>(series.missed);

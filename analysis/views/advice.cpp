@@ -104,6 +104,8 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
      "The measuring process was suspended, which is not the machine's latency. Measure again."},
     {"unseen", [](Seen seen) { return seen.named("the loop was asleep"); },
      "The loop's thread did not ask for the CPU. Look for a sleep, a lock, I/O or a page fault in its cycle."},
+    {"unseen", [](Seen seen) { return seen.named("the loop skipped"); },
+     "The loop overran, and chose to wait for its next cycle. The other causes tell why it overran."},
     {"task", [](Seen seen) { return seen.owner_has("the loop's own"); },
      "The loop's own thread had the CPU. Shorten what it does, unless a hypervisor or the firmware took that time."},
     {"", [](Seen seen) { return seen.owner_has("the loop slept past"); },

@@ -133,25 +133,24 @@ std::vector<Cause> LoopTracing::causes_of_wakeup(const LateWakeup& wakeup) {
 }
 
 std::vector<Spike> LoopTracing::explain(std::vector<LateWakeup> late, std::int64_t unix_offset_ns) {
-    constexpr std::int64_t kMostEffortNs = 100 * kMillisecond;
     const std::int64_t now = now_ns(CLOCK_MONOTONIC);
-    effort_left_ns_ = std::min(effort_left_ns_ + (now - std::exchange(explained_ns_, now)) / 3, kMostEffortNs);
     std::ranges::sort(late, std::greater{}, &LateWakeup::latency_ns);
     std::vector<Spike> spikes;
+    bool has_time = true;
     for (const LateWakeup& wakeup : late) {
         Spike& spike = spikes.emplace_back(Spike{wakeup.woke_ns + unix_offset_ns, {}, "user", wakeup.latency_ns});
         spike.cpu = wakeup.cpu < 0 ? std::nullopt : std::optional(wakeup.cpu);
         if (!trace_) {
             continue;
         }
-        if (spikes.size() > 1 && effort_left_ns_ <= 0) {
-            spike.causes = {{kUntracedKind, "too many to log", wakeup.latency_ns}};
+        has_time = has_time && explaining_.allows(spikes.size() == 1, now_ns(CLOCK_MONOTONIC));
+        if (!has_time) {
+            spike.causes = {{kUntracedKind, "too many to explain", wakeup.latency_ns}};
             continue;
         }
         const std::int64_t began_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
         spike.causes = causes_of_wakeup(wakeup);
-        // The first has had to read the trace, and does not count.
-        effort_left_ns_ -= spikes.size() > 1 ? now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns : 0;
+        explaining_.spend(now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
     }
     // Another loop may be in the midst of a long stall.
     for (const int cpu : trace_ && !late.empty() ? trace_->cpus : std::vector<int>()) {

@@ -135,9 +135,12 @@ void MemoryReader::add(const Entry& entry, const Look& look, std::vector<LateWak
         ++bad_dues_;
         ++given_[0];
     } else {
-        require_possible(given_[0] + entry.detail <= most_cycles(look.now_ns), "a count of skipped cycles");
+        require_possible(given_[0] + entry.detail <= most_cycles(look.now_ns) &&
+                             entry.detail <= (look.now_ns + kHour - entry.at_ns) / period_ns_ + 1,
+                         "a count of skipped cycles");
         given_[0] += entry.detail;
-        if (entry.kind == kSkipped && steps_left_ > 0) {
+        skipped_ = entry;
+        if (steps_left_ > 0) {
             steps_left_ -= std::min<std::int64_t>(entry.detail, bucket_layout::kSize);
             tallies_[0].add_missed(entry.value_ns, period_ns_, entry.detail);
         } else {
@@ -151,7 +154,13 @@ void MemoryReader::add_wakeup(const Entry& entry, const Look& look, std::vector<
     require_possible(entry.cpu >= -1 && entry.cpu < kMostCpus && entry.detail <= 1 << 30, "a thread or a CPU");
     tallies_[0].add_sample(entry.value_ns, entry.at_ns + look.unix_offset_ns);
     ++given_[0];
-    const LateWakeup wakeup{entry.at_ns, entry.value_ns, last_done_ns_, entry.cpu, static_cast<int>(entry.detail)};
+    LateWakeup wakeup{entry.at_ns, entry.value_ns, last_done_ns_, entry.cpu, static_cast<int>(entry.detail)};
+    if (const Entry skipped = std::exchange(skipped_, {});
+        skipped.detail > 0 && skipped.at_ns + skipped.value_ns == entry.at_ns) {
+        wakeup.resumed_ns = wakeup.due_ns();
+        wakeup.last_skipped_ns = skipped.at_ns + (skipped.detail - 1) * period_ns_;
+        wakeup.latency_ns = skipped.value_ns;
+    }
     const LateWakeup last = std::exchange(last_wakeup_, wakeup);
     if (entry.cpu >= 0) {
         cpus_.insert(entry.cpu);

@@ -82,6 +82,7 @@ private:
     bool spill_waits_ = false;
 
     LateWakeup last_wakeup_;
+    loops::Entry skipped_;  ///< Until the wake-up that passed them over.
     std::int64_t last_done_ns_ = 0;
     int thread_ = 0;
     std::set<int> cpus_;

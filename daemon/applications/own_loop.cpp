@@ -181,6 +181,9 @@ void OwnLoop::detach() {
         it.extras.warnings.emplace_back(
             "a program ended while its loop hung; the cycles that were due count as missed");
     }
+    if (was_closed_ && it.program.memory->closed_late != 0) {
+        it.extras.warnings.emplace_back(loops::kClosedLateWarning);
+    }
     it.extras.events.push_back({now_ns(CLOCK_REALTIME), was_closed_ ? "loop_closed" : "loop_gone",
                                 died_hanging ? std::optional(it.hung_ns) : std::nullopt});
     note(was_closed_ ? LogLevel::kInfo : LogLevel::kWarning,

@@ -107,13 +107,16 @@ void OwnLoops::collect() {
 
 void OwnLoops::tick() {
     const std::int64_t now = now_ns(CLOCK_MONOTONIC);
+    const std::int64_t began_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     for (const auto& loop : list_) {
         loop->look();
         used_ns_ = loop->is_in_use() ? now : used_ns_;
     }
     tracing_.keep_up();
     if (now - used_ns_ < kTraceLingersNs || offers_waiting_ > 0) {
-        ticking_.after(tracing_.threshold_ns() ? kTracingTickNs : kPlainTickNs, [this] { tick(); });
+        // However full the rings are kept, half of the time is left for other work. What does not fit spills.
+        const std::int64_t spent_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+        ticking_.after(std::max(tracing_.threshold_ns() ? kTracingTickNs : kPlainTickNs, spent_ns), [this] { tick(); });
     } else {
         tracing_.release();
     }

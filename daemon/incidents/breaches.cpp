@@ -147,8 +147,11 @@ void BreachFinder::find_late_samples(const Observation& seen, const std::string&
             if (!is_latency(series) || !exceeds(series, limit)) {
                 continue;
             }
-            const std::int64_t late_ns = series.max_ns.value_or(0);
-            const std::int64_t end_ns = (has_ended ? series.max_at_unix_ns : std::nullopt).value_or(seen.now.unix_ns);
+            // It may be that of a cycle which a loop skipped, and which has no sample.
+            const std::int64_t late_ns =
+                figure_of({.figure = Figure::kMaximum}, series, true).range.value_or(Interval{}).low_ns;
+            const bool is_dated = has_ended && late_ns <= series.max_ns;
+            const std::int64_t end_ns = (is_dated ? series.max_at_unix_ns : std::nullopt).value_or(seen.now.unix_ns);
             Breach breach{kind, "", end_ns - late_ns, {seen.now.steady_ns, end_ns}, limit.text, series.cpu, late_ns};
             breach.summary = limit.text.empty() ? fmt::format("{} was held up for {}", place_of(series),
                                                               format_interval(Interval{late_ns, late_ns}))
@@ -158,7 +161,7 @@ void BreachFinder::find_late_samples(const Observation& seen, const std::string&
                 add_spikes(breach, earlier_spikes_, series, limit.amount);
                 add_spikes(breach, seen.part.spikes.kept, series, limit.amount);
             } else {
-                breach.summary += ", and has not ended";
+                breach.is_under_way = true;
                 if (seen.part.conditions["tracing"] == Value(true)) {
                     breach.why_no_cause = "its cause is named when it ends";
                 }

@@ -43,7 +43,8 @@ struct Breach {
     std::optional<int> cpu;
     std::optional<std::int64_t> max_ns;
     std::vector<Spike> spikes;
-    std::string why_no_cause;  ///< What to say if the spikes name none.
+    std::string why_no_cause;   ///< What to say if the spikes name none.
+    bool is_under_way = false;  ///< A stall that had not ended.
 };
 
 /// Finds what is wrong with one measurement. It does no I/O and reads no clock.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libbc635/base/lists.hpp"
+#include "libbc635/result/bucket_layout.hpp"
 #include "libbc635/result/result_format.hpp"
 #include "libbc635/result/spike_writer.hpp"
 
@@ -14,8 +15,11 @@ namespace {
 bool absorb(Episode& episode, const Breach& breach) {
     const Breach before = episode.worst;
     Breach& all = episode.worst;
-    // A stall that has ended is as long as it last seemed, or longer, and now has its cause.
-    if (before.kind.empty() || (breach.max_ns && breach.max_ns >= before.max_ns)) {
+    // A stall that has ended is as long as it last seemed, or longer, and now has its cause. That of a skipped cycle is
+    // known only to its bucket.
+    const bool ends_it = before.is_under_way && !breach.is_under_way && breach.max_ns &&
+                         bucket_layout::index_of(*breach.max_ns) >= bucket_layout::index_of(before.max_ns.value_or(0));
+    if (before.kind.empty() || ends_it || (breach.max_ns && breach.max_ns >= before.max_ns)) {
         all = breach;
     }
     all.start_unix_ns = before.kind.empty() ? breach.start_unix_ns : before.start_unix_ns;
@@ -37,6 +41,13 @@ bool absorb(Episode& episode, const Breach& breach) {
     return all.max_ns != before.max_ns || all.spikes != before.spikes;
 }
 
+/// As when a loop's program dies in a stall, or the daemon stops.
+void lose_sight_of(Breach& stall) {
+    stall.is_under_way = false;
+    stall.summary += ", when it was last seen";
+    stall.why_no_cause = "no wake-up was seen to end it, so it has no cause";
+}
+
 }  // namespace
 
 std::optional<std::string> Episode::cause() const {
@@ -51,7 +62,7 @@ std::optional<std::string> Episode::cause() const {
 std::string Episode::summary() const {
     const std::optional<std::string> named = cause();
     const std::string remark = named ? "largest cause: " + *named : worst.why_no_cause;
-    return worst.summary + (remark.empty() ? "" : "; " + remark);
+    return worst.summary + (worst.is_under_way ? ", and has not ended" : "") + (remark.empty() ? "" : "; " + remark);
 }
 
 Value Episode::details() const {
@@ -77,6 +88,11 @@ std::vector<EpisodeChange> OpenIncidents::advance(const std::vector<Breach>& bre
     std::vector<EpisodeChange> changes;
     for (auto next = by_kind_.begin(); next != by_kind_.end();) {
         Entry& entry = next->second;
+        Breach& worst = entry.episode.worst;
+        const auto goes_on = [&](const Breach& breach) { return breach.is_under_way && breach.kind == worst.kind; };
+        if (worst.is_under_way && std::ranges::none_of(breaches, goes_on)) {
+            lose_sight_of(worst);
+        }
         if (entry.recorded_ns && steady_ns - entry.episode.worst.end.steady_ns >= calm_ns) {
             changes.push_back({kClosed, std::move(entry.episode)});
             next = by_kind_.erase(next);

@@ -118,7 +118,11 @@ std::vector<LoopStretch> stretches_of(const std::map<int, std::span<const TraceE
         if (all.size() >= kMostStretches) {
             reach(kUntraced, wakeup.woke_ns, -1);
         } else if (asleep) {
-            const bool is_alarm = all.empty() && turn.kind == Turn::kWoken && wakeup.last_done_ns <= reached_ns &&
+            if (reached_ns >= wakeup.last_skipped_ns) {
+                reach(kSkipping, std::min(turn.time_ns, wakeup.resumed_ns), turn.cpu);
+            }
+            const bool is_alarm = (all.empty() || all.back().kind == kSkipping) && turn.kind == Turn::kWoken &&
+                                  wakeup.last_done_ns <= reached_ns &&
                                   woken_by_first_interrupt(traces.at(turn.cpu), reached_ns, turn.time_ns);
             reach(is_alarm ? kAlarm : kAsleep, turn.time_ns, turn.cpu);
         } else if (turn.kind == Turn::kWoken) {
@@ -140,6 +144,10 @@ std::vector<Cause> causes_in(const std::vector<LoopStretch>& stretches, int thre
     std::vector<Cause> causes;
     for (const LoopStretch& stretch : stretches) {
         const std::int64_t length_ns = stretch.end_ns - stretch.start_ns;
+        if (stretch.kind == kSkipping) {
+            add_cause(causes, {"unseen", "the loop skipped to its next cycle", length_ns});
+            continue;
+        }
         if (stretch.kind == kUntraced || stretch.kind == kAsleep) {
             add_cause(causes, stretch.kind == kUntraced
                                   ? Cause{kUntracedKind, kUntracedName, length_ns}

@@ -15,6 +15,9 @@ struct LateWakeup {
     std::int64_t last_done_ns = 0;  ///< When the cycle before ended its work.
     int cpu = -1;
     int thread = 0;
+    /// If the delay is that of a skipped cycle: when the last such was due, and when the one that then ran.
+    std::int64_t last_skipped_ns = 0;
+    std::int64_t resumed_ns = 0;
 
     std::int64_t due_ns() const noexcept { return woke_ns - latency_ns; }
 };
@@ -23,10 +26,11 @@ struct LateWakeup {
 struct LoopStretch {
     enum class Kind {
         kUntraced,
-        kAlarm,    ///< It waited for the interrupt that woke it.
-        kAsleep,   ///< It waited for something else.
-        kWorking,  ///< It ran or could have, before `done`.
-        kAwake,    ///< The same, after that.
+        kAlarm,     ///< It waited for the interrupt that woke it.
+        kAsleep,    ///< It waited for something else.
+        kSkipping,  ///< It had given cycles up, and waited for the next.
+        kWorking,   ///< It ran or could have, before `done`.
+        kAwake,     ///< The same, after that.
     };
 
     Kind kind = Kind::kUntraced;

@@ -80,8 +80,7 @@ Result Accounts::since(const Accounts& earlier, std::uint64_t most, std::int64_t
     fill_since(wakeups, latency, earlier.latency, most, unix_offset_ns);
     fill_since(result.series[1], runtime, earlier.runtime, most, unix_offset_ns);
     wakeups.missed_histogram = buckets_since(skipped, earlier.skipped, most, 0);
-    wakeups.unarmed = rise_of(absent, earlier.absent, most);
-    wakeups.missed = wakeups.missed_histogram.count() + wakeups.unarmed;
+    wakeups.missed = wakeups.missed_histogram.count();
     count_bad_dues(result, rise_of(bad_dues, earlier.bad_dues, most));
     result.figures.set(kDeadlineMisses, rise_of(deadline_misses, earlier.deadline_misses, most));
     return result;

@@ -17,14 +17,17 @@ inline constexpr std::int64_t kEarliestNs = -kDay;
 inline constexpr std::int64_t kLatestNs = 365 * kDay;
 /// A loop hangs once it has made no call for this long, and its next cycle is as late.
 inline constexpr std::int64_t kHungNs = 50 * kMillisecond;
+/// Nothing tells a hang between two cycles from a slow shutdown, so this is all that is said of it.
+inline constexpr const char* kClosedLateWarning =
+    "a loop was closed long after its next cycle was due; if it hung and was not just shutting down, no figure shows "
+    "it";
 
 struct Entry {
     enum class Kind : std::uint32_t {
         kUnwritten,
         kWoke,     ///< The value is the latency, and the detail the thread, or 0.
         kDone,     ///< The value is the run time, and the detail 1 if the deadline was missed.
-        kSkipped,  ///< `detail` cycles, the first due at `at_ns` and passed over `value_ns` later.
-        kAbsent,   ///< `detail` cycles, which fell due while the loop hung and were never run.
+        kSkipped,  ///< `detail` cycles, the first due at `at_ns` and `value_ns` before the call that passed it over.
         kBadDue,   ///< One wake-up with a mistaken due time.
     };
 
@@ -73,7 +76,6 @@ struct Accounts {
     };
 
     std::uint64_t deadline_misses = 0;
-    std::uint64_t absent = 0;
     std::uint64_t bad_dues = 0;
     Samples latency;
     Samples runtime;
@@ -92,7 +94,7 @@ struct Accounts {
             bucket_layout::spread_missed(value_ns, period_ns, detail,
                                          [this](std::size_t index, std::uint64_t count) { skipped[index] += count; });
         } else {
-            (kKind == Entry::Kind::kAbsent ? absent : bad_dues) += detail;
+            bad_dues += detail;
         }
     }
 

@@ -161,7 +161,7 @@ void close_loop(bc635_loop* raw) {
     }
     const std::unique_ptr<bc635_loop> loop(raw);
     const std::int64_t closed_ns = now_ns(CLOCK_MONOTONIC);
-    loop->memory->closed = kLoopProtocol;
+    loop->writer->close(closed_ns);
     loop->link->finish();
     if (loop->output) {
         loop->output->write(to_indented_json(to_value(result_of(*loop, closed_ns))));

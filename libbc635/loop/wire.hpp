@@ -14,7 +14,7 @@ namespace bc635::loops {
 
 inline constexpr const char* kLoopSocketName = "loops.sock";
 /// It changes with any layout in this file.
-inline constexpr std::uint64_t kLoopProtocol = 0x6263'3633'356c'0001;
+inline constexpr std::uint64_t kLoopProtocol = 0x6263'3633'356c'0002;
 
 struct Hello {
     std::uint64_t protocol = kLoopProtocol;
@@ -55,6 +55,7 @@ struct Memory {
     std::atomic<std::int64_t> next_due_ns{0};
     std::atomic<std::int64_t> working_since_ns{0};  ///< 0 after `done`.
     std::atomic<std::uint64_t> closed{0};
+    std::atomic<std::uint64_t> closed_late{0};  ///< Not 0 if kClosedLateWarning applies.
 
     // The daemon's. They are here for the daemon that follows it.
     alignas(64) std::atomic<std::uint64_t> tail{0};

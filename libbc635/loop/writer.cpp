@@ -40,24 +40,30 @@ Writer::Writer(Memory& memory, const Hello& hello, bool keeps_all) noexcept
       keeps_all_(keeps_all),
       gaps_end_ns_(hello.opened_ns) {}
 
-/// A loop that keeps no grid has skipped nothing by being a little off, but no hang may vanish.
+/// As with a sampler's missed alarms, the wake-up that follows is what serves them.
 void Writer::account_for_gap(std::int64_t due_ns, std::int64_t now) noexcept {
     const std::int64_t from_ns = std::max(next_due_ns_, gaps_end_ns_);
     const std::int64_t cycles = (std::min(due_ns, now + period_ns_ - 1) - from_ns) / period_ns_;
-    if (cycles <= 0 || ((due_ns - next_due_ns_) % period_ns_ != 0 && cycles * period_ns_ < kHungNs)) {
-        return;
+    if (cycles > 0) {
+        gaps_end_ns_ = from_ns + cycles * period_ns_;
+        put<Entry::Kind::kSkipped>(from_ns, std::min(now - from_ns, kLatestNs), cycles);
+        next_asking_ns_ = 0;  // It may be a spike.
     }
-    gaps_end_ns_ = from_ns + cycles * period_ns_;
-    const std::int64_t late_ns = std::min(last_call_ns_ - from_ns, kLatestNs);
-    const bool hung = gaps_end_ns_ - last_call_ns_ >= kHungNs + period_ns_;
-    const std::int64_t skipped =
-        hung ? std::clamp<std::int64_t>(floor_div(late_ns, period_ns_) + 1, 0, cycles) : cycles;
-    if (skipped > 0) {
-        put<Entry::Kind::kSkipped>(from_ns, std::max<std::int64_t>(late_ns, 0), skipped);
+}
+
+void Writer::close(std::int64_t now) noexcept {
+    const std::int64_t hung_ns = now - std::max(last_call_ns_, next_due_ns_);
+    const bool is_working = woke_ns_ != 0;
+    if (is_working && hung_ns >= kHungNs) {
+        account_for_gap(kUnbounded, now);
     }
-    if (skipped < cycles) {
-        put<Entry::Kind::kAbsent>(from_ns + skipped * period_ns_, 0, cycles - skipped);
+    // A cycle that is merely left has no run time.
+    if (is_working && (now - woke_ns_ > deadline_ns_ || hung_ns >= kHungNs)) {
+        done(now);
     }
+    closed_late_ = !is_working && hung_ns >= kHungNs;
+    memory_.closed_late = closed_late_ ? 1 : 0;
+    memory_.closed = kLoopProtocol;
 }
 
 Result Writer::result() const {
@@ -78,6 +84,9 @@ Result Writer::result() const {
         series.overruns = recorded - std::min(recorded, series.count());
         series.missed += series.overruns;
         all.complete = all.complete && recorded == series.count();
+    }
+    if (closed_late_) {
+        all.warnings.emplace_back(kClosedLateWarning);
     }
     if (!all.complete) {
         all.warnings.emplace_back("the program overwrote the loop's memory, and samples were lost");

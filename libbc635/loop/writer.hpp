@@ -76,6 +76,9 @@ public:
         }
     }
 
+    /// The last call.
+    void close(std::int64_t now) noexcept;
+
     /// Everything that was recorded, without conditions.
     Result result() const;
     int thread() const noexcept { return thread_; }
@@ -120,6 +123,7 @@ private:
     std::int64_t deadline_ns_;
     std::int64_t unix_offset_ns_;
     bool keeps_all_;
+    bool closed_late_ = false;
     int thread_ = 0;
     std::uint64_t head_ = 0;
     std::uint64_t spill_writes_ = 0;

@@ -68,7 +68,11 @@ std::optional<Interval> Series::percentile_with_missed(Quantile quantile) const 
     }
     // A missed alarm is never later than the stall that passed over it, but it may be less late than any sample.
     const std::int64_t lowest_ns = std::min(min_ns.value_or(-kUnbounded), missed_histogram.buckets().front().low_ns);
-    return clamped_percentile(with_missed(*this), quantile, lowest_ns, max_ns.value_or(kUnbounded));
+    // A cycle that a loop skipped has no such sample.
+    const Bucket& latest = missed_histogram.buckets().back();
+    const std::int64_t highest_ns = max_ns.value_or(kUnbounded);
+    return clamped_percentile(with_missed(*this), quantile, lowest_ns,
+                              latest.low_ns > highest_ns ? latest.high_ns : highest_ns);
 }
 
 void Series::add_sample(std::int64_t value_ns) {

@@ -160,6 +160,21 @@ def test_a_hang_shows_everywhere_while_it_lasts_and_still_after_a_kill(ctl, daem
     assert ctl.json("check", "live:servo", "--limit", "max=1m", status=None)["verdict"] == "unproven"
 
 
+def test_a_hang_that_ends_in_close_does_not_vanish(ctl, daemon, program):
+    running = daemon(*QUIET)
+    working = looping(program, "working", 0, period=MILLISECOND, output="working.json")
+    working("woke")
+    idle = looping(program, "idle", 1, period=MILLISECOND, output="idle.json")
+    for name, app in (("working", working), ("idle", idle)):
+        await_state(running, name, "stalled")
+        assert app("close") == 0
+        await_state(running, name, "closed")
+    for run in ("live:working", "working.json"):
+        assert ctl.json("check", run, "--series", "latency", "--limit", "max=200ms", status=1)["verdict"] == "fail"
+    for run in ("live:idle", "idle.json"):
+        assert "closed long after" in " ".join(ctl.json("show", run)["warnings"])
+
+
 def test_a_planted_stall_has_its_full_length_its_cause_and_an_incident(ctl, daemon, tracefs):
     running = daemon(*QUIET, "--spike", "100ms", "--limit", "max=150ms", "--metrics", "127.0.0.1:0")
     subprocess.run([EXAMPLE, "400", "200", "run.json"], env=ctl.env, cwd=ctl.folder, check=True)

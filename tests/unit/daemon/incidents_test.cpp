@@ -185,6 +185,40 @@ TEST_F(Judged, AStallNeedsNoSettingAndOpensBeforeItHasEnded) {
     EXPECT_EQ(latest().summary(), "latency:user on CPU 1 was held up for 900ms; largest cause: task hog");
 }
 
+TEST_F(Judged, AStallThatNoWakeupEndsIsNotSaidToGoOn) {
+    conditions_.set("tracing", true);
+    overdue_.series = {{.stage = "user", .cpu = 1}};
+    overdue_.series[0].add_sample(400 * kMillisecond);
+    seconds(2);
+    EXPECT_TRUE(open_.list().at(0).summary().ends_with("400ms, and has not ended; its cause is named when it ends"));
+    overdue_ = {};
+    seconds(10);
+    ASSERT_EQ(count(kClosed), 1);
+    EXPECT_EQ(
+        latest().summary(),
+        "latency:user on CPU 1 was held up for 400ms, when it was last seen; no wake-up was seen to end it, so it "
+        "has no cause");
+}
+
+TEST_F(Judged, ASkippedCycleBreaksAMaximumAndEndsItsStall) {
+    limit("max=30ms");
+    overdue_.series = {{.stage = "user", .cpu = 1}};
+    overdue_.series[0].add_sample(500 * kMillisecond);
+    second();
+    overdue_ = {};
+    Series skipping{.stage = "user", .cpu = 1, .missed = 1};
+    skipping.missed_histogram.add_sample(500 * kMillisecond);
+    next_.series = {skipping};
+    spike(500 * kMillisecond, "hog");
+    second();
+    ASSERT_EQ(open_.list().size(), 2U);
+    for (const Episode& episode : open_.list()) {
+        EXPECT_EQ(episode.cause(), "task hog");
+        EXPECT_EQ(episode.summary().find("last seen"), std::string::npos);
+        EXPECT_GE(episode.worst.max_ns, 490 * kMillisecond);
+    }
+}
+
 TEST_F(Judged, ACardsFaultIsOpenWhileItLastsAndIsSeenIfItCameAndWent) {
     status_.set("state", "card_gone");
     seconds(30);

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <random>
 
+#include "analysis/judge/gate.hpp"
+#include "daemon/applications/loop_tracing.hpp"
 #include "daemon/applications/memory_reader.hpp"
 #include "libbc635/loop/writer.hpp"
 #include "tests/unit/daemon/support.hpp"
@@ -30,6 +32,10 @@ protected:
     Result read_part(bool is_last = false) {
         late_ = reader_->read({now_, kUnixOffsetNs, 2 * kMillisecond, is_last});
         return reader_->take();
+    }
+
+    static std::string_view verdict(const Result& result, std::string_view limit) {
+        return name_of(check_limits({"run", result}, {"latency"}, {parse_limits(limit, LimitOn::kFigure)}).outcome());
     }
 
     void SetUp() override { start_daemon(); }
@@ -91,18 +97,106 @@ TEST_F(LoopMemory, CatchingUpGivesASampleForEachCycleAndOneSpike) {
     EXPECT_EQ(std::tuple(late_[0].due_ns(), late_[0].thread, late_[0].cpu), std::tuple(due_of(1), 77, 1));
 }
 
-TEST_F(LoopMemory, SkippedCyclesAreMissedAndAHangBetweenCyclesDoesNotVanish) {
+TEST_F(LoopMemory, SkippedCyclesAreAsLateAsTheWakeupThatFollows) {
     run_cycle(0, 3'500'000, 0);
     run_cycle(4, 0);
     run_cycle(2, 0);  // Cycles that were run are not missed when the due time jumps back and forth.
     run_cycle(5, 0);
-    run_cycle(1006, 0);
     for (const Result& result : {read_part(), writer_->result()}) {
         const Series& series = result.series[0];
-        EXPECT_EQ(std::tuple(series.count(), series.missed, series.unarmed), std::tuple(5U, 1003U, 1000U));
-        EXPECT_EQ(series.missed_histogram.buckets(),
-                  (std::vector<Bucket>{{500'000, 501'000, 1}, {1'500'000, 1'501'000, 1}, {2'500'000, 2'501'000, 1}}));
+        EXPECT_EQ(std::tuple(series.count(), series.missed, series.unarmed), std::tuple(4U, 3U, 0U));
+        EXPECT_EQ(
+            series.missed_histogram.buckets(),
+            (std::vector<Bucket>{{1'000'000, 1'001'000, 1}, {2'000'000, 2'001'000, 1}, {3'000'000, 3'001'000, 1}}));
     }
+}
+
+TEST_F(LoopMemory, AStallShowsAtFullLengthHoweverTheLoopGoesOn) {
+    for (const std::string_view style :
+         {"works and skips", "waits and skips", "leaves out done", "starts a new grid"}) {
+        for (const std::int64_t ms : {5, 45, 500}) {
+            SCOPED_TRACE(fmt::format("{} for {} ms", style, ms));
+            memory_ = std::make_unique<loops::Memory>();
+            writer_ = std::make_unique<loops::Writer>(*memory_, hello_, true);
+            start_daemon();
+            read_part();
+            writer_->woke(due_of(0), due_of(0), where);
+            if (style != "leaves out done") {
+                writer_->done(due_of(style == "works and skips" ? ms : 0) + 1000);
+            }
+            now_ = due_of(ms + 1) + (style == "starts a new grid" ? 1234 : 0);
+            writer_->woke(now_, now_, where);
+            for (const Result& result : {read_part(), writer_->result()}) {
+                EXPECT_EQ(std::tuple(result.series[0].count(), result.series[0].missed), std::tuple(2U, ms));
+                for (const char* figure : {"max", "p99.99"}) {
+                    EXPECT_EQ(verdict(result, fmt::format("{}={}us", figure, ms * 980)), "fail");
+                    EXPECT_EQ(verdict(result, fmt::format("{}={}us", figure, ms * 1020)), "pass");
+                }
+            }
+            ASSERT_EQ(late_.size(), 1U);
+            EXPECT_EQ(std::tuple(late_[0].due_ns(), late_[0].last_skipped_ns, late_[0].woke_ns, late_[0].cpu),
+                      std::tuple(due_of(1), due_of(ms), now_, 1));
+        }
+    }
+}
+
+TEST_F(LoopMemory, ClosingEndsACycleThatHung) {
+    writer_->woke(due_of(0), due_of(0), where);
+    writer_->close(now_ = due_of(1500) + 1);
+    for (const Result& result : {read_part(true), writer_->result()}) {
+        EXPECT_EQ(std::tuple(result.series[0].count(), result.series[0].missed), std::tuple(1U, 1500U));
+        EXPECT_EQ(result.series[1].max_ns, 1500 * kMillisecond + 1);
+        EXPECT_EQ(result.figures["deadline_misses"], Value(1));
+        EXPECT_EQ(verdict(result, "max=1400ms"), "fail");
+    }
+}
+
+TEST_F(LoopMemory, ClosingInTimeAddsNothing) {
+    writer_->woke(due_of(0), due_of(0), where);
+    writer_->close(due_of(0) + 1000);
+    const Result result = writer_->result();
+    EXPECT_EQ(result.series[0].missed + result.series[1].count() + result.warnings.size(), 0U);
+}
+
+TEST_F(LoopMemory, ClosingLongAfterTheLastCycleIsStated) {
+    run_cycle(0, 0);
+    writer_->close(due_of(1500));
+    EXPECT_EQ(writer_->result().series[0].missed, 0U);
+    EXPECT_EQ(writer_->result().warnings, std::vector<std::string>{loops::kClosedLateWarning});
+}
+
+TEST_F(LoopMemory, TheNextCyclesDueTimeProvesNoLimit) {
+    for (int cycle = 0; cycle < 10; ++cycle) {
+        writer_->woke(due_of(cycle + 1), due_of(cycle) + 500'000, where);
+    }
+    EXPECT_EQ(verdict(writer_->result(), "max=100us"), "unproven");
+    EXPECT_EQ(verdict(writer_->result(), "missed=0"), "pass");
+}
+
+TEST(LoopExplaining, AFloodGetsAQuarterOfTheTimeWhateverASpikeCosts) {
+    for (const std::int64_t cost_ns : {kMillisecond, 100 * kMillisecond, 400 * kMillisecond}) {
+        ExplainingTime time;
+        std::int64_t now = kHour;
+        std::int64_t spent_ns = 0;
+        for (; now < kHour + 100 * kSecond; now += 25 * kMillisecond) {
+            for (int loop = 0; loop < 64; ++loop) {
+                for (int spike = 0; spike < 4096 && time.allows(spike == 0, now); ++spike) {
+                    time.spend(cost_ns);
+                    now += cost_ns;
+                    spent_ns += cost_ns;
+                }
+            }
+        }
+        EXPECT_NEAR(static_cast<double>(spent_ns) / static_cast<double>(now - kHour), 0.25, 0.02) << cost_ns;
+    }
+}
+
+TEST(LoopExplaining, OneLoopsFloodLeavesTimeForAnothersWorstSpike) {
+    ExplainingTime time;
+    while (time.allows(false, kHour)) {
+        time.spend(kMillisecond);
+    }
+    EXPECT_TRUE(time.allows(true, kHour));
 }
 
 TEST_F(LoopMemory, AHangShowsWhileItLastsAndIsThenCountedOnce) {
@@ -224,9 +318,10 @@ protected:
     }
 
     /// Of the cycle that was due at 10.
-    std::string told(int woke_ms, int done_ms, int cpu = 0) {
-        const LateWakeup wakeup{woke_ms * kMillisecond, (woke_ms - 10) * kMillisecond, done_ms * kMillisecond, cpu,
-                                kLoop};
+    std::string told(int woke_ms, int done_ms, int cpu = 0, int last_skipped_ms = 0, int resumed_ms = 0) {
+        const LateWakeup wakeup{
+            woke_ms * kMillisecond,         (woke_ms - 10) * kMillisecond, done_ms * kMillisecond, cpu, kLoop,
+            last_skipped_ms * kMillisecond, resumed_ms * kMillisecond};
         const auto replay = [&](int where, const Holdup& holdup) { return causes_of(events_.at(where), holdup); };
         std::string text;
         for (const Cause& cause :
@@ -252,6 +347,14 @@ TEST_F(LoopCauses, ItsOwnWorkIsNotTakenForFirmware) {
     add(0, 12, Type::kSwitch, kHog, true);
     add(0, 15, Type::kSwitch, kLoop);
     EXPECT_EQ(told(30, 30), "control 17 (the loop's own work); hog 3; ");
+}
+
+TEST_F(LoopCauses, TheWaitAfterSkippingIsToldFromTheOverrun) {
+    add(0, 24, Type::kSwitch, kHog);
+    wake(0, 30);
+    add(0, 32, Type::kSwitch, kLoop);
+    EXPECT_EQ(told(32, 24, 0, 20, 30),
+              "control 14 (the loop's own work); the loop skipped to its next cycle 6; hog 2; ");
 }
 
 TEST_F(LoopCauses, NoBystanderIsBlamedWhileItSleeps) {
