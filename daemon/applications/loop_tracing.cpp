@@ -143,14 +143,15 @@ std::vector<Spike> LoopTracing::explain(std::vector<LateWakeup> late, std::int64
         if (!trace_) {
             continue;
         }
-        has_time = has_time && explaining_.allows(spikes.size() == 1, now_ns(CLOCK_MONOTONIC));
+        // Not the thread's CPU time: on a busy machine, the event loop is held up for longer than that.
+        const std::int64_t began_ns = now_ns(CLOCK_MONOTONIC);
+        has_time = has_time && explaining_.allows(spikes.size() == 1, began_ns);
         if (!has_time) {
             spike.causes = {{kUntracedKind, "too many to explain", wakeup.latency_ns}};
             continue;
         }
-        const std::int64_t began_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
         spike.causes = causes_of_wakeup(wakeup);
-        explaining_.spend(now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+        explaining_.spend(now_ns(CLOCK_MONOTONIC) - began_ns);
     }
     // Another loop may be in the midst of a long stall.
     for (const int cpu : trace_ && !late.empty() ? trace_->cpus : std::vector<int>()) {

@@ -17,7 +17,8 @@ namespace {
 using loops::Entry;
 using loops::Memory;
 
-constexpr std::size_t kMostLateWakeups = 4096;
+/// Of one reading. Up to twice as many are logged, and always this many of the worst.
+constexpr std::ptrdiff_t kWorstLateWakeups = 128;
 constexpr std::uint64_t kMostUnloggedSpikes = 1U << 20;
 /// The work that one reading may spend on giving skipped cycles their lateness. The rest count as of unknown latency.
 constexpr std::int64_t kMostSpreadingSteps = 1'000'000;
@@ -170,7 +171,12 @@ void MemoryReader::add_wakeup(const Entry& entry, const Look& look, std::vector<
     const bool catches_up = last.latency_ns > look.spike_ns && wakeup.due_ns() > last.due_ns() &&
                             wakeup.due_ns() <= last.woke_ns && wakeup.latency_ns < last.latency_ns;
     if (wakeup.latency_ns > look.spike_ns && !catches_up) {
-        late.size() < kMostLateWakeups ? late.push_back(wakeup) : void(++unlogged_spikes_);
+        if (std::ssize(late) == 2 * kWorstLateWakeups) {
+            std::ranges::nth_element(late, late.begin() + kWorstLateWakeups, std::greater{}, &LateWakeup::latency_ns);
+            late.resize(kWorstLateWakeups);
+            unlogged_spikes_ += kWorstLateWakeups;
+        }
+        late.push_back(wakeup);
     }
 }
 

@@ -107,16 +107,17 @@ void OwnLoops::collect() {
 
 void OwnLoops::tick() {
     const std::int64_t now = now_ns(CLOCK_MONOTONIC);
-    const std::int64_t began_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    // However full the rings are kept, other work gets its turn soon, and half of the time. What does not fit spills.
+    for (std::size_t left = list_.size(); left > 0 && now_ns(CLOCK_MONOTONIC) - now < kTracingTickNs; --left) {
+        list_[looks_++ % list_.size()]->look();
+    }
     for (const auto& loop : list_) {
-        loop->look();
         used_ns_ = loop->is_in_use() ? now : used_ns_;
     }
     tracing_.keep_up();
     if (now - used_ns_ < kTraceLingersNs || offers_waiting_ > 0) {
-        // However full the rings are kept, half of the time is left for other work. What does not fit spills.
-        const std::int64_t spent_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-        ticking_.after(std::max(tracing_.threshold_ns() ? kTracingTickNs : kPlainTickNs, spent_ns), [this] { tick(); });
+        const std::int64_t pause_ns = tracing_.threshold_ns() ? kTracingTickNs : kPlainTickNs;
+        ticking_.after(std::max(pause_ns, now_ns(CLOCK_MONOTONIC) - now), [this] { tick(); });
     } else {
         tracing_.release();
     }

@@ -58,6 +58,7 @@ private:
     Value machine_conditions_;
     std::int64_t machine_read_ns_ = 0;
     std::map<uid_t, std::int64_t> paid_until_ns_;  ///< Each new run costs its user a second.
+    std::size_t looks_ = 0;                        ///< The loops take turns.
     int offers_waiting_ = 0;
     std::uint64_t refusals_ = 0;
     std::string last_refusal_;

@@ -173,6 +173,18 @@ TEST_F(LoopMemory, TheNextCyclesDueTimeProvesNoLimit) {
     EXPECT_EQ(verdict(writer_->result(), "missed=0"), "pass");
 }
 
+TEST_F(LoopMemory, OfAFloodOfSpikesFewAreLoggedWithTheWorstAndAllAreCounted) {
+    now_ += kMinute;
+    for (int cycle = 0; cycle < 5000; ++cycle) {
+        now_ += 100 * kMicrosecond;
+        writer_->woke(now_ - (cycle == 4999 ? 9 : 3) * kMillisecond, now_, where);
+    }
+    const Result part = read_part();
+    EXPECT_LE(late_.size(), 256U);
+    EXPECT_EQ(std::ranges::max(late_, {}, &LateWakeup::latency_ns).latency_ns, 9 * kMillisecond);
+    EXPECT_EQ(late_.size() + part.spikes.culprits.at(0).spikes, 5000U);
+}
+
 TEST(LoopExplaining, AFloodGetsAQuarterOfTheTimeWhateverASpikeCosts) {
     for (const std::int64_t cost_ns : {kMillisecond, 100 * kMillisecond, 400 * kMillisecond}) {
         ExplainingTime time;
