@@ -10,6 +10,8 @@ namespace {
 /// A card is silent when an alarm is this late, and as long again passes without it. The second wait keeps a stall of
 /// the whole machine from being blamed on the card.
 constexpr std::int64_t kSilence = 250 * kMillisecond;
+/// Time for whatever else starts with a run, and may starve the handler, to settle.
+constexpr std::int64_t kFirstAlarmPatience = 3 * kSecond;
 /// Arming takes five posted writes. A strobe that is due sooner than this is not attempted.
 constexpr std::int64_t kArmingTime = 3 * kMicrosecond;
 /// With less than this to spare by the host's reckoning, the card is asked whether its strobe was armed in time.
@@ -37,7 +39,7 @@ CardStream::CardStream(Card& card, const Alarm& alarm, CardHealth& health) noexc
       health_(health),
       reader_(card),
       schedule_(alarm.plan().period_ns, alarm.plan().phase_ns + alarm.due().offset_ns()),
-      guard_(alarm),
+      guard_(alarm, clock_),
       source_(interrupt_source(alarm.plan().kind)),
       strobe_(alarm.plan().kind == AlarmKind::kStrobe),
       offset_ns_(alarm.due().offset_ns()),
@@ -47,6 +49,7 @@ void CardStream::start(Recorder& recorder) noexcept {
     recorder_ = &recorder;
     transport_.enter_sampler();
     health_.state = state_;
+    started_raw_ns_ = clock_.raw_ns();
     card_.enable_interrupt(source_);
     if (const std::optional<Reading> reading = read_between_alarms()) {
         remember(*reading, recorder);
@@ -73,8 +76,12 @@ std::optional<Reading> CardStream::read_between_alarms() noexcept {
 
 void CardStream::stop() noexcept {
     if (recorder_ != nullptr) {
+        if (doubt_) {
+            give_verdict(*doubt_, *recorder_);
+        }
         settle_accounts(*recorder_);
     }
+    health_.waited_out = true;
     if (strobe_) {
         card_.disarm_strobe();
     }
@@ -120,11 +127,15 @@ std::int64_t CardStream::due_raw_ns() const noexcept {
     return last_.raw_before_ns + (schedule_.next_due_ns() - last_.unix_ns);
 }
 
-/// When to look whether the heartbeat has pulsed, if there is a reason to.
+/// When to look whether the heartbeat has pulsed. A look disturbs, so without a suspicion it is put off to where a
+/// prompt alarm forestalls it, but still before the next pulse could stand in for a missing one.
 std::int64_t CardStream::look_raw_ns() const noexcept {
     const std::optional<std::int64_t> proof_ns = guard_.proof_time_ns(schedule_);
-    const bool wanted = proof_ns && !looked_ && state_ != CardState::kGone && (doubt_ || guard_.wants_proof());
-    return wanted ? last_.raw_after_ns + (*proof_ns - last_.unix_ns) : kUnbounded;
+    const bool suspect = doubt_ || guard_.wants_proof();
+    if (!proof_ns || looked_ || state_ == CardState::kGone || (!suspect && state_ != CardState::kMeasuring)) {
+        return kUnbounded;
+    }
+    return last_.raw_after_ns + (*proof_ns - last_.unix_ns) + (suspect ? 0 : schedule_.period_ns() / 2);
 }
 
 std::int64_t CardStream::deadline_raw_ns() noexcept {
@@ -168,7 +179,9 @@ void CardStream::serve_record(const AlarmRecord& record, std::int64_t seen_raw_n
         const bool stuck = card_.status_sticks(source_, schedule_.period_ns());
         if (stuck || source_ == interrupt_bit::kHeartbeat) {
             batch.alarms -= std::min(batch.alarms, guard_.held_alarms());
-            doubt_rate(recorder);
+            Doubt& doubt = doubt_rate(recorder);
+            doubt.off_times = true;
+            doubt.early_ns = served ? -served->latency_ns : schedule_.next_due_ns() - last_.unix_ns;
         }
         if (stuck) {
             unexplained_losses_ += alarms;
@@ -178,7 +191,7 @@ void CardStream::serve_record(const AlarmRecord& record, std::int64_t seen_raw_n
     }
     if (doubt_) {
         unexplained_losses_ += alarms;
-        serve_in_doubt(recorder);
+        serve_in_doubt(*doubt_, served, recorder);
     } else if (!served) {
         recorder.spurious();
     } else {
@@ -229,46 +242,68 @@ void CardStream::look_at_card(Recorder& recorder) noexcept {
     } else if (raised && card_.status_sticks(source_, schedule_.period_ns())) {
         mask_stuck_status(recorder);
     } else {
+        const std::int64_t spacing_ns = std::max(health_.wrong_period_ns.load(), schedule_.period_ns());
         const bool only_slow = state_ == CardState::kWrongRate && doubt_ &&
-                               last_.raw_before_ns - doubt_->last_alarm_raw_ns < 2 * health_.wrong_period_ns + kSecond;
+                               last_.raw_before_ns - doubt_->last_alarm_raw_ns < 2 * spacing_ns + kSecond;
         if (!only_slow) {
             health_.silence = raised ? Silence::kNotDelivered : Silence::kNotRaised;
             enter(CardState::kSilent, recorder);
+        }
+        if (last_.raw_before_ns - started_raw_ns_ >= kFirstAlarmPatience) {
+            health_.waited_out = true;
         }
         resume(recorder);
     }
 }
 
-void CardStream::doubt_rate(Recorder& recorder) noexcept {
+CardStream::Doubt& CardStream::doubt_rate(Recorder& recorder) noexcept {
     unexplained_losses_ += guard_.drop(recorder);
     if (!doubt_) {
         doubt_ = Doubt();
     }
     // A card may load its dividers only at its next second.
     doubt_->until_raw_ns = last_.raw_before_ns + std::max(kSecond, 3 * schedule_.period_ns());
-    doubt_->proof_among_alarms = doubt_->proof_among_alarms || doubt_->meter.count() > 0;
+    doubt_->off_times = doubt_->off_times || doubt_->meter.count() > 0;
     looked_ = true;
+    return *doubt_;
 }
 
-void CardStream::serve_in_doubt(Recorder& recorder) noexcept {
-    doubt_->last_alarm_raw_ns = last_.raw_before_ns;
-    doubt_->meter.add(last_.unix_ns);
-    const bool explained =
-        state_ == CardState::kWrongRate || (state_ == CardState::kSilent && !doubt_->proof_among_alarms);
-    if (doubt_->meter.has_enough()) {
-        if (!explained) {
-            health_.wrong_period_ns = doubt_->meter.spacing_ns();
-            enter(CardState::kWrongRate, recorder);
+void CardStream::serve_in_doubt(Doubt& doubt, const std::optional<Schedule::Served>& served,
+                                Recorder& recorder) noexcept {
+    // The pulse that was missing has come after all. After a pause, the first is a whole period late or more.
+    const bool belated = doubt.last_alarm_raw_ns == 0 && state_ == CardState::kMeasuring && served &&
+                         served->latency_ns < schedule_.period_ns() * 3 / 4;
+    doubt.off_times = doubt.off_times || belated;
+    doubt.prompt_in_a_row = served && guard_.is_prompt(served->latency_ns) ? doubt.prompt_in_a_row + 1 : 0;
+    doubt.last_alarm_raw_ns = last_.raw_before_ns;
+    doubt.meter.add(last_.unix_ns);
+    if (doubt.meter.has_enough()) {
+        if (doubt.off_times) {
+            give_verdict(doubt, recorder);
         }
-        doubt_->meter = {};
-        doubt_->proof_among_alarms = false;
+        doubt.meter = {};
+        doubt.off_times = false;
     }
-    if (state_ != CardState::kMeasuring) {
+    const bool pause_is_over = state_ != CardState::kWrongRate && doubt.prompt_in_a_row >= 2;
+    if (!doubt.off_times && (pause_is_over || last_.raw_before_ns >= doubt.until_raw_ns)) {
+        give_verdict(doubt, recorder);
+        doubt_.reset();
+        enter(CardState::kMeasuring, recorder);
+    } else if (state_ != CardState::kMeasuring) {
         settle_accounts(recorder);
-        if (last_.raw_before_ns >= doubt_->until_raw_ns) {
-            doubt_.reset();
-            enter(CardState::kMeasuring, recorder);
-        }
+    }
+}
+
+/// Names the fault that the doubt has proved, unless it has a name already.
+void CardStream::give_verdict(const Doubt& doubt, Recorder& recorder) noexcept {
+    if (doubt.off_times && (state_ == CardState::kMeasuring || state_ == CardState::kSilent)) {
+        health_.wrong_period_ns = doubt.meter.spacing_other_than(schedule_.period_ns()).value_or(0);
+        health_.early_ns = doubt.early_ns;
+        health_.had_wrong_rate = true;
+        enter(CardState::kWrongRate, recorder);
+    } else if (state_ == CardState::kMeasuring) {
+        health_.silence = Silence::kNotRaised;
+        enter(CardState::kSilent, recorder);
     }
 }
 

@@ -37,7 +37,11 @@ struct CardHealth {
     std::atomic<bool> was_absent{false};   ///< Whether it was ever gone or silent.
     std::atomic<bool> was_stuck{false};
     std::atomic<Silence> silence{Silence::kUnexplained};  ///< Of the last silence.
-    std::atomic<std::int64_t> wrong_period_ns{0};         ///< What the heartbeat's was on last entering kWrongRate.
+    std::atomic<bool> waited_out{false};                  ///< The first alarm has had long enough, or the run is over.
+    std::atomic<bool> had_wrong_rate{false};
+    // As of last entering kWrongRate.
+    std::atomic<std::int64_t> wrong_period_ns{0};  ///< 0 if it could not be told from the right one.
+    std::atomic<std::int64_t> early_ns{0};         ///< How early a pulse came, if one did.
 };
 
 /// Serves a card's alarms in the sampler thread, and accounts for each one whatever the card does.
@@ -62,7 +66,9 @@ private:
         std::int64_t until_raw_ns = 0;
         std::int64_t last_alarm_raw_ns = 0;
         SpacingMeter meter;
-        bool proof_among_alarms = false;  ///< So the heartbeat has not merely paused.
+        bool off_times = false;  ///< Since the meter began, it has proved to do more than pause.
+        std::int64_t early_ns = 0;
+        int prompt_in_a_row = 0;
     };
 
     std::optional<Reading> read_between_alarms() noexcept;
@@ -70,8 +76,9 @@ private:
     void serve_record(const AlarmRecord& record, std::int64_t seen_raw_ns, Batch& batch, Recorder& recorder) noexcept;
     std::optional<Schedule::Served> serve(std::int64_t time_ns) noexcept;
     void look_at_card(Recorder& recorder) noexcept;
-    void doubt_rate(Recorder& recorder) noexcept;
-    void serve_in_doubt(Recorder& recorder) noexcept;
+    Doubt& doubt_rate(Recorder& recorder) noexcept;
+    void serve_in_doubt(Doubt& doubt, const std::optional<Schedule::Served>& served, Recorder& recorder) noexcept;
+    void give_verdict(const Doubt& doubt, Recorder& recorder) noexcept;
     void mask_stuck_status(Recorder& recorder) noexcept;
     void note_clearing() noexcept;
     void settle_accounts(Recorder& recorder) noexcept;
@@ -98,6 +105,7 @@ private:
     const std::int64_t offset_ns_;  ///< From an alarm's programmed time to its due time.
 
     Recorder* recorder_ = nullptr;
+    std::int64_t started_raw_ns_ = 0;
     Reading last_;
     std::optional<Doubt> doubt_;
     /// Alarms lost to a doubt that has no verdict yet. Counted at once, they could end a run without one.

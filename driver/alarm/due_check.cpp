@@ -66,26 +66,19 @@ public:
 
     std::optional<DueTime> run() {
         std::optional<Window> window = narrowest_window();
-        if (!window || off_rate_ || around(*window, nearest_edge(*window)).gap_ns() > 0) {
+        if (!window || off_rate_ || offset_of(*window) > 0) {
             // Another program may have set the heartbeat within this second, or the card's time may have jumped.
             await_next_second(card_);
             window = narrowest_window();
         }
-        // Pulses far from their times are not watched closely, so a rate that is a little wrong may show only there.
-        const bool far = window && around(*window, nearest_edge(*window)).gap_ns() > kLargestDueError;
-        if (off_rate_ || (far && kind_ == AlarmKind::kHeartbeat)) {
-            const std::optional<std::int64_t> seen_ns = measure_period(2500 * kMillisecond + 5 * cycle_ns_);
-            if (!seen_ns) {
-                return std::nullopt;
-            }
-            if (off_rate_ || !is_same_rate(cycle_ns_, *seen_ns)) {
-                throw environment_error("{}", describe_wrong_rate(cycle_ns_, *seen_ns));
-            }
+        if (kind_ == AlarmKind::kHeartbeat && (off_rate_ || (window && offset_of(*window) > 0)) &&
+            !verify_rate(window)) {
+            return std::nullopt;
         }
         return window ? std::optional(judge(*window)) : std::nullopt;
     }
 
-    std::optional<std::int64_t> measure_period(std::int64_t patience_ns) {
+    SpacingMeter measure_spacing(std::int64_t patience_ns) {
         const std::int64_t began_ns = clock_.raw_ns();
         std::int64_t pulse_raw_ns = began_ns;
         SpacingMeter meter;
@@ -99,10 +92,44 @@ public:
                 clock_.sleep(kLooseWidth);
             }
         }
-        return meter.count() >= 2 ? std::optional(meter.spacing_ns()) : std::nullopt;
+        return meter;
     }
 
 private:
+    /// For a heartbeat that is off its times. Throws unless that is a fixed offset. False if it does not pulse.
+    bool verify_rate(const std::optional<Window>& window) {
+        std::int64_t moved_ns = 0;
+        if (window && !off_rate_) {
+            // A rate that is a little wrong looks like an offset, but one that moves.
+            clock_.sleep(kSecond);
+            const Window later = narrowest_window().value_or(*window);
+            const std::int64_t half_ns = window->width_ns() / 2;
+            moved_ns = around(later, window->from_ns + half_ns).gap_ns() - half_ns;
+            // Pulses far from their times are not watched closely, so only their spacing can show it.
+            if (!off_rate_ && moved_ns <= kSpacingTolerance && offset_of(*window) <= kLargestDueError) {
+                return true;
+            }
+        }
+        const SpacingMeter meter = measure_spacing(2500 * kMillisecond + 5 * cycle_ns_);
+        if (meter.count() < 2) {
+            return false;
+        }
+        if (const std::optional<std::int64_t> seen_ns = meter.spacing_other_than(cycle_ns_)) {
+            throw environment_error("{}", describe_wrong_rate(cycle_ns_, *seen_ns));
+        }
+        if (!off_rate_ && moved_ns <= kSpacingTolerance) {
+            return true;
+        }
+        const std::string proof =
+            moved_ns > kSpacingTolerance
+                ? fmt::format("its pulses moved by at least {} between two checks", format_duration(moved_ns))
+                : "its pulses were not a period apart";
+        throw environment_error("{}", describe_untimely_pulses(cycle_ns_, proof));
+    }
+
+    /// How far the alarm is from the nearest edge, at least.
+    std::int64_t offset_of(Window window) const noexcept { return around(window, nearest_edge(window)).gap_ns(); }
+
     /// The window counted from the nearest time that is `origin_ns` into a cycle.
     Window around(Window window, std::int64_t origin_ns) const noexcept {
         const std::int64_t middle_ns = window.from_ns + window.width_ns() / 2 - origin_ns;
@@ -257,7 +284,8 @@ std::optional<DueTime> check_due_time(Card& card, const AlarmPlan& plan, std::op
 }
 
 std::optional<std::int64_t> measure_heartbeat(Card& card, std::int64_t patience_ns) {
-    return DueCheck(card, {AlarmKind::kHeartbeat}, std::nullopt).measure_period(patience_ns);
+    const SpacingMeter meter = DueCheck(card, {AlarmKind::kHeartbeat}, std::nullopt).measure_spacing(patience_ns);
+    return meter.count() >= 2 ? std::optional(meter.spacing_ns()) : std::nullopt;
 }
 
 void await_next_second(Card& card) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -15,18 +13,19 @@ std::string hertz_of(std::int64_t period_ns) {
     return format_decimal(hertz, hertz >= 1000 ? 0 : hertz >= 100 ? 1 : hertz >= 10 ? 2 : 3) + " Hz";
 }
 
-}  // namespace
-
-bool is_same_rate(std::int64_t period_ns, std::int64_t seen_period_ns) noexcept {
-    return std::abs(seen_period_ns - period_ns) < period_ns / 1000;
+std::string describe_heartbeat(std::int64_t period_ns, std::string_view seen) {
+    return fmt::format("the card's heartbeat was set to {} and {}, so it cannot time latency; use --alarm strobe",
+                       hertz_of(period_ns), seen);
 }
 
+}  // namespace
+
 std::string describe_wrong_rate(std::int64_t period_ns, std::int64_t seen_period_ns) {
-    const bool near = is_same_rate(period_ns, seen_period_ns);
-    return fmt::format(
-        "the card's heartbeat was set to {} and pulses at about {}{}, so it cannot time latency; use "
-        "--alarm strobe",
-        hertz_of(period_ns), hertz_of(seen_period_ns), near ? ", but not at its due times" : "");
+    return describe_heartbeat(period_ns, "pulses at about " + hertz_of(seen_period_ns));
+}
+
+std::string describe_untimely_pulses(std::int64_t period_ns, std::string_view proof) {
+    return describe_heartbeat(period_ns, fmt::format("left its due times ({})", proof));
 }
 
 std::string describe_stuck_status(AlarmKind kind) {
@@ -46,8 +45,8 @@ std::string describe_silence(AlarmKind kind, bool raised, const TransportInfo& w
                 : ", and run 'bc635ctl card selftest'");
     }
     return fmt::format(
-        "the card raised its {} alarm, but no interrupt arrived; try a slot with a line of its own, or --source "
-        "poll{}",
+        "the card raised its {} alarm, but no interrupt arrived; see that no real-time task starves its IRQ thread, "
+        "or try a slot with a line of its own, or --source poll{}",
         alarm_name(kind),
         way.generation == Generation::kV2 ? "; on this V2 card, also look at the bridge's INTCSR, at BAR1 + 0x4C" : "");
 }

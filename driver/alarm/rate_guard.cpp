@@ -14,8 +14,9 @@ constexpr std::int64_t kBarMemory = 1024;
 
 }  // namespace
 
-RateGuard::RateGuard(const Alarm& alarm) noexcept
-    : heartbeat_(alarm.plan().kind == AlarmKind::kHeartbeat),
+RateGuard::RateGuard(const Alarm& alarm, HostClock& clock) noexcept
+    : clock_(clock),
+      heartbeat_(alarm.plan().kind == AlarmKind::kHeartbeat),
       period_ns_(alarm.plan().period_ns),
       slack_ns_(alarm.due().uncertainty_ns + kPulseJitter),
       lowest_bar_ns_(std::min(slack_ns_ + kPromptLatency, period_ns_)),
@@ -29,18 +30,15 @@ bool RateGuard::is_untimely(const std::optional<Schedule::Served>& served) noexc
 }
 
 void RateGuard::pass(const Schedule::Served& served, Moment seen, Recorder& recorder) noexcept {
-    const bool prompt = !heartbeat_ || (served.latency_ns >= -lowest_bar_ns_ && served.latency_ns < bar_ns_);
+    const bool prompt = !heartbeat_ || is_prompt(served.latency_ns);
     if (prompt && held_count_ == 0) {
         recorder.sample(0, served.latency_ns, served.passed, seen);
         bar_ns_ -= (bar_ns_ - lowest_bar_ns_) / kBarMemory;
         return;
     }
-    const bool second_prompt = prompt && late_in_a_row_ == 0;
-    late_in_a_row_ = prompt ? 0 : late_in_a_row_ + 1;
-    asked_for_proof_ = asked_for_proof_ || wants_proof();
     held_[held_count_++] = {0, served.latency_ns, served.passed, seen};
     held_alarms_ += 1 + served.passed;
-    if (++held_samples_ == kMostHeldSamples || second_prompt) {
+    if (prompt || ++held_samples_ == kMostHeldSamples) {
         release(recorder);
     }
 }
@@ -54,11 +52,11 @@ void RateGuard::pass_batch(std::int64_t latency_ns, std::uint64_t alarms, Moment
 }
 
 void RateGuard::release(Recorder& recorder) noexcept {
-    if (asked_for_proof_) {
+    if (wants_proof()) {
         bar_ns_ = std::min(2 * bar_ns_, period_ns_);
     }
     for (const Held& held : std::span(held_).first(held_count_)) {
-        recorder.sample(held.stage, held.latency_ns, held.passed, held.seen);
+        recorder.sample(held.stage, held.latency_ns, held.passed, held.seen, {}, clock_.raw_ns() - held.seen.ns);
     }
     forget_held();
 }
@@ -66,7 +64,8 @@ void RateGuard::release(Recorder& recorder) noexcept {
 std::uint64_t RateGuard::drop(Recorder& recorder) noexcept {
     for (const Held& held : std::span(held_).first(held_count_)) {
         if (held.recorded_alarms > 0) {
-            recorder.sample(held.stage, held.latency_ns, held.recorded_alarms - 1, held.seen);
+            recorder.sample(held.stage, held.latency_ns, held.recorded_alarms - 1, held.seen, {},
+                            clock_.raw_ns() - held.seen.ns);
         }
     }
     return forget_held();
@@ -75,8 +74,6 @@ std::uint64_t RateGuard::drop(Recorder& recorder) noexcept {
 std::uint64_t RateGuard::forget_held() noexcept {
     held_count_ = 0;
     held_samples_ = 0;
-    late_in_a_row_ = 0;
-    asked_for_proof_ = false;
     return std::exchange(held_alarms_, 0);
 }
 

@@ -13,18 +13,21 @@ namespace bc635 {
 /// Keeps the samples of a heartbeat that has left its rate out of the recorder. Other alarms pass straight through.
 ///
 /// A pulse that comes late looks just like latency, but a slow heartbeat makes every sample late. So an unusually late
-/// sample is held until two prompt ones in a row show the spacing. After two late ones, the stream is asked to look at
+/// sample is held until a prompt one follows. After two late ones, the stream is asked to look at
 /// the card just after the next due time: a status that is still clear then is proof. A fast heartbeat proves itself
 /// by coming early. Times are the card's. For the sampler thread.
 class RateGuard {
 public:
-    explicit RateGuard(const Alarm& alarm) noexcept;
+    RateGuard(const Alarm& alarm, HostClock& clock) noexcept;
 
     /// Call it for every record. Whether it came before its time, and cannot be the echo of one that was counted.
     bool is_untimely(const std::optional<Schedule::Served>& served) noexcept;
     /// The next records may be echoes, as they may after a fresh start.
     void excuse_echoes() noexcept { excuses_ = kEchoes; }
 
+    bool is_prompt(std::int64_t latency_ns) const noexcept {
+        return latency_ns >= -lowest_bar_ns_ && latency_ns < bar_ns_;
+    }
     /// Records or holds a sample of the first stage.
     void pass(const Schedule::Served& served, Moment seen, Recorder& recorder) noexcept;
     /// The same for the user stage's one sample of the last `alarms` that were passed.
@@ -38,7 +41,7 @@ public:
     void note_clearing(std::int64_t time_ns) noexcept { cleared_ns_ = time_ns; }
     /// From when a status that is clear proves that a pulse is missing. Nothing for other alarms.
     std::optional<std::int64_t> proof_time_ns(Schedule schedule) const noexcept;
-    bool wants_proof() const noexcept { return late_in_a_row_ >= kLateBeforeLooking; }
+    bool wants_proof() const noexcept { return held_samples_ >= kLateBeforeLooking; }
 
 private:
     static constexpr int kEchoes = 2;
@@ -57,6 +60,7 @@ private:
     /// Returns the number of its alarms.
     std::uint64_t forget_held() noexcept;
 
+    HostClock& clock_;
     const bool heartbeat_;
     const std::int64_t period_ns_;
     const std::int64_t slack_ns_;  ///< A pulse may be this far from its due time.
@@ -68,8 +72,6 @@ private:
     std::size_t held_count_ = 0;
     std::uint64_t held_alarms_ = 0;
     int held_samples_ = 0;  ///< Of the first stage.
-    int late_in_a_row_ = 0;
-    bool asked_for_proof_ = false;
     int excuses_ = kEchoes;
     std::int64_t cleared_ns_ = 0;
 };

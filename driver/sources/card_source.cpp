@@ -209,8 +209,14 @@ std::optional<std::string> CardSource::explain(CardState fault) {
     if (const Silence silence = health_.silence; fault == CardState::kSilent && silence != Silence::kUnexplained) {
         return describe_silence(plan().kind, silence == Silence::kNotDelivered, card_.transport().info());
     }
-    if (fault == CardState::kWrongRate && health_.wrong_period_ns != 0) {
-        return describe_wrong_rate(plan().period_ns, health_.wrong_period_ns);
+    if (fault == CardState::kWrongRate && health_.had_wrong_rate) {
+        if (const std::int64_t seen_ns = health_.wrong_period_ns; seen_ns != 0) {
+            return describe_wrong_rate(plan().period_ns, seen_ns);
+        }
+        const std::int64_t early_ns = health_.early_ns;
+        const std::string proof = early_ns > 0 ? fmt::format("a pulse came {} early", format_duration(early_ns))
+                                               : "INTSTAT showed pulses to be late or missing";
+        return describe_untimely_pulses(plan().period_ns, proof + "; if it crept, earlier samples are off too");
     }
     if (fault == CardState::kStuck && health_.was_stuck) {
         return describe_stuck_status(plan().kind);
@@ -225,7 +231,7 @@ std::optional<std::string> CardSource::failure() {
             return why;
         }
     }
-    return health_.alarmed ? std::nullopt : explain(CardState::kSilent);
+    return health_.alarmed || !health_.waited_out ? std::nullopt : explain(CardState::kSilent);
 }
 
 void CardSource::put_back() noexcept {

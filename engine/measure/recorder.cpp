@@ -56,7 +56,7 @@ void Recorder::add_sighting(Tally& tally, const Sighting& sighting, std::uint64_
 }
 
 void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed, Moment seen,
-                      std::span<const Sighting> earlier) noexcept {
+                      std::span<const Sighting> earlier, std::int64_t held_ns) noexcept {
     next_due_ = {seen.clock, seen.ns - latency_ns + static_cast<std::int64_t>(passed + 1) * period_ns_};
     if (stage + 1 == alarms_left_.size()) {
         awaited_due_ = next_due_;
@@ -66,7 +66,11 @@ void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t 
         return;
     }
     const Writing accounts(*this);
-    accounts->stages[stage].add_sample(latency_ns);
+    if (held_ns > 0) {
+        accounts->stages[stage].add_sample(latency_ns, now_ns(CLOCK_REALTIME) - held_ns);
+    } else {
+        accounts->stages[stage].add_sample(latency_ns);
+    }
     if (alarms > 1) {
         accounts->stages[stage].add_missed(latency_ns - period_ns_, period_ns_, alarms - 1);
     }

@@ -55,8 +55,9 @@ public:
     /// after it. Those count as missed, each one period less late than the one before. `seen` dates a spike.
     /// `earlier` accounts for the same alarms in the stages before, in the same write and without spikes of their own.
     /// Those that fell due after such a stage had seen the first have no such stage, and count nowhere in it.
+    /// `held_ns` is how long ago the sample was taken, if it has been held back.
     void sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed = 0, Moment seen = {},
-                std::span<const Sighting> earlier = {}) noexcept;
+                std::span<const Sighting> earlier = {}, std::int64_t held_ns = 0) noexcept;
     /// The thread has seen no alarm since one that is now this late. Earlier stages cannot tell what they saw.
     void stall(std::int64_t late_ns, Moment now) noexcept;
     /// When the oldest unserved alarm is due. The last stage's samples and all losses move it on by themselves.

@@ -101,9 +101,31 @@ TEST(FirstContact, AnInterruptThatNeverArrivesIsAFailureThatSaysTheCardRaisedIt)
     for (const char* alarm : {"pps", "heartbeat", "strobe"}) {
         Machine machine({.hardware = {.board = model::Board::kV2}, .behaviour = {.interrupts_stopped = true}});
         Measurement run(machine, alarm_options(alarm, kSecond));
-        EXPECT_EQ(run.serve(4).count(), 0U);
+        EXPECT_EQ(run.serve(12).count(), 0U);
         EXPECT_TRUE(mentions(run.source.failure(), fmt::format("raised its {} alarm, but no interrupt", alarm)));
         EXPECT_TRUE(mentions(run.source.failure(), "0x4C"));
+    }
+}
+
+TEST(FirstContact, TheFirstInterruptIsWaitedForUnlessTheRunEnds) {
+    Machine machine({.behaviour = {.interrupts_stopped = true}});
+    Measurement run(machine, alarm_options("heartbeat", kMillisecond));
+    for (const std::int64_t until_ns = machine.elapsed_ns + 2 * kSecond; machine.elapsed_ns < until_ns;) {
+        run.serve(1);
+    }
+    EXPECT_EQ(run.events, Kinds{"card_silent"});
+    EXPECT_EQ(run.source.failure(), std::nullopt);
+    run.stream->stop();
+    EXPECT_TRUE(mentions(run.source.failure(), "starves its IRQ thread"));
+}
+
+TEST(FirstContact, AnOffsetThatMovesIsAWrongRate) {
+    for (const double factor : {0.9999, 1.0001, 0.99998}) {
+        Machine machine({.behaviour = {.heartbeat_rate_factor = factor}});
+        Card(std::make_unique<ModelTransport>(machine)).set_heartbeat({true, 100, 100});
+        machine.sleep(2 * kSecond);
+        expect_error(kEnvironment, "moved by at least",
+                     [&] { const Measurement run(machine, alarm_options("heartbeat", 10 * kMillisecond)); });
     }
 }
 
@@ -283,6 +305,38 @@ TEST_P(DuringARun, AnAlarmThatStopsIsASilenceThatSaysSo) {
     card.expect_only_true_samples();
 }
 
+TEST_P(DuringARun, APauseOfAnyLengthIsASilenceThatCostsFewSamples) {
+    for (const int pulses : {1, 2, 20, 30, 80}) {
+        SCOPED_TRACE(pulses);
+        Running card(GetParam(), "heartbeat", 10 * kMillisecond);
+        const std::int64_t until_ns = card.machine.elapsed_ns + (10 * pulses + 7) * kMillisecond;
+        card.machine.card.set_behaviour({.dead_sources = 0x0E});
+        card.machine.cure_at_ns = until_ns;
+        while (card.machine.elapsed_ns < until_ns + 100 * kMillisecond) {
+            card.run.serve(1);
+        }
+        EXPECT_EQ(card.run.events, (Kinds{"card_silent", "card_resumed"}));
+        EXPECT_TRUE(card.run.warns_of("did not raise"));
+        EXPECT_EQ(card.run.source.failure(), std::nullopt);
+        EXPECT_LE(card.run.stages[0].missed, pulses + 3U);
+        card.expect_only_true_samples();
+    }
+}
+
+TEST_P(DuringARun, AStopBeforeTheVerdictStillNamesTheFault) {
+    for (const bool dead : {false, true}) {
+        Running card(GetParam(), "heartbeat", 10 * kMillisecond);
+        card.machine.card.set_behaviour(dead ? model::Behaviour{.dead_sources = 0x0E}
+                                             : model::Behaviour{.heartbeat_rate_factor = 0.5});
+        card.run.serve(dead ? 1 : 8);
+        EXPECT_EQ(card.run.events, Kinds{});
+        card.run.stream->stop();
+        card.run.serve(0);
+        EXPECT_EQ(card.run.events, Kinds{dead ? "card_silent" : "card_wrong_rate"});
+        EXPECT_TRUE(card.run.warns_of(dead ? "did not raise" : "about 50 Hz"));
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(Deviation, DuringARun,
                          ::testing::Values(Delivery::kInterrupt, Delivery::kKernelRecord, Delivery::kPolled));
 
@@ -340,6 +394,33 @@ TEST(Deviation, NoLatencyIsTakenForAWrongRate) {
             }
         }
     }
+}
+
+TEST(Deviation, ARateThatWasNotMeasuredIsNotStated) {
+    for (const double factor : {0.5, 2.0}) {
+        Running card(Delivery::kInterrupt);
+        card.machine.card.set_behaviour({.heartbeat_rate_factor = factor});
+        card.run.serve(6);
+        card.machine.card.set_behaviour({});
+        std::mt19937 random(635);
+        for (int wait = 0; wait < 50; ++wait) {
+            card.machine.stall_ns = static_cast<std::int64_t>(random() % (200 * kMicrosecond));
+            card.run.serve(1);
+        }
+        EXPECT_TRUE(mentions(card.run.source.failure(), factor < 1 ? "late or missing" : "us early"))
+            << card.run.source.failure().value_or("");
+    }
+}
+
+TEST(Deviation, AHeldSpikeIsRecordedAtTheNextAlarmWithItsOwnTime) {
+    Running card(Delivery::kInterrupt, "heartbeat", kSecond);
+    card.machine.stall_ns = 50 * kMillisecond;
+    card.run.serve(1);
+    const std::int64_t before_ns = now_ns(CLOCK_REALTIME);
+    const Series& series = card.run.serve(1);
+    EXPECT_GT(series.max_ns, 50 * kMillisecond);
+    EXPECT_GE(series.max_at_unix_ns, before_ns - 951 * kMillisecond);
+    EXPECT_LE(series.max_at_unix_ns, now_ns(CLOCK_REALTIME) - 949 * kMillisecond);
 }
 
 TEST(Deviation, ASampleThatIsHeldAtTheEndIsKept) {

@@ -38,6 +38,13 @@ struct Machine final : HostClock {
         card.set_behaviour(behaviour);
     }
 
+    void cure_if_due() noexcept {
+        if (elapsed_ns >= cure_at_ns) {
+            cure_at_ns = kUnbounded;
+            card.set_behaviour({});
+        }
+    }
+
     /// Passes time until the line is high or the deadline has come, and returns whether it is high.
     bool run_until_interrupt(std::int64_t deadline_ns) noexcept {
         while (!card.interrupt_line()) {
@@ -45,7 +52,8 @@ struct Machine final : HostClock {
                 return false;
             }
             const std::int64_t next_ns = card.next_interrupt_ns().value_or(boot_ns + deadline_ns) - boot_ns;
-            elapsed_ns = std::clamp(next_ns, elapsed_ns + 1, deadline_ns);
+            elapsed_ns = std::clamp(std::min(next_ns, cure_at_ns), elapsed_ns + 1, deadline_ns);
+            cure_if_due();
         }
         return true;
     }
@@ -54,8 +62,9 @@ struct Machine final : HostClock {
     std::int64_t elapsed_ns = 0;
     std::int64_t access_ns = kAccessTime;
     std::int64_t oversleep_ns = 0;
-    std::int64_t stall_ns = 0;  ///< Holds up the next wake-up.
-    std::optional<Wake> upset;  ///< Ends the next wait at once.
+    std::int64_t stall_ns = 0;             ///< Holds up the next wake-up.
+    std::int64_t cure_at_ns = kUnbounded;  ///< When the card becomes a good one.
+    std::optional<Wake> upset;             ///< Ends the next wait at once.
     Value conditions = Value::Object{};
     std::function<void(Register)> before_write;
     model::CardModel card;
@@ -87,6 +96,7 @@ public:
 private:
     model::CardModel& bus() noexcept {
         machine_.elapsed_ns += machine_.access_ns;
+        machine_.cure_if_due();
         return machine_.card;
     }
 
