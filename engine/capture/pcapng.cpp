@@ -173,7 +173,7 @@ std::uint64_t count_packets(const Path& path) {
 
 std::optional<std::size_t> block_length(std::string_view start, bool is_first) noexcept {
     constexpr std::size_t kLongestBlock = std::size_t{16} << 20;  // As libpcap.
-    const bool is_section = load<std::uint32_t>(start.data()) == kSection;
+    const bool is_section = load<std::uint32_t>(&start.front()) == kSection;
     const std::size_t length = load<std::uint32_t>(&start[4]);
     const bool is_ours = is_section ? load<std::uint32_t>(&start[8]) == kByteOrderMark : !is_first;
     return is_ours && length >= kShortestBlock && length <= kLongestBlock ? std::optional(length) : std::nullopt;
@@ -181,7 +181,7 @@ std::optional<std::size_t> block_length(std::string_view start, bool is_first) n
 
 std::vector<std::string_view> comments_in(std::string_view block) {
     constexpr std::size_t kSectionOptionsOffset = 24;
-    const auto type = load<std::uint32_t>(block.data());
+    const auto type = load<std::uint32_t>(&block.front());
     std::vector<std::string_view> comments;
     if ((type != kSection && type != kPacket) || block.size() < kPacketDataOffset) {
         return comments;

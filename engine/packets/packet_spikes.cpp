@@ -92,7 +92,8 @@ std::vector<Cause> PacketSpikes::causes(const PacketWay& way) {
         Cause rest = std::move(*unseen);
         found.erase(unseen);
         add_cause(found, {"unseen", "reading earlier packets", std::min(busy_ns, rest.duration_ns)});
-        if ((rest.duration_ns -= busy_ns) > 0) {
+        rest.duration_ns -= busy_ns;
+        if (rest.duration_ns > 0) {
             add_cause(found, std::move(rest));
         }
     }

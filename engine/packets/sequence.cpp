@@ -55,10 +55,11 @@ Sequence::Seen Sequence::add(const NumberedPacket& packet, std::int64_t at_ns) {
 }
 
 bool Sequence::take_missing(std::int64_t number) {
-    auto run = missing_.upper_bound(number);
-    if (run == missing_.begin() || (--run)->second <= number) {
+    const auto next = missing_.upper_bound(number);
+    if (next == missing_.begin() || std::prev(next)->second <= number) {
         return false;
     }
+    const auto run = std::prev(next);
     if (number + 1 < run->second) {
         missing_.emplace(number + 1, run->second);
     }

@@ -139,8 +139,9 @@ private:
             if (cause.kind == seen.kind && cause.name == seen.name && cause.pid == seen.pid &&
                 cause.duration_ns >= latency_ns_ / kLeastShareWithStack) {
                 std::map<Frames, std::int64_t>& votes = votes_[&cause];
-                if (Frames stack = stack_of(cause, glimpse, name_);
-                    !stack.empty() && (votes[stack] += weight_ns) > votes[cause.stack]) {
+                Frames stack = stack_of(cause, glimpse, name_);
+                votes[stack] += stack.empty() ? 0 : weight_ns;
+                if (votes[stack] > votes[cause.stack]) {
                     cause.stack = std::move(stack);
                 }
             }

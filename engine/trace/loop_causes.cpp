@@ -8,7 +8,7 @@
 namespace bc635 {
 namespace {
 
-constexpr std::size_t kMostStretches = 256;
+constexpr std::size_t kMostLoopStretches = 256;
 /// A threaded handler or a softirq has done the waking by then.
 constexpr std::int64_t kPromptWakingNs = kMillisecond;
 
@@ -115,7 +115,7 @@ std::vector<LoopStretch> stretches_of(const std::map<int, std::span<const TraceE
     bool asleep = first.kind == Turn::kWoken || (awaits_cpu && turns.before->kind == Turn::kSleeps);
     int cpu = awaits_cpu ? turns.before->cpu : first.cpu;
     for (const ThreadTurn& turn : turns.within) {
-        if (all.size() >= kMostStretches) {
+        if (all.size() >= kMostLoopStretches) {
             reach(kUntraced, wakeup.woke_ns, -1);
         } else if (asleep) {
             if (reached_ns >= wakeup.last_skipped_ns) {

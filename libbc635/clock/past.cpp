@@ -62,7 +62,8 @@ int ClockPast::convert(std::int64_t stamp_ns, bc635_time& time, ReadMoment read_
         if (reached->end.monotonic_ns < oldest_ns || number == 0) {
             break;
         }
-        if (!(reached = stretch(--number))) {
+        reached = stretch(--number);
+        if (!reached) {
             return -EAGAIN;
         }
     }

@@ -130,6 +130,7 @@ void count_stack(std::vector<StackShare>& shares, const StackShare& more) {
 /// Replaces two by what they share: those whose spikes lose the least part of their stacks by it.
 void join_nearest_stacks(std::vector<StackShare>& shares) {
     std::vector<double> worths;
+    worths.reserve(shares.size());
     for (const StackShare& share : shares) {
         worths.push_back(static_cast<double>(worth_of_frames(0, share.stack.size(), kernel_depth(share.stack))));
     }

@@ -207,7 +207,9 @@ Result read_bytes(std::string_view bytes) {
     };
     return read_arrivals_or(next, {.packet_period_ns = kSecond}, [](const ReadBytes& other, const ReadOptions&) {
         Result result;
-        for (std::array<char, 70> piece{}; const std::size_t size = other(piece.data(), piece.size());) {
+        std::array<char, 70> piece{};
+        for (std::size_t size = 1; size > 0;) {
+            size = other(piece.data(), piece.size());
             result.label.append(piece.data(), size);
         }
         return result;
