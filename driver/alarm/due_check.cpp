@@ -26,6 +26,8 @@ constexpr std::int64_t kLooseWidth = 50 * kMicrosecond;
 constexpr std::int64_t kLooseBudget = 1500 * kMillisecond;
 /// When this many in a row have not narrowed it by a quarter, the machine is slow rather than unlucky.
 constexpr int kFutileAlarms = 8;
+/// Enough for a rate that is 100 ppm out to show.
+constexpr std::int64_t kCreepTime = 100 * kMillisecond;
 /// Pulses that are further than this from a whole period apart are off their rate.
 constexpr std::int64_t kSpacingTolerance = 2 * kMicrosecond;
 
@@ -66,7 +68,7 @@ public:
 
     std::optional<DueTime> run() {
         std::optional<Window> window = narrowest_window();
-        if (!window || off_rate_ || offset_of(*window) > 0) {
+        if (!window || off_rate_ || offset_of(*window) > 0 || creeps_from(*window)) {
             // Another program may have set the heartbeat within this second, or the card's time may have jumped.
             await_next_second(card_);
             window = narrowest_window();
@@ -78,7 +80,7 @@ public:
         return window ? std::optional(judge(*window)) : std::nullopt;
     }
 
-    SpacingMeter measure_spacing(std::int64_t patience_ns) {
+    SpacingMeter measure_spacing(std::int64_t patience_ns, std::int64_t spin_ns = kLongestNap) {
         const std::int64_t began_ns = clock_.raw_ns();
         std::int64_t pulse_raw_ns = began_ns;
         SpacingMeter meter;
@@ -88,7 +90,7 @@ public:
                 card_.transport().discard(source_);
                 meter.add(reader_.require().unix_ns);
                 pulse_raw_ns = clock_.raw_ns();
-            } else if (clock_.raw_ns() - pulse_raw_ns > kLongestNap) {
+            } else if (clock_.raw_ns() - pulse_raw_ns > spin_ns) {
                 clock_.sleep(kLooseWidth);
             }
         }
@@ -96,6 +98,17 @@ public:
     }
 
 private:
+    /// Whether a heartbeat that was on time in this window has left it a little later. A loose window could not show
+    /// it.
+    bool creeps_from(Window window) {
+        if (kind_ != AlarmKind::kHeartbeat || cycle_ns_ >= kCreepTime || window.width_ns() > kLooseWidth) {
+            return false;
+        }
+        clock_.sleep(kCreepTime);
+        const std::optional<Window> later = watch_cycle();
+        return !later || offset_of(*later) > 0;
+    }
+
     /// For a heartbeat that is off its times. Throws unless that is a fixed offset. False if it does not pulse.
     bool verify_rate(const std::optional<Window>& window) {
         std::int64_t moved_ns = 0;
@@ -110,7 +123,8 @@ private:
                 return true;
             }
         }
-        const SpacingMeter meter = measure_spacing(2500 * kMillisecond + 5 * cycle_ns_);
+        const std::int64_t patience_ns = 2500 * kMillisecond + 5 * cycle_ns_;
+        const SpacingMeter meter = measure_spacing(patience_ns);
         if (meter.count() < 2) {
             return false;
         }
@@ -119,6 +133,11 @@ private:
         }
         if (!off_rate_ && moved_ns <= kSpacingTolerance) {
             return true;
+        }
+        // A busy host takes the CPU from a thread that spins, but wakes one that naps, which sees only coarse gaps.
+        const std::optional<std::int64_t> coarse_ns = measure_spacing(patience_ns, 0).spacing_other_than(cycle_ns_);
+        if (coarse_ns && std::min(*coarse_ns, std::abs(*coarse_ns - cycle_ns_)) > kMillisecond) {
+            throw environment_error("{}", describe_wrong_rate(cycle_ns_, *coarse_ns));
         }
         const std::string proof =
             moved_ns > kSpacingTolerance

@@ -171,7 +171,7 @@ TEST(DueCheck, TakesAFewAlarms) {
     for (const char* alarm : {"heartbeat", "strobe"}) {
         Machine machine({.settings = {.heartbeat_synchronised = true, .heartbeat_n1 = 100, .heartbeat_n2 = 10}});
         const Measurement run(machine, alarm_options(alarm, kMillisecond));
-        EXPECT_LT(machine.elapsed_ns, 25 * kMillisecond);
+        EXPECT_LT(machine.elapsed_ns, 125 * kMillisecond);
     }
 }
 
