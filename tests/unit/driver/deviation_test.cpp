@@ -389,8 +389,8 @@ TEST(Deviation, NoLatencyIsTakenForAWrongRate) {
             card.run.serve(5);
             EXPECT_EQ(card.run.events, Kinds{}) << most_ns;
             for (const Series& series : card.run.stages) {
-                EXPECT_NEAR(series.count() + series.missed, (card.machine.elapsed_ns - card.started_ns) / kMillisecond,
-                            1);
+                const std::int64_t due = (card.machine.elapsed_ns - card.started_ns) / kMillisecond;
+                EXPECT_NEAR(series.count() + series.missed, due, 1);
             }
         }
     }
