@@ -130,7 +130,7 @@ std::string sign_of_a_worse_tail(const Contest& contest, bool is_one_of_several)
     const auto missed_share = [](const Series& series) {
         return static_cast<double>(series.missed) / static_cast<double>(series.count() + series.missed);
     };
-    if (least_factor(maximum_of(after), maximum_of(before)) >= kTenfold) {
+    if (least_factor(latest_of(after), latest_of(before)) >= kTenfold) {
         return "the maximum rose tenfold";
     }
     const auto is_unbounded = [](const Series& series) {

@@ -80,7 +80,7 @@ RoundFigure far_tail_figure(double median_ns) {
 std::vector<RoundFigure> figures_for(const Matchup& matchup) {
     using enum RoundFigure::Kind;
     const Contest& all = matchup.contests.front();
-    const RoundFigure maximum{"max", kExtreme, [](const Round& round) { return bounds_of(maximum_of(round.series)); }};
+    const RoundFigure maximum{"max", kExtreme, [](const Round& round) { return bounds_of(latest_of(round.series)); }};
     if (has_summary(all)) {
         const auto mean = [](const Round& round) {
             const auto stated = round.series.mean_ns;

@@ -27,7 +27,7 @@ std::tuple<GateOutcome, double, double> gravity(const GateEntry& entry) {
 /// Without their samples, which may take much memory.
 std::vector<Series> gated_series(const Result& result, const std::vector<std::string>& selectors) {
     const Result named{.series = mapped(result.series, [](const Series& one) {
-                           return Series{.name = one.name, .stage = one.stage, .cpu = one.cpu};
+                           return Series{.name = one.name, .stage = one.stage, .cpu = one.cpu, .thread = one.thread};
                        })};
     // A result without series proves as little as a series without samples.
     return result.series.empty() && selectors.empty() ? std::vector<Series>(1) : select_series(named, selectors);
@@ -122,8 +122,7 @@ std::int64_t alarms_due(const Series& series) {
 }
 
 KnownFigure figure_in(const Result& result, const Series& series, const GateLimit& limit) {
-    if (result.source == kLoopSource && series.early > series.count() / 2 &&
-        limit.figure != GateLimit::Figure::kMissed) {
+    if (has_wrong_due_times(result, series) && limit.figure != GateLimit::Figure::kMissed) {
         const Interval least = figure_of(limit, series, true).range.value_or(Interval{});
         return {Interval{least.low_ns, kUnbounded},
                 "most wake-ups came before they were due; give woke this cycle's due time, not the next one's"};
@@ -182,7 +181,12 @@ Gate check_limits(const NamedResult& run, const std::vector<std::string>& select
     for (const NamedResult& round : run.rounds()) {
         for (const Series& sum : in_any_round) {
             const std::optional<std::size_t> column = column_among(in_any_round, sum);
-            const Series series = part_in(round.result, sum, column.value_or(1));
+            const auto own = std::ranges::find_if(round.result.series, [&](const Series& one) {
+                return sum.thread && one.thread && one.thread->number == sum.thread->number && one.cpu == sum.cpu &&
+                       series_title(one) == series_title(sum);
+            });
+            const Series series =
+                own != round.result.series.end() ? *own : part_in(round.result, sum, column.value_or(1));
             if (column > 1 && !series.has_samples() && series.missed == 0 &&
                 round.result.series.size() < in_any_round.size()) {
                 continue;  // Another format may have fewer columns.

@@ -68,13 +68,6 @@ GateLimit parse_limit(std::string_view text, LimitOn subject) {
     return limit;
 }
 
-/// Of the samples and the missed alarms. Only a cycle that a loop skipped can be later than every sample.
-Interval latest_alarm_of(const Series& series) {
-    const Interval worst = maximum_of(series).value();
-    const auto missed = series.missed_histogram.at_rank(series.missed_histogram.count());
-    return missed && missed->low_ns > worst.high_ns ? *missed : worst;
-}
-
 /// The lost alarms may all have been prompt, or all later than any sample.
 Interval percentile_with_lost(const Series& series, Quantile quantile, std::uint64_t lost) {
     const Histogram known = with_missed(series);
@@ -82,11 +75,11 @@ Interval percentile_with_lost(const Series& series, Quantile quantile, std::uint
     const auto highest = known.at_rank(rank);
     return {rank > lost ? known.at_rank(rank - lost).value().low_ns
                         : std::min<std::int64_t>(known.buckets().front().low_ns, 0),
-            highest ? std::min(highest->high_ns, latest_alarm_of(series).high_ns) : kUnbounded};
+            highest ? std::min(highest->high_ns, latest_of(series)->high_ns) : kUnbounded};
 }
 
 Interval mean_with_missed(const Series& series, std::uint64_t lost) {
-    const std::int64_t worst_ns = latest_alarm_of(series).high_ns;
+    const std::int64_t worst_ns = latest_of(series)->high_ns;
     long double low = series.mean_ns.value_or(0) * static_cast<long double>(series.count());
     long double high = low;
     bool bounded = lost == 0;
@@ -121,7 +114,7 @@ KnownFigure figure_of_summary(const GateLimit& limit, const Series& series) {
     if (series.mean_ns) {
         const std::int64_t mean_ns =
             std::llround(std::clamp<double>(*series.mean_ns, -kLargestValueNs, kLargestValueNs));
-        return {Interval{mean_ns, mean_ns}, ""};
+        return {Interval{mean_ns, series.missed > 0 ? kUnbounded : mean_ns}, "some alarms had an unknown latency"};
     }
     return {Interval{series.min_ns.value_or(std::min<std::int64_t>(max_ns, 0)), max_ns}, "the file states no mean"};
 }
@@ -131,7 +124,7 @@ Interval latency_figure(const GateLimit& limit, const Series& series, std::uint6
         return mean_with_missed(series, lost);
     }
     if (limit.figure == Figure::kMaximum) {
-        const Interval worst = latest_alarm_of(series);
+        const Interval worst = latest_of(series).value();
         return {worst.low_ns, lost > 0 ? kUnbounded : worst.high_ns};
     }
     return lost > 0 ? percentile_with_lost(series, limit.quantile, lost)

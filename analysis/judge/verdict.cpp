@@ -50,7 +50,7 @@ const Contest* worst_cpu_of(const std::vector<Change>& changes) {
 
 bool lost_too_many(const std::vector<Round>& rounds) {
     const Series sum = sum_of(rounds);
-    return lost_alarms(sum) > (sum.count() + sum.missed) / 100;
+    return sum.is_counted() && lost_alarms(sum) > (sum.count() + sum.missed) / 100;
 }
 
 std::string why_undecided(const Matchup& matchup, const std::vector<Change>& changes) {
@@ -73,6 +73,11 @@ std::string why_undecided(const Matchup& matchup, const std::vector<Change>& cha
 }
 
 std::pair<Verdict, std::string> decide(const Matchup& matchup, const Evidence& evidence) {
+    const auto is_misdated = [](const Round& round) { return has_wrong_due_times(round.run->result, round.series); };
+    if (const Contest& all = matchup.contests.front();
+        std::ranges::any_of(all.baseline, is_misdated) || std::ranges::any_of(all.candidate, is_misdated)) {
+        return {Verdict::kInconclusive, "most wake-ups came before they were due"};
+    }
     const std::string worse = figures_with(evidence.changes, Finding::kWorse);
     const std::string better = figures_with(evidence.changes, Finding::kBetter);
     if (!worse.empty()) {
@@ -125,7 +130,7 @@ Judgement judge(const Matchup& matchup) {
     }
     auto [verdict, reason] = decide(matchup, evidence);
     if ((verdict == Verdict::kBetter || verdict == Verdict::kSame) &&
-        least_factor(maximum_of(sum_of(all.candidate)), maximum_of(sum_of(all.baseline))) > 2) {
+        least_factor(latest_of(sum_of(all.candidate)), latest_of(sum_of(all.baseline))) > 2) {
         reason += "; the maximum more than doubled, which may be chance";
     }
     for (Change& change : evidence.changes) {

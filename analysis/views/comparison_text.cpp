@@ -102,7 +102,7 @@ std::string shift_table(const Comparison& comparison, const Contest& contest, co
         add_row(shift.percentile, shift.baseline, shift.candidate,
                 matchup.has_enough_rounds() ? "" : name_of(shift.finding));
     }
-    add_row("maximum", maximum_of(baseline), maximum_of(candidate), "");
+    add_row("maximum", latest_of(baseline), latest_of(candidate), "");
     return '\n' + format_table(rows, "lrrrl");
 }
 

@@ -84,6 +84,9 @@ std::string figure_table(const std::vector<SummaryColumn>& columns, bool missed_
                 [&](const Series& series) { return format_interval(series.percentile_with_missed(named.quantile)); });
     }
     add_row("maximum", [](const Series& series) { return format_interval(maximum_of(series)); });
+    if (any([](const Series& series) { return latest_of(series) != maximum_of(series); })) {
+        add_row("latest missed", [](const Series& series) { return format_interval(latest_of(series)); });
+    }
     if (any([](const Series& series) { return series.thread.has_value(); })) {
         add_row("period", thread_period);
         add_row("priority", thread_priority);

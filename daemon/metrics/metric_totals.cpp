@@ -4,6 +4,7 @@
 
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/bucket_layout.hpp"
+#include "libbc635/result/pooling.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635::daemon {
@@ -45,8 +46,9 @@ void add_series(SeriesTotals& totals, const Series& series, std::int64_t time_ns
     totals.early += series.early;
     totals.spurious += series.spurious;
     if (series.max_ns) {
-        totals.max_ns = std::max(totals.max_ns, series.max_ns);
-        totals.recent_max.add(*series.max_ns, time_ns);
+        const std::optional<std::int64_t> latest_ns = latest_of(series)->low_ns;
+        totals.max_ns = std::max(totals.max_ns, latest_ns);
+        totals.recent_max.add(*latest_ns, time_ns);
     }
 }
 

@@ -278,6 +278,11 @@ void CardStream::serve_in_doubt(Doubt& doubt, const std::optional<Schedule::Serv
     doubt.last_alarm_raw_ns = last_.raw_before_ns;
     doubt.meter.add(last_.unix_ns);
     if (doubt.meter.has_enough()) {
+        if (doubt.off_times && state_ == CardState::kWrongRate) {
+            if (const auto seen_ns = doubt.meter.spacing_other_than(schedule_.period_ns())) {
+                health_.wrong_period_ns = *seen_ns;
+            }
+        }
         if (doubt.off_times) {
             give_verdict(doubt, recorder);
         }

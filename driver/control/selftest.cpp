@@ -319,6 +319,9 @@ private:
     }
 
     Finding event_capture() {
+        if (bus().conditions()["ptp_events"] == Value(true)) {
+            return {"skip", "the PTP clock has the event input"};
+        }
         EventWatch watch(*card_, {.input = "heartbeat"});
         bus().clock().sleep(3 * kHeartbeatPlan.period_ns);
         watch.poll();
@@ -398,6 +401,9 @@ private:
     Finding reopen() {
         if (!bus().info().outlasts_closing) {
             return {"skip", "the simulated card does not outlast its closing"};
+        }
+        if (bus().conditions()["ptp_events"] == Value(true)) {
+            return {"skip", "the PTP clock has the event input"};
         }
         constexpr std::uint32_t kMark = control_bit::kEventLockout;
         card_->control().assign(kMark, kMark);

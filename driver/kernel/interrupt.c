@@ -186,7 +186,8 @@ void bc635_unstick(struct bc635_card *card, u32 sources)
 void bc635_serve(struct bc635_card *card, u32 sources)
 {
 	card->served = sources;
-	bc635_unstick(card, BC635_SOURCES);
+	/* The clock's event input is left to its retry, which also lifts the lockout. */
+	bc635_unstick(card, BC635_SOURCES & ~(card->ptp_sources & BC635_SOURCE_EVENT));
 }
 
 void bc635_latch_for_ptp(struct bc635_card *card, struct bc635_latch *latch,

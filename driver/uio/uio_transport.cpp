@@ -116,6 +116,9 @@ public:
         if ((load_shared(shared_->ptp_sources) & interrupt_bit::kPps) != 0) {
             conditions.set("ptp_pulse", true);
         }
+        if ((load_shared(shared_->ptp_sources) & kEventSource) != 0) {
+            conditions.set("ptp_events", true);
+        }
         return conditions;
     }
 
@@ -155,7 +158,9 @@ public:
         const std::uint32_t value = removed() ? kAllOnes : registers_->read<std::uint32_t>(which);
         // The program writes back what it has read, and must not keep the PTP clock's bits on after that has let go.
         if (which == Register::kMask && value != kAllOnes) {
-            return value & ~(load_shared(shared_->ptp_sources) & kAlarmSources & ~served_);
+            const std::uint32_t ptp = load_shared(shared_->ptp_sources);
+            // The event input stays the clock's while the module has masked it as stuck.
+            return (value & ~(ptp & kAlarmSources & ~served_)) | (ptp & kEventSource);
         }
         return which == Register::kControl && value != kAllOnes
                    ? with_event_control(value, shared_->earlier_event_control)

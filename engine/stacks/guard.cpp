@@ -43,7 +43,8 @@ void Guard::move_on(clockid_t clock, std::int64_t due_ns) noexcept {
     due_ns += clock == CLOCK_MONOTONIC ? 0 : now - now_ns(clock);
     const std::int64_t interval_ns = timing_.interval_ns(now, due_ns, threshold_ns_.load(std::memory_order_relaxed));
     fires_ns_.store(now + interval_ns, std::memory_order_relaxed);
-    settled_ns_.store(std::min(now, due_ns), std::memory_order_release);
+    std::int64_t& oldest_ns = waits_began_ns_[waits_++ % waits_began_ns_.size()];
+    settled_ns_.store(std::exchange(oldest_ns, std::min(now, due_ns)), std::memory_order_release);
     // This also lifts the kernel's throttle, which a CPU without ticks would otherwise run into.
     if (PerfEvent* own = own_.load(std::memory_order_acquire)) {
         own->set_period(interval_ns);

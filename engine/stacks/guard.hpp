@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <ctime>
@@ -67,6 +68,9 @@ private:
 
     std::int64_t period_ns_;
     GuardTiming timing_;
+    /// A card's late sample may be held for some waits, until the card's rate is shown to be right.
+    std::array<std::int64_t, 12> waits_began_ns_{};
+    std::size_t waits_ = 0;
     std::atomic<std::int64_t> threshold_ns_{kHour};
     std::atomic<std::int64_t> settled_ns_{0};
     std::atomic<std::int64_t> fires_ns_{0};  ///< 0 once it has been slowed.

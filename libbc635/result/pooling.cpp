@@ -38,6 +38,12 @@ std::optional<Interval> maximum_of(const Series& series) {
     return series.max_ns ? Interval{*series.max_ns, *series.max_ns} : series.histogram.at_rank(series.count());
 }
 
+std::optional<Interval> latest_of(const Series& series) {
+    const auto worst = maximum_of(series);
+    const auto missed = series.missed_histogram.at_rank(series.missed_histogram.count());
+    return missed && worst && missed->low_ns > worst->high_ns ? missed : worst;
+}
+
 Interval within_extremes(Interval bucket, std::int64_t min_ns, std::int64_t max_ns) {
     // No sample of a bucket reaches its high edge, so a minimum there was rounded up, as by oslat, and bounds nothing.
     const std::int64_t low_ns = min_ns < bucket.high_ns ? std::max(min_ns, bucket.low_ns) : bucket.low_ns;
@@ -64,6 +70,10 @@ std::optional<std::string> measuring_tool(const Result& result) {
 bool knows_missed(const Result& result) {
     return measuring_tool(result) == kOwnTool ||
            std::ranges::any_of(result.series, [](const Series& series) { return series.missed > 0; });
+}
+
+bool has_wrong_due_times(const Result& result, const Series& series) {
+    return result.source == kLoopSource && series.early > series.count() / 2;
 }
 
 std::string series_title(const Series& series) {

@@ -24,6 +24,8 @@ std::vector<Pool> pool_cpus(std::span<const Series> series);
 /// The smallest and the largest sample: exact where the series states them, else their buckets.
 std::optional<Interval> minimum_of(const Series& series);
 std::optional<Interval> maximum_of(const Series& series);
+/// The same of the samples and the missed alarms. Only a cycle that a loop skipped can be later than every sample.
+std::optional<Interval> latest_of(const Series& series);
 /// Where a bucket's samples can lie. An import's stated extremes may contradict the bucket, so they only narrow it.
 Interval within_extremes(Interval bucket, std::int64_t min_ns, std::int64_t max_ns);
 
@@ -36,6 +38,9 @@ std::uint64_t lost_alarms(const Series& series);
 std::optional<std::string> measuring_tool(const Result& result);
 /// False for an import that states no missed alarms, since other tools do not count them.
 bool knows_missed(const Result& result);
+
+/// Whether it is a loop's, most of whose wake-ups came early: its due times are then wrong.
+bool has_wrong_due_times(const Result& result, const Series& series);
 
 /// "latency:irq", or only the name if the stage is unknown. It is also how `--series` names it.
 std::string series_title(const Series& series);

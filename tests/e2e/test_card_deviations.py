@@ -27,6 +27,7 @@ def test_late_dividers_and_a_failed_restore_leave_the_duration_whole(ctl):
 
 
 @pytest.mark.optimised
+@pytest.mark.alone
 def test_a_wrong_rate_from_the_start_is_an_error_that_states_it(ctl):
     done = ctl(*MEASURE, "--alarm", "heartbeat", *events("rate=4@power-on"), status=3)
     assert rate_in(done.stderr) == pytest.approx(200, rel=0.2) and done.stdout == ""
@@ -48,7 +49,7 @@ def test_a_wrong_rate_is_a_card_fault_of_the_daemon_and_gives_no_sample(ctl, dae
     running = daemon(*SIM, "--period", "20ms", *events("rate=0.5@200ms"))
     wait_for(lambda: status_of(running)["state"] == "card_wrong_rate", "the fault")
     before = status_of(running)
-    assert rate_in(before["card"]["fault"]) == pytest.approx(25, rel=0.2)
+    wait_for(lambda: re.search(r"pulses at about 2\d(\.\d+)? Hz", status_of(running)["card"]["fault"]), "the rate")
     wait_for(lambda: status_of(running)["missed"] > before["missed"] + 10, "alarms to be missed")
     assert status_of(running)["count"] == before["count"]
     wait_for(lambda: "pulses at about" in ctl("status", "--check", status=1).stderr, "the incident")

@@ -197,6 +197,8 @@ def test_threads_that_share_a_cpu_are_compared_one_by_one(ctl):
         return [(one.get("thread"), one["max_ns"]) for one in json.loads(done.stdout)["gate"]["limits"][0]["series"]]
     assert sorted(judged()) == [(0, second), (1, first)]
     assert judged("--series=T0") == [(None, second)] and judged("--series=t1") == [(None, first)]
+    [checked] = ctl.json("check", "swapped.json", "--series=T1", "--limit=max=1m")["limits"][0]["series"]
+    assert checked["max_ns"] == first
     saved(ctl, "-ql20", "-a", LAST, name="alone.json")
     assert "differ in threads on one CPU" in ctl("compare", "run.json", "alone.json").stdout
 
@@ -214,6 +216,7 @@ def test_sigusr1_prints_the_figures_and_the_run_goes_on(ctl):
     assert json.loads((ctl.folder / "log.json").read_text())["num_threads"] == 2
 
 
+@pytest.mark.optimised
 def test_ordinary_threads_keep_their_timer_slack(ctl):
     slack = ["sh", "-c", 'echo 70000 > /proc/self/timerslack_ns && exec "$@"', "sh"]
     _, run = saved(ctl, "-ql2", prefix=[*slack, "strace", "-f", "-o", "calls", "-e", "trace=prctl"])

@@ -13,6 +13,7 @@ from live import status_of
 from metrics import Scrape, fetch, prometheus_program
 from planted import PLANTED_CPU, command, plant
 from programs import BUILD, CPUS, wait_for
+from results import series, write_result
 
 EXAMPLE = BUILD / "tests/control_loop"
 QUIET = ("--source", "host", "--period", "100ms", "--cpus", CPUS[0], "--priority", 0)
@@ -307,3 +308,19 @@ def test_a_frozen_daemon_holds_no_loop_up(ctl, daemon, program):
     running.process.send_signal(signal.SIGCONT)
     await_state(running, "servo", "closed")
     assert counts(live(ctl, "servo")) == [(40_001, 0)] * 2
+
+
+def test_a_stall_in_skipped_cycles_counts_against_a_verdict(ctl):
+    skipped = {"missed": 1, "missed_buckets": [[50 * MILLISECOND, 51 * MILLISECOND, 1]]}
+    for number in range(8):
+        write_result(ctl.folder / f"before/{number}.json", series(100 + number), source="loop")
+        write_result(ctl.folder / f"after/{number}.json", series(50 + number, **skipped), source="loop")
+    assert ctl.json("compare", "before", "after")["comparisons"][0]["verdict"] == "mixed"
+    assert "latest missed" in ctl("show", "after/0.json").stdout
+
+
+def test_due_times_in_the_future_are_no_improvement(ctl):
+    early = series(0, early=10_000, min_ns=-900_000, max_ns=-900_000, mean_ns=-900_000, buckets=[[-900_000, 0, 10_000]])
+    write_result(ctl.folder / "before.json", series(5000), source="loop")
+    write_result(ctl.folder / "after.json", early, source="loop")
+    assert "before they were due" in ctl("compare", "before.json", "after.json").stdout

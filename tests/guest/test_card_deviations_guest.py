@@ -1,4 +1,6 @@
 """A card that differs from the documents, under each way of reaching it. The tests share one boot."""
+import re
+
 import pytest
 from rig import wait_for
 from transports import HEARTBEAT, STOCK, await_more_samples, prepare, status_in_state
@@ -18,7 +20,7 @@ def test_a_wrong_rate_and_a_status_that_will_not_clear_are_faults(boot, source):
 
     guest.card.behave(heartbeat_rate_factor=0.5)
     before = status_in_state(guest, "card_wrong_rate")
-    assert float(before["card"]["fault"].split("pulses at about ")[1].split()[0]) == pytest.approx(25, rel=0.2)
+    wait_for(lambda: re.search(r"at about 2\d(\.\d+)? Hz", guest.json("status")["card"]["fault"]), "the rate", 60)
     wait_for(lambda: guest.json("status")["missed"] > before["missed"] + 5, "alarms to be missed")
     assert guest.json("status")["count"] == before["count"]
 

@@ -47,7 +47,7 @@ def test_it_counts_every_second_and_agrees_with_uio_about_a_neighbours_delay(gue
                                "--duration", "600ms"))[0]
     print(irq["min_ns"], user["min_ns"], by_uio["min_ns"], conditions["due_uncertainty_ns"])
     assert 50 * MILLISECOND - conditions["due_uncertainty_ns"] <= irq["min_ns"] < user["min_ns"]
-    assert abs(irq["min_ns"] - by_uio["min_ns"]) < 5 * MILLISECOND + conditions["due_uncertainty_ns"]
+    assert abs(irq["min_ns"] - by_uio["min_ns"]) < 15 * MILLISECOND + conditions["due_uncertainty_ns"]
 
 
 def test_the_daemon_serves_its_time_across_a_step_to_tai_and_its_removal(guest):

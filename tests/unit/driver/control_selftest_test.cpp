@@ -49,8 +49,10 @@ struct Trial {
 TEST(Selftest, DoesNotBlameTheCardForAStatusThatThePtpClockTakes) {
     Trial trial({.behaviour = {.status_sets_while_masked = false}});
     trial.machine.conditions.set("ptp_pulse", true);
+    trial.machine.conditions.set("ptp_events", true);
     trial.run();
     EXPECT_TRUE(trial.finding("masked-status").starts_with("skip: the PTP clock's pulse is on"));
+    EXPECT_EQ(trial.finding("event-capture"), "skip: the PTP clock has the event input");
 }
 
 TEST(Selftest, PassesAndLeavesTheCardAsItWasEvenIfInterrupted) {

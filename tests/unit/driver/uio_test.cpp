@@ -95,6 +95,7 @@ TEST(UioTransport, TellsOfThePtpClocksPulseAndOfAStuckEventInput) {
     const auto transport = open_uio_transport({.uio = device.filename()}, {.dev = device.parent_path()});
     std::filesystem::remove(device);
     EXPECT_EQ(transport->conditions()["ptp_pulse"], true);
+    EXPECT_EQ(transport->conditions()["ptp_events"], true);
     ASSERT_EQ(transport->warnings().size(), 1U);
     EXPECT_NE(transport->warnings()[0].find("check the signal on that input"), std::string::npos);
 }
