@@ -16,6 +16,8 @@ constexpr double kPlainPtpGain = 500e-6;
 constexpr double kFastestPtpSlew = 0.11;
 /// Readings that are any closer say little of a rate.
 constexpr std::int64_t kShortestRateBase = 100 * kMillisecond;
+/// The kernel may end a wait for a pulse up to an eighth late, and one lasts about two seconds at most.
+constexpr std::int64_t kTimerWheelSlack = 300 * kMillisecond;
 
 std::int64_t raw_middle(const PtpReading& reading) noexcept {
     return reading.raw_before_ns + (reading.raw_after_ns - reading.raw_before_ns) / 2;
@@ -92,7 +94,7 @@ void PulseStream::serve_next(Recorder& recorder) noexcept {
 /// A pulse that the clock fails to give is no stall. The thread is then late only if it outstays its wait.
 void PulseStream::expect_next(Recorder& recorder) noexcept {
     const bool is_missing = overdue_ || state_ != PulseState::kMeasuring;
-    recorder.expect({CLOCK_MONOTONIC_RAW, is_missing ? deadline_raw_ns() : raw_at_clock(due_ns_)});
+    recorder.expect({CLOCK_MONOTONIC_RAW, is_missing ? deadline_raw_ns() + kTimerWheelSlack : raw_at_clock(due_ns_)});
 }
 
 /// Reads the clock. Returns whether both clocks have run on unbroken; if not, the seconds so far are accounted for.

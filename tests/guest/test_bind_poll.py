@@ -45,7 +45,7 @@ def test_bind_is_reversible_and_cards_shows_it(guest):
     assert isinstance(card.pop("iommu_group"), int)
     assert card == {"slot": guest.address, "generation": "V2", "revision": 0x20, "simulated": True,
                     "driver": "uio_pci_generic", "source": "uio-generic", "irq": guest.irq, "shared_with": [neighbour],
-                    "owner": {"pid": daemon.pid, "program": "bc635d"}, "problem": None}
+                    "owner": {"pid": daemon.pid, "program": "bc635d"}, "problem": None, "kind": "card", "ptp": None}
     assert f"bc635d (pid {daemon.pid})" in guest.ctl("cards").stdout
     assert f"in use by bc635d (pid {daemon.pid})" in guest.run(f"{AS_NOBODY} bc635ctl measure", status=3).stderr
     daemon.stop()

@@ -77,6 +77,7 @@ def test_the_daemon_serves_its_time_across_a_step_to_tai_and_its_removal(guest):
     wait_for(lambda: guest.json("status")["ptp"]["lost_because"], "the removal", 60)
     assert guest.json("status")["state"] == "card_gone"
     guest.bind("uio_bc635")
+    wait_for(lambda: guest.json("status")["state"] == "measuring", "its return", 60)
     await_sample()
     assert time_is_the_cards(37 * SECOND)
 

@@ -48,8 +48,8 @@ def test_count_is_the_cards_own_tally(boot, machine, source, alarm, period, alar
     assert result["conditions"]["irq"] == {
         "number": guest.irq, "shared_with": [], "threaded": machine is RT, "other_interrupts": 0, "affinity": "0",
         "thread_priority": 81 if machine is RT else None}
-    assert any(f"raised its {alarm} alarm, but no interrupt arrived" in warning for warning in result["warnings"])
-    assert not [warning for warning in result["warnings"] if "IRQ" in warning or "reset" in warning]
+    [silence] = [warning for warning in result["warnings"] if "IRQ" in warning or "reset" in warning]
+    assert f"raised its {alarm} alarm, but no interrupt arrived" in silence
     assert guest.card.state()["mask"] == 0
 
 
