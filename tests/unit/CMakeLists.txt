@@ -2,10 +2,10 @@ find_package(GTest REQUIRED)
 
 if(BC635_SANITIZE STREQUAL "thread")
     # These are slow, and have one thread.
-    set(left_out --gtest_filter=-CardClock.*:HistoryTest.*:Selftest.*:Alarm*:DueCheck.*)
+    set(left_out --gtest_filter=-CardClock.*:HistoryTest.*:Selftest.*:Alarm*:DueCheck.*:FirstContact.*)
 elseif(BC635_SANITIZE)
     # These repeat the other tests' paths thousands of times, for a rate.
-    set(left_out --gtest_filter=-*Verdicts.Are*:*8RoundsWith128Cpus:Days.ThatDrift*:Days.WouldGet*:CardClock.AMillion*)
+    set(left_out --gtest_filter=-*Verdicts.Are*:*8RoundsWith128Cpus:Days.That*:Days.Would*:Days.Fail*:CardClock.AMillion*)
 endif()
 
 # One program for each part. They are compiled without optimisation, which halves their build time.
