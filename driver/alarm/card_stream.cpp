@@ -179,7 +179,7 @@ void CardStream::serve_record(const AlarmRecord& record, std::int64_t seen_raw_n
         const bool stuck = card_.status_sticks(source_, schedule_.period_ns());
         if (stuck || source_ == interrupt_bit::kHeartbeat) {
             batch.alarms -= std::min(batch.alarms, guard_.held_alarms());
-            Doubt& doubt = doubt_rate(recorder);
+            Doubt& doubt = doubt_rate();
             doubt.off_times = true;
             doubt.early_ns = served ? -served->latency_ns : schedule_.next_due_ns() - last_.unix_ns;
         }
@@ -232,10 +232,10 @@ void CardStream::look_at_card(Recorder& recorder) noexcept {
     // The time was read first, so a status that is clear now was clear then.
     const bool raised = transport_.pending(source_);
     if (raised) {
-        guard_.release(recorder);
+        guard_.release();
         looked_ = true;
     } else if (telling) {
-        doubt_rate(recorder);
+        doubt_rate();
     }
     if (!late || !(overdue_ || state_ != CardState::kMeasuring)) {
         overdue_ = late;
@@ -256,8 +256,8 @@ void CardStream::look_at_card(Recorder& recorder) noexcept {
     }
 }
 
-CardStream::Doubt& CardStream::doubt_rate(Recorder& recorder) noexcept {
-    unexplained_losses_ += guard_.drop(recorder);
+CardStream::Doubt& CardStream::doubt_rate() noexcept {
+    unexplained_losses_ += guard_.drop();
     if (!doubt_) {
         doubt_ = Doubt();
     }
@@ -327,7 +327,7 @@ void CardStream::note_clearing() noexcept {
 }
 
 void CardStream::settle_accounts(Recorder& recorder) noexcept {
-    guard_.release(recorder);
+    guard_.release();
     lose_any(recorder, Loss::kFault, std::exchange(unexplained_losses_, 0));
 }
 
@@ -343,7 +343,7 @@ bool CardStream::accept(const std::optional<Reading>& reading, bool alarmed, Rec
     remember(*reading, recorder);
     if (step_ns) {
         recorder.event("card_step", step_ns);
-        guard_.release(recorder);
+        guard_.release();
         if (doubt_) {
             doubt_->meter = {};
         }

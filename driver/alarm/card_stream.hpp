@@ -76,7 +76,7 @@ private:
     void serve_record(const AlarmRecord& record, std::int64_t seen_raw_ns, Batch& batch, Recorder& recorder) noexcept;
     std::optional<Schedule::Served> serve(std::int64_t time_ns) noexcept;
     void look_at_card(Recorder& recorder) noexcept;
-    Doubt& doubt_rate(Recorder& recorder) noexcept;
+    Doubt& doubt_rate() noexcept;
     void serve_in_doubt(Doubt& doubt, const std::optional<Schedule::Served>& served, Recorder& recorder) noexcept;
     void give_verdict(const Doubt& doubt, Recorder& recorder) noexcept;
     void mask_stuck_status(Recorder& recorder) noexcept;

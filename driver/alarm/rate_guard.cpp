@@ -36,10 +36,11 @@ void RateGuard::pass(const Schedule::Served& served, Moment seen, Recorder& reco
         bar_ns_ -= (bar_ns_ - lowest_bar_ns_) / kBarMemory;
         return;
     }
-    held_[held_count_++] = {0, served.latency_ns, served.passed, seen};
+    held_[held_count_++] = {&recorder, 0, served.latency_ns, served.passed, seen};
+    recorder.note_held(served.latency_ns, served.passed, seen);
     held_alarms_ += 1 + served.passed;
     if (prompt || ++held_samples_ == kMostHeldSamples) {
-        release(recorder);
+        release();
     }
 }
 
@@ -47,25 +48,25 @@ void RateGuard::pass_batch(std::int64_t latency_ns, std::uint64_t alarms, Moment
     if (held_count_ == 0) {
         recorder.sample(1, latency_ns, alarms - 1, seen);
     } else {
-        held_[held_count_++] = {1, latency_ns, alarms - 1, seen, alarms - std::min(alarms, held_alarms_)};
+        held_[held_count_++] = {&recorder, 1, latency_ns, alarms - 1, seen, alarms - std::min(alarms, held_alarms_)};
     }
 }
 
-void RateGuard::release(Recorder& recorder) noexcept {
+void RateGuard::release() noexcept {
     if (wants_proof()) {
         bar_ns_ = std::min(2 * bar_ns_, period_ns_);
     }
     for (const Held& held : std::span(held_).first(held_count_)) {
-        recorder.sample(held.stage, held.latency_ns, held.passed, held.seen, {}, clock_.raw_ns() - held.seen.ns);
+        held.recorder->sample(held.stage, held.latency_ns, held.passed, held.seen, {}, clock_.raw_ns() - held.seen.ns);
     }
     forget_held();
 }
 
-std::uint64_t RateGuard::drop(Recorder& recorder) noexcept {
+std::uint64_t RateGuard::drop() noexcept {
     for (const Held& held : std::span(held_).first(held_count_)) {
         if (held.recorded_alarms > 0) {
-            recorder.sample(held.stage, held.latency_ns, held.recorded_alarms - 1, held.seen, {},
-                            clock_.raw_ns() - held.seen.ns);
+            held.recorder->sample(held.stage, held.latency_ns, held.recorded_alarms - 1, held.seen, {},
+                                  clock_.raw_ns() - held.seen.ns);
         }
     }
     return forget_held();

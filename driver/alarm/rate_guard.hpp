@@ -33,9 +33,9 @@ public:
     /// The same for the user stage's one sample of the last `alarms` that were passed.
     void pass_batch(std::int64_t latency_ns, std::uint64_t alarms, Moment seen, Recorder& recorder) noexcept;
     std::uint64_t held_alarms() const noexcept { return held_alarms_; }
-    void release(Recorder& recorder) noexcept;
+    void release() noexcept;
     /// Gives up what is held, and returns the number of its alarms.
-    std::uint64_t drop(Recorder& recorder) noexcept;
+    std::uint64_t drop() noexcept;
 
     /// The status was last cleared no later than this, which may have swallowed the alarms up to then.
     void note_clearing(std::int64_t time_ns) noexcept { cleared_ns_ = time_ns; }
@@ -50,6 +50,7 @@ private:
     static constexpr int kMostHeldSamples = kLateBeforeLooking + 3;
 
     struct Held {
+        Recorder* recorder = nullptr;  ///< The cache probe gives another for each alarm.
         std::size_t stage = 0;
         std::int64_t latency_ns = 0;
         std::uint64_t passed = 0;

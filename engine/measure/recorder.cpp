@@ -57,9 +57,12 @@ void Recorder::add_sighting(Tally& tally, const Sighting& sighting, std::uint64_
 
 void Recorder::sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed, Moment seen,
                       std::span<const Sighting> earlier, std::int64_t held_ns) noexcept {
-    next_due_ = {seen.clock, seen.ns - latency_ns + static_cast<std::int64_t>(passed + 1) * period_ns_};
+    const Moment next_due = due_after(latency_ns, passed, seen);
+    if (held_ns == 0) {
+        next_due_ = next_due;
+    }
     if (stage + 1 == alarms_left_.size()) {
-        awaited_due_ = next_due_;
+        awaited_due_ = next_due;
     }
     const std::uint64_t alarms = admit(stage, 1 + passed);
     if (alarms == 0) {

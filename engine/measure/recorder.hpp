@@ -58,6 +58,10 @@ public:
     /// `held_ns` is how long ago the sample was taken, if it has been held back.
     void sample(std::size_t stage, std::int64_t latency_ns, std::uint64_t passed = 0, Moment seen = {},
                 std::span<const Sighting> earlier = {}, std::int64_t held_ns = 0) noexcept;
+    /// Such a sample has been taken, and is held back.
+    void note_held(std::int64_t latency_ns, std::uint64_t passed, Moment seen) noexcept {
+        next_due_ = due_after(latency_ns, passed, seen);
+    }
     /// The thread has seen no alarm since one that is now this late. Earlier stages cannot tell what they saw.
     void stall(std::int64_t late_ns, Moment now) noexcept;
     /// When the oldest unserved alarm is due. The last stage's samples and all losses move it on by themselves.
@@ -115,6 +119,9 @@ private:
 
     class Writing;
 
+    Moment due_after(std::int64_t latency_ns, std::uint64_t passed, Moment seen) const noexcept {
+        return {seen.clock, seen.ns - latency_ns + static_cast<std::int64_t>(passed + 1) * period_ns_};
+    }
     std::uint64_t admit(std::size_t stage, std::uint64_t alarms) noexcept;
     void add_sighting(Tally& tally, const Sighting& sighting, std::uint64_t alarms) const noexcept;
     bool write_has_ended(std::uint64_t write, std::int64_t deadline_ns) const;

@@ -423,6 +423,16 @@ TEST(Deviation, AHeldSpikeIsRecordedAtTheNextAlarmWithItsOwnTime) {
     EXPECT_LE(series.max_at_unix_ns, now_ns(CLOCK_REALTIME) - 949 * kMillisecond);
 }
 
+TEST(Deviation, AHeldSpikeGoesToTheRecorderOfItsOwnAlarm) {
+    Recorder cold(1, kSecond);
+    Running card(Delivery::kInterrupt, "heartbeat", kSecond);
+    card.machine.stall_ns = 50 * kMillisecond;
+    card.run.stream->serve_next(cold);
+    EXPECT_TRUE(cold.take_next_due());
+    EXPECT_LT(card.run.serve(1).max_ns, 50 * kMillisecond);
+    EXPECT_GT(cold.collect().stages[0].max_ns, 50 * kMillisecond);
+}
+
 TEST(Deviation, ASampleThatIsHeldAtTheEndIsKept) {
     Running card(Delivery::kInterrupt);
     card.machine.stall_ns = 5 * kMillisecond;
