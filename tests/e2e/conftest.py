@@ -1,11 +1,16 @@
+import os
 import shutil
+import socket
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from packets import Network, why_no_namespace
-from programs import Ctl, Daemon
+from programs import Ctl, Daemon, may_use_realtime
 from tracing import in_tracefs
+
+SO_TIMESTAMPNS = 35
 
 
 @pytest.fixture
@@ -38,6 +43,23 @@ def daemon(ctl):
 
 
 @pytest.fixture
+def realtime():
+    if not may_use_realtime():
+        pytest.skip("no real-time priority is granted")
+
+
+@pytest.fixture
+def small_disk(ctl):
+    """A prefix that gives a daemon a tmpfs of 2 MiB as its state folder, which only it has mounted."""
+    ctl.state_dir.mkdir()
+    unshare = ["unshare", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
+    prefix = [*unshare, "sh", "-c", 'mount -t tmpfs -o size=2m none "$0" && exec "$@"', str(ctl.state_dir)]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user may not make a mount namespace")
+    return prefix
+
+
+@pytest.fixture
 def tracefs():
     if (done := in_tracefs("test -w instances")).returncode != 0:
         pytest.skip(f"tracefs cannot be mounted: {done.stderr.strip()}")
@@ -48,6 +70,9 @@ def network():
     """A network namespace of the test's own."""
     if reason := why_no_namespace():
         pytest.skip(f"no network namespace can be made: {reason}")
-    network = Network()
-    yield network
-    network.close()
+    # The kernel starts to stamp packets some time after the first socket asks for it.
+    with socket.socket(type=socket.SOCK_DGRAM) as asking:
+        asking.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+        network = Network()
+        yield network
+        network.close()

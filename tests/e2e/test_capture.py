@@ -1,16 +1,14 @@
 """bc635ctl capture, judged by tshark and tcpdump."""
-import itertools
 import json
 import os
 import select
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from packets import AS_ROOT, OURS, SECOND, last_statistics, read_packets
-from programs import CPUS, wait_for
+from programs import suspend, wait_for
 
 SIM = ("--source", "sim", "--sim-offset", "1000s")
 TO_FILE = ("-w", "a.pcapng", "--json", "--source", "host")
@@ -61,8 +59,7 @@ def test_each_stamp_is_tcpdumps_plus_the_cards_offset(ctl, daemon, network, thro
 @pytest.mark.parametrize("interface", ["lo", "any"])
 def test_loopback_packets_count_once_even_when_dropped(ctl, network, interface):
     ours = network.capture(ctl, "-i", interface, "--buffer", "1M", *TO_FILE)
-    ours.send_signal(signal.SIGSTOP)
-    os.waitpid(ours.pid, os.WUNTRACED)
+    suspend(ours)
     network.send(3000, size=1000, interface="lo")
     totals, said = finish(ours)
     assert totals["received"] == totals["written"] + totals["dropped"] == 3000
@@ -73,11 +70,10 @@ def test_loopback_packets_count_once_even_when_dropped(ctl, network, interface):
 
 def test_a_loss_is_marked_on_the_packet_after_it(ctl, network):
     ours = network.capture(ctl, "-i", "rx", "--buffer", "1M", *TO_FILE, OURS)
-    ours.send_signal(signal.SIGSTOP)
-    os.waitpid(ours.pid, os.WUNTRACED)
+    suspend(ours)
     network.send(3000, size=1000)
     ours.send_signal(signal.SIGCONT)
-    wait_for(lambda: (ctl.folder / "a.pcapng").stat().st_size > 500_000, "the buffer to empty")
+    wait_for(lambda: (ctl.folder / "a.pcapng").stat().st_size > 10_000, "room in the buffer")
     network.send(5)
     totals, _ = finish(ours)
     packets = read_packets(ctl.folder / "a.pcapng")
@@ -139,19 +135,26 @@ def test_what_the_interface_loses_is_counted(ctl, network):
     assert last_statistics(ctl.folder / "a.pcapng", codes=[5]) == (4,)
 
 
-@pytest.mark.skipif(len(CPUS) < 2, reason="one CPU stamps its packets in order")
+# Within one namespace, a packet's time of transmission (SO_TXTIME, 61) stays as its stamp.
+STAMPED = """
+import socket, struct, sys, time
+raw = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
+raw.setsockopt(socket.SOL_SOCKET, 61, struct.pack("iI", time.CLOCK_REALTIME, 0))
+first_ns = time.time_ns() - 10_000
+for us in map(int, sys.argv[1:]):
+    stamp = (socket.SOL_SOCKET, 61, struct.pack("Q", first_ns + 1000 * us))
+    raw.sendmsg([bytes(50)], [stamp], 0, ("tx", 0x88B5, 0, 0, bytes(6)))
+"""
+
+
 def test_stamps_that_are_out_of_order_are_counted(ctl, network):
+    microseconds = [0, 3, 1, 2, 4, 4, 6, 5]
     ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
-    with ThreadPoolExecutor() as senders:
-        list(senders.map(network.send, [30_000, 30_000]))
+    subprocess.run([*network.prefix, sys.executable, "-ISc", STAMPED, *map(str, microseconds)], check=True)
     totals, said = finish(ours)
-    lines = subprocess.check_output(["tcpdump", "-nq", "-tt", "--nano", "-r", "-"],
-                                    input=(ctl.folder / "a.pcapng").read_bytes())
-    stamps = [int(line.split()[0].replace(b".", b"")) for line in lines.splitlines() if line[:1].isdigit()]
-    late = sum(stamp < latest for stamp, latest in zip(stamps, itertools.accumulate(stamps, max)))
-    if not late:
-        pytest.skip("the two senders never overtook each other")
-    assert totals["out_of_order"] == late and "reordercap" in said
+    stamps = [packet.unix_ns for packet in read_packets(ctl.folder / "a.pcapng")]
+    assert [stamp - stamps[0] for stamp in stamps] == [1000 * us for us in microseconds]
+    assert totals["out_of_order"] == 3 and "reordercap" in said
 
 
 def test_a_duration_ends_an_idle_capture_and_replaces_a_longer_file(ctl, network):
@@ -193,8 +196,8 @@ def test_a_second_writer_is_refused_and_the_file_stays_whole(ctl, network):
 def test_a_mistake_is_named_at_once_and_costs_no_file(ctl, network, arguments, status, words):
     network.ip("link set dev tx down")
     (ctl.folder / "a.pcapng").write_text("precious")
-    powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if "CAP" in words else []
-    assert words in ctl("capture", *TO_FILE, *arguments, status=status, prefix=network.prefix + powerless).stderr
+    prefix = network.powerless if "CAP" in words else network.prefix
+    assert words in ctl("capture", *TO_FILE, *arguments, status=status, prefix=prefix).stderr
     assert (ctl.folder / "a.pcapng").read_text() == "precious"
 
 
@@ -203,12 +206,12 @@ def test_an_interface_may_go_down_lose_its_carrier_or_be_deleted_and_return(ctl,
     sent = network.send(5)
     network.ip("link set dev rx down")
     await_line(ours, "is down")
-    network.ip("link set dev rx up")
+    network.set_up("rx")
     await_line(ours, "is up")
     sent += network.send(5)
     network.ip("link set dev tx down")
     await_line(ours, "has no carrier")
-    network.ip("link set dev tx up")
+    network.set_up("tx")
     await_line(ours, "is up")
     sent += network.send(5)
     network.ip("link del dev rx")
@@ -224,7 +227,8 @@ def test_an_interface_may_go_down_lose_its_carrier_or_be_deleted_and_return(ctl,
 def test_after_a_kill_the_file_reads(ctl, network):
     ours = network.capture(ctl, "-i", "rx", *TO_FILE, OURS)
     sent = network.send(100, size=1000)
-    wait_for(lambda: (ctl.folder / "a.pcapng").stat().st_size > 103_000, "the packets to be written unasked")
+    last = sent[-1].to_bytes(8, "big").ljust(1000 - 14, b".")
+    wait_for(lambda: last in (ctl.folder / "a.pcapng").read_bytes()[:-4], "the packets to be written unasked")
     ours.kill()
     ours.wait()
     assert numbers(ctl.folder / "a.pcapng", whole=False) == sent

@@ -1,12 +1,11 @@
 """The daemon's captures."""
 import os
 import re
-from pathlib import Path
 
 import pytest
-from live import HOST, refused_start, status_of, wait_for_samples
+from live import HOST, refused_start, status_of, wait_for_more_samples
 from packets import OURS, SECOND, await_capture, files, last_statistics, read_packets
-from programs import CPUS
+from programs import CPUS, threads_of, wait_for
 
 
 @pytest.mark.threaded
@@ -81,7 +80,7 @@ def test_a_full_disk_is_counted_while_measuring_goes_on(ctl, daemon, network):
     full = await_capture(running, received=150, state="cannot write")
     assert full["unwritten"] == 150 - full["written"] > 0
     assert any("No space left" in warning for warning in status_of(running)["warnings"])
-    wait_for_samples(running, status_of(running)["count"] + 20)
+    wait_for_more_samples(running)
 
     (disk / "ballast").unlink()
     later = network.send(5)
@@ -99,7 +98,7 @@ def test_an_interface_that_is_down_at_the_start_is_waited_for(daemon, network):
     network.ip("link set dev rx down")
     running = daemon(*HOST, "--capture", f"rx,filter={OURS}", prefix=network.prefix)
     assert "capture rx: the interface 'rx' is down; waiting for it" in status_of(running)["warnings"]
-    network.ip("link set dev rx up")
+    network.set_up("rx")
     await_capture(running, state="capturing")
     network.send(5)
     await_capture(running, written=5)
@@ -108,15 +107,13 @@ def test_an_interface_that_is_down_at_the_start_is_waited_for(daemon, network):
 @pytest.mark.skipif(len(CPUS) < 2, reason="there is no CPU beside the measured one")
 def test_the_thread_keeps_off_the_measured_cpu(daemon, network):
     running = daemon(*HOST, "--capture", "rx", prefix=network.prefix)
-    [thread] = [task for task in Path(f"/proc/{running.process.pid}/task").iterdir()
-                if (task / "comm").read_text() == "bc635-capture\n"]
-    assert os.sched_getaffinity(int(thread.name)) == set(CPUS[:-1])
+    [thread] = wait_for(lambda: threads_of(running.process, "bc635-capture"), "the thread")
+    assert os.sched_getaffinity(thread) == set(CPUS[:-1])
 
 
 def test_an_unknown_interface_or_a_missing_capability_refuses_the_start(ctl, network):
     assert "no interface 'rxx'" in refused_start(ctl, *HOST, "--capture", "rxx", status=2, prefix=network.prefix)
-    powerless = [*network.prefix, "setpriv", "--bounding-set=-all", "--inh-caps=-all"]
-    assert "CAP_NET_RAW" in refused_start(ctl, *HOST, "--capture", "rx", status=3, prefix=powerless)
+    assert "CAP_NET_RAW" in refused_start(ctl, *HOST, "--capture", "rx", status=3, prefix=network.powerless)
 
 
 @pytest.mark.parametrize("text, words", [

@@ -1,5 +1,4 @@
 """Every packet is written, counted, or inside a stated gap."""
-import calendar
 import re
 import signal
 import subprocess
@@ -8,12 +7,8 @@ import time
 import pytest
 from live import HOST, status_of
 from packets import OURS, SECOND, await_capture, files, read_packets
+from planted import unix_ns
 from programs import BC635D, wait_for
-
-
-def unix_ns(text):
-    whole, decimals = text.rstrip("Z").split(".")
-    return calendar.timegm(time.strptime(whole, "%Y-%m-%dT%H:%M:%S")) * SECOND + int(decimals)
 
 
 def gaps_in(paths):
@@ -59,16 +54,19 @@ def test_each_packet_missed_across_restarts_and_crashes_is_in_a_stated_gap(ctl, 
     running = daemon(*flags, prefix=network.prefix)
     stated = status_of(running)["captures"]["rx"]["gaps"]
     stream = network.stream()
-    endings = [("stop", 0), ("crash", 0), ("crash", 2.5), ("stop", 0)]
-    for reason, lifetime in endings:
+    mark = ctl.state_dir / "capture-marks/rx"
+    for reason, lasts in [("stop", False), ("crash", False), ("crash", True), ("stop", False)]:
         await_more(running)
-        time.sleep(lifetime)
+        earliest_ns = time.time_ns() if lasts else unix_ns(stated[-1]["start"])
+        if lasts:
+            wait_for(lambda: int(mark.read_text().split()[0]) > earliest_ns, "the daemon to note how far it has come")
         ended_ns = time.time_ns()
         running.stop() if reason == "stop" else running.kill()
         running = daemon(*flags, prefix=network.prefix)
         [gap] = status_of(running)["captures"]["rx"]["gaps"]
         assert gap["reason"] == reason and f"missing from {gap['start']} to {gap['end']}" in running.log
-        assert unix_ns(gap["start"]) > ended_ns - 2.4 * SECOND and ended_ns < unix_ns(gap["end"]) < time.time_ns()
+        assert unix_ns(gap["start"]) >= earliest_ns and ended_ns < unix_ns(gap["end"]) < time.time_ns()
+        assert reason == "crash" or unix_ns(gap["start"]) > ended_ns - SECOND
         stated.append(gap)
     await_more(running)
     sent = stream()

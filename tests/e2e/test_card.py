@@ -117,6 +117,7 @@ def test_events_end_by_duration_or_by_ctrl_c(ctl):
     assert "+/-100ns  locked" in first and "simulated" in first
 
 
+@pytest.mark.optimised
 def test_the_selftest_passes_and_fails(ctl):
     with ctl.start("card", "selftest", *SIM, "--sim-offset=-800d") as wrong_year:
         report = ctl.json("card", "selftest", *SIM)
@@ -125,6 +126,7 @@ def test_the_selftest_passes_and_fails(ctl):
     assert wrong_year.returncode == 1 and "FAIL   time-of-day" in text and "1 failed" in text
 
 
+@pytest.mark.optimised
 def test_the_manual_names_every_setting(ctl):
     manual = (ROOT / "docs/card-control.md").read_text()
     assert [name for name in values(ctl, *SIM) if f"`{name}`" not in manual] == []

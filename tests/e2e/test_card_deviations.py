@@ -3,7 +3,7 @@ import json
 import re
 
 import pytest
-from live import status_of
+from live import besides_stalls, status_of
 from programs import wait_for
 
 SIM = ("--source", "sim")
@@ -54,7 +54,7 @@ def test_a_wrong_rate_is_a_card_fault_of_the_daemon_and_gives_no_sample(ctl, dae
     assert status_of(running)["count"] == before["count"]
     wait_for(lambda: "pulses at about" in ctl("status", "--check", status=1).stderr, "the incident")
     running.stop()
-    assert [incident["kind"] for incident in ctl.json("history")["incidents"]] == ["card_fault"]
+    assert besides_stalls(ctl.json("history")["incidents"]) == ["card_fault"]
 
 
 def test_the_selftest_reports_on_a_card_that_cannot_be_opened(ctl):

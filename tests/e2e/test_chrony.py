@@ -55,7 +55,7 @@ def test_chronyd_that_starts_later_reaches_the_card_with_its_offset(ctl, daemon,
     path = ctl.folder / "card.sock"
     running = daemon(*SIM, "--sim-offset", "250ms", "--chrony-sock", path, "--allow-simulated-time")
     wait_for(lambda: status_of(running)["chrony"]["failed"], "a sample to fail")
-    assert f"run chronyd with 'refclock SOCK {path}'" in ctl("status").stdout
+    wait_for(lambda: f"run chronyd with 'refclock SOCK {path}'" in ctl("status").stdout, "the advice")
 
     sources = chronyd(path)
     wait_for(lambda: sources()[5:6] not in ([], ["0"]), "chronyd to reach the card")
@@ -63,8 +63,8 @@ def test_chronyd_that_starts_later_reaches_the_card_with_its_offset(ctl, daemon,
     assert row[2] == "CARD"
     # chronyc prints the host less the source.
     assert float(row[8]) == pytest.approx(-0.25, abs=200e-6)
-    status = status_of(running)
-    assert status["chrony"]["sent"] > 0 and not any("chrony" in warning for warning in status["warnings"])
+    assert status_of(running)["chrony"]["sent"] > 0
+    wait_for(lambda: not any("chrony" in warning for warning in status_of(running)["warnings"]), "the warning to go")
 
 
 def test_samples_have_chronys_layout(daemon, listener):

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from live import HOST, samples_in, wait_for_samples
+from live import HOST, samples_in, saved_runs, wait_for_samples
 from programs import CPUS, wait_for
 
 TUNINGS = ["kernel_parameters", "preemption", "boot_preemption", "isolated_cpus", "nohz_full_cpus",
@@ -43,7 +43,7 @@ def restart_with_checkpoint(ctl, daemon, edit):
 @pytest.mark.parametrize("key, value", [("host", "elsewhere"), ("kernel_parameters", "isolcpus=4000")])
 def test_a_checkpoint_of_another_host_or_tuning_is_not_continued(ctl, daemon, key, value):
     _, running = restart_with_checkpoint(ctl, daemon, lambda conditions: conditions.update({key: value}))
-    [saved] = ctl.json("list")
+    [saved] = saved_runs(ctl)
     assert f"saved the last run as {saved['name']}, because {key} changed" in running.log
 
 
@@ -71,28 +71,25 @@ def test_switching_the_preemption_mode_starts_a_new_run_at_once(ctl, daemon, deb
     (scheduler / "preempt").write_text("(none) voluntary full\n")
     running = daemon(*HOST, prefix=prefix)
     wait_for_samples(running)
-    (scheduler / "preempt").write_text("none voluntary (full)\n")
-    wait_for(lambda: ctl.json("list"), "the old run to be saved")
+    (scheduler / "next").write_text("none voluntary (full)\n")
+    (scheduler / "next").replace(scheduler / "preempt")
+    saved_runs(ctl)
     assert 'preemption changed from "none" to "full"' in running.log
 
 
-def test_a_sampler_that_uses_what_the_fair_server_leaves_is_warned_of(ctl, debugfs):
+def test_a_sampler_that_uses_what_the_fair_server_leaves_is_warned_of(ctl, debugfs, realtime):
     scheduler, prefix = debugfs
     server = scheduler / f"fair_server/cpu{CPUS[-1]}"
     server.mkdir(parents=True)
     (server / "runtime").write_text("99990000\n")
     (server / "period").write_text("100000000\n")
     result = ctl.json("measure", "--period", "100us", "--duration", "200ms", "--cpus", CPUS[-1], prefix=prefix)
-    if result["conditions"]["policy"] != "fifo":
-        pytest.skip("no real-time priority is granted")
     assert [warning for warning in result["warnings"] if "throttling" in warning and "fair_server" in warning]
 
 
 @pytest.mark.optimised
 @pytest.mark.alone
-def test_throttling_is_named_and_not_the_task_that_ran_meanwhile(ctl, daemon, tracefs):
-    if subprocess.run(["chrt", "-f", "80", "true"], capture_output=True).returncode != 0:
-        pytest.skip("no real-time priority is granted")
+def test_throttling_is_named_and_not_the_task_that_ran_meanwhile(ctl, daemon, tracefs, realtime):
     if [found for found in ctl.json("doctor", status=None)["findings"]
             if (found["topic"], found["level"]) == ("throttling", "ok")]:
         pytest.skip("this kernel does not throttle")

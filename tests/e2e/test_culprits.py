@@ -1,7 +1,7 @@
 """What `spikes` makes of causes with stacks and owners."""
 import planted
 import pytest
-from live import wait_for_samples
+from live import wait_for_more_samples, wait_for_samples
 from results import series, write_result
 
 pytestmark = pytest.mark.optimised
@@ -60,6 +60,7 @@ def test_a_culprits_stack_lasts_through_the_socket_the_history_and_the_checkpoin
     if not ctl.json("histogram")["conditions"]["tracing"]:
         pytest.skip("the kernel cannot be traced, so no task can be named")
     name = planted.plant("spin", 20).name
+    wait_for_more_samples(running)
     reports = [running.request("spikes")["spikes"]]
     running.stop()
     reports += [ctl.json("spikes", "history:.."), ctl.json("spikes", ctl.state_dir / "live.json")]

@@ -8,17 +8,13 @@ import re
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
-from programs import BUILD, CPUS, UNPRIVILEGED, hold_up, wait_for
+from programs import BUILD, CPUS, UNPRIVILEGED, hold_up, sleeps_of, threads_of, wait_for
 
 OURS = BUILD / "bin/bc635-cyclictest"
 FIRST, LAST = CPUS[0], CPUS[-1]
 LINE = re.compile(r"T: ?(\d+) \( *(\d+)\) P: ?(\d+) I:(\d+) C: *(\d+) Min: *(\d+) Act: *(\d+) Avg: *(\d+) Max: *(\d+)")
-
-needs_realtime = pytest.mark.skipif(subprocess.run(["chrt", "-f", "99", "true"]).returncode != 0,
-                                    reason="real-time priorities are not allowed")
 
 # Only the lengths, the numbers of CPUs and the values of shell variables are ours. -b and --tracemark are left out,
 # since cyclictest may mount debugfs for them.
@@ -40,28 +36,21 @@ OTHERS = ["-ql300 -t3 --priospread --policy rr -N -c1 -A 100",
           f"-ql300 -H50 -t2 -a{LAST} --laptop --mainaffinity={FIRST}"]
 
 
-def threads_of(process):
-    """The policy, priority and CPUs of each thread but the main one."""
-    try:
-        ids = sorted(int(path.name) for path in Path(f"/proc/{process.pid}/task").iterdir())
-        return [(os.sched_getscheduler(one), os.sched_getparam(one).sched_priority, os.sched_getaffinity(one))
-                for one in ids if one != process.pid]
-    except OSError:
-        return []
+def measuring_threads(process):
+    return [thread for thread in threads_of(process) if thread != process.pid]
 
 
 def watch_threads(program, flags, folder, wanted):
-    """The threads of a run without an end, once there are that many and they stay as they are."""
+    """The policy, priority and CPUs of each thread of a run without an end, once that many are measuring."""
     endless = [*(flag for flag in flags if not flag.startswith("--output")), "-l0", "-D60"]
     with subprocess.Popen([program, *endless], cwd=folder, stdout=subprocess.DEVNULL) as process:
         def have_slept():
-            counts = [re.search(r"^voluntary_ctxt_switches:\s*(\d+)", path.read_text(), re.M)[1]
-                      for path in Path(f"/proc/{process.pid}/task").glob("*/status")
-                      if path.parent.name != str(process.pid)]
-            return len(counts) >= wanted and min(map(int, counts)) > 20
+            threads = measuring_threads(process)
+            return len(threads) >= wanted and min(map(sleeps_of, threads)) > 20
         try:
             wait_for(have_slept, "the threads to measure")
-            return threads_of(process)
+            return [(os.sched_getscheduler(one), os.sched_getparam(one).sched_priority, os.sched_getaffinity(one))
+                    for one in measuring_threads(process)]
         finally:
             process.terminate()
 
@@ -106,9 +95,8 @@ def check_counts(command, run, ours, theirs):
 
 
 @pytest.mark.optimised
-@needs_realtime
 @pytest.mark.parametrize("command", [*PUBLISHED.values(), *OTHERS], ids=[*PUBLISHED, "spread", "sum"])
-def test_a_command_line_gives_what_cyclictest_gives(tmp_path, command):
+def test_a_command_line_gives_what_cyclictest_gives(tmp_path, realtime, command):
     if not shutil.which("cyclictest") or "V 2.40" not in subprocess.getoutput("cyclictest --help"):
         pytest.skip("cyclictest 2.4 is not installed")
     theirs, their_counts = outcome("cyclictest", command.split(), tmp_path / "theirs")
@@ -127,8 +115,7 @@ def saved(ctl, *flags, name="run.json", **options):
     return done, ctl.json("show", name)
 
 
-@needs_realtime
-def test_each_series_says_how_its_thread_ran(ctl):
+def test_each_series_says_how_its_thread_ran(ctl, realtime):
     done, run = saved(ctl, "-q", "-D", "300ms", "-t3", "-a", LAST, "-p1", "--priospread", "-i2000", "-d1500")
     assert [(one["thread"], one["cpu"], one["period_ns"], one["policy"], one["priority"], one["count"] + one["missed"])
             for one in run["series"]] == [(0, LAST, 2_000_000, "fifo", 1, 150), (1, LAST, 3_500_000, "other", 0, 86),
@@ -147,12 +134,12 @@ def test_each_series_says_how_its_thread_ran(ctl):
 
 
 def test_unpinned_threads_have_no_cpu_and_other_periods_get_no_verdict(ctl):
-    _, run = saved(ctl, "-ql50", "-t2", "--unpinned", "--policy=batch")
+    _, run = saved(ctl, "-qD50ms", "-t2", "--unpinned", "--policy=batch")
     assert [(one["cpu"], one["policy"]) for one in run["series"]] == [(None, "batch")] * 2
     assert "T1 unpinned" in ctl("show", "run.json").stdout
     assert watch_threads(OURS, ["-q", "--unpinned"], ctl.folder, 1) == [(os.SCHED_OTHER, 0, set(CPUS))]
     for distance, is_alike in ((500, True), (0, False), (700, False)):
-        saved(ctl, "-ql50", "-t2", "--unpinned", f"-d{distance}", name="other.json")
+        saved(ctl, "-qD50ms", "-t2", "--unpinned", f"-d{distance}", name="other.json")
         assert ("--force" not in ctl("compare", "run.json", "other.json").stdout) == is_alike
 
 
@@ -169,14 +156,15 @@ def test_the_samples_the_table_and_the_files_agree_and_are_read_back(ctl, unit, 
         cycles = "".join(f" {cycle:05}" for cycle, value in enumerate(values) if value >= rows)
         assert f"# Thread {number}:{cycles}\n" in table
     assert table.startswith("# cyclictest -N\n") == done.stdout.startswith("# cyclictest -N\n") == (unit == 1)
-    for name in ("log.json", "table.txt" if unit == 1 else "table.txt"):
+    for name in ("log.json", "table.txt"):
         assert [(one["count"], one["max_ns"] // unit) for one in ctl.json("show", name)["series"]] == [
             (one["count"], one["max_ns"] // unit) for one in run["series"]]
 
 
 def test_exports_keep_the_periods(ctl):
-    saved(ctl, "-ql5", "-t2", "-i200")
-    saved(ctl, "-ql5", "-t2", "-i1000", name="slow.json")
+    # With -l, the first thread could end the run before the second had a sample.
+    saved(ctl, "-qD5ms", "-t2", "-i200")
+    saved(ctl, "-qD5ms", "-t2", "-i1000", name="slow.json")
     rows = csv.DictReader(ctl("show", "run.json", "--format=csv").stdout.splitlines())
     assert {(row["series"], float(row["period_ns"])) for row in rows} == {("1", 200e3), ("2", 700e3)}
     for form in ("csv", "cyclictest"):
@@ -206,7 +194,7 @@ def test_threads_that_share_a_cpu_are_compared_one_by_one(ctl):
 def test_sigusr1_prints_the_figures_and_the_run_goes_on(ctl):
     with ctl.start("cyclictest", "-q", "-D60", "-t2", "--json=log.json") as process:
         try:
-            wait_for(lambda: len(threads_of(process)) >= 2, "the threads to start")
+            wait_for(lambda: len(measuring_threads(process)) >= 2, "the threads to start")
             process.send_signal(signal.SIGUSR1)
             next(line for line in process.stderr if line == "# cyclictest current status:\n")
             assert [lines_of(process.stderr.readline())[0][0] for _ in range(2)] == [0, 1]

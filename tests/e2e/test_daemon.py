@@ -2,11 +2,10 @@ import os
 import signal
 import stat
 import subprocess
-from pathlib import Path
 
 import pytest
 from live import HOST, refused_start, samples_in, status_of, wait_for_samples
-from programs import BC635D, CPUS, wait_for
+from programs import BC635D, CPUS, threads_of, wait_for
 
 
 def test_status_and_histogram_describe_the_running_measurement(ctl, daemon):
@@ -34,8 +33,8 @@ def test_it_is_gentle_unless_told_otherwise(ctl, daemon):
 @pytest.mark.skipif(len(CPUS) < 2, reason="needs a CPU that is not measured")
 def test_only_the_sampler_runs_on_the_measured_cpu(daemon):
     running = daemon(*HOST)
-    on_measured = [(task / "comm").read_text().strip() for task in Path(f"/proc/{running.process.pid}/task").iterdir()
-                   if CPUS[-1] in os.sched_getaffinity(int(task.name))]
+    on_measured = [name for thread, name in threads_of(running.process).items()
+                   if CPUS[-1] in os.sched_getaffinity(thread)]
     assert on_measured == [f"bc635/{CPUS[-1]}"]
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.optimised
+
 SCRIPT = Path(__file__).parents[2] / "scripts/dependencies.py"
 SOUND = {
     "include/bc635/result.hpp": "#include <vector>",

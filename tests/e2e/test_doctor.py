@@ -1,6 +1,6 @@
-import os
-import resource
 from pathlib import Path
+
+from programs import UNPRIVILEGED
 
 
 def test_it_covers_the_machine_and_agrees_with_the_kernel(ctl):
@@ -16,8 +16,6 @@ def test_it_covers_the_machine_and_agrees_with_the_kernel(ctl):
 
 
 def test_a_denied_priority_comes_with_its_fix(ctl):
-    unprivileged = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
-    report = ctl.json("doctor", status=None, prefix=unprivileged,
-                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_RTPRIO, (0, 0)))
+    report = ctl.json("doctor", status=None, prefix=["prlimit", "--rtprio=0", *UNPRIVILEGED])
     priority, = (finding for finding in report["findings"] if finding["topic"] == "priority")
     assert priority["level"] == "warning" and "rtprio 80" in priority["fix"]

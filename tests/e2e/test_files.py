@@ -119,6 +119,7 @@ def test_cyclictests_json_gives_the_conditions(ctl):
     assert result["conditions"] == {"tool": "cyclictest", "host": "lab1", "kernel": "6.1.0-rt", "period_ns": 10**6}
 
 
+@pytest.mark.optimised
 def test_the_installed_cyclictest_agrees_with_its_own_totals(ctl):
     done = subprocess.run(["cyclictest", "-t2", "-i500", "-l300", "-H70", "--default-system", "--json=run.json"],
                           cwd=ctl.folder, capture_output=True, text=True, timeout=60)
@@ -137,6 +138,7 @@ def test_the_installed_cyclictest_agrees_with_its_own_totals(ctl):
         (thread["cycles"], thread["min"] * 1000, thread["max"] * 1000) for thread in threads]
 
 
+@pytest.mark.optimised
 def test_the_installed_oslat_agrees_with_its_own_totals(ctl):
     # oslat locks its thread's stack, and one of the usual size is beyond an ordinary user's limit.
     command = ["prlimit", "--stack=524288", "oslat", "-D1", f"-c{CPUS[-1]}", f"-C{CPUS[0]}", "--json=run.json"]
@@ -191,6 +193,7 @@ def test_standard_input_may_be_named_twice(ctl):
     assert "standard input (2)" in (ctl.folder / "twice.svg").read_text()
 
 
+@pytest.mark.optimised
 def test_every_command_that_takes_a_result_takes_unit_and_run(ctl):
     commands = re.findall(r"^  ([a-z]+)  ", ctl("--help").stdout, re.M)
     helps = [text for command in commands if "RESULT" in (text := ctl(command, "--help").stdout)]

@@ -1,19 +1,19 @@
 import json
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
 from live import HOST
-from programs import hold_up, wait_for
+from programs import hold_up, wait_for, wait_for_alarms
 from results import NON_SHARED, SHARED, series, write_result
 
 
+@pytest.mark.optimised
 def test_a_3_s_run_that_was_stopped_for_1_s_fails(ctl):
     process = ctl.start("measure", *HOST, "--duration", "3s", "--output", "run.json")
     assert "measuring host" in process.stderr.readline()
-    time.sleep(0.2)
+    wait_for_alarms(process)
     hold_up(process, 1)
     process.communicate()
     report = ctl.json("check", "run.json", "--limit", "p99=10ms", status=1)

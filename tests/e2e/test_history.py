@@ -10,10 +10,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
-from live import HOST, samples_in, status_of, wait_for_samples
+from live import HOST, besides_stalls, samples_in, status_of, wait_for_more_samples, wait_for_samples
 from programs import CPUS, UNPRIVILEGED, Ctl, Daemon, hold_up, wait_for
 from starving import STARVED_CPU, starved
-from test_store import SmallDisk
 
 
 def rfc3339(seconds):
@@ -36,14 +35,14 @@ def history_of(running, **members):
 def test_spans_hold_what_was_live_and_read_the_same_without_a_daemon(ctl, daemon):
     running = daemon(*HOST, "--label", "before")
     first = int(time.time()) + 1
-    time.sleep(first + 1.2 - time.time())
-    hold_up(running.process, 0.3)
-    time.sleep(first + 2.1 - time.time())
+    time.sleep(max(first + 1.1 - time.time(), 0))
+    hold_up(running.process, 0.45)  # Longer than the machine's own stalls, which would join its incident.
+    time.sleep(max(first + 2.1 - time.time(), 0))
     start, middle, end = (rfc3339(first + n) for n in range(3))
     early, late, both = (ctl.json("histogram", "--from", a, "--to", b)
                          for a, b in ((start, middle), (middle, end), (start, end)))
     assert buckets_of(early) + buckets_of(late) == buckets_of(both)
-    assert late["series"][0]["max_ns"] > 290e6 and both["label"] == "before" and both["figures"]["gaps"] == []
+    assert late["series"][0]["max_ns"] > 440e6 and both["label"] == "before" and both["figures"]["gaps"] == []
     assert running.request("histogram", **{"from": start, "to": end})["result"] == both
     assert running.request("spikes", to=end)["spikes"]["count"] == ctl.json("spikes", "--to", end)["count"] == 0
     ctl("check", f"history:{start}..{end}", "--limit", "max=100ms", status=1)
@@ -73,7 +72,8 @@ def test_a_restart_and_a_reload_are_gaps_and_a_window_reaches_across(ctl, daemon
     config.write_text('period = "2ms"\n')
     assert running.request("reload")["ok"]
     history = history_of(running)
-    assert [gap["reason"] for gap in history["gaps"]] == ["stop", "reload_pause"] and history["incidents"] == []
+    assert [gap["reason"] for gap in history["gaps"]] == ["stop", "reload_pause"]
+    assert besides_stalls(history["incidents"]) == []
     assert seconds_of(history["gaps"][0]["start"]) < stopped < seconds_of(history["gaps"][0]["end"])
     assert ctl.json("histogram", "--to", rfc3339(stopped))["label"] == "old"
 
@@ -90,6 +90,7 @@ def test_each_measurement_has_its_own(ctl, daemon):
         running.stop()
 
 
+@pytest.mark.optimised
 def test_50_kills_each_show_as_a_crash_and_cost_under_10_seconds(ctl):
     def live_and_die(index):
         own = Ctl(ctl.folder / str(index))
@@ -150,9 +151,10 @@ def test_a_stall_in_progress_outlives_a_kill(ctl, daemon):
     assert longest() > 300e6
 
 
+@pytest.mark.optimised
 def test_a_span_that_ends_in_a_stall_passes_no_gate(ctl, daemon):
     running = daemon("--source", "sim", "--period", "10ms", "--priority", 0, "--sim-event", "delay=3s@1500ms")
-    wait_for(lambda: running.request("histogram")["result"]["series"][0]["missed"] > 120, "the stall")
+    wait_for(lambda: (running.request("histogram")["result"]["series"][0]["max_ns"] or 0) > 1.2e9, "the stall")
     during = datetime.now(timezone.utc).isoformat()
     assert running.request("histogram", **{"from": "-1h"})["result"]["series"][0]["max_ns"] > 1e9
     wait_for(lambda: running.request("histogram")["result"]["series"][0]["max_ns"] >= 2.9e9, "its end")
@@ -161,8 +163,8 @@ def test_a_span_that_ends_in_a_stall_passes_no_gate(ctl, daemon):
     assert ctl.json("history", "--from", "2100-01-01", "--to", "2100-01-02")["incidents"] == []
 
 
-def test_a_full_disk_stops_no_measuring_and_loses_nothing(ctl, daemon):
-    running = daemon(*HOST, prefix=SmallDisk(ctl).prefix)
+def test_a_full_disk_stops_no_measuring_and_loses_nothing(ctl, daemon, small_disk):
+    running = daemon(*HOST, prefix=small_disk)
     filler = Path(f"/proc/{running.process.pid}/root{ctl.state_dir}/filler")
     wait_for_samples(running, 100)
     before = history_of(running)["result"]
@@ -173,7 +175,7 @@ def test_a_full_disk_stops_no_measuring_and_loses_nothing(ctl, daemon):
         assert samples_in(history_of(running)["result"]) >= samples_in(before)
         return status_of(running)["history"]["error"]
     assert "full" in wait_for(fill, "a write to fail")
-    count = wait_for_samples(running, status_of(running)["count"] + 300)
+    count = wait_for_more_samples(running, 300)
     filler.unlink()
     after = history_of(running)
     assert samples_in(after["result"]) >= count and after["gaps"] == []
@@ -200,7 +202,7 @@ def test_a_newer_schema_is_left_alone(ctl, daemon):
         database.execute("PRAGMA user_version = 2")
     newer = path.read_bytes()
     running = daemon(*HOST)
-    wait_for_samples(running, status_of(running)["count"] + 50)
+    wait_for_more_samples(running, 50)
     assert "schema 2" in ctl("histogram", "--from", "-1h", status=3).stderr
     assert samples_in(ctl.json("histogram", "--last", "1h")) > 0
     running.stop()

@@ -3,12 +3,12 @@ import json
 import os
 import re
 import subprocess
-import sys
+import time
 
-import hog
 import pytest
-from live import HOST, refused_start, status_of, wait_for_samples
-from metrics import Scrape, fetch
+from live import HOST, refused_start, status_of, wait_for_more_samples, wait_for_samples
+from metrics import scrape
+from planted import plant, unix_ns
 from programs import CPUS, hold_up, wait_for
 from tracing import mounting
 
@@ -36,10 +36,6 @@ def logged(daemon, step, kind):
         status_of(daemon)
         return re.findall(rf"incident {step}: {kind} since (\S+):", daemon.log)
     return wait_for(starts, f"a {kind} incident to be {step}")
-
-
-def scrape(daemon):
-    return Scrape(fetch(status_of(daemon)["metrics"]["address"]))
 
 
 @pytest.mark.threaded
@@ -80,6 +76,7 @@ def test_a_storm_is_one_incident_everywhere_and_a_reload_changes_the_limits(ctl,
 def test_what_was_logged_outlasts_a_kill_and_the_crash_is_an_incident_too(ctl, daemon):
     running = daemon(*HOST)
     wait_for_samples(running)
+    held_ns = time.time_ns()
     hold_up(running.process, 0.4)
     starts = logged(running, "opened", "stall")
     running.kill()
@@ -91,7 +88,8 @@ def test_what_was_logged_outlasts_a_kill_and_the_crash_is_an_incident_too(ctl, d
     assert scrape(running).total("incidents_total", kind="crash") == 1
     history = ctl.json("history")
     stall = of_kind("stall", history["incidents"])[0]
-    assert stall["end"] is not None and stall["max_ns"] > 390e6
+    opened_by_the_machine = unix_ns(starts[0]) < held_ns - 200e6
+    assert stall["end"] is not None and stall["max_ns"] > (250e6 if opened_by_the_machine else 390e6)
     assert len(of_kind("crash", history["incidents"])) == 1
     assert [gap["reason"] for gap in history["gaps"]] == ["crash"]
 
@@ -99,13 +97,14 @@ def test_what_was_logged_outlasts_a_kill_and_the_crash_is_an_incident_too(ctl, d
 def test_history_lists_the_worst_period_first_and_reads_the_same_without_a_daemon(ctl, daemon):
     wait_for_samples(running := daemon(*HOST))
     running.stop()
-    wait_for_samples(running := daemon(*HOST), status_of(running)["count"] + 20)
+    wait_for_more_samples(running := daemon(*HOST))
     hold_up(running.process, 0.3)
     logged(running, "opened", "stall")
     live = ctl.json("history", "--from", "-1h")
     running.stop()
     history = ctl.json("history", "--from", "-1h")
-    assert history["worst"][0]["max_ns"] == history["incidents"][-1]["max_ns"] >= live["worst"][0]["max_ns"] > 290e6
+    longest_ns = max(incident["max_ns"] for incident in history["incidents"])
+    assert history["worst"][0]["max_ns"] == longest_ns >= live["worst"][0]["max_ns"] > 290e6
     assert history["worst"][0]["cpu"] == CPUS[-1]
     [restart] = [gap for gap in live["gaps"] if gap["reason"] == "stop"]
     assert restart in history["gaps"]
@@ -116,14 +115,12 @@ def test_history_lists_the_worst_period_first_and_reads_the_same_without_a_daemo
     assert "--from" in ctl("history", "--from", "tuesday", status=2).stderr
 
 
-def test_the_command_has_the_facts_and_nothing_of_the_daemons_and_may_hang(ctl, daemon):
-    realtime = ["chrt", "-f", "1"]
-    if len(CPUS) < 2 or subprocess.run([*realtime, "true"], capture_output=True).returncode != 0:
-        pytest.skip("needs two CPUs and real-time priority")
+@pytest.mark.skipif(len(CPUS) < 2, reason="needs a CPU that is not measured")
+def test_the_command_has_the_facts_and_nothing_of_the_daemons_and_may_hang(ctl, daemon, realtime):
     command = '[ "$BC635_INCIDENT_KIND" = limit ] || exit 0; echo $$ > pid.new; mv pid.new pid; exec sleep 60'
     with open(os.devnull) as inherited:
         running = daemon(*HOST, *ALWAYS, "--on-incident", command, pass_fds=[inherited.fileno()],
-                         prefix=[*realtime, "setpriv", "--inh-caps=+sys_nice", "--ambient-caps=+sys_nice"])
+                         prefix=["chrt", "-f", "1", "setpriv", "--inh-caps=+sys_nice", "--ambient-caps=+sys_nice"])
     [start] = logged(running, "opened", "limit")
     wait_for((ctl.folder / "pid").exists, "the command")
     pid = int((ctl.folder / "pid").read_text())
@@ -135,7 +132,7 @@ def test_the_command_has_the_facts_and_nothing_of_the_daemons_and_may_hang(ctl, 
     facts = dict(re.findall(r"BC635_INCIDENT_(\w+)=([^\0]*)", (process / "environ").read_text()))
     assert (facts["START"], facts["LIMITS"], facts["CPUS"]) == (start, "max=1ns", str(CPUS[-1]))
     assert int(facts["MAX_NS"]) > 1 and facts["SUMMARY"] in running.log
-    wait_for_samples(running, status_of(running)["count"] + 50)
+    wait_for_more_samples(running, 50)
     running.stop()
     wait_for(lambda: subprocess.run(["grep", "-qs", "(sleep) S", process / "stat"]).returncode != 0, "its end")
 
@@ -173,11 +170,11 @@ def test_a_cards_fault_and_its_loss_of_lock_need_no_setting(ctl, daemon):
 def test_an_incident_names_a_planted_cause(ctl, daemon, tracefs):
     running = daemon(*HOST, "--limit", "max=2ms", "--spike", "2ms", prefix=mounting("tracefs"))
     wait_for_samples(running)
-    subprocess.run([sys.executable, hog.__file__, str(CPUS[-1]), "10"], check=True, capture_output=True)
+    name = plant("spin", 20).name
     logged(running, "opened", "limit")
     running.stop()
     [incident] = of_kind("limit", ctl.json("history")["incidents"])
-    assert hog.NAME in [cause["name"] for spike in incident["details"]["spikes"] for cause in spike["causes"]]
+    assert name in [cause["name"] for spike in incident["details"]["spikes"] for cause in spike["causes"]]
 
 
 @pytest.mark.parametrize("flags, complaint", [(("--limit", "p99=10%"), "give a duration"),

@@ -9,10 +9,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from live import status_of
-from metrics import Scrape, fetch, prometheus_program
-from planted import PLANTED_CPU, command, plant
-from programs import BUILD, CPUS, wait_for
+from live import saved_runs, status_of
+from metrics import prometheus_program, scrape
+from planted import PLANTED_CPU, plant
+from programs import BUILD, CPUS, suspend, wait_for
 from results import series, write_result
 
 EXAMPLE = BUILD / "tests/control_loop"
@@ -123,7 +123,7 @@ def test_a_run_has_every_sample_through_late_and_restarted_daemons_and_a_crash(c
     # Another period is another run.
     assert looping(program, "servo", 5, period=2 * HOUR)("close") == 0
     assert counts(live(ctl, "servo")) == [(5, 0)] * 2
-    assert wait_for(lambda: [run["count"] for run in ctl.json("list")], "the saved run") == [70_010]
+    assert [run["count"] for run in saved_runs(ctl)] == [70_010]
 
 
 def test_what_a_killed_daemon_had_not_stored_is_stated_as_lost(ctl, daemon, program):
@@ -151,7 +151,7 @@ def test_a_hang_shows_everywhere_while_it_lasts_and_still_after_a_kill(ctl, daem
     await_state(running, "servo", "stalled")
     ctl("check", "live:servo", "--limit", "p99=100ms", status=1)
     assert "incident of servo: stall" in ctl("status", "--check", status=1).stderr
-    page = Scrape(fetch(status_of(running)["metrics"]["address"]))
+    page = scrape(running)
     assert page.total("latency_max_seconds", measurement="servo") >= 0.25
     assert (page.total("loop_open"), page.total("measuring", measurement="servo")) == (1, 0)
     app.kill()
@@ -176,18 +176,20 @@ def test_a_hang_that_ends_in_close_does_not_vanish(ctl, daemon, program):
         assert "closed long after" in " ".join(ctl.json("show", run)["warnings"])
 
 
+@pytest.mark.alone
 def test_a_planted_stall_has_its_full_length_its_cause_and_an_incident(ctl, daemon, tracefs):
     running = daemon(*QUIET, "--spike", "100ms", "--limit", "max=150ms", "--metrics", "127.0.0.1:0")
-    subprocess.run([EXAMPLE, "400", "200", "run.json"], env=ctl.env, cwd=ctl.folder, check=True)
+    # Pinned, since a CPU is traced only from some time after the loop is first seen on it.
+    subprocess.run(["taskset", "-c", str(PLANTED_CPU), EXAMPLE, "400", "200", "run.json"], env=ctl.env, cwd=ctl.folder,
+                   check=True)
     result, own = live(ctl, "control"), ctl.json("show", "run.json")
     for key in ("count", "buckets", "min_ns", "max_ns"):
         assert [one[key] for one in result["series"]] == [one[key] for one in own["series"]]
     assert result["figures"] == own["figures"]
     assert result["series"][0]["max_ns"] >= 199 * MILLISECOND
-    # Beside other tests, they may have had most of its CPU.
     assert ("control_loop", "the loop's own work") in [
         (cause["name"], cause.get("owner")) for spike in result["spikes"] for cause in spike["causes"]]
-    page = Scrape(fetch(status_of(running)["metrics"]["address"]))
+    page = scrape(running)
     assert page.total("samples_total", measurement="control") == page.total("loop_runtime_seconds_count") == 400
     assert page.total("loop_deadline_misses_total") == own["figures"]["deadline_misses"]
     assert page.values("measuring", measurement="control") == []
@@ -200,9 +202,8 @@ def test_a_planted_stall_has_its_full_length_its_cause_and_an_incident(ctl, daem
 
 @pytest.mark.optimised
 @pytest.mark.alone
-def test_a_task_that_takes_the_loops_cpu_is_named(ctl, daemon, tracefs):
+def test_a_task_that_takes_the_loops_cpu_is_named(ctl, daemon, tracefs, realtime):
     running = daemon(*QUIET, "--spike", "2ms")
-    command("spin", 1)  # It skips the test where no priority is granted.
     placed = ["chrt", "-f", "50", "taskset", "-c", str(PLANTED_CPU)]
     with subprocess.Popen([*placed, EXAMPLE, "60000"], env=ctl.env) as example:
         try:
@@ -248,7 +249,7 @@ def test_a_name_has_one_holder_also_across_a_reload(ctl, daemon, program):
     config.write_text('[[measurement]]\nname = "servo"\n')
     assert running.request("reload")["ok"]
     assert live(ctl, "servo")["source"] == "host"
-    assert [run["count"] for run in ctl.json("list") if run["source"] == "loop"] == [6]
+    assert wait_for(lambda: [run["count"] for run in ctl.json("list") if run["source"] == "loop"], "its run") == [6]
 
 
 @pytest.mark.optimised
@@ -296,14 +297,14 @@ def test_floods_of_loops_and_of_nonsense_meet_the_limits(ctl, daemon, program):
     app = program()
     for name in names:
         assert (app("open", name, HOUR), app("cycles", 1, 0), app("close")) == (0, 1, 0)
-    assert sorted(run["label"] for run in ctl.json("list")) == names[:2]
+    assert sorted(run["label"] for run in saved_runs(ctl, 2)) == names[:2]
     assert counts(live(ctl, names[2])) == [(1, 0)] * 2
 
 
 def test_a_frozen_daemon_holds_no_loop_up(ctl, daemon, program):
     running = daemon(*QUIET)
     app = looping(program, "servo", 1)
-    running.process.send_signal(signal.SIGSTOP)
+    suspend(running.process)
     assert (app("cycles", 40_000, 0), app("close")) == (40_000, 0)
     running.process.send_signal(signal.SIGCONT)
     await_state(running, "servo", "closed")

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from programs import CPUS, UNPRIVILEGED, hold_up, wait_for
+from programs import CPUS, UNPRIVILEGED, hold_up, samplers_of, wait_for_alarms
 from starving import OpenEndedRun
 
 HOST = ("measure", "--source", "host")
@@ -18,14 +18,8 @@ def running(ctl, *flags):
     """A measurement whose sampler has taken some alarms."""
     process = ctl.start(*HOST, "--cpus", CPU, "--json", *flags)
     assert "measuring host" in process.stderr.readline()
-    status = sampler_of(process) / "status"
-    wait_for(lambda: int(status.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0]) > 20, "alarms")
+    wait_for_alarms(process)
     return process
-
-
-def sampler_of(process):
-    tasks = Path(f"/proc/{process.pid}/task").iterdir()
-    return next(task for task in tasks if (task / "comm").read_text().strip() == f"bc635/{CPU}")
 
 
 def limits(**values):
@@ -40,9 +34,9 @@ def limits(**values):
 @pytest.mark.threaded
 def test_every_alarm_on_every_cpu_is_counted_or_missed(ctl):
     run = OpenEndedRun(ctl, *HOST)
-    time.sleep(0.1)
+    wait_for_alarms(run.process)
     hold_up(run.process, 0.3)
-    time.sleep(0.2)
+    wait_for_alarms(run.process)
     assert [series["cpu"] for series in run.interrupt()["series"]] == CPUS
 
 
@@ -61,15 +55,12 @@ def test_a_duration_limits_the_alarms_on_every_cpu(ctl):
 
 def test_a_stop_of_300_ms_shows_at_its_length_with_its_missed_alarms(ctl):
     run = OpenEndedRun(ctl, *HOST, "--cpus", CPU)
-    process = run.process
-    time.sleep(0.1)
+    wait_for_alarms(run.process)
     before = time.monotonic()
-    process.send_signal(signal.SIGSTOP)
-    wait_for(lambda: "(stopped)" in (sampler_of(process) / "status").read_text(), "the sampler to stop")
-    time.sleep(0.3)
-    process.send_signal(signal.SIGCONT)
+    hold_up(run.process, 0.3)
+    wait_for_alarms(run.process, 1)
     stopped_ms = (time.monotonic() - before) * 1000
-    time.sleep(0.5)
+    wait_for_alarms(run.process, 500)
     series, = run.interrupt()["series"]
     max_ms = series["max_ns"] / 1e6
     assert 299 <= max_ms < stopped_ms + 250
@@ -96,7 +87,7 @@ def test_ctrl_c_does_not_wait_for_a_distant_alarm(ctl):
 
 def test_the_recorded_conditions_are_those_that_the_kernel_shows(ctl):
     process = running(ctl, "--priority", "61", "--duration", "1m")
-    thread = int(sampler_of(process).name)
+    [thread] = samplers_of(process)
     fifo = os.sched_getscheduler(thread) == os.SCHED_FIFO
     priority = os.sched_getparam(thread).sched_priority
     affinity = os.sched_getaffinity(thread)
@@ -129,14 +120,15 @@ def test_without_privileges_it_runs_and_says_how_to_grant_them(ctl, memlock):
 @pytest.mark.optimised
 def test_a_sample_costs_one_system_call_and_an_ordinary_thread_has_no_slack(ctl):
     trace = ["strace", "-ff", "-o", str(ctl.folder / "trace")]
-    result = ctl.json(*HOST, "--cpus", CPU, "--priority", "0", "--period", "2ms", "--duration", "400ms", prefix=trace)
+    result = ctl.json(*HOST, "--cpus", CPU, "--priority", "0", "--period", "2ms", "--duration", "600ms", prefix=trace)
     sampler, = (text for path in ctl.folder.glob("trace.*") if "TIMER_ABSTIME" in (text := path.read_text()))
     assert "PR_SET_TIMERSLACK, 1)" in sampler
     # Where the clock source has no vDSO, reading it is a system call that no program can avoid.
     calls = [line.split("(")[0] for line in sampler.splitlines() if not line.startswith("clock_gettime")]
     first = calls.index("clock_nanosleep")
-    count = result["series"][0]["count"]
-    assert calls[first:first + count] == ["clock_nanosleep"] * count == [c for c in calls if c == "clock_nanosleep"]
+    sleeps = calls.count("clock_nanosleep")
+    assert calls[first:first + sleeps] == ["clock_nanosleep"] * sleeps
+    assert result["series"][0]["count"] in (sleeps, sleeps + 1), "a stall before the first sleep is a sample too"
 
 
 @pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")

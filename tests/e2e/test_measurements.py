@@ -1,12 +1,11 @@
 """Several measurements in one daemon."""
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
-from live import refused_start, samples_in, status_of, wait_for_samples
-from metrics import Scrape, fetch, prometheus_program
-from programs import CPUS, wait_for
+from live import event_kinds, refused_start, samples_in, saved_runs, status_of, wait_for_samples
+from metrics import prometheus_program, scrape
+from programs import CPUS, samplers_of, wait_for
 
 DEFAULTS = 'source = "sim"\nperiod = "2ms"\n'
 # Only opening the simulated card shows that it has no receiver.
@@ -28,13 +27,8 @@ def await_samples(running, *names):
     return each(running)
 
 
-def samplers(running):
-    return {task.name for task in Path(f"/proc/{running.process.pid}/task").iterdir()
-            if (task / "comm").read_text().startswith(tuple(f"bc635/{cpu}" for cpu in CPUS))}
-
-
 def events(ctl, name):
-    return [event["kind"] for event in ctl.json("show", f"live:{name}").get("events", [])]
+    return event_kinds(ctl.json("show", f"live:{name}"))
 
 
 @pytest.fixture
@@ -96,7 +90,7 @@ def test_on_one_cpu_each_has_its_own_phase_or_a_warning(ctl, start):
 def test_the_metrics_label_each_and_the_named_one_gives_the_time(ctl, start):
     running = start("", "--metrics", "127.0.0.1:0", h='source = "host"', s="")
     counts = await_samples(running, "h", "s")
-    page = Scrape(fetch(status_of(running)["metrics"]["address"]))
+    page = scrape(running)
     subprocess.run([prometheus_program("promtool"), "check", "metrics"], input=page.text, text=True, check=True)
     for name, source in (("h", "host"), ("s", "sim")):
         assert page.total("samples_total", measurement=name, source=source) >= counts[name]["count"]
@@ -105,22 +99,22 @@ def test_the_metrics_label_each_and_the_named_one_gives_the_time(ctl, start):
     assert ctl.json("time")["source"] == "host" and page.values("clock_steps_total", simulated="false")
     assert ctl.json("card", "time")["source"] == "sim"
 
-    threads = samplers(running)
+    threads = samplers_of(running.process)
     configure(ctl, 'clock_measurement = "s"', h='source = "host"', s="")
     assert running.request("reload")["ok"]
-    assert ctl.json("time")["source"] == "simulated" and samplers(running) == threads
+    assert ctl.json("time")["source"] == "simulated" and samplers_of(running.process) == threads
 
 
 @pytest.mark.threaded
 def test_a_reload_touches_only_what_changed(ctl, start):
     running = start(b="")
-    [thread] = samplers(running)
+    [thread] = samplers_of(running.process)
     before = await_samples(running, "b")["b"]
 
     def reload(**tables):
         configure(ctl, **tables)
         reply = running.request("reload")
-        assert thread in samplers(running) and each(running)["b"]["started"] == before["started"]
+        assert thread in samplers_of(running.process) and each(running)["b"]["started"] == before["started"]
         return reply
 
     assert reload(a="", b="")["ok"]
@@ -132,10 +126,10 @@ def test_a_reload_touches_only_what_changed(ctl, start):
     last = await_samples(running, "a")["a"]
     assert reload(b="")["ok"]
 
-    runs = {run["period_ns"]: run for run in ctl.json("list")}
+    runs = {run["period_ns"]: run for run in saved_runs(ctl, 2)}
     assert runs[2_000_000]["count"] > first["count"] and runs[4_000_000]["count"] >= last["count"] and len(runs) == 2
-    assert samplers(running) == {thread} and "reload_pause" not in events(ctl, "b")
-    assert [path.name for path in ctl.state_dir.glob("live/*")] == ["b.json"]
+    assert list(samplers_of(running.process)) == [thread] and "reload_pause" not in events(ctl, "b")
+    wait_for(lambda: [path.name for path in ctl.state_dir.glob("live/*")] == ["b.json"], "one checkpoint to be left")
 
 
 def test_one_that_cannot_start_leaves_the_others_running(ctl, start):
@@ -143,7 +137,7 @@ def test_one_that_cannot_start_leaves_the_others_running(ctl, start):
     await_samples(running, "b")
     assert each(running)["a"]["state"] == "failed" and "measurement a: it could not start" in ctl("status").stdout
     assert "could not start" in ctl("show", "live:a", status=3).stderr
-    assert Scrape(fetch(status_of(running)["metrics"]["address"])).values("measuring") == [0, 1]
+    assert scrape(running).values("measuring") == [0, 1]
     ctl("time", status=3)
     assert running.request("reload")["ok"]
     configure(ctl, a="", b="")
@@ -163,7 +157,7 @@ def test_a_run_follows_its_name_and_one_that_has_lost_it_is_saved(ctl, start):
     running.stop()
     unnamed = json.loads((ctl.state_dir / "live.json").read_text())
     running = start(b="")
-    assert [run["count"] for run in ctl.json("list")] == [samples_in(unnamed)]
+    assert [run["count"] for run in saved_runs(ctl)] == [samples_in(unnamed)]
     configure(ctl, b="", a="")
     assert running.request("reload")["ok"]
     before = await_samples(running, "a", "b")

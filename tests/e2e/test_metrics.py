@@ -8,19 +8,11 @@ from collections import Counter
 
 import pytest
 from live import HOST, refused_start, status_of, wait_for_samples
-from metrics import Scrape, fetch, prometheus_program, running_prometheus
+from metrics import Scrape, address_of, prometheus_program, running_prometheus, scrape
 from programs import CPUS, ROOT, UNPRIVILEGED, Ctl, Daemon, hold_up, wait_for
 
 ANY_PORT = ("--metrics", "127.0.0.1:0")
 RULES = ROOT / "conf/bc635-alerts.yml"
-
-
-def address_of(daemon):
-    return status_of(daemon)["metrics"]["address"]
-
-
-def scrape(daemon):
-    return Scrape(fetch(address_of(daemon)))
 
 
 def connect(daemon):
@@ -161,7 +153,8 @@ def alarms_of(daemon):
 def test_prometheus_computes_the_joint_quantiles_of_two_daemons(fleet):
     daemons, query = fleet
     wait_for(lambda: len(query("bc635_info")) == 2, "both to be scraped", timeout=60)
-    hold_up(daemons[0].process, 0.6)
+    # It must pass over more than a hundredth of all alarms, however long Prometheus has taken to start.
+    hold_up(daemons[0].process, 0.6 + 0.02 * status_of(daemons[0])["uptime_ns"] / 1e9)
 
     # The daemons never stand still, so what Prometheus holds is matched with their histograms of the same count.
     joint = "sum by (le) (bc635_latency_seconds_bucket)"

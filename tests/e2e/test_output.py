@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from programs import UNPRIVILEGED, wait_for
+from programs import UNPRIVILEGED, suspend, wait_for
 
 MEASURE = ("measure", "--source", "host")
 BRIEF = (*MEASURE, "--duration", "10ms")
@@ -42,7 +42,7 @@ def saved(path, longer_than=0):
     def current():
         text = path.read_text() if path.exists() else PRECIOUS
         return text != PRECIOUS and (result := json.loads(text))["duration_ns"] > longer_than and result
-    return wait_for(current, f"a result in {path.name}", timeout=15)
+    return wait_for(current, f"a result in {path.name}")
 
 
 def contents(folder):
@@ -74,7 +74,8 @@ def test_a_killed_run_leaves_its_latest_result_and_the_file_from_before_it(ctl, 
 def test_a_probe_keeps_its_file_current_and_says_that_it_was_cut_short(ctl, start, probe, figure):
     process = start("probe", *probe, "--priority", "0", "--duration", "1m", "--output", "run.json", "--json")
     interim = saved(ctl.folder / "run.json")
-    assert (interim["kind"], interim["complete"]) == (probe[0], False) and interim["figures"][figure] is not None
+    assert (interim["kind"], interim["complete"]) == (probe[0], False)
+    wait_for(lambda: saved(ctl.folder / "run.json")["figures"][figure] is not None, "its figure")
     process.send_signal(signal.SIGINT)
     final = json.loads(process.communicate()[0])
     assert final == saved(ctl.folder / "run.json") and final["complete"] is False
@@ -141,6 +142,7 @@ def test_a_file_that_could_not_be_written_is_refused_before_the_run(ctl, command
     assert done.returncode in (2, 3) and words in done.stderr and done.stdout == ""
 
 
+@pytest.mark.optimised
 def test_a_pipe_gets_one_result(ctl):
     text = ctl(*MEASURE, "--duration", "2100ms", "--output", "/dev/stdout").stdout
     assert text.count('"series"') == 1 and json.JSONDecoder().raw_decode(text)[0]["complete"] is True
@@ -174,8 +176,7 @@ def test_a_second_writer_is_refused_by_any_name(ctl, start):
     assert refused(*BRIEF, "--output", "link.svg")
     assert refused("probe", "noise", "--duration", "100ms", "--output", ctl.folder / "here/./run.svg")
     saved(ctl.folder / "run.svg")
-    first.send_signal(signal.SIGSTOP)
-    os.waitpid(first.pid, os.WUNTRACED)
+    suspend(first)
     os.link(ctl.folder / "run.svg", ctl.folder / "hard.svg")
     assert refused("report", "input.json", "--output", "run.svg")
     assert refused("report", "input.json", "--output", "hard.svg")

@@ -43,20 +43,24 @@ def test_the_task_that_unmaps_on_another_cpu_is_the_sender(daemon):
     command = planted.command("unmap", 200)
     running = daemon(*ON_PLANTED_CPU, "--period", "100us", "--spike", "1us")
     wait_for_samples(running)
-    spikes = {}
-    with open(running.log_path.with_name("planted.json"), "w+") as log:
-        with subprocess.Popen(command, stdout=log) as process:
-            # These spikes are small, so they are kept only while they are among the latest.
-            while process.poll() is None:
-                time.sleep(0.01)
-                spikes.update({spike["time"]: spike for spike in running.request("spikes")["spikes"]["spikes"]})
-        log.seek(0)
-        unmap = planted.Planted(**json.load(log))
-    caused = unmap.caused_by_ipi(list(spikes.values()))
-    if len(caused) < 20 <= len(spikes):
+    spikes, senders = {}, {}
+    for _ in range(10):
+        with open(running.log_path.with_name("planted.json"), "w+") as log:
+            with subprocess.Popen(command, stdout=log) as process:
+                # These spikes are small, so they are kept only while they are among the latest.
+                while process.poll() is None:
+                    time.sleep(0.01)
+                    spikes.update({spike["time"]: spike for spike in running.request("spikes")["spikes"]["spikes"]})
+            log.seek(0)
+            unmap = planted.Planted(**json.load(log))
+        for spike in unmap.caused_by_ipi(list(spikes.values())):
+            senders[spike["time"]] = f"planted-unmap [{unmap.pid}] on CPU {command[-1]}"
+        if len(senders) >= 20:
+            break
+    if len(senders) < 20 <= len(spikes):
         pytest.skip("shootdowns are too short here to tell from the planted task's own log which alarms they delayed")
-    sender = f"planted-unmap [{unmap.pid}] on CPU {command[-1]}"
-    assert_nine_in_ten(caused, lambda spike: sender in owners_in(spike, "function call IPI"))
+    assert_nine_in_ten([spikes[moment] for moment in senders],
+                       lambda spike: senders[spike["time"]] in owners_in(spike, "function call IPI"))
 
 
 @traced
@@ -90,7 +94,7 @@ def test_stop_at_ends_the_run_and_saves_a_trace_that_holds_the_planted_task(ctl)
 
 def test_stop_at_without_rights_still_stops_and_a_run_below_it_is_whole(ctl):
     hidden = [*(mounting("tmpfs") if in_tracefs("true").returncode == 0 else []), *UNPRIVILEGED]
-    result = ctl.json("measure", *HOST, "--duration", "100ms", "--spike", "1s", "--stop-at", "1us", prefix=hidden,
+    result = ctl.json("measure", *HOST, "--duration", "1m", "--spike", "1s", "--stop-at", "1us", prefix=hidden,
                       status=1)
     assert len(result["spikes"]) == 1 and result["complete"] is False
     assert "no trace was saved" in result["warnings"][-1]

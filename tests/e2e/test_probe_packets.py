@@ -4,12 +4,11 @@ import signal
 import struct
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from packets import AS_ROOT, SECOND
 from planted import PLANTED_CPU, Planted, command
-from programs import BC635CTL, CPUS, hold_up, wait_for
+from programs import BC635CTL, CPUS, hold_up, suspend, wait_for
 
 PORT = 6350
 NEAR = "192.0.2.1"
@@ -125,9 +124,7 @@ def test_a_sender_that_is_stopped_says_how_many_it_sent(pair):
 
 def test_anybodys_datagrams_have_a_latency_and_no_known_loss(pair):
     listener = pair.listen(*ORDINARY)
-    listener.send_signal(signal.SIGSTOP)
-    threads = list(Path(f"/proc/{listener.pid}/task").glob("*/stat"))
-    wait_for(lambda: all(") T " in one.read_text() for one in threads), "the listener to stop")
+    suspend(listener)
     pair.send_raw(*[b"x" * size for size in (0, 1, 48, 3000)])
     hold_up(listener, 0.1)
     result = finish(listener)

@@ -2,7 +2,7 @@ import json
 import signal
 
 import pytest
-from programs import CPUS, UNPRIVILEGED
+from programs import CPUS, UNPRIVILEGED, first_usable
 
 CASES = ["baseline", "loaded", "slack", "served"]
 FEW = ("probe", "timers", "--timers", 40, "--timer-period", "20ms")
@@ -10,10 +10,11 @@ FEW = ("probe", "timers", "--timers", 40, "--timer-period", "20ms")
 
 @pytest.mark.threaded
 def test_four_cases_without_a_daemon(ctl):
-    result = ctl.json(*FEW, "--duration", "1200ms", "--output", "timers.json")
+    result = first_usable(lambda: ctl.json(*FEW, "--duration", "1200ms", "--output", "timers.json"),
+                          lambda run: all(series["count"] > 100 for series in run["series"]),
+                          "a third of each case's alarms")
     assert result["kind"] == "timers"
     assert [(series["name"], series["cpu"]) for series in result["series"]] == [(case, CPUS[-1]) for case in CASES]
-    assert all(series["count"] > 0 for series in result["series"])
     figures = result["figures"]
     assert list(figures["interrupts_per_s"]) == CASES and all(figures["interrupts_per_s"].values())
     assert figures["sleeper_wakeups_per_s"]["baseline"] == 0

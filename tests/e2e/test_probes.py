@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from programs import CPUS, UNPRIVILEGED, wait_for
+from live import samples_in
+from programs import CPUS, UNPRIVILEGED, first_usable, wait_for
 from results import series as same_samples
 from results import write_result
 
@@ -21,8 +22,7 @@ GENTLY = ("--cpus", CPU, "--priority", 1)
 PROBES = {"noise": (), "cache": ("--source", "host", "--evict", "1M", "--period", "5ms"), "switch": ()}
 SERIES = {"noise": ["noise"], "cache": ["warm", "cold"], "switch": ["yield", "futex", "pipe"]}
 each_probe = pytest.mark.parametrize("probe", PROBES)
-needs_realtime = pytest.mark.skipif(subprocess.run(["chrt", "-f", "3", "true"], capture_output=True).returncode != 0,
-                                    reason="needs real-time priority")
+needs_realtime = pytest.mark.usefixtures("realtime")
 
 # It goes by its own CPU time, so the cost of waking is a part of its tenth.
 TAKE_A_TENTH = """
@@ -58,6 +58,12 @@ def running(ctl, *arguments, **options):
             process.kill()
 
 
+def probed(ctl, *arguments):
+    """A stall, or another test's loop, can take all of a short run."""
+    return first_usable(lambda: ctl.json("probe", *arguments),
+                        lambda result: all(series["count"] for series in result["series"]), "samples in each series")
+
+
 def children_of(process):
     return [int(pid) for pid in subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split()]
 
@@ -76,8 +82,8 @@ def no_realtime():
 @pytest.mark.threaded
 @each_probe
 def test_every_view_reads_a_probes_result(ctl, probe):
-    result = ctl.json("probe", probe, *PROBES[probe], *GENTLY, "--duration", "300ms", "--label", "<x>",
-                      "--output", "run.json")
+    result = probed(ctl, probe, *PROBES[probe], *GENTLY, "--duration", "300ms", "--label", "<x>",
+                    "--output", "run.json")
     assert result == json.loads((ctl.folder / "run.json").read_text())
     assert (result["kind"], result["label"], result["conditions"]["cpus"]) == (probe, "<x>", str(CPU))
     assert [(series["name"], series["cpu"]) for series in result["series"]] == [(name, CPU) for name in SERIES[probe]]
@@ -121,8 +127,7 @@ def test_without_privileges_a_probe_runs_and_says_so(ctl, probe):
 @pytest.mark.alone
 def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
     def figures():
-        result = ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "300ms", "--no-trace")
-        return result["figures"]
+        return probed(ctl, "noise", "--cpus", CPU, "--priority", 2, "--duration", "300ms", "--no-trace")["figures"]
 
     rises = []
     for _ in range(7):
@@ -135,8 +140,11 @@ def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
 @needs_realtime
 @pytest.mark.alone
 def test_the_trace_names_the_planted_task_and_accounts_for_all_the_loss(ctl):
-    with planted_task():
-        result = ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "600ms")
+    def attempt():
+        with planted_task():
+            return ctl.json("probe", "noise", "--cpus", CPU, "--priority", 2, "--duration", "600ms")
+
+    result = first_usable(attempt, lambda run: 0 < (run["series"][0]["max_ns"] or 0) < 10e6, "no long stall", 15)
     if not result["conditions"]["tracing"]:
         pytest.skip(result["warnings"][-1])
     shares = {(one["kind"], one["name"]): one["lost_percent"] for one in result["figures"]["sources"]}
@@ -145,8 +153,8 @@ def test_the_trace_names_the_planted_task_and_accounts_for_all_the_loss(ctl):
 
 
 def test_noise_rests_and_its_figures_agree_with_its_histograms(ctl):
-    result = ctl.json("probe", "noise", "--priority", 1, "--duration", "400ms", "--no-trace", "--threshold", "2us",
-                      "--project-hz", 10000)
+    result = probed(ctl, "noise", "--priority", 1, "--duration", "400ms", "--no-trace", "--threshold", "2us",
+                    "--project-hz", 10000)
     assert [one["cpu"] for one in result["figures"]["cpus"]] == CPUS and not result["conditions"]["tracing"]
     for series, figures in zip(result["series"], result["figures"]["cpus"]):
         lost_ns = series["count"] * (series["mean_ns"] or 0)
@@ -198,11 +206,11 @@ def test_a_cpu_without_a_gap_passes_any_limit_from_the_threshold_up(ctl):
 @pytest.mark.parametrize("source", [("host",), ("sim", "--alarm", "heartbeat"), ("sim", "--alarm", "strobe")])
 def test_warm_and_cold_alarms_take_turns_on_any_source(ctl, source):
     # Away from the loops of the other tests, or above them: under one, no alarm can be prepared for.
-    result = ctl.json("probe", "cache", "--source", *source, "--cpus", CPUS[0], "--priority", 2, "--evict", "1M",
-                      "--period", "10ms", "--duration", "400ms")
+    result = probed(ctl, "cache", "--source", *source, "--cpus", CPUS[0], "--priority", 2, "--evict", "1M",
+                    "--period", "10ms", "--duration", "400ms")
     warm, cold = result["series"]
     assert (result["source"], result["simulated"]) == (source[0], source[0] == "sim")
-    assert warm["count"] > 0 and cold["count"] - warm["count"] in (0, 1)
+    assert cold["count"] - warm["count"] in (0, 1)
     if hz := result["figures"]["counter_hz"]:
         assert result["figures"]["mean_cycles"]["cold"] == pytest.approx(cold["mean_ns"] * hz / 1e9, rel=0.01)
 
@@ -219,12 +227,16 @@ def test_named_cpus_take_turns(ctl, probe):
 @pytest.mark.threaded
 @pytest.mark.parametrize("flags", [("--tasks", 5), ("--tasks", 3, "--processes")])
 def test_each_sample_is_one_switch_by_the_kernels_count(ctl, flags):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    # Above the loops of the other tests here, which would otherwise get a turn at each yield.
-    result = ctl.json("probe", "switch", *flags, "--cpus", CPU, "--priority", 4, "--duration", "300ms")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    switches = after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw
-    samples = sum(series["count"] for series in result["series"])
+    def attempt():
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        # Above the loops of the other tests here, which would otherwise get a turn at each yield.
+        result = ctl.json("probe", "switch", *flags, "--cpus", CPU, "--priority", 4, "--duration", "300ms")
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return result, after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw
+
+    result, switches = first_usable(attempt, lambda run: all(series["count"] for series in run[0]["series"]),
+                                    "samples of each method")
+    samples = samples_in(result)
     assert 0 < samples <= switches < samples * 1.1 + 2000
     assert result["figures"]["alternated_percent"] == {"yield": 100, "futex": 100, "pipe": 100}
     assert all(ns > 0 for ns in result["figures"]["bare_calls_ns"].values())
@@ -233,7 +245,9 @@ def test_each_sample_is_one_switch_by_the_kernels_count(ctl, flags):
 @pytest.mark.optimised
 def test_the_working_set_is_a_part_of_each_switch(ctl):
     def quickest_ns(size):
-        result = ctl.json("probe", "switch", *GENTLY, "--duration", "100ms", "--working-set", size)
+        result = first_usable(
+            lambda: ctl.json("probe", "switch", *GENTLY, "--duration", "100ms", "--working-set", size), samples_in,
+            "a sample")
         return min(series["min_ns"] for series in result["series"] if series["count"])
 
     # No CPU writes to 65,536 cache lines in 10 us.

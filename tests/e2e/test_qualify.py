@@ -2,11 +2,10 @@
 import json
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
-from programs import CPUS, UNPRIVILEGED, wait_for
+from programs import CPUS, UNPRIVILEGED, hold_up, wait_for, wait_for_alarms
 
 EASY = ("qualify", "--source", "host", "--cpus", CPUS[0], "--limit", "1m", "--spike", "off", "--output", "out")
 
@@ -22,13 +21,6 @@ def stand_in(ctl, script):
 
 def outcomes(answer):
     return {phase["name"]: (phase["verdict"], phase["reason"]) for phase in answer["phases"]}
-
-
-def thread_names(pid):
-    try:
-        return [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/comm")]
-    except OSError:  # One ended meanwhile.
-        return []
 
 
 def files(ctl):
@@ -91,11 +83,8 @@ def test_the_load_and_its_scratch_folder_go_however_it_ends(ctl, ending):
 def test_a_suspended_phase_is_unproven_although_it_breaks_the_limit(ctl):
     running = ctl.start("qualify", "--source", "host", "--cpus", CPUS[0], "--limit", "1ns", "--spike", "off",
                         "--output", "out", "--duration", "1500ms", "--loads", "none", "--json")
-    wait_for(lambda: f"bc635/{CPUS[0]}\n" in thread_names(running.pid), "the sampler")
-    time.sleep(0.2)
-    running.send_signal(signal.SIGSTOP)
-    time.sleep(0.1)
-    running.send_signal(signal.SIGCONT)
+    wait_for_alarms(running)
+    hold_up(running, 0.1)
     assert outcomes(json.loads(running.communicate()[0])) == {"idle": ("unproven", "it was suspended")}
 
 

@@ -3,13 +3,12 @@ import os
 import signal
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
-from live import samples_in, status_of, wait_for_samples
-from metrics import Scrape, fetch
+from live import event_kinds, samples_in, saved_runs, status_of, wait_for_more_samples, wait_for_samples
+from metrics import Scrape, address_of, fetch
 from packets import OURS
-from programs import BC635D, CPUS, wait_for
+from programs import BC635D, CPUS, samplers_of, threads_of, wait_for
 
 BASE = {"source": '"host"', "period": '"1ms"', "cpus": f"[{CPUS[-1]}]"}
 
@@ -36,17 +35,6 @@ def start(ctl, daemon):
     return configured
 
 
-def samplers(running):
-    """The thread of each measured CPU."""
-    names = {int(task.name): (task / "comm").read_text()
-             for task in Path(f"/proc/{running.process.pid}/task").iterdir()}
-    return {int(name[6:]): thread for thread, name in names.items() if name.startswith("bc635/") and name[6].isdigit()}
-
-
-def events(result):
-    return [event["kind"] for event in result.get("events", [])]
-
-
 def reload_warnings(running):
     return [warning for warning in status_of(running)["warnings"] if "reload" in warning or "restart" in warning]
 
@@ -54,7 +42,7 @@ def reload_warnings(running):
 @pytest.mark.threaded
 def test_settings_change_in_place_while_the_sampler_runs_on(ctl, start):
     running = start(source='"sim"')
-    threads, before = samplers(running), status_of(running)
+    threads, before = samplers_of(running.process), status_of(running)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as chrony:
         chrony.bind(str(ctl.folder / "card.sock"))
         chrony.settimeout(30)
@@ -67,8 +55,9 @@ def test_settings_change_in_place_while_the_sampler_runs_on(ctl, start):
     after = status_of(running)
     assert (after["label"], after["clock"]["counter"]) == ("later", "portable")
     assert after["reload"] == {"count": 1, "failed": False, "needs_restart": []}
-    assert samplers(running) == threads and after["started"] == before["started"] and after["count"] > before["count"]
-    assert "reload_pause" not in events(ctl.json("histogram"))
+    assert samplers_of(running.process) == threads and after["started"] == before["started"]
+    assert after["count"] > before["count"]
+    assert "reload_pause" not in event_kinds(ctl.json("histogram"))
 
     reload(ctl, source='"sim"')
     assert "chrony" not in status_of(running) and status_of(running)["checkpoint"]["interval_ns"] == 60 * 10**9
@@ -76,17 +65,17 @@ def test_settings_change_in_place_while_the_sampler_runs_on(ctl, start):
 
 def test_flags_still_win(ctl, start):
     running = start("--period", "2ms", "--label", "flag")
-    threads = samplers(running)
+    threads = samplers_of(running.process)
     reload(ctl, period='"5ms"', label='"file"', checkpoint='"5s"')
     status = status_of(running)
     assert (status["period_ns"], status["label"], status["checkpoint"]["interval_ns"]) == (2_000_000, "flag", 5 * 10**9)
-    assert samplers(running) == threads
+    assert samplers_of(running.process) == threads
 
 
 @pytest.mark.threaded
 def test_the_spike_threshold_changes_under_the_same_sampler(ctl, start):
     running = start()
-    threads = samplers(running)
+    threads = samplers_of(running.process)
     reload(ctl, spike='"1us"')
     wait_for(lambda: ctl.json("histogram")["spikes"], "a spike")
     for spike, threshold_ns in (('"1h"', 3600 * 10**9), ('"off"', None)):
@@ -95,8 +84,8 @@ def test_the_spike_threshold_changes_under_the_same_sampler(ctl, start):
         result = ctl.json("histogram")
         assert result["conditions"].get("spike_threshold_ns") == threshold_ns
         assert threshold_ns or not result["spikes"]
-    assert samplers(running) == threads
-    wait_for(lambda: len(running.request("list")["runs"]) == 3, "the last run to reach the disk")
+    assert samplers_of(running.process) == threads
+    assert len(saved_runs(ctl, 3)) == 3
 
 
 @pytest.mark.threaded
@@ -113,7 +102,7 @@ def test_a_new_measurement_saves_the_old_run_and_moves_the_other_services_over(c
         steps.append(time["step_count"])
     assert steps[0] < steps[1] <= steps[2] < steps[3]
 
-    runs = running.request("list")["runs"]
+    runs = saved_runs(ctl, 4)
     assert sorted((run["source"], run["period_ns"] // 10**6) for run in runs) == [
         ("host", 1), ("host", 2), ("sim", 2), ("sim", 4)]
     assert sum(run["count"] for run in runs) >= sum(counts)
@@ -123,14 +112,15 @@ def test_a_new_measurement_saves_the_old_run_and_moves_the_other_services_over(c
 def test_other_threads_make_way_when_the_measured_cpus_change(ctl, start):
     running = start()
     reload(ctl, cpus=f"[{CPUS[0]}]")
-    assert list(samplers(running)) == [CPUS[0]]
-    for thread in map(int, os.listdir(f"/proc/{running.process.pid}/task")):
-        assert os.sched_getaffinity(thread) == set(CPUS[:1] if thread in samplers(running).values() else CPUS[1:])
+    samplers = samplers_of(running.process)
+    assert list(samplers.values()) == [f"bc635/{CPUS[0]}"]
+    for thread in threads_of(running.process):
+        assert os.sched_getaffinity(thread) == set(CPUS[:1] if thread in samplers else CPUS[1:])
 
 
 def test_bad_settings_change_nothing_and_show_until_they_are_mended(ctl, start):
     running = start()
-    threads, before = samplers(running), status_of(running)
+    threads, before = samplers_of(running.process), status_of(running)
     for keys, complaint in (({"perod": '"2ms"'}, "a.toml:6: unknown key 'perod'"),
                             ({"phase": '"2ms"'}, "less than the period"),
                             ({"cpus": "[8000]"}, "CPU 8000"),
@@ -143,7 +133,7 @@ def test_bad_settings_change_nothing_and_show_until_they_are_mended(ctl, start):
         after = status_of(running)
         for key in ("label", "period_ns", "started"):
             assert after[key] == before[key]
-        assert after["checkpoint"]["interval_ns"] == 60 * 10**9 and samplers(running) == threads
+        assert after["checkpoint"]["interval_ns"] == 60 * 10**9 and samplers_of(running.process) == threads
     reload(ctl)
     assert not reload_warnings(running)
 
@@ -152,16 +142,16 @@ def test_settings_that_fail_only_when_they_start_give_way_to_the_old_run(ctl, st
     running = start(source='"sim"')
     before = status_of(running)
     assert "GPS" in reload(ctl, status=3, source='"sim"', card='{gps_static = "on"}')
-    wait_for_samples(running, status_of(running)["count"] + 20)
+    wait_for_more_samples(running)
     result = ctl.json("histogram")
     assert status_of(running)["started"] == before["started"] and samples_in(result) > before["count"]
-    assert "reload_pause" in events(result) and running.request("card_info")["ok"]
+    assert "reload_pause" in event_kinds(result) and running.request("card_info")["ok"]
 
 
 def test_metrics_come_and_go_and_a_failed_reload_takes_them_back(ctl, start):
     running = start()
     reload(ctl, metrics='"127.0.0.1:0"')
-    address = status_of(running)["metrics"]["address"]
+    address = address_of(running)
     first = Scrape(fetch(address))
     reload(ctl, metrics='"127.0.0.1:0"', period='"2ms"')
     assert not Scrape(fetch(address)).fallen_since(first)

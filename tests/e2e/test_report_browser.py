@@ -1,11 +1,12 @@
 """The report in a real browser. The tests share one, since it is slow to start."""
+import shutil
 import subprocess
 import time
 
 import planted
 import pytest
 from browser import SHIFT_KEY, Browser
-from programs import wait_for
+from programs import first_usable, wait_for
 from results import NON_SHARED, SHARED, series, write_result
 from spans import DAY, SECOND, START, generated_span, moment, serving
 
@@ -243,11 +244,16 @@ def test_a_spike_is_a_bar_of_its_causes_and_their_names_stay_text(view, browser,
 
 @pytest.mark.alone
 def test_qualify_fails_with_a_planted_task_and_its_page_names_it(ctl, browser):
-    with subprocess.Popen(planted.command("spin", 1000), stdout=subprocess.DEVNULL) as task:
-        try:
-            answer = ctl.json("qualify", "--duration", "3s", "--cpus", planted.PLANTED_CPU, "-o", "out", status=1)
-        finally:
-            task.kill()
+    def attempt():
+        shutil.rmtree(ctl.folder / "out", ignore_errors=True)
+        with subprocess.Popen(planted.command("spin", 2000), stdout=subprocess.DEVNULL) as task:
+            try:
+                return ctl.json("qualify", "--duration", "3s", "--cpus", planted.PLANTED_CPU, "-o", "out", status=1)
+            finally:
+                task.kill()
+
+    # A stall, or reading stress-ng from a cold disk, can take most of so short a phase.
+    answer = first_usable(attempt, lambda run: "did not really run" not in str(run["phases"]), "all its loads", 3)
     phases = ["idle", "cpu", "memory", "disk", "scheduler", "network"]
     assert [(phase["name"], phase["verdict"]) for phase in answer["phases"]] == [(one, "fail") for one in phases]
     assert {path.name for path in (ctl.folder / "out").iterdir()} == {"report.html", *(f"{n}.json" for n in phases)}

@@ -8,11 +8,10 @@ import socket
 import subprocess
 import threading
 import time
-from pathlib import Path
 
 import pytest
-from live import HOST, refused_start, samples_in, status_of, wait_for_samples
-from programs import BC635D, CPUS, ROOT, wait_for
+from live import HOST, event_kinds, refused_start, samples_in, status_of, wait_for_samples
+from programs import BC635D, CPUS, ROOT, samplers_of, wait_for
 
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
 
@@ -84,8 +83,7 @@ def test_another_processs_watchdog_is_not_fed(daemon, manager):
 def test_a_hung_sampler_starves_the_watchdog_and_its_samples_are_kept(ctl, daemon, manager):
     running = daemon(*HOST, env=manager.env)
     wait_for_samples(running)
-    [sampler] = [int(task.name) for task in Path(f"/proc/{running.process.pid}/task").iterdir()
-                 if (task / "comm").read_text() == f"bc635/{CPUS[-1]}\n"]
+    [sampler] = samplers_of(running.process)
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.ptrace(PTRACE_SEIZE, sampler, None, None) != 0:
         pytest.skip(f"a thread cannot be traced here: {os.strerror(ctypes.get_errno())}")
@@ -102,7 +100,7 @@ def test_a_hung_sampler_starves_the_watchdog_and_its_samples_are_kept(ctl, daemo
         running.process.terminate()
         checkpoint = ctl.state_dir / "live.json"
         wait_for(lambda: samples_in(ctl.json("show", checkpoint)) == status["count"], "a checkpoint of every sample")
-        assert "sampler_stalled" in [event["kind"] for event in ctl.json("show", checkpoint)["events"]]
+        assert "sampler_stalled" in event_kinds(ctl.json("show", checkpoint))
     finally:
         libc.ptrace(PTRACE_DETACH, sampler, None, None)
     assert running.process.wait(30) == 0
@@ -154,6 +152,7 @@ def test_lines_carry_their_priority_only_to_the_journal(ctl):
     assert "Z info: measuring on host" in log and not re.search("^<", log, re.M)
 
 
+@pytest.mark.optimised
 def test_the_units_exposure_is_at_most_3():
     done = subprocess.run(["systemd-analyze", "security", "--offline=true", ROOT / "conf/bc635d.service"],
                           capture_output=True, text=True, timeout=60)
@@ -161,6 +160,7 @@ def test_the_units_exposure_is_at_most_3():
     assert float(re.search(r"exposure level for bc635d.service: ([\d.]+)", done.stdout)[1]) <= 3.0
 
 
+@pytest.mark.optimised
 def test_no_shipped_unit_grants_more_than_two_capabilities():
     """The lender of perf events is a step as root, and names those that it is cut down to."""
     named = {path.name: found for path in (ROOT / "conf").rglob("*")

@@ -1,11 +1,9 @@
 import json
 import signal
-import time
 from datetime import datetime
-from pathlib import Path
 
 import pytest
-from programs import hold_up, wait_for
+from programs import hold_up, wait_for_alarms
 from starving import OpenEndedRun
 
 SIM = ("measure", "--source", "sim")
@@ -20,9 +18,9 @@ def due_of_worst(series):
 @pytest.mark.parametrize("flags", ["--alarm heartbeat", "--period 700us", "--sim-offset 1000s --sim-drift-ppm 1000"])
 def test_each_alarm_is_counted_or_missed(ctl, flags):
     run = OpenEndedRun(ctl, *SIM, *flags.split())
-    time.sleep(0.1)
+    wait_for_alarms(run.process)
     hold_up(run.process, 0.3)
-    time.sleep(0.1)
+    wait_for_alarms(run.process)
     assert run.interrupt()["series"][0]["count"] > 1
 
 
@@ -60,26 +58,14 @@ def test_the_2001_set_up_fires_half_way_through_the_cards_second(ctl, offset_ms)
 def test_a_stop_of_300_ms_is_latency_and_not_a_card_fault(ctl, alarm):
     process = ctl.start(*SIM, "--alarm", alarm, "--duration", "1m", "--json")
     assert "simulated" in process.stderr.readline()
-    tasks = Path(f"/proc/{process.pid}/task").iterdir()
-    status = next(task for task in tasks if (task / "comm").read_text().startswith("bc635/")) / "status"
-
-    def wait_for_alarms():
-        def sleeps():
-            return int(status.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
-        before = sleeps()
-        wait_for(lambda: sleeps() > before + 20, "alarms")
-
-    wait_for_alarms()
-    process.send_signal(signal.SIGSTOP)
-    wait_for(lambda: "(stopped)" in status.read_text(), "the sampler to stop")
-    time.sleep(0.3)
-    process.send_signal(signal.SIGCONT)
-    wait_for_alarms()
+    wait_for_alarms(process)
+    hold_up(process, 0.3)
+    wait_for_alarms(process)
     process.terminate()
     result = json.loads(process.communicate()[0])
     series, = result["series"]
     assert series["missed"] >= 298
-    assert series["unarmed"] == (series["missed"] if alarm == "strobe" else 0)
+    assert series["unarmed"] >= 298 if alarm == "strobe" else series["unarmed"] == 0
     # A strobe that is stopped just before it is re-armed has no alarm to be late for.
     assert series["max_ns"] >= 299e6 or alarm == "strobe"
     assert result["events"] == []

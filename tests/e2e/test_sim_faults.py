@@ -15,7 +15,7 @@ def test_a_neighbour_holds_up_every_alarm_and_is_a_condition(ctl):
 
 @pytest.mark.threaded
 def test_a_long_delay_is_latency_and_no_fault_of_the_card(ctl):
-    result = ctl.json(*MEASURE, "--duration", "1s", "--sim-event", "delay=600ms@50ms")
+    result = ctl.json(*MEASURE, "--duration", "1500ms", "--sim-event", "delay=600ms@50ms")
     series, = result["series"]
     assert series["max_ns"] >= 600e6 and series["missed"] >= 59
     assert result["events"] == []
@@ -28,10 +28,10 @@ def test_a_stop_does_not_wait_for_a_delay(daemon):
 
 
 @pytest.mark.parametrize("event, kinds", [
-    ("unlock@100ms+400ms", ["card_unlocked", "card_locked"]),
+    ("unlock@100ms+1s", ["card_unlocked", "card_locked"]),
     ("step=-37s@100ms", ["card_step"]),
-    ("gone@100ms+600ms", ["card_gone", "card_back", "card_resumed"]),
-    ("silent@100ms+1s", ["card_silent", "card_resumed"]),
+    ("gone@100ms+1500ms", ["card_gone", "card_back", "card_resumed"]),
+    ("silent@100ms+2s", ["card_silent", "card_resumed"]),
 ])
 def test_the_driver_meets_each_event_of_the_configuration(ctl, daemon, event, kinds):
     (ctl.folder / "sim.toml").write_text(f'source = "sim"\nperiod = "10ms"\nsim_event = ["{event}"]\n')

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from live import HOST, status_of, wait_for_samples
+from live import HOST, saved_runs, status_of, wait_for_samples
 from programs import wait_for
 
 STATUS = b'{"cmd":"status"}\n'
@@ -123,7 +123,7 @@ def test_clients_that_hang_up_early_leave_nothing_behind(ctl, daemon):
         with running.connect() as connection:
             connection.sendall(data)
     wait_for(lambda: status_of(running)["clients"]["connected"] == 1, "the connections to end")
-    assert [run["name"] for run in ctl.json("list")] == ["a"]
+    assert [run["name"] for run in saved_runs(ctl)] == ["a"]
 
 
 def test_a_process_may_hold_512_connections_and_still_cannot_shut_others_out(ctl, daemon):

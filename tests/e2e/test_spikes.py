@@ -1,12 +1,13 @@
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from live import HOST, samples_in, wait_for_samples
-from planted import plant
-from programs import CPUS, UNPRIVILEGED, hold_up, wait_for
+from planted import plant, unix_ns
+from programs import CPUS, UNPRIVILEGED, first_usable, hold_up, wait_for
 from results import series, write_result
 from tracing import in_tracefs, mounting
 
@@ -44,11 +45,17 @@ def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
 def test_no_task_is_blamed_for_a_stop(ctl, daemon, tracefs):
     running = daemon(*HOST, "--spike", "100ms")
     wait_for_samples(running)
-    hold_up(running.process, 0.2)
-    wait_for(lambda: ctl.json("spikes")["count"], "the spike")
-    # On a CPU that other tests keep switching, the trace of the stop may have been overwritten.
-    assert {"measuring was stopped", "no trace"} & {cause["name"] for spike in ctl.json("spikes")["spikes"]
-                                                    for cause in spike["causes"]}
+
+    def causes_of_a_stop():
+        before_ns = time.time_ns()
+        hold_up(running.process, 0.2)
+        spike = wait_for(lambda: next((one for one in ctl.json("spikes")["spikes"]
+                                       if unix_ns(one["time"]) > before_ns + 200e6), None), "the spike")
+        return {cause["name"]: cause["duration_ns"] for cause in spike["causes"]}
+
+    # On a CPU that other tests keep switching, the trace of a stop may have been overwritten.
+    causes = first_usable(causes_of_a_stop, lambda found: "no trace" not in found, "a whole trace", 30)
+    assert causes["measuring was stopped"] > 190e6, causes
 
 
 @pytest.mark.threaded

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import planted
 import pytest
-from live import HOST, wait_for_samples
+from live import HOST, wait_for_more_samples, wait_for_samples
 from programs import BC635D, CPUS, wait_for
 
 pytestmark = pytest.mark.skipif(subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0,
@@ -81,8 +81,7 @@ print(spin(0.2), spin(0.4))
 @pytest.mark.alone
 @pytest.mark.optimised
 @pytest.mark.skipif(len(CPUS) < 2 or os.uname().machine != "x86_64", reason="needs two x86-64 CPUs")
-def test_one_long_stall_slows_the_guard_and_is_named_though_its_program_has_gone(ctl, daemon):
-    planted.command("spin", 0)
+def test_one_long_stall_slows_the_guard_and_is_named_though_its_program_has_gone(ctl, daemon, realtime):
     program = shutil.copy(Path(sys.executable).resolve(), ctl.folder / "short-lived")
     start(daemon, "--source", "host", "--period", "100us", "--cpus", CPUS[-1], "--spike", "100us")
     counts = subprocess.check_output(["taskset", "-c", str(CPUS[-1]), program, "-Sc", LONG_STALL, program], text=True,
@@ -122,7 +121,7 @@ def test_there_is_no_guard_until_a_reload_asks_for_spikes(ctl, daemon):
     def stacks_after(spike):
         (ctl.folder / "a.toml").write_text(f'spike = "{spike}"\n')
         subprocess.run([BC635D, "--reload"], env=ctl.env, capture_output=True, check=True)
-        wait_for_samples(running, wait_for_samples(running, 1) + 60)
+        wait_for_more_samples(running, 60)
         return ctl.json("histogram")["conditions"].get("stacks")
 
     (ctl.folder / "a.toml").write_text("")

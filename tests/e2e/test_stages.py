@@ -1,14 +1,12 @@
 """--stages on the host's timer."""
 import json
-import signal
 import subprocess
-import sys
 import time
 
-import hog
 import pytest
-from live import HOST, wait_for_samples
-from programs import CPUS, UNPRIVILEGED, wait_for
+from live import HOST, saved_runs, wait_for_more_samples, wait_for_samples
+from planted import plant
+from programs import CPUS, UNPRIVILEGED, first_usable, suspend, wait_for
 
 STAGES = ["irq", "thread", "user"]
 MILLISECOND = 10**6
@@ -31,9 +29,14 @@ def stages_on(result, cpu):
     return found
 
 
+def has_its_records(result):
+    """A kernel may keep no record of some switches, which makes overruns, and a stall may take all of a short run."""
+    return all(series["count"] > 10 * series["overruns"] for series in result["series"])
+
+
 def test_the_stages_counts_agree_or_the_difference_is_stated(ctl, perf_events):
-    result = ctl.json("measure", "--source", "host", "--stages", "--period", "100us", "--duration", "700ms",
-                      "--output", "run.json")
+    result = first_usable(lambda: ctl.json("measure", "--source", "host", "--stages", "--period", "100us",
+                                           "--duration", "700ms", "--output", "run.json"), has_its_records, "records")
     assert result["conditions"]["stages"] is True
     for cpu in CPUS:
         irq, thread, user = stages_on(result, cpu)
@@ -50,8 +53,9 @@ def test_the_stages_counts_agree_or_the_difference_is_stated(ctl, perf_events):
 
 def test_one_alarm_has_its_stages_in_order(ctl, perf_events):
     """Also where the kernel knows the sampler by another number."""
-    result = ctl.json("measure", *HOST, "--stages", "--period", "200ms", "--duration", "200ms",
-                      prefix=["unshare", "--pid", "--fork", "--mount-proc"])
+    result = first_usable(lambda: ctl.json("measure", *HOST, "--stages", "--period", "50ms", "--duration", "50ms",
+                                           prefix=["unshare", "--pid", "--fork", "--mount-proc"]),
+                          has_its_records, "records")
     irq, thread, user = (series["max_ns"] for series in stages_on(result, CPUS[-1]))
     assert 0 < irq < thread < user
 
@@ -59,11 +63,9 @@ def test_one_alarm_has_its_stages_in_order(ctl, perf_events):
 @pytest.mark.optimised
 @pytest.mark.alone
 def test_a_planted_task_shows_in_thread_and_not_in_irq(ctl, daemon, perf_events):
-    if subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode != 0:
-        pytest.skip("no real-time priority is granted")
     running = daemon(*HOST, "--stages", "--spike", "2ms")
     wait_for_samples(running)
-    subprocess.run([sys.executable, hog.__file__, str(CPUS[-1]), "60"], check=True, capture_output=True)
+    plant("spin", 60)
     result = ctl.json("histogram")
 
     irq, thread, user = (sum(count for low, _, count in series["buckets"] if low >= 2 * MILLISECOND)
@@ -81,10 +83,10 @@ def test_sigcont_from_the_measured_cpu_is_not_the_timers_interrupt(ctl, daemon, 
 
     def stall_shows_in_thread():
         """It does not if the stop finds the sampler awake, since the next alarm then has no wake-up."""
-        running.process.send_signal(signal.SIGSTOP)
+        suspend(running.process)
         time.sleep(0.6)
         subprocess.run(["taskset", "-c", str(CPUS[-1]), "sh", "-c", f"kill -CONT {running.process.pid}"], check=True)
-        wait_for_samples(running, wait_for_samples(running) + 20)
+        wait_for_more_samples(running)
         return stages_on(ctl.json("histogram"), CPUS[-1])[1]["max_ns"] > 500 * MILLISECOND
 
     wait_for(stall_shows_in_thread, "the stall")
@@ -131,7 +133,7 @@ def test_a_reload_that_turns_stages_on_starts_a_new_run(ctl, daemon, perf_events
     assert running.request("reload")["ok"]
     wait_for_samples(running)
     assert all(due(series) > 0 for series in stages_on(ctl.json("histogram"), CPUS[-1]))
-    (earlier,) = ctl.json("list")
+    (earlier,) = saved_runs(ctl)
     assert [series["stage"] for series in ctl.json("show", earlier["name"])["series"]] == ["user"]
     assert "stages changed from null to true" in running.log
 

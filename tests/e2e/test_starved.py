@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 import pytest
-from live import HOST, status_of, wait_for_samples
-from metrics import Scrape, fetch
+from live import HOST, status_of, wait_for_more_samples, wait_for_samples
+from metrics import scrape
 from programs import hold_up, wait_for
 from starving import STARVED_CPU, DueClock, OpenEndedRun, starved
 
@@ -29,7 +29,6 @@ def test_a_stall_in_progress_fails_the_gates_and_is_counted_once(ctl, daemon, so
     running = daemon(*flags_for(source), "--metrics", "127.0.0.1:0")
     clock.ready()
     wait_for_samples(running)
-    address = status_of(running)["metrics"]["address"]
     with starved():
         began = time.monotonic()
         time.sleep(0.4)
@@ -37,12 +36,12 @@ def test_a_stall_in_progress_fails_the_gates_and_is_counted_once(ctl, daemon, so
         for limit in ("max=300ms", "missed=300", "p99=200ms"):
             assert ctl.json("check", "live", "--limit", limit, status=1)["verdict"] == "fail"
         assert ctl.json("histogram", "--last", "1s")["series"][0]["max_ns"] > 390e6
-        page = Scrape(fetch(address))
+        page = scrape(running)
         assert page.total("missed_alarms_total") > 390 and page.total("latency_recent_max_seconds") > 0.39
         length_ns = (time.monotonic() - began) * 1e9
-    wait_for_samples(running, status_of(running)["count"] + 20)
+    wait_for_more_samples(running)
     before = status_of(running)["missed"]
-    scraped = Scrape(fetch(address)).total("missed_alarms_total")
+    scraped = scrape(running).total("missed_alarms_total")
     time.sleep(0.05)
     series = live_series()
     assert before - 50 <= scraped <= series["missed"]

@@ -7,13 +7,13 @@ import resource
 import select
 import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from live import HOST, refused_start, samples_in, status_of, wait_for_samples
-from programs import CPUS, wait_for
+from live import (HOST, event_kinds, refused_start, samples_in, saved_runs, status_of, wait_for_more_samples,
+                  wait_for_samples)
+from programs import CPUS, suspend, wait_for
 
 # With these, a daemon takes no sample during a test, so a count that it reports is exact.
 SILENT = (*HOST, "--period", "1h")
@@ -31,8 +31,9 @@ def stopped_run(ctl, daemon, *flags):
 
 
 def holds_all_of(later, earlier):
+    """But for a stall of 50 ms or more, which may have been in progress, and so have grown."""
     counts = {low: count for low, _, count in later["series"][0]["buckets"]}
-    return all(counts.get(low, 0) >= count for low, _, count in earlier["series"][0]["buckets"])
+    return all(counts.get(low, 0) >= count for low, _, count in earlier["series"][0]["buckets"] if low < 49e6)
 
 
 def test_a_restart_continues_the_run(ctl, daemon):
@@ -41,7 +42,7 @@ def test_a_restart_continues_the_run(ctl, daemon):
     after = ctl.json("histogram")
     assert holds_all_of(after, before)
     assert (after["started"], after["label"]) == (before["started"], "slot 2")
-    assert "daemon_restart" in [event["kind"] for event in after["events"]]
+    assert "daemon_restart" in event_kinds(after)
     assert ctl.json("list") == []
 
 
@@ -54,7 +55,7 @@ def test_a_restart_under_other_conditions_leaves_two_runs_to_compare(ctl, daemon
         before["conditions"]["kernel"] = "2.4.0"
         (ctl.state_dir / "live.json").write_text(json.dumps(before))
     running = daemon(*HOST, *{"period_ns": ["--period", "2ms"], "cpus": ["--cpus", CPUS[0]]}.get(changed, []))
-    [saved] = ctl.json("list")
+    [saved] = saved_runs(ctl)
     assert f"saved the last run as {saved['name']}, because {changed} changed" in running.log
     assert ctl.json("show", saved["name"])["series"] == before["series"]
     wait_for_samples(running)
@@ -185,7 +186,7 @@ def test_a_removed_lock_does_not_save_the_live_run_a_second_time(ctl, daemon):
 
 def test_a_daemon_that_took_the_removed_folder_first_loses_nothing(ctl, daemon):
     first = daemon(*HOST, "--label", "first")
-    first.process.send_signal(signal.SIGSTOP)
+    suspend(first.process)
     shutil.rmtree(ctl.state_dir)
     second = daemon(*HOST, "--label", "second", "--run-dir", "other", wait=False)
     second.socket_path = ctl.folder / "other/control.sock"
@@ -196,7 +197,7 @@ def test_a_daemon_that_took_the_removed_folder_first_loses_nothing(ctl, daemon):
     assert not first.request("save", name="a")["ok"] and checkpoint_of(ctl)["label"] == "second"
     second.stop()
     wait_for(lambda: not status_of(first)["checkpoint"]["error"], "the first to take the folder back")
-    [saved] = ctl.json("list")
+    [saved] = saved_runs(ctl)
     assert (saved["label"], checkpoint_of(ctl)["label"]) == ("second", "first") and saved["count"] >= count
 
 
@@ -239,15 +240,10 @@ def test_a_newer_checkpoint_is_left_in_place_and_the_run_is_kept_beside_it(ctl, 
 
 
 class SmallDisk:
-    """A tmpfs on the state folder, which only the daemon has mounted."""
     complaint = "No space left on device"
 
-    def __init__(self, ctl):
-        ctl.state_dir.mkdir()
-        unshare = ["unshare", "--mount"] + ([] if os.geteuid() == 0 else ["--map-root-user"])
-        self.prefix = [*unshare, "sh", "-c", 'mount -t tmpfs -o size=2m none "$0" && exec "$@"', str(ctl.state_dir)]
-        if subprocess.run([*self.prefix, "true"], capture_output=True).returncode != 0:
-            pytest.skip("this user may not make a mount namespace; the limit on file size stands in")
+    def __init__(self, request):
+        self.prefix = request.getfixturevalue("small_disk")
 
     @contextlib.contextmanager
     def full(self, running, state):
@@ -264,7 +260,7 @@ class SmallDisk:
 class FileSizeLimit:
     complaint = "File too large"
 
-    def __init__(self, ctl):
+    def __init__(self, request):
         self.prefix = []
 
     @contextlib.contextmanager
@@ -277,8 +273,8 @@ class FileSizeLimit:
 
 
 @pytest.mark.parametrize("kind", [SmallDisk, FileSizeLimit])
-def test_a_full_disk_costs_no_samples_and_no_earlier_file(ctl, daemon, kind):
-    disk = kind(ctl)
+def test_a_full_disk_costs_no_samples_and_no_earlier_file(ctl, daemon, request, kind):
+    disk = kind(request)
     running = daemon(*HOST, "--checkpoint", "50ms", prefix=disk.prefix)
     state = Path(f"/proc/{running.process.pid}/root{ctl.state_dir}")
     wait_for_samples(running, 100)
@@ -289,7 +285,7 @@ def test_a_full_disk_costs_no_samples_and_no_earlier_file(ctl, daemon, kind):
 
     with disk.full(running, state):
         earlier = files()
-        wait_for_samples(running, status_of(running)["count"] + 300)
+        wait_for_more_samples(running, 300)
         before = ctl.json("histogram")
         assert disk.complaint in ctl("status").stdout
         assert disk.complaint in ctl("save", "early", "--force", status=3).stderr
@@ -312,5 +308,5 @@ def test_a_run_that_ends_on_a_full_disk_keeps_its_checkpoint_until_it_can_be_sav
 
     running = daemon(*flags, prefix=limited)
     resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, resource.getrlimit(resource.RLIMIT_FSIZE))
-    [saved] = wait_for(lambda: ctl.json("list"), "the run to be saved")
+    [saved] = saved_runs(ctl)
     assert saved["count"] == samples_in(before)

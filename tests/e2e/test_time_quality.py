@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from live import status_of
-from metrics import Scrape, fetch
+from metrics import scrape
 from programs import wait_for
 
 pytestmark = pytest.mark.optimised
@@ -38,10 +38,6 @@ def feeding(ctl, daemon):
 def next_offset(chrony):
     chrony.settimeout(30)
     return struct.unpack("qqdiiii", chrony.recv(100))[2]
-
-
-def scrape(running):
-    return Scrape(fetch(status_of(running)["metrics"]["address"]))
 
 
 def test_tai_is_named_and_withheld_until_nothing_else_keeps_the_host(ctl, feeding):

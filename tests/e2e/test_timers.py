@@ -12,7 +12,7 @@ import time
 
 import pytest
 from live import refused_start, status_of
-from programs import BUILD, CPUS, ROOT, UNPRIVILEGED, wait_for
+from programs import BUILD, CPUS, ROOT, UNPRIVILEGED, may_use_realtime, threads_of, wait_for
 from timers import MS, Timers, hold
 
 GENTLE = ("--source", "host", "--period", "100ms", "--cpus", CPUS[-1])
@@ -142,9 +142,9 @@ def test_the_priority_is_granted_or_the_denial_is_told(ctl, daemon):
     running.stop()
     assert "0 to 99" in refused_start(ctl, "--timer-priority", 100, status=2)
     running = daemon(*GENTLE, "--timer-priority", 5)
-    threads = [int(thread) for thread in os.listdir(f"/proc/{running.process.pid}/task")]
+    threads = threads_of(running.process)
     at_five = [thread for thread in threads if os.sched_getparam(thread).sched_priority == 5]
-    assert len(at_five) == (figures(running)["priority"] == 5)
+    assert len(at_five) == (figures(running)["priority"] == 5) >= may_use_realtime()
 
 
 @loads_the_library

@@ -1,8 +1,8 @@
 """The programs, linked with tests/toy/toy_source.cpp and one more line in their list of sources."""
 import programs
 import pytest
-from live import refused_start, status_of, wait_for_samples
-from metrics import Scrape, fetch
+from live import refused_start, status_of, wait_for_more_samples, wait_for_samples
+from metrics import scrape
 from programs import BUILD, CPUS, wait_for
 
 TOY = ("--source", "toy", "--cpus", CPUS[-1])
@@ -35,7 +35,7 @@ def test_the_daemon_measures_it_and_passes_on_its_requests(ctl, daemon):
     running = daemon(*TOY, "--metrics", "127.0.0.1:0")
     count = wait_for_samples(running)
     assert ctl.json("histogram")["source"] == "toy"
-    page = Scrape(fetch(status_of(running)["metrics"]["address"]))
+    page = scrape(running)
     assert page.total("latency_seconds_count", source="toy") >= count
     assert running.request("toy_squeak")["toy"] == "squeak"
     assert "holds no card" in running.request("card_info")["error"]["message"]
@@ -47,7 +47,7 @@ def test_the_daemon_answers_and_saves_while_a_sources_upkeep_hangs(ctl, daemon):
     running = daemon(*TOY, "--device", jam)
     try:
         wait_for(lambda: status_of(running)["toy"]["begun"], "the upkeep to begin")
-        wait_for_samples(running, status_of(running)["count"] + 20)
+        wait_for_more_samples(running)
         ctl("save", "meanwhile")
         assert status_of(running)["toy"] == {"begun": 1, "wound": 0}
     finally:

@@ -9,7 +9,7 @@ import struct
 import termios
 
 import pytest
-from live import HOST, samples_in, status_of, wait_for_samples
+from live import HOST, samples_in, status_of, wait_for_more_samples, wait_for_samples
 from programs import hold_up, wait_for
 
 TAKE, GIVE_BACK, HOME = "\x1b[?1049h", "\x1b[?25h\x1b[?1049l", "\x1b[H"
@@ -112,8 +112,10 @@ def test_off_a_terminal_each_update_is_a_line(ctl, daemon):
 @pytest.mark.threaded
 def test_a_window_leaves_out_an_older_stall_and_says_what_it_covers(ctl, daemon):
     running = daemon(*HOST, "--label", "bench")
+    wait_for_samples(running)
     hold_up(running.process, 0.5)
-    wait_for(lambda: status_of(running)["missed"] > 300, "the stall to show")
+    wait_for_more_samples(running)
+    assert status_of(running)["missed"] > 300
     stall = running.request("histogram")["result"]["series"][0]["max_at"]
     wait_for(lambda: running.request("histogram", last="1s")["result"]["series"][0]["max_at"] != stall, "it to pass")
     recent, day = ctl.json("histogram", "--last", "1s"), ctl.json("histogram", "--last", "24h")

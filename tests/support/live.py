@@ -21,6 +21,24 @@ def wait_for_samples(daemon: Daemon, count: int = 20) -> int:
     return int(status_of(daemon)["count"])
 
 
+def wait_for_more_samples(daemon: Daemon, count: int = 20) -> int:
+    return wait_for_samples(daemon, status_of(daemon)["count"] + count)
+
+
+def saved_runs(ctl: Ctl, least: int = 1) -> Any:
+    """A run that the daemon saves unasked takes a moment to reach the disk."""
+    return wait_for(lambda: runs if len(runs := ctl.json("list")) >= least else None, f"{least} saved runs")
+
+
+def event_kinds(result: Any) -> list[str]:
+    return [event["kind"] for event in result["events"]]
+
+
+def besides_stalls(incidents: list[Any]) -> list[str]:
+    """Their kinds. The machine may add a stall to any run."""
+    return [incident["kind"] for incident in incidents if incident["kind"] != "stall"]
+
+
 def refused_start(ctl: Ctl, *flags: object, status: int, **options: Any) -> str:
     """What a daemon that must not start has to say."""
     daemon = Daemon(ctl, *flags, **options)

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from programs import ROOT, wait_for
+from live import status_of
+from programs import ROOT, Daemon, wait_for
 from rig.kernels import unpacked
 
 
@@ -45,7 +46,8 @@ def running_prometheus(folder: Path, targets: list[str]) -> Iterator[Callable[[s
                                     "--config.file=prometheus.yml", "--storage.tsdb.path=data"],
                                    cwd=folder, stdout=file, stderr=file)
     try:
-        wait_for(lambda: "ready to receive" in log.read_text() and "Listening on" in log.read_text(), "Prometheus")
+        wait_for(lambda: "ready to receive" in log.read_text() and "Listening on" in log.read_text(), "Prometheus",
+                 timeout=120)
         address = re.findall(r'"Listening on" address=(\S+)', log.read_text())[0]
         yield lambda query: json.loads(fetch(address, f"/api/v1/query?query={quote(query)}"))["data"]["result"]
     finally:
@@ -74,3 +76,11 @@ class Scrape:
         """The counters that are lower now, or gone."""
         return [key for key, value in earlier.samples.items()
                 if re.match(r"\w+_(total|bucket|sum|count)\b", key) and self.samples.get(key, -1) < value]
+
+
+def address_of(daemon: Daemon) -> str:
+    return str(status_of(daemon)["metrics"]["address"])
+
+
+def scrape(daemon: Daemon) -> Scrape:
+    return Scrape(fetch(address_of(daemon)))

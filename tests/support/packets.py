@@ -53,6 +53,7 @@ class Network:
         assert self._holder.stdout and self._holder.stdout.readline(), "no namespace was made"
         as_its_root = [] if AS_ROOT else ["-U", "--preserve-credentials"]
         self.prefix = ["nsenter", "-t", str(self._holder.pid), "-n", *as_its_root]
+        self.powerless = [*self.prefix, "setpriv", "--bounding-set=-all", "--inh-caps=-all"]
         self._processes: list[subprocess.Popen[str]] = []
         self._sent = 0
         self.ip("link set lo up")
@@ -71,7 +72,13 @@ class Network:
     def add_pair(self) -> None:
         # Without an IPv6 address, the kernel sends nothing of its own.
         self.ip("link add name tx type veth peer name rx", "link set dev tx addrgenmode none",
-                "link set dev rx addrgenmode none", "link set dev tx up", "link set dev rx up")
+                "link set dev rx addrgenmode none", "link set dev tx up")
+        self.set_up("rx")
+
+    def set_up(self, interface: str) -> None:
+        """The kernel acts on the carrier a little later, and until then drops what is sent."""
+        self.ip(f"link set dev {interface} up")
+        wait_for(lambda: self.ip("link show dev tx", "link show dev rx").count("state UP") == 2, "the carrier")
 
     def small_disk(self, folder: Path, size: str) -> Path:
         """Mounts one on the folder, for this namespace only, and returns the way to it from outside."""

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pytest
-from programs import BUILD, CPUS
+from programs import BUILD, CPUS, may_use_realtime
 
 PLANTED = BUILD / "tests/planted"
 PLANTED_CPU = CPUS[-1]
@@ -54,7 +54,7 @@ class Planted:
 
 def command(kind: str, acts: int) -> list[str]:
     """Skips the test where this kind cannot be planted."""
-    if kind == "spin" and subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode != 0:
+    if kind == "spin" and not may_use_realtime():
         pytest.skip("no real-time priority is granted")
     if kind == "unmap" and len(CPUS) < 2:
         pytest.skip("needs two CPUs")

@@ -1,8 +1,11 @@
 """Runs the shipped programs for the tests and the benchmarks."""
 from __future__ import annotations
 
+import contextlib
+import functools
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -32,9 +35,62 @@ def wait_for(condition: Callable[[], T], what: str, timeout: float = 30) -> T:
     return outcome
 
 
-def hold_up(process: subprocess.Popen[Any], seconds: float) -> None:
-    """Stops the process for that long, which a sampler in it sees as one spike."""
+def first_usable(attempt: Callable[[], T], is_usable: Callable[[T], object], what: str, attempts: int = 6) -> T:
+    """For a run so short that a stall of the machine can leave it with nothing to judge.
+
+    `is_usable` asks only for that evidence. What the test asserts of it is never tried again.
+    """
+    for _ in range(attempts):
+        if is_usable(outcome := attempt()):
+            return outcome
+    raise AssertionError(f"none of {attempts} attempts had {what}; the last gave {outcome}")
+
+
+@functools.cache
+def may_use_realtime() -> bool:
+    return subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode == 0
+
+
+def thread_facts(process: subprocess.Popen[Any]) -> dict[int, tuple[str, str]]:
+    """The name and state of each thread. One that has been joined may still be listed, and is left out."""
+    exiting = 4
+    facts = {}
+    for thread in map(int, os.listdir(f"/proc/{process.pid}/task")):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            name, _, rest = Path(f"/proc/{process.pid}/task/{thread}/stat").read_text().rpartition(") ")
+            if not int(rest.split()[6]) & exiting:
+                facts[thread] = name.partition("(")[2], rest[0]
+    return facts
+
+
+def threads_of(process: subprocess.Popen[Any], name: str = ".*") -> dict[int, str]:
+    """The names of those whose name matches, by their IDs."""
+    return {thread: own for thread, (own, _) in sorted(thread_facts(process).items()) if re.fullmatch(name, own)}
+
+
+def samplers_of(process: subprocess.Popen[Any]) -> dict[int, str]:
+    return threads_of(process, r"bc635/\d+")
+
+
+def sleeps_of(thread: int) -> int:
+    return int(Path(f"/proc/{thread}/status").read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
+
+
+def wait_for_alarms(process: subprocess.Popen[Any], count: int = 20) -> None:
+    """Until each sampler has slept that many times more, by the kernel's count."""
+    before = {thread: sleeps_of(thread) for thread in wait_for(lambda: samplers_of(process), "a sampler")}
+    wait_for(lambda: all(sleeps_of(thread) > sleeps + count for thread, sleeps in before.items()), "alarms")
+
+
+def suspend(process: subprocess.Popen[Any]) -> None:
+    """SIGSTOP stops no thread until one has got a CPU to take it. From then on, none runs the program's code."""
     process.send_signal(signal.SIGSTOP)
+    wait_for(lambda: any(state == "T" for _, state in thread_facts(process).values()), "it to stop")
+
+
+def hold_up(process: subprocess.Popen[Any], seconds: float) -> None:
+    """Stops the process for at least that long, which a sampler in it sees as one spike."""
+    suspend(process)
     time.sleep(seconds)
     process.send_signal(signal.SIGCONT)
 
@@ -79,11 +135,8 @@ class Daemon:
     def log(self) -> str:
         """All that it has logged so far, for which the thread that writes the log must have gone back to sleep."""
         def written() -> bool:
-            try:
-                threads = [path.read_text() for path in Path(f"/proc/{self.process.pid}/task").glob("*/stat")]
-            except OSError:
-                return False
-            return not any(f"(bc635-log) {busy}" in thread for thread in threads for busy in "RD")
+            return self.process.returncode is not None or not any(
+                name == "bc635-log" and state in "RD" for name, state in thread_facts(self.process).values())
         wait_for(written, "the log to be written")
         return self.log_path.read_text(errors="replace")
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import pytest
-from programs import CPUS, Ctl
+from programs import CPUS, Ctl, may_use_realtime
 
 STARVED_CPU = CPUS[-1]
 LONGEST_S = 8
@@ -23,7 +23,7 @@ SPIN = f"import time; end = time.monotonic() + {LONGEST_S}; print(flush=True)\nw
 @contextmanager
 def starved() -> Iterator[None]:
     """A task at FIFO 99 has STARVED_CPU throughout the block, or the test fails."""
-    if len(CPUS) < 2 or subprocess.run(["chrt", "-f", "99", "true"], capture_output=True).returncode != 0:
+    if len(CPUS) < 2 or not may_use_realtime():
         pytest.skip("needs two CPUs and real-time priority")
     command = ["taskset", "-c", str(STARVED_CPU), "chrt", "-f", "99", sys.executable, "-S", "-c", SPIN]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as hog:
@@ -46,13 +46,15 @@ class DueClock:
 
     def checked(self, fetch: Callable[[], Any]) -> Any:
         """The run's result, in which every alarm that was due by then must be counted or missed, and only once."""
-        least_s = time.monotonic() - self.ready_at
+        asked_at = time.monotonic()
         result = fetch()
-        most_s = time.monotonic() - self.spawned_at
+        answered_at = time.monotonic()
+        least_s, most_s = asked_at - self.ready_at, answered_at - self.spawned_at
         for series in result["series"]:
             accounted_s = (series["count"] + series["missed"]) * result["conditions"]["period_ns"] / 1e9
             assert least_s - SLACK_S <= accounted_s <= most_s, (least_s, accounted_s, most_s)
-            assert abs(accounted_s - result["duration_ns"] / 1e9) <= SLACK_S, (accounted_s, result["duration_ns"])
+            # A sampler that is stalled when the run is ended counts on until it wakes.
+            assert -SLACK_S <= accounted_s - result["duration_ns"] / 1e9 <= max(SLACK_S, answered_at - asked_at)
         return result
 
 
