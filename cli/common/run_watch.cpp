@@ -48,7 +48,8 @@ bool StopRequest::wait(std::int64_t timeout_ns) {
         if (interrupted) {
             continue;
         }
-        awake_ns_ = now_ns(CLOCK_MONOTONIC);
+        // One that is suspended after its wait has expired, while it waits for a CPU, is not interrupted.
+        awake_ns_ = taken < 0 ? start_ns + timeout_ns : now_ns(CLOCK_MONOTONIC);
         if (taken < 0) {
             break;
         }

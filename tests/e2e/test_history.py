@@ -36,6 +36,7 @@ def test_spans_hold_what_was_live_and_read_the_same_without_a_daemon(ctl, daemon
     running = daemon(*HOST, "--label", "before")
     first = int(time.time()) + 1
     time.sleep(max(first + 1.1 - time.time(), 0))
+    status_of(running)  # That ends the slice before, if the daemon is late for it.
     hold_up(running.process, 0.45)  # Longer than the machine's own stalls, which would join its incident.
     time.sleep(max(first + 2.1 - time.time(), 0))
     start, middle, end = (rfc3339(first + n) for n in range(3))
