@@ -92,6 +92,11 @@ KernelNames::KernelNames(Fd kallsyms) : kallsyms_(std::move(kallsyms)) {
     }
 }
 
+std::string KernelNames::function_at(std::uint64_t address) {
+    const Frames named = frames({&address, 1});
+    return named.empty() || named.front() == kUnnamedKernelFrames ? "" : named.front();
+}
+
 Frames KernelNames::frames(std::span<const std::uint64_t> chain) {
     if (std::ranges::all_of(chain, [&](std::uint64_t address) { return symbols_.is_built_in(address); })) {
         return symbols_.frames(chain);

@@ -43,6 +43,8 @@ public:
     explicit KernelNames(Fd kallsyms);
 
     Frames frames(std::span<const std::uint64_t> chain);
+    /// Empty if it is not known.
+    std::string function_at(std::uint64_t address);
 
 private:
     Fd kallsyms_;

@@ -80,8 +80,7 @@ void Stacks::cover(std::optional<int> irq_cpu) {
 }
 
 std::string Stacks::kernel_function(std::uint64_t address) {
-    const Frames named = kernel_ ? kernel_->frames({&address, 1}) : Frames();
-    return named.empty() || named.front() == kUnnamedKernelFrames ? "" : named.front();
+    return kernel_ ? kernel_->function_at(address) : "";
 }
 
 void Stacks::begin_round() {
