@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <numeric>
 #include <set>
 
 #include "analysis/judge/selection.hpp"
 #include "analysis/views/figures.hpp"
 #include "analysis/views/qualification_text.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/bucket_layout.hpp"
@@ -213,14 +213,11 @@ Subject choose_subject(std::vector<NamedResult>& runs, const ReportOptions& opti
 }
 
 std::vector<std::size_t> worst_first(const std::vector<Curve>& curves) {
-    std::vector<std::size_t> order(curves.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) {
-        const Series& series = curves[index].series;
+    return descending_order(curves, [](const Curve& curve) {
+        const Series& series = curve.series;
         const Interval maximum = series.has_samples() ? *maximum_of(series) : Interval{-kUnbounded, -kUnbounded};
         return std::pair(maximum.high_ns, maximum.low_ns);
     });
-    return order;
 }
 
 }  // namespace bc635::plots

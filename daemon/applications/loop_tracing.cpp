@@ -1,34 +1,16 @@
 #include "daemon/applications/loop_tracing.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "engine/perf/access.hpp"
 #include "engine/system/cpus.hpp"
-#include "engine/trace/explainer.hpp"
-#include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635::daemon {
 
-struct LoopTracing::Trace {
-    Trace(std::vector<int> traced, const std::shared_ptr<KernelNames>& kernel)
-        : cpus(std::move(traced)),
-          tracer(cpus, Traced::kOwners),
-          explainer(tracer, cpus, [&kernel](std::uint64_t address) {
-              const Frames named = kernel ? kernel->frames({&address, 1}) : Frames();
-              return named.empty() || named.front() == kUnnamedKernelFrames ? std::string() : named.front();
-          }) {}
-
-    std::vector<int> cpus;
-    Tracer tracer;
-    Explainer explainer;
-};
-
 LoopTracing::LoopTracing(EventLoop& loop) : loop_(loop), online_(read_cpu_sets().online) {}
-
-LoopTracing::~LoopTracing() = default;
 
 void LoopTracing::set_threshold(std::optional<std::int64_t> threshold_ns) {
     threshold_ns_ = threshold_ns;
@@ -49,19 +31,21 @@ void LoopTracing::cover(const std::set<int>& cpus, const Action& then) {
             worker_.emplace(loop_);
         }
         struct Change {
-            std::shared_ptr<Trace> trace;
+            std::shared_ptr<Explainer> explainer;
             std::vector<int> cpus;
             std::optional<std::string> denial;
         };
         const auto change = std::make_shared<Change>();
         const auto prepare = [this, change] {
-            *change = {std::exchange(trace_, {}), {wanted_.begin(), wanted_.end()}};
+            *change = {std::exchange(explainer_, {}), {wanted_.begin(), wanted_.end()}};
         };
         const auto work = [this, change] {
             try {
-                if (!change->cpus.empty() && (!change->trace || change->trace->cpus != change->cpus)) {
-                    change->trace.reset();  // First, since the service is lent only one instance for loops.
-                    change->trace = std::make_shared<Trace>(change->cpus, kernel_);
+                if (!change->cpus.empty() && (!change->explainer || change->explainer->cpus() != change->cpus)) {
+                    change->explainer.reset();  // First, since the service is lent only one instance for loops.
+                    change->explainer = std::make_shared<Explainer>(
+                        change->cpus, TraceExtras{},
+                        [this](std::uint64_t address) { return kernel_ ? kernel_->function_at(address) : ""; });
                 }
             } catch (const std::exception& error) {
                 change->denial = fmt::format("{}{}", kNoCausesWarning, error.what());
@@ -69,9 +53,9 @@ void LoopTracing::cover(const std::set<int>& cpus, const Action& then) {
         };
         const auto finish = [this, change](const std::exception_ptr&) {
             --tasks_;
-            trace_ = std::move(change->trace);
+            explainer_ = std::move(change->explainer);
             denial_ = change->denial;
-            if (trace_ && !kernel_) {
+            if (explainer_ && !kernel_) {
                 read_symbols();
             }
         };
@@ -88,16 +72,16 @@ void LoopTracing::read_symbols() {
     const auto names = std::make_shared<std::shared_ptr<KernelNames>>();
     const auto work = [names] {
         *names = std::make_shared<KernelNames>(open_perf({PerfKind::kSymbols}));
-        (*names)->frames(std::array{std::uint64_t{0}});
+        (*names)->function_at(0);  // The first call reads them.
     };
     worker_->submit({.work = work, .finish = [this, names](const std::exception_ptr&) { kernel_ = *names; }});
 }
 
 void LoopTracing::release() {
     if (!std::exchange(wanted_, {}).empty()) {
-        const auto old = std::make_shared<std::shared_ptr<Trace>>();
+        const auto old = std::make_shared<std::shared_ptr<Explainer>>();
         worker_->submit({[this, old] {
-                             *old = std::exchange(trace_, {});
+                             *old = std::exchange(explainer_, {});
                              kernel_.reset();
                          },
                          [old] { old->reset(); }});
@@ -111,51 +95,33 @@ void LoopTracing::settle() {
 }
 
 void LoopTracing::keep_up() {
-    if (const std::int64_t now = now_ns(CLOCK_MONOTONIC); trace_) {
-        trace_->explainer.note_any_sample(trace_->cpus.front(), {now, now});
+    if (const std::int64_t now = now_ns(CLOCK_MONOTONIC); explainer_) {
+        explainer_->note_any_sample(explainer_->cpus().front(), {now, now});
     }
 }
 
 std::vector<Cause> LoopTracing::causes_of_wakeup(const LateWakeup& wakeup) {
-    constexpr std::size_t kMostCauses = 8;
     std::map<int, std::span<const TraceEvent>> traces;
-    for (const int cpu : trace_ ? trace_->cpus : std::vector<int>()) {
-        traces[cpu] = trace_->tracer.read(cpu);
+    for (const int cpu : explainer_->cpus()) {
+        traces[cpu] = explainer_->tracer().read(cpu);
     }
     const auto replay = [this](int cpu, const Holdup& holdup) {
-        trace_->explainer.look_at(cpu, cpu);
-        return trace_->explainer.causes(holdup, false);
+        explainer_->look_at(cpu, cpu);
+        return explainer_->causes(holdup, false);
     };
     const std::string name = read_attribute(fmt::format("/proc/{}/comm", wakeup.thread)).value_or("the loop");
-    std::vector<Cause> causes = causes_in(stretches_of(traces, wakeup), wakeup.thread, name, replay);
-    causes.resize(std::min(causes.size(), kMostCauses));
-    return causes;
+    return causes_in(stretches_of(traces, wakeup), wakeup.thread, name, replay);
 }
 
-std::vector<Spike> LoopTracing::explain(std::vector<LateWakeup> late, std::int64_t unix_offset_ns) {
-    const std::int64_t now = now_ns(CLOCK_MONOTONIC);
-    std::ranges::sort(late, std::greater{}, &LateWakeup::latency_ns);
-    std::vector<Spike> spikes;
-    bool has_time = true;
-    for (const LateWakeup& wakeup : late) {
-        Spike& spike = spikes.emplace_back(Spike{wakeup.woke_ns + unix_offset_ns, {}, "user", wakeup.latency_ns});
-        spike.cpu = wakeup.cpu < 0 ? std::nullopt : std::optional(wakeup.cpu);
-        if (!trace_) {
-            continue;
-        }
-        // Not the thread's CPU time: on a busy machine, the event loop is held up for longer than that.
-        const std::int64_t began_ns = now_ns(CLOCK_MONOTONIC);
-        has_time = has_time && explaining_.allows(spikes.size() == 1, began_ns);
-        if (!has_time) {
-            spike.causes = {{kUntracedKind, "too many to explain", wakeup.latency_ns}};
-            continue;
-        }
-        spike.causes = causes_of_wakeup(wakeup);
-        explaining_.spend(now_ns(CLOCK_MONOTONIC) - began_ns);
-    }
-    // Another loop may be in the midst of a long stall.
-    for (const int cpu : trace_ && !late.empty() ? trace_->cpus : std::vector<int>()) {
-        trace_->tracer.forget_before(cpu, now - kMinute);
+std::vector<Spike> LoopTracing::explain(const std::vector<LateWakeup>& late, std::int64_t unix_offset_ns) {
+    std::vector<Spike> spikes = mapped(late, [&](const LateWakeup& wakeup) {
+        const std::optional<int> cpu = wakeup.cpu < 0 ? std::nullopt : std::optional(wakeup.cpu);
+        return Spike{wakeup.woke_ns + unix_offset_ns, cpu, "user", wakeup.latency_ns};
+    });
+    if (explainer_) {
+        explaining_.explain(spikes, [&](std::size_t index) { return causes_of_wakeup(late[index]); });
+        // Another loop may be in the midst of a long stall.
+        explainer_->forget_before(now_ns(CLOCK_MONOTONIC) - kMinute);
     }
     return spikes;
 }

@@ -8,31 +8,11 @@
 
 #include "daemon/loop/worker.hpp"
 #include "engine/stacks/kernel_symbols.hpp"
-#include "engine/system/allowance.hpp"
+#include "engine/trace/explainer.hpp"
+#include "engine/trace/explaining_time.hpp"
 #include "engine/trace/loop_causes.hpp"
-#include "libbc635/base/time.hpp"
 
 namespace bc635::daemon {
-
-/// The event loop's time for explaining spikes: a quarter for all loops together, whatever one spike costs.
-class ExplainingTime {
-public:
-    /// Half of the reserve is only for each loop's worst spike, so that one loop's flood leaves the others theirs.
-    bool allows(bool is_worst, std::int64_t monotonic_ns) noexcept {
-        return allowance_.left_ns(monotonic_ns) >=
-               std::min(last_cost_ns_ + (is_worst ? 0 : kReserveNs / 2), kReserveNs);
-    }
-    void spend(std::int64_t cost_ns) noexcept {
-        allowance_.spend(cost_ns);
-        last_cost_ns_ = cost_ns;
-    }
-
-private:
-    static constexpr std::int64_t kReserveNs = 500 * kMillisecond;
-
-    Allowance allowance_{4, kReserveNs};
-    std::int64_t last_cost_ns_ = 0;  ///< The next must be able to pay as much, since an allowance keeps no debts.
-};
 
 /// The one trace that explains the spikes of all loops. It runs only while there is a threshold and a loop.
 /// Starting and stopping it take the kernel long, so a worker does that.
@@ -41,7 +21,6 @@ public:
     static constexpr std::size_t kMostCpus = 16;
 
     explicit LoopTracing(EventLoop& loop);
-    ~LoopTracing();
 
     const std::optional<std::int64_t>& threshold_ns() const noexcept { return threshold_ns_; }
     void set_threshold(std::optional<std::int64_t> threshold_ns);
@@ -57,11 +36,9 @@ public:
     void keep_up();
 
     /// A spike for each. The worst are explained first, while there is time.
-    std::vector<Spike> explain(std::vector<LateWakeup> late, std::int64_t unix_offset_ns);
+    std::vector<Spike> explain(const std::vector<LateWakeup>& late, std::int64_t unix_offset_ns);
 
 private:
-    struct Trace;
-
     void read_symbols();
     std::vector<Cause> causes_of_wakeup(const LateWakeup& wakeup);
 
@@ -70,10 +47,10 @@ private:
     std::optional<std::int64_t> threshold_ns_;
     std::set<int> wanted_;
     std::shared_ptr<KernelNames> kernel_;
-    std::shared_ptr<Trace> trace_;
+    std::shared_ptr<Explainer> explainer_;
     std::optional<std::string> denial_;
     int tasks_ = 0;
-    ExplainingTime explaining_;
+    ExplainingTime explaining_{ExplainingTime::Thread::kShared};  ///< The event loop's, for all loops together.
     std::optional<Worker> worker_;
 };
 

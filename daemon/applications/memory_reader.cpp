@@ -222,7 +222,7 @@ Result MemoryReader::take() {
     part.merge({.figures = Value::Object{{kDeadlineMisses, std::exchange(deadline_misses_, 0)}}});
     loops::count_bad_dues(part, std::exchange(bad_dues_, 0));
     if (const std::uint64_t unlogged = std::exchange(unlogged_spikes_, 0); unlogged > 0) {
-        part.spikes.culprits = {{kUntracedKind, "too many to log", std::min(unlogged, kMostUnloggedSpikes)}};
+        part.spikes.culprits = {{kUntracedKind, kUnloggedName, std::min(unlogged, kMostUnloggedSpikes)}};
     }
     return part;
 }

@@ -108,7 +108,7 @@ void OwnLoop::read(bool is_last) {
         wakeup.thread = shares_our_ids ? wakeup.thread : wakeup.thread == it.thread.first ? it.thread.second : 0;
     }
     if (!late.empty()) {
-        it.extras.spikes.add(tracing.explain(std::move(late), unix_offset_ns));
+        it.extras.spikes.add(tracing.explain(late, unix_offset_ns));
     }
     if (!is_last) {
         tracing.cover(it.reader.take_cpus());

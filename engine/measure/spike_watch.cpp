@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <limits>
 
 #include "engine/stacks/stacks.hpp"
 #include "engine/system/cpus.hpp"
@@ -20,8 +19,6 @@ constexpr std::chrono::milliseconds kSpikePollInterval(25);
 constexpr std::chrono::milliseconds kFirstSamplesInterval(2);
 constexpr int kMostQuickWaits = 100;
 constexpr std::size_t kFirstSamples = 5;
-constexpr std::size_t kMostCauses = 8;
-constexpr std::size_t kWorstAlwaysExplained = 5;
 /// Another sampler of the same CPU may yet report a delay that began sooner.
 constexpr std::int64_t kSharedCpuMemoryNs = kSecond;
 
@@ -52,7 +49,7 @@ SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> s
     std::vector<Stacks::Guarded> guarded;
     for (const Watched& sampler : samplers_) {
         // A stack belongs to a cause, and a CPU has one guard.
-        if (tracer_ && std::ranges::count(guarded, sampler.cpu, &Stacks::Guarded::cpu) == 0) {
+        if (explainer_ && std::ranges::count(guarded, sampler.cpu, &Stacks::Guarded::cpu) == 0) {
             guarded.push_back({sampler.cpu, sampler.thread, sampler.guard});
         }
     }
@@ -87,13 +84,13 @@ void SpikeWatch::start_tracing(const std::vector<int>& cpus, const MeasureOption
         why_unmarked_ = error.what();
     }
     try {
-        tracer_ = std::make_unique<Tracer>(cpus, Traced::kOwners, std::move(extras));
-        explainer_.emplace(*tracer_, cpus, [this](std::uint64_t address) { return stacks_->kernel_function(address); });
+        explainer_.emplace(cpus, std::move(extras),
+                           [this](std::uint64_t address) { return stacks_->kernel_function(address); });
     } catch (const Error& error) {
         denial_ = fmt::format("{}{}", kNoCausesWarning, error.what());
     }
     if (options.stop_at_ns) {
-        tripwire_.emplace(*options.stop_at_ns, tracer_ ? tracer_->open_switch() : Fd());
+        tripwire_.emplace(*options.stop_at_ns, explainer_ ? explainer_->tracer().open_switch() : Fd());
         for (const Watched& sampler : samplers_) {
             sampler.samples->set_tripwire(&*tripwire_);
         }
@@ -102,10 +99,10 @@ void SpikeWatch::start_tracing(const std::vector<int>& cpus, const MeasureOption
 
 std::string SpikeWatch::trace_file() {
     const std::lock_guard working(work_mutex_);
-    if (!tracer_) {
+    if (!explainer_) {
         throw environment_error("the kernel could not be traced");
     }
-    return tracer_->as_file();
+    return explainer_->tracer().as_file();
 }
 
 void SpikeWatch::run(const std::vector<int>& measured_cpus) {
@@ -219,12 +216,12 @@ SpikeLog SpikeWatch::catch_up() {
     std::vector<Spike> spikes;
     for (std::size_t index = 0; index < samplers_.size(); ++index) {
         const Watched& sampler = samplers_[index];
-        LateSamples::Taken& taken = late[index];
+        const LateSamples::Taken& taken = late[index];
         if (!taken.samples.empty()) {
-            std::ranges::move(explain(sampler, std::move(taken.samples)), std::back_inserter(spikes));
+            std::ranges::move(explain(sampler, taken.samples), std::back_inserter(spikes));
         }
         if (taken.dropped > 0) {
-            found.merge({.culprits = {{kUntracedKind, "too many to log", taken.dropped}}});
+            found.merge({.culprits = {{kUntracedKind, kUnloggedName, taken.dropped}}});
         }
     }
     if (!spikes.empty()) {
@@ -242,51 +239,37 @@ Holdup SpikeWatch::holdup_of(const Watched& sampler, const LateSample& sample) c
             .irq = irq_.value_or(-1)};
 }
 
-std::vector<Spike> SpikeWatch::explain(const Watched& sampler, std::vector<LateSample> samples) {
+std::vector<Spike> SpikeWatch::explain(const Watched& sampler, const std::vector<LateSample>& samples) {
     std::vector<Spike> spikes;
     spikes.reserve(samples.size());
+    std::int64_t earliest_ns = kUnbounded;
     for (const LateSample& sample : samples) {
         spikes.push_back({sample.unix_ns, sampler.cpu, stages_[sample.stage], sample.latency_ns});
         mark(spikes.back(), sample.monotonic_ns);
+        earliest_ns = std::min(earliest_ns, sample.monotonic_ns - sample.latency_ns);
     }
     if (!explainer_) {
         return spikes;
     }
-    const auto [cpu, irq_cpu, own_events, irq_events] =
-        explainer_->look_at(sampler.cpu, cpu_serving(irq_).value_or(sampler.cpu));
-    std::int64_t earliest_ns = std::numeric_limits<std::int64_t>::max();
-    std::ranges::stable_sort(samples, std::greater{}, &LateSample::latency_ns);
-    std::ranges::stable_sort(spikes, std::greater{}, &Spike::latency_ns);
-    const std::int64_t allowed_ns = explaining_.left_ns(now_ns(CLOCK_MONOTONIC));
-    const std::int64_t began_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    std::int64_t spent_ns = 0;
-    for (std::size_t index = 0; index < samples.size(); ++index) {
+    const Explainer::Scene& scene = explainer_->look_at(sampler.cpu, cpu_serving(irq_).value_or(sampler.cpu));
+    explaining_.explain(spikes, [&](std::size_t index) {
         const Holdup holdup = holdup_of(sampler, samples[index]);
-        std::vector<Cause>& causes = spikes[index].causes;
-        earliest_ns = std::min(earliest_ns, holdup.start_ns);
-        if (index >= kWorstAlwaysExplained && spent_ns >= allowed_ns) {
-            causes = {{kUntracedKind, "too many to explain", samples[index].latency_ns}};
-            continue;
-        }
         if (holdup.end_ns > tripped_ns()) {
-            causes = causes_of({}, holdup);  // The trace had been stopped.
-            continue;
+            return causes_of({}, holdup);  // The trace had been stopped.
         }
-        causes = explainer_->causes(holdup, samples[index].stage + 1 == stages_.size());
-        causes.resize(std::min(causes.size(), kMostCauses));
-        if (holdup.ends_in_handler || irq_cpu == cpu) {
-            stacks_->attach(causes, holdup, irq_cpu, irq_events);
+        std::vector<Cause> causes = explainer_->causes(holdup, samples[index].stage + 1 == stages_.size());
+        if (holdup.ends_in_handler || scene.irq_cpu == scene.cpu) {
+            stacks_->attach(causes, holdup, scene.irq_cpu, scene.irq_events);
         } else {
-            stacks_->attach(causes, holdup, cpu, own_events, irq_cpu, irq_events);
+            stacks_->attach(causes, holdup, scene.cpu, scene.own_events, scene.irq_cpu, scene.irq_events);
         }
-        spent_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-    }
-    explaining_.spend(spent_ns);
+        return causes;
+    });
     if (std::ranges::count(samplers_, sampler.cpu, &Watched::cpu) > 1) {
         earliest_ns -= kSharedCpuMemoryNs;
     }
-    tracer_->forget_before(cpu, earliest_ns);
-    tracer_->forget_before(irq_cpu, earliest_ns);
+    explainer_->tracer().forget_before(scene.cpu, earliest_ns);
+    explainer_->tracer().forget_before(scene.irq_cpu, earliest_ns);
     return spikes;
 }
 

@@ -14,6 +14,7 @@
 #include "engine/measure/options.hpp"
 #include "engine/system/allowance.hpp"
 #include "engine/trace/explainer.hpp"
+#include "engine/trace/explaining_time.hpp"
 #include "engine/trace/marker.hpp"
 
 namespace bc635 {
@@ -61,7 +62,7 @@ private:
     SpikeLog catch_up();
     void publish(const SpikeLog& found, std::uint64_t asked);
     std::vector<std::string> present_warnings() const;
-    std::vector<Spike> explain(const Watched& sampler, std::vector<LateSample> samples);
+    std::vector<Spike> explain(const Watched& sampler, const std::vector<LateSample>& samples);
 
     std::vector<Watched> samplers_;
     std::vector<std::string> stages_;
@@ -71,14 +72,13 @@ private:
     bool takes_stacks_ = false;
 
     std::mutex work_mutex_;  ///< For all down to the next.
-    std::unique_ptr<Tracer> tracer_;
     std::optional<Explainer> explainer_;
     std::optional<TraceMarker> marker_;
     std::string why_unmarked_;
     std::optional<Tripwire> tripwire_;
     std::unique_ptr<Stacks> stacks_;
     std::size_t usual_samples_ = 0;
-    Allowance explaining_{4, 500 * kMillisecond};  ///< Spikes can come faster than they are explained.
+    ExplainingTime explaining_{ExplainingTime::Thread::kOwn};
 
     std::mutex mutex_;
     SpikeLog log_;

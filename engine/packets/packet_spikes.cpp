@@ -6,6 +6,7 @@
 #include "engine/system/cpus.hpp"
 #include "engine/trace/analysis.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -14,20 +15,27 @@ namespace {
 /// Each takes 3 MiB of the kernel's memory.
 constexpr std::size_t kMostCpusTracedForPackets = 64;
 constexpr std::size_t kMostPacketsExplainedAtOnce = 1024;
-constexpr std::size_t kMostCausesOfPacket = 8;
 
 }  // namespace
 
-PacketSpikes::PacketSpikes(int cpu, int thread) : cpu_(cpu), thread_(thread), traced_(read_cpu_sets().online) {
-    std::erase(traced_, cpu);
-    traced_.resize(std::min(traced_.size(), kMostCpusTracedForPackets - 1));
-    traced_.insert(std::ranges::lower_bound(traced_, cpu), cpu);
+SpikeLog keep_worst_packets(std::vector<PacketWay>& late) {
+    if (late.size() <= kMostPacketsExplainedAtOnce) {
+        return {};
+    }
+    SpikeLog others{.culprits = {{kUntracedKind, kUnloggedName, late.size() - kMostPacketsExplainedAtOnce}}};
+    std::ranges::stable_sort(late, std::greater{}, &PacketWay::latency_ns);
+    late.resize(kMostPacketsExplainedAtOnce);
+    return others;
+}
+
+PacketSpikes::PacketSpikes(int cpu, int thread) : cpu_(cpu), thread_(thread) {
+    std::vector<int> traced = read_cpu_sets().online;
+    std::erase(traced, cpu);
+    traced.resize(std::min(traced.size(), kMostCpusTracedForPackets - 1));
+    traced.insert(std::ranges::lower_bound(traced, cpu), cpu);
     try {
-        tracer_ = std::make_unique<Tracer>(traced_, Traced::kOwners, TraceExtras{.threads = {thread}});
-        explainer_.emplace(*tracer_, traced_, [this](std::uint64_t address) {
-            const Frames named = kernel_ ? kernel_->frames({&address, 1}) : Frames();
-            return named.empty() || named.front() == kUnnamedKernelFrames ? std::string() : named.front();
-        });
+        explainer_.emplace(std::move(traced), TraceExtras{.threads = {thread}},
+                           [this](std::uint64_t address) { return kernel_ ? kernel_->function_at(address) : ""; });
         kernel_.emplace(open_perf({PerfKind::kSymbols}));
     } catch (const Error& error) {
         // Without the kernel's symbols, only some owners go unnamed.
@@ -43,27 +51,21 @@ void PacketSpikes::note_usual(const PacketWay& way) {
     }
 }
 
-SpikeLog PacketSpikes::explain(std::span<const PacketWay> late) {
-    SpikeLog log;
-    if (late.size() > kMostPacketsExplainedAtOnce) {
-        log.merge({.culprits = {{kUntracedKind, "too many to log", late.size() - kMostPacketsExplainedAtOnce}}});
-        late = late.first(kMostPacketsExplainedAtOnce);
-    }
-    std::vector<Spike> spikes;
-    for (const PacketWay& way : late) {
-        spikes.push_back({way.read_unix_ns, cpu_, "user", way.read_ns - way.start_ns});
-    }
+SpikeLog PacketSpikes::explain(std::vector<PacketWay> late) {
+    SpikeLog log = keep_worst_packets(late);
+    std::vector<Spike> spikes = mapped(late, [this](const PacketWay& way) {
+        return Spike{way.read_unix_ns, cpu_, "user", way.latency_ns()};
+    });
     if (explainer_ && !late.empty()) {
         const std::vector<int> waking = waking_cpus(late);
-        for (std::size_t index = 0; index < late.size(); ++index) {
-            if (index == 0 || waking[index] != waking[index - 1]) {
+        int looked_at = -1;
+        explaining_.explain(spikes, [&](std::size_t index) {
+            if (std::exchange(looked_at, waking[index]) != waking[index]) {
                 explainer_->look_at(cpu_, waking[index]);
             }
-            spikes[index].causes = causes(late[index]);
-        }
-        for (const int cpu : traced_) {
-            tracer_->forget_before(cpu, late.front().kernel_ns);
-        }
+            return causes(late[index]);
+        });
+        explainer_->forget_before(std::ranges::min(late, {}, &PacketWay::kernel_ns).kernel_ns);
     }
     log.add(std::move(spikes));
     return log;
@@ -72,8 +74,8 @@ SpikeLog PacketSpikes::explain(std::span<const PacketWay> late) {
 /// The listener's own, for a packet that found it awake.
 std::vector<int> PacketSpikes::waking_cpus(std::span<const PacketWay> late) {
     std::vector<int> waking(late.size(), cpu_);
-    for (const int cpu : traced_) {
-        const std::span<const TraceEvent> events = tracer_->read(cpu);
+    for (const int cpu : explainer_->cpus()) {
+        const std::span<const TraceEvent> events = explainer_->tracer().read(cpu);
         for (std::size_t index = 0; index < late.size(); ++index) {
             if (cpu != cpu_ && waking_time(events, holdup_of(late[index]))) {
                 waking[index] = cpu;
@@ -100,7 +102,6 @@ std::vector<Cause> PacketSpikes::causes(const PacketWay& way) {
     if (way.kernel_ns > way.start_ns) {
         add_cause(found, {"unseen", "from the wire to the kernel", way.kernel_ns - way.start_ns});
     }
-    found.resize(std::min(found.size(), kMostCausesOfPacket));
     return found;
 }
 

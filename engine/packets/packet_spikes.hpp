@@ -1,11 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <span>
 
 #include "engine/stacks/kernel_symbols.hpp"
 #include "engine/trace/explainer.hpp"
+#include "engine/trace/explaining_time.hpp"
 
 namespace bc635 {
 
@@ -16,7 +16,12 @@ struct PacketWay {
     std::int64_t busy_since_ns = 0;  ///< See Datagram.
     std::int64_t read_ns = 0;
     std::int64_t read_unix_ns = 0;
+
+    std::int64_t latency_ns() const noexcept { return read_ns - start_ns; }
 };
+
+/// Leaves no more than can be explained at once. The log counts the others.
+SpikeLog keep_worst_packets(std::vector<PacketWay>& late);
 
 /// Says what held packets up. Unlike an alarm, a packet may be served on any CPU, so the others are traced too.
 class PacketSpikes {
@@ -28,7 +33,7 @@ public:
     /// Call it often, with a packet that was not chosen for being late.
     void note_usual(const PacketWay& way);
     /// Call it within some tens of milliseconds, while the kernel still has the trace.
-    SpikeLog explain(std::span<const PacketWay> late);
+    SpikeLog explain(std::vector<PacketWay> late);
 
 private:
     Holdup holdup_of(const PacketWay& way) const noexcept { return {way.kernel_ns, way.read_ns, thread_}; }
@@ -37,11 +42,10 @@ private:
 
     int cpu_;
     int thread_;
-    std::vector<int> traced_;
     std::optional<std::string> denial_;
-    std::unique_ptr<Tracer> tracer_;
     std::optional<KernelNames> kernel_;
     std::optional<Explainer> explainer_;
+    ExplainingTime explaining_{ExplainingTime::Thread::kOwn};
 };
 
 }  // namespace bc635

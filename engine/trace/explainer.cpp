@@ -33,9 +33,11 @@ std::optional<TaskScheduling> scheduling_of(int pid) {
 
 }  // namespace
 
-Explainer::Explainer(Tracer& tracer, const std::vector<int>& cpus,
-                     std::function<std::string(std::uint64_t)> function_name)
-    : tracer_(tracer), function_name_(std::move(function_name)), counters_(cpus) {
+Explainer::Explainer(std::vector<int> cpus, TraceExtras extras, std::function<std::string(std::uint64_t)> function_name)
+    : cpus_(std::move(cpus)),
+      tracer_(cpus_, Traced::kOwners, std::move(extras)),
+      function_name_(std::move(function_name)),
+      counters_(cpus_) {
     read_counters();
 }
 
@@ -69,6 +71,12 @@ std::vector<Cause> Explainer::causes(const Holdup& holdup, bool ends_in_user_spa
     }
     add_hidden_time(found, holdup);
     return found;
+}
+
+void Explainer::forget_before(std::int64_t time_ns) {
+    for (const int cpu : cpus_) {
+        tracer_.forget_before(cpu, time_ns);
+    }
 }
 
 std::vector<Cause> Explainer::replay(const Holdup& holdup, const Annotate& on_irq_cpu,

@@ -11,7 +11,8 @@
 
 namespace bc635 {
 
-/// Says what delayed samples: their causes, with owners, and with the remainder taken apart. For one ordinary thread.
+/// Traces some CPUs, and says what delayed samples there: their causes, with owners, and with the remainder taken
+/// apart. For one ordinary thread at a time.
 class Explainer {
 public:
     /// A sampler's CPU and the one that serves its interrupt, with the events that were just read there.
@@ -22,14 +23,19 @@ public:
         std::span<const TraceEvent> irq_events;
     };
 
-    /// `tracer` must outlive this. `function_name` gives nothing for an address that it does not know.
-    Explainer(Tracer& tracer, const std::vector<int>& cpus, std::function<std::string(std::uint64_t)> function_name);
+    /// `function_name` gives nothing for an address that it does not know. Throws Error, as a Tracer does.
+    Explainer(std::vector<int> cpus, TraceExtras extras, std::function<std::string(std::uint64_t)> function_name);
+
+    const std::vector<int>& cpus() const noexcept { return cpus_; }
+    Tracer& tracer() noexcept { return tracer_; }
 
     /// Call it often, with a sample of the last stage that was not chosen for being late. It reads no trace.
     void note_any_sample(int cpu, const Holdup& holdup);
     /// Reads the trace, for the next calls of `causes`.
     const Scene& look_at(int cpu, int irq_cpu);
     std::vector<Cause> causes(const Holdup& holdup, bool ends_in_user_space);
+    /// On every CPU.
+    void forget_before(std::int64_t time_ns);
 
 private:
     struct Usual {
@@ -43,7 +49,8 @@ private:
     void read_counters();
     void add_hidden_time(std::vector<Cause>& causes, const Holdup& holdup);
 
-    Tracer& tracer_;
+    std::vector<int> cpus_;
+    Tracer tracer_;
     std::function<std::string(std::uint64_t)> function_name_;
     MachineCounters counters_;
     std::deque<HiddenTimeReading> readings_;

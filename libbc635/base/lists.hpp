@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <numeric>
 #include <type_traits>
 #include <vector>
 
@@ -16,6 +18,16 @@ auto mapped(const Items& items, const Function& function) {
         results.emplace_back(std::invoke(function, item));
     }
     return results;
+}
+
+/// The places of the items, by what the function or member gives for each. Equal ones keep their order.
+template <typename Items, typename Function>
+std::vector<std::size_t> descending_order(const Items& items, const Function& function) {
+    std::vector<std::size_t> order(items.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{},
+                             [&](std::size_t place) { return std::invoke(function, items[place]); });
+    return order;
 }
 
 }  // namespace bc635

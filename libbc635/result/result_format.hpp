@@ -16,6 +16,8 @@ inline constexpr std::string_view kOwnTool = "bc635";
 inline constexpr const char* kUntracedKind = "untraced";
 inline constexpr const char* kUntracedName = "no trace";
 inline constexpr std::string_view kNoCausesWarning = "spikes are logged without their causes: ";
+/// The untraced culprit of the spikes that are only counted.
+inline constexpr const char* kUnloggedName = "too many to log";
 
 /// Of an application's loop: its source, its second series, and the figure that adds up when results are merged.
 inline constexpr const char* kLoopSource = "loop";

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "libbc635/base/lists.hpp"
 #include "libbc635/result/culprits.hpp"
 
 namespace bc635 {
@@ -92,18 +93,11 @@ void bound_culprits(std::vector<Culprit>& culprits, const std::vector<Culprit>& 
     rank_culprits(culprits);
 }
 
-std::vector<std::size_t> worst_first(const std::vector<Spike>& spikes) {
-    std::vector<std::size_t> order(spikes.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) { return spikes[index].latency_ns; });
-    return order;
-}
-
 void keep_worst_and_latest(std::vector<Spike>& kept, std::size_t each) {
     if (kept.size() <= each) {
         return;
     }
-    std::vector<std::size_t> chosen = worst_first(kept);
+    std::vector<std::size_t> chosen = descending_order(kept, &Spike::latency_ns);
     chosen.resize(each);
     std::ranges::sort(chosen);
     std::vector<Spike> all = std::exchange(kept, {});
@@ -196,7 +190,7 @@ void SpikeLog::merge(const SpikeLog& later) {
 void SpikeLog::thin_out(std::size_t each) {
     keep_worst_and_latest(kept, each);
     StackBudget budget(std::min(each, kKept));
-    const std::vector<std::size_t> order = worst_first(kept);
+    const std::vector<std::size_t> order = descending_order(kept, &Spike::latency_ns);
     if (!order.empty()) {
         budget.pay_for(kept[order.front()]);
     }

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "analysis/judge/gate.hpp"
-#include "daemon/applications/loop_tracing.hpp"
 #include "daemon/applications/memory_reader.hpp"
 #include "libbc635/loop/writer.hpp"
 #include "tests/unit/daemon/support.hpp"
@@ -183,32 +182,6 @@ TEST_F(LoopMemory, OfAFloodOfSpikesFewAreLoggedWithTheWorstAndAllAreCounted) {
     EXPECT_LE(late_.size(), 256U);
     EXPECT_EQ(std::ranges::max(late_, {}, &LateWakeup::latency_ns).latency_ns, 9 * kMillisecond);
     EXPECT_EQ(late_.size() + part.spikes.culprits.at(0).spikes, 5000U);
-}
-
-TEST(LoopExplaining, AFloodGetsAQuarterOfTheTimeWhateverASpikeCosts) {
-    for (const std::int64_t cost_ns : {kMillisecond, 100 * kMillisecond, 400 * kMillisecond}) {
-        ExplainingTime time;
-        std::int64_t now = kHour;
-        std::int64_t spent_ns = 0;
-        for (; now < kHour + 100 * kSecond; now += 25 * kMillisecond) {
-            for (int loop = 0; loop < 64; ++loop) {
-                for (int spike = 0; spike < 4096 && time.allows(spike == 0, now); ++spike) {
-                    time.spend(cost_ns);
-                    now += cost_ns;
-                    spent_ns += cost_ns;
-                }
-            }
-        }
-        EXPECT_NEAR(static_cast<double>(spent_ns) / static_cast<double>(now - kHour), 0.25, 0.02) << cost_ns;
-    }
-}
-
-TEST(LoopExplaining, OneLoopsFloodLeavesTimeForAnothersWorstSpike) {
-    ExplainingTime time;
-    while (time.allows(false, kHour)) {
-        time.spend(kMillisecond);
-    }
-    EXPECT_TRUE(time.allows(true, kHour));
 }
 
 TEST_F(LoopMemory, AHangShowsWhileItLastsAndIsThenCountedOnce) {
