@@ -50,7 +50,7 @@ void Measuring::run(const MeasureOptions& options, bool may_fail) {
                 pause_->amount_ns = now_ns(CLOCK_MONOTONIC) - paused_ns_;
             }
         } else if (options != options_) {
-            collect();
+            collect_to_end_run();
             session_->adjust(options);
             options_ = options;
             collect();
@@ -86,12 +86,12 @@ std::vector<std::pair<int, pid_t>> Measuring::samplers() const {
     return all;
 }
 
-void Measuring::collect() {
+void Measuring::take_part(bool ends_run) {
     if (!resumed_) {
         return;
     }
     look_for_stalls();
-    Result part = session_->collect();
+    Result part = session_->collect(ends_run);
     overdue_ = session_->overdue();
     hand_out(std::move(part));
 }

@@ -29,7 +29,8 @@ public:
 
     /// Call it before the first `run`.
     void use_source(SourceUser user) { source_user_ = std::move(user); }
-    void collect() override;
+    void collect() override { take_part(false); }
+    void collect_to_end_run() override { take_part(true); }
     const Result& overdue() const noexcept override { return overdue_; }
 
     /// Throws Error if it is plain, without touching the measurement, that these options cannot start.
@@ -58,6 +59,7 @@ public:
 
 private:
     const std::vector<int>& cpus() const noexcept { return session_->cpus(); }
+    void take_part(bool ends_run);
     void hand_out(Result part);
     void look_for_stalls();
     std::string stall_warning() const;

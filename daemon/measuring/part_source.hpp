@@ -27,6 +27,8 @@ public:
     void listen(Listener listener) { listeners_.push_back(std::move(listener)); }
     /// Takes a part now.
     virtual void collect() = 0;
+    /// The same, and it leaves none of that part's spikes for the next, which will belong to another run.
+    virtual void collect_to_end_run() { collect(); }
     /// The stalls that were in progress then. Later parts will hold them in full, so add them only to what is shown.
     virtual const Result& overdue() const noexcept = 0;
     /// If its samples are taken outside the daemon: how far the parts have got, for the checkpoint. Otherwise null.

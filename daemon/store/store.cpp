@@ -167,7 +167,7 @@ void Store::reset(const Request& /*request*/, const Respond& respond) {
     const auto flush = std::make_shared<Flush>();
     const auto keeps_a_run = std::make_shared<std::optional<bool>>();
     const auto prepare = [this, flush, keeps_a_run] {
-        measuring_.collect();
+        measuring_.collect_to_end_run();
         past_.seal();
         const bool keeps = live_.reset();
         *flush = prepare_flush();

@@ -26,7 +26,7 @@ struct LateSample {
     std::int64_t unix_ns = 0;
 };
 
-/// Carries the samples above a threshold from one sampler thread, which never waits, to one reader.
+/// Carries the samples above a threshold from one sampler thread, which never waits, to one reader at a time.
 class LateSamples {
 public:
     static constexpr std::size_t kRoom = 4096;
@@ -69,6 +69,8 @@ public:
         for (std::uint64_t next = tail_.load(std::memory_order_relaxed); next != head; ++next) {
             taken.samples.push_back(ring_[next % kRoom]);
         }
+        // The threshold may have risen since.
+        std::erase_if(taken.samples, [this](const LateSample& one) { return one.latency_ns <= threshold_ns_; });
         tail_.store(head, std::memory_order_release);
         return taken;
     }

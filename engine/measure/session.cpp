@@ -238,7 +238,7 @@ void Session::refresh_conditions() {
     }
 }
 
-Result Session::collect() {
+Result Session::collect(bool ends_run) {
     const std::int64_t now = now_ns(CLOCK_MONOTONIC);
     if (now - refreshed_ns_ >= kSecond) {
         if (does_upkeep_) {
@@ -266,8 +266,8 @@ Result Session::collect() {
         std::ranges::move(collected.events, std::back_inserter(part.events));
     }
     if (spikes_) {
-        part.spikes =
-            spikes_->collect(part_ended_ns < now ? SpikeWatch::Waiting::kForAll : SpikeWatch::Waiting::kBriefly);
+        using enum SpikeWatch::Waiting;
+        part.spikes = spikes_->collect(part_ended_ns < now ? kForAll : ends_run ? kToEndRun : kBriefly);
         std::ranges::move(spikes_->warnings(), std::back_inserter(part.warnings));
     }
     return part;

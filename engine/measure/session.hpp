@@ -32,8 +32,9 @@ public:
     ~Session();
 
     /// The part of the run since the last call, for `Result::merge`. Its conditions and warnings are the latest, and
-    /// are read afresh at most once a second. The samplers never wait for it.
-    Result collect();
+    /// are read afresh at most once a second. The samplers never wait for it. In a flood, spikes may come a part later
+    /// than their samples, unless this part `ends_run`.
+    Result collect(bool ends_run = false);
     /// The stalls that were in progress at the last `collect`, as if they had ended then; no series if there were
     /// none. Merge it into a copy of the run, since a later part will hold them in full; or, after `stop`, into the
     /// run.

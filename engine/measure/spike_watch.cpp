@@ -19,6 +19,7 @@ constexpr std::chrono::milliseconds kSpikePollInterval(25);
 constexpr std::chrono::milliseconds kFirstSamplesInterval(2);
 constexpr int kMostQuickWaits = 100;
 constexpr std::size_t kFirstSamples = 5;
+constexpr std::chrono::seconds kLongestWaitToEndRun(3);
 /// Another sampler of the same CPU may yet report a delay that began sooner.
 constexpr std::int64_t kSharedCpuMemoryNs = kSecond;
 
@@ -33,7 +34,7 @@ std::optional<int> cpu_serving(std::optional<int> irq) {
 
 SpikeWatch::SpikeWatch(std::vector<Watched> samplers, std::vector<std::string> stages, std::optional<int> irq,
                        const MeasureOptions& options)
-    : samplers_(std::move(samplers)), stages_(std::move(stages)), irq_(irq) {
+    : samplers_(std::move(samplers)), stages_(std::move(stages)), irq_(irq), taken_(samplers_.size()) {
     std::vector<int> measured;
     for (const Watched& sampler : samplers_) {
         if (std::ranges::count(measured, sampler.cpu) == 0) {
@@ -120,7 +121,6 @@ void SpikeWatch::run(const std::vector<int>& measured_cpus) {
         if (stopping_) {
             return;
         }
-        const std::uint64_t asked = asked_;
         lock.unlock();
 
         const std::lock_guard working(work_mutex_);
@@ -131,7 +131,7 @@ void SpikeWatch::run(const std::vector<int>& measured_cpus) {
             follow_interrupt();
         }
         if (is_due || is_asked) {
-            publish(catch_up(), asked);
+            catch_up();
         }
         if (is_due) {
             poll_at = std::chrono::steady_clock::now() + kSpikePollInterval;
@@ -195,9 +195,13 @@ std::vector<std::string> SpikeWatch::present_warnings() const {
 SpikeLog SpikeWatch::collect(Waiting waiting) {
     std::unique_lock lock(mutex_);
     const auto is_answered = [this, asked = ++asked_] { return answered_ >= asked; };
+    ends_run_ = waiting == Waiting::kToEndRun;
     changed_.notify_all();
     if (waiting == Waiting::kForAll) {
         changed_.wait(lock, is_answered);
+    } else if (ends_run_) {
+        take_late_samples();
+        changed_.wait_for(lock, kLongestWaitToEndRun, is_answered);
     } else {
         const std::int64_t began_ns = now_ns(CLOCK_MONOTONIC);
         changed_.wait_for(lock, std::chrono::nanoseconds(waiting_.left_ns(began_ns)), is_answered);
@@ -206,10 +210,23 @@ SpikeLog SpikeWatch::collect(Waiting waiting) {
     return std::exchange(log_, {});
 }
 
-SpikeLog SpikeWatch::catch_up() {
-    stacks_->begin_round();
-    std::vector<LateSamples::Taken> late;
-    std::ranges::transform(samplers_, std::back_inserter(late), [](const Watched& one) { return one.samples->take(); });
+void SpikeWatch::take_late_samples() {
+    for (std::size_t index = 0; index < samplers_.size(); ++index) {
+        const LateSamples::Taken more = samplers_[index].samples->take();
+        std::ranges::copy(more.samples, std::back_inserter(taken_[index].samples));
+        taken_[index].dropped += more.dropped;
+    }
+}
+
+void SpikeWatch::catch_up() {
+    std::unique_lock lock(mutex_);
+    const std::uint64_t asked = asked_;
+    if (!std::exchange(ends_run_, false)) {
+        stacks_->begin_round();
+        take_late_samples();
+    }
+    const auto late = std::exchange(taken_, std::vector<LateSamples::Taken>(samplers_.size()));
+    lock.unlock();
     stacks_->look();
     note_usual_samples();
     SpikeLog found;
@@ -227,7 +244,7 @@ SpikeLog SpikeWatch::catch_up() {
     if (!spikes.empty()) {
         found.add(std::move(spikes));
     }
-    return found;
+    publish(found, asked);
 }
 
 Holdup SpikeWatch::holdup_of(const Watched& sampler, const LateSample& sample) const {

@@ -43,9 +43,13 @@ public:
     bool takes_stacks() const noexcept { return takes_stacks_; }
     /// What the stacks and the marks lack so far. Spikes have their causes even so, and --strict does not mind.
     std::vector<std::string> warnings();
-    /// The spikes since the last call. A caller that waits only briefly gets the rest from a later one.
-    enum class Waiting { kForAll, kBriefly };
-    SpikeLog collect(Waiting waiting = Waiting::kForAll);
+    enum class Waiting {
+        kBriefly,   ///< What is not explained yet comes with a later call.
+        kToEndRun,  ///< For those up to this call, and no later ones. After some seconds, it is as above.
+        kForAll,
+    };
+    /// The spikes since the last call.
+    SpikeLog collect(Waiting waiting);
 
     /// When a sample was first above `stop_at_ns`, on CLOCK_MONOTONIC; kUnbounded until then.
     std::int64_t tripped_ns() const noexcept { return tripwire_ ? tripwire_->tripped_ns() : kUnbounded; }
@@ -59,7 +63,8 @@ private:
     Holdup holdup_of(const Watched& sampler, const LateSample& sample) const;
     void note_usual_samples();
     void mark(const Spike& spike, std::int64_t end_ns);
-    SpikeLog catch_up();
+    void take_late_samples();
+    void catch_up();
     void publish(const SpikeLog& found, std::uint64_t asked);
     std::vector<std::string> present_warnings() const;
     std::vector<Spike> explain(const Watched& sampler, const std::vector<LateSample>& samples);
@@ -81,6 +86,8 @@ private:
     ExplainingTime explaining_{ExplainingTime::Thread::kOwn};
 
     std::mutex mutex_;
+    std::vector<LateSamples::Taken> taken_;  ///< For the next round.
+    bool ends_run_ = false;                  ///< Then that round takes no more.
     SpikeLog log_;
     std::vector<std::string> warnings_;
     Allowance waiting_{4, 3 * kSecond};

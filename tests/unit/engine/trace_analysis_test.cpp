@@ -242,6 +242,11 @@ TEST(LateSamples, OnlyThoseAboveTheThresholdAreKeptAndTheSurplusIsCounted) {
     EXPECT_EQ(taken.samples.front().monotonic_ns, 5000);
     recorder.sample(0, 300);
     EXPECT_EQ(late.take().samples.size(), 1U);
+
+    recorder.sample(0, 300);
+    recorder.sample(0, 301);
+    late.set_threshold(300);
+    EXPECT_EQ(late.take().samples.size(), 1U);
 }
 
 }  // namespace
