@@ -26,10 +26,7 @@ std::vector<Entrant> entrants_of(const std::vector<NamedResult>& runs, const std
     if (runs.empty() || count < 2) {
         throw bad_input("give two results, or one and two of its series, as in --series irq --series user");
     }
-    if (runs.size() > 1 && selectors.size() > 1 && runs.size() != selectors.size()) {
-        throw bad_input("{} series for {} results; give --series once, or once for each result", selectors.size(),
-                        runs.size());
-    }
+    check_selector_count(selectors.size(), runs.size());
     std::vector<Entrant> entrants;
     for (std::size_t i = 0; i < count; ++i) {
         const NamedResult& run = runs[i % runs.size()];

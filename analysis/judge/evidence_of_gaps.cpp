@@ -143,7 +143,7 @@ std::string sign_of_a_worse_tail(const Contest& contest, bool is_one_of_several)
         return "";
     }
     if (!is_one_of_several && missed_share(after) > 1.1 * missed_share(before)) {
-        return "more alarms were missed";
+        return fmt::format("more {} were missed", contest.things());
     }
     for (const auto& [name, quantile] : kReportedQuantiles) {
         const auto percentile = is_one_of_several ? &Series::percentile : &Series::percentile_with_missed;

@@ -54,7 +54,7 @@ std::int64_t most_within(const Series& last, const Series& series, const GateLim
         // Never less than the views show, which leave the lost alarms out.
         return std::max(most_ns, series.percentile_with_missed(limit.quantile).value_or(Interval{}).high_ns);
     }
-    const auto range = figure_of(limit, last, true).range;
+    const auto range = figure_of(limit, last).range;
     if (!range || range->high_ns == kUnbounded) {
         return kUnbounded;
     }
@@ -123,7 +123,7 @@ std::int64_t alarms_due(const Series& series) {
 
 KnownFigure figure_in(const Result& result, const Series& series, const GateLimit& limit) {
     if (has_wrong_due_times(result, series) && limit.figure != GateLimit::Figure::kMissed) {
-        const Interval least = figure_of(limit, series, true).range.value_or(Interval{});
+        const Interval least = figure_of(limit, series).range.value_or(Interval{});
         return {Interval{least.low_ns, kUnbounded},
                 "most wake-ups came before they were due; give woke this cycle's due time, not the next one's"};
     }
@@ -131,7 +131,8 @@ KnownFigure figure_in(const Result& result, const Series& series, const GateLimi
     const bool found_no_gap = !series.has_samples() && threshold_ns > 0 && time_watched_ns(result, series);
     return found_no_gap && limit.figure != GateLimit::Figure::kMissed
                ? KnownFigure{Interval{0, threshold_ns}, "gaps below the probe's --threshold were not looked for"}
-               : within_last_stage(figure_of(limit, series, knows_missed(result)), result, series, limit);
+               : within_last_stage(figure_of(limit, series, knows_missed(result), counted_things(result)), result,
+                                   series, limit);
 }
 
 GateEntry hold_against(const NamedResult& run, const Series& series, const KnownFigure& figure,
@@ -181,12 +182,7 @@ Gate check_limits(const NamedResult& run, const std::vector<std::string>& select
     for (const NamedResult& round : run.rounds()) {
         for (const Series& sum : in_any_round) {
             const std::optional<std::size_t> column = column_among(in_any_round, sum);
-            const auto own = std::ranges::find_if(round.result.series, [&](const Series& one) {
-                return sum.thread && one.thread && one.thread->number == sum.thread->number && one.cpu == sum.cpu &&
-                       series_title(one) == series_title(sum);
-            });
-            const Series series =
-                own != round.result.series.end() ? *own : part_in(round.result, sum, column.value_or(1));
+            const Series series = part_in(round.result, sum, column.value_or(1));
             if (column > 1 && !series.has_samples() && series.missed == 0 &&
                 round.result.series.size() < in_any_round.size()) {
                 continue;  // Another format may have fewer columns.

@@ -103,7 +103,7 @@ Interval mean_with_missed(const Series& series, std::uint64_t lost) {
 }
 
 /// A summary states its maximum, and perhaps its mean.
-KnownFigure figure_of_summary(const GateLimit& limit, const Series& series) {
+KnownFigure figure_of_summary(const GateLimit& limit, const Series& series, std::string_view things) {
     if (limit.figure == Figure::kPercentile) {
         return {std::nullopt, "the file is a summary, which has no percentiles; limit its max or mean"};
     }
@@ -114,7 +114,8 @@ KnownFigure figure_of_summary(const GateLimit& limit, const Series& series) {
     if (series.mean_ns) {
         const std::int64_t mean_ns =
             std::llround(std::clamp<double>(*series.mean_ns, -kLargestValueNs, kLargestValueNs));
-        return {Interval{mean_ns, series.missed > 0 ? kUnbounded : mean_ns}, "some alarms had an unknown latency"};
+        return {Interval{mean_ns, series.missed > 0 ? kUnbounded : mean_ns},
+                fmt::format("some {} had an unknown latency", things)};
     }
     return {Interval{series.min_ns.value_or(std::min<std::int64_t>(max_ns, 0)), max_ns}, "the file states no mean"};
 }
@@ -142,7 +143,7 @@ std::vector<GateLimit> parse_limits(std::string_view text, LimitOn subject) {
     return mapped(split(text, ','), [&](std::string_view one) { return parse_limit(trim(one), subject); });
 }
 
-KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_is_known) {
+KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_is_known, std::string_view things) {
     const bool counts = limit.figure == Figure::kMissed;
     if (!series.has_samples() && !(counts && series.missed > 0)) {
         const auto missed = series.missed_histogram.at_rank(series.missed_histogram.count());
@@ -150,26 +151,26 @@ KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_
         return {has_floor ? std::optional(Interval{missed->low_ns, kUnbounded}) : std::nullopt, "there are no samples"};
     }
     if (counts && limit.is_share && !series.is_counted() && series.missed > 0) {
-        return {std::nullopt, "the file does not count the alarms that were due"};
+        return {std::nullopt, fmt::format("the file does not count the {} that were due", things)};
     }
     if (counts) {
         const auto missed = static_cast<std::int64_t>(series.missed);
         return missed_is_known ? KnownFigure{Interval{missed, missed}, ""}
-                               : KnownFigure{std::nullopt, "the file does not count missed alarms"};
+                               : KnownFigure{std::nullopt, fmt::format("the file does not count missed {}", things)};
     }
     if (!series.is_counted() || (series.detail == Series::Detail::kSummary && limit.figure == Figure::kPercentile)) {
-        return figure_of_summary(limit, series);
+        return figure_of_summary(limit, series, things);
     }
     // An import's stated maximum is not believed against a row above it.
     if (series.max_ns && *series.max_ns < series.histogram.buckets().back().low_ns) {
         Series rows_only = series;
         rows_only.max_ns.reset();
-        return figure_of(limit, rows_only, missed_is_known);
+        return figure_of(limit, rows_only, missed_is_known, things);
     }
     const std::uint64_t lost = lost_alarms(series);
     const Interval range = latency_figure(limit, series, lost);
     if (lost > 0) {
-        return {range, fmt::format("{} of the alarms had an unknown latency", format_count(lost))};
+        return {range, fmt::format("{} of the {} had an unknown latency", format_count(lost), things)};
     }
     return {range,
             range.high_ns == kUnbounded ? "the overflows have no upper bound" : "the buckets are too wide to tell"};

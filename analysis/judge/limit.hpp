@@ -36,7 +36,9 @@ struct KnownFigure {
     std::string doubt;              ///< Why it is not known more exactly.
 };
 
-/// Missed alarms count at their own lateness, and those of unknown latency may have had any.
-KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_is_known);
+/// Missed alarms count at their own lateness, and those of unknown latency may have had any. `things` is what
+/// the doubt calls them.
+KnownFigure figure_of(const GateLimit& limit, const Series& series, bool missed_is_known = true,
+                      std::string_view things = "alarms");
 
 }  // namespace bc635

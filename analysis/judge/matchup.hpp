@@ -32,6 +32,7 @@ struct Contest {
 
     /// Of one among several: "CPU 3", or "T2".
     std::string place() const;
+    std::string_view things() const { return counted_things(candidate.front().run->result); }
 };
 
 /// What a side did not measure.

@@ -25,7 +25,8 @@ Interval allowed_above(const Interval& before, const GateLimit& limit, const Ser
 
 KnownFigure figure_of_round(const Round& round, const GateLimit& limit, const Matchup& matchup) {
     return limit.figure == GateLimit::Figure::kMissed && !matchup.counts_missed
-               ? KnownFigure{std::nullopt, "a file does not count missed alarms"}
+               ? KnownFigure{std::nullopt,
+                             fmt::format("a file does not count missed {}", counted_things(round.run->result))}
                : figure_in(round.run->result, round.series, limit);
 }
 
@@ -53,6 +54,12 @@ public:
             runs_.push_back(check_rise(limit, contest.baseline[i % contest.baseline.size()],
                                        contest.candidate[i % contest.candidate.size()], matchup));
         }
+        for (const Round& round : contest.baseline) {
+            if (const KnownFigure figure = figure_of_round(round, limit, matchup);
+                figure.range && figure.range->high_ns == kUnbounded) {
+                why_unbounded_ = "in the baseline, " + figure.doubt;
+            }
+        }
     }
 
     /// The first run whose figure is unknown on either side.
@@ -64,6 +71,10 @@ public:
     bool worst_holds() const {
         const TwoSamples both = against_allowed(false);
         return std::ranges::max(both.candidate) <= std::ranges::max(both.baseline);
+    }
+    /// For a rise that the spread of the days may explain. One day without a bound makes that spread endless.
+    std::string why_spread_explains() const {
+        return why_unbounded_.value_or("a drift from day to day may explain the rise");
     }
     bool all_fail() const {
         return std::ranges::count(runs_, GateOutcome::kFail, &GateEntry::outcome) == std::ssize(runs_);
@@ -106,6 +117,7 @@ private:
 
     const Contest& contest_;
     std::vector<GateEntry> runs_;
+    std::optional<std::string> why_unbounded_;  ///< Of a round of the baseline.
 };
 
 void set_outcome(GateEntry& entry, GateOutcome outcome, std::string why_unproven = "") {
@@ -139,7 +151,7 @@ void decide_by_ranks(const std::vector<Rises>& contests, std::vector<GateEntry>&
                     exceeds && !drifts ? GateOutcome::kFail
                     : holds            ? GateOutcome::kPass
                                        : GateOutcome::kUnproven,
-                    drifts ? "a drift from day to day may explain the rise"
+                    drifts ? contests[known[i]].why_spread_explains()
                            : "the rounds prove neither a larger rise nor a smaller one");
         entry.rise = Interval{std::llround(plain[i].low), std::llround(plain[i].high)};
     }

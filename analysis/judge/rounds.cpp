@@ -193,7 +193,11 @@ void require_enough_days(std::vector<NamedResult>& sides) {
 }
 
 Series part_in(const Result& round, const Series& sum, std::size_t column) {
-    const auto twin = find_twin(round.series, sum, column);
+    const auto same_thread = std::ranges::find_if(round.series, [&](const Series& one) {
+        return sum.thread && one.thread && one.thread->number == sum.thread->number && one.cpu == sum.cpu &&
+               series_title(one) == series_title(sum);
+    });
+    const auto twin = same_thread != round.series.end() ? same_thread : find_twin(round.series, sum, column);
     return twin == round.series.end() ? Series{.name = sum.name, .stage = sum.stage, .cpu = sum.cpu} : *twin;
 }
 

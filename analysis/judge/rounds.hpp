@@ -29,7 +29,8 @@ NamedResult gather_days(std::string name, Result span, std::vector<Result> days)
 /// Makes each span one run again, unless every side has enough rounds for a test.
 void require_enough_days(std::vector<NamedResult>& sides);
 
-/// A round's part of one of its folder's series, which is empty if it has none. Columns count from 1.
+/// A round's part of one of its folder's series, which is empty if it has none. A thread is found by its number,
+/// and otherwise by its column, from 1.
 Series part_in(const Result& round, const Series& sum, std::size_t column);
 
 /// Whether each round of one side was measured next to the other side's round of that place.

@@ -37,6 +37,12 @@ std::vector<Series> select_series(const Result& result, const std::vector<std::s
     return picked;
 }
 
+void check_selector_count(std::size_t selectors, std::size_t results) {
+    if (results > 1 && selectors > 1 && results != selectors) {
+        throw bad_input("{} series for {} results; give --series once, or once for each result", selectors, results);
+    }
+}
+
 std::string list_series(const std::vector<Series>& series) {
     const auto titles = mapped(pool_cpus(series), [](const Pool& pool) { return printable(series_title(pool.all)); });
     return titles.empty() ? "no series" : join(titles, ", ");

@@ -91,7 +91,8 @@ std::pair<Verdict, std::string> decide(const Matchup& matchup, const Evidence& e
         return {Verdict::kSame, "the samples are identical"};
     }
     if (lost_too_many(matchup.contests.front().baseline) || lost_too_many(matchup.contests.front().candidate)) {
-        return {Verdict::kInconclusive, "over 1% of the alarms were lost, with unknown latency"};
+        return {Verdict::kInconclusive,
+                fmt::format("over 1% of the {} were lost, with unknown latency", matchup.contests.front().things())};
     }
     if (!better.empty()) {
         return evidence.against_better.empty()

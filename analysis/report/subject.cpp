@@ -56,16 +56,11 @@ std::vector<std::string> names_of(const std::vector<NamedResult>& runs) {
 std::vector<Series> chosen_series(const std::vector<NamedResult>& runs, std::size_t index,
                                   const std::vector<std::string>& selectors) {
     const NamedResult& run = runs[index];
-    if (runs.size() > 1 && selectors.size() > 1 && runs.size() != selectors.size()) {
-        throw bad_input("{} series for {} results; give --series once, or once for each result", selectors.size(),
-                        runs.size());
-    }
-    try {
-        const bool one_each = runs.size() > 1 && selectors.size() > 1;
+    check_selector_count(selectors.size(), runs.size());
+    const bool one_each = runs.size() > 1 && selectors.size() > 1;
+    return with_context(quote(run.name), [&] {
         return select_series(run.result, one_each ? std::vector{selectors[index]} : selectors);
-    } catch (const Error& error) {
-        throw in_context(quote(run.name), error);
-    }
+    });
 }
 
 /// An overflow has no high edge, or else it is an import's wide last bucket that was made to end at the maximum.

@@ -53,9 +53,12 @@ Row percentile_row(const Curve& curve, std::optional<std::size_t> index) {
 }
 
 Table percentile_table(const Subject& subject, bool muted_too) {
+    const bool of_packets = std::ranges::all_of(
+        subject.runs, [](const NamedResult* run) { return counted_things(run->result) == "packets"; });
     Table table{.id = "percentiles",
                 .title = "Percentiles",
-                .caption = "Each lies in the range given. Overflows and missed alarms count.",
+                .caption = of_packets ? "Each lies in the range given. Missed packets are in none."
+                                      : "Each lies in the range given. Overflows and missed alarms count.",
                 .headings = {"series", "samples", "missed", "minimum"}};
     for (const NamedQuantile& named : listed_quantiles()) {
         table.headings.emplace_back(named.name);

@@ -88,13 +88,12 @@ std::vector<std::string> series_warnings(const Series& series, const Result& res
                                        format_count(passed_over), due));
     }
     if (const std::uint64_t lost = lost_alarms(series); lost > 0) {
-        const bool of_packets = result.kind == "packets" || result.kind == "arrivals";
         warnings.push_back(fmt::format("{} of {} {} were missed with unknown latency, and are in no percentile",
-                                       format_count(lost), due, of_packets ? "packets" : "alarms"));
+                                       format_count(lost), due, counted_things(result)));
     }
     if (series.early > 0) {
-        warnings.push_back(fmt::format("{} of {} alarms came before they were due, so the due times are in doubt",
-                                       format_count(series.early), due));
+        warnings.push_back(fmt::format("{} of {} {} came before they were due, so the due times are in doubt",
+                                       format_count(series.early), due, counted_things(result)));
     }
     if (series.count() > 0) {
         const Bucket& last = series.histogram.buckets().back();

@@ -38,7 +38,7 @@ std::int64_t fewest_alarms_for(const GateLimit& limit) {
 /// Only what is proven counts.
 bool exceeds(const Series& series, const GateLimit& limit) {
     const std::int64_t most = limit.allowance(alarms_due(series));
-    return hold_against({}, series, figure_of(limit, series, true), Interval{most, most}).outcome == GateOutcome::kFail;
+    return hold_against({}, series, figure_of(limit, series), Interval{most, most}).outcome == GateOutcome::kFail;
 }
 
 /// The best that a window can still turn out to be, so that one which is not yet full raises no false alarm.
@@ -56,7 +56,7 @@ std::string place_of(const Series& series) {
 }
 
 std::string describe_excess(const Series& series, const GateLimit& limit) {
-    const Interval value = figure_of(limit, series, true).range.value_or(Interval{});
+    const Interval value = figure_of(limit, series).range.value_or(Interval{});
     return fmt::format("{} is {} for {}, beyond the limit {}", limit.name,
                        limit.figure == Figure::kMissed ? format_count(value.low_ns) : format_interval(value),
                        place_of(series), limit.text);
@@ -149,7 +149,7 @@ void BreachFinder::find_late_samples(const Observation& seen, const std::string&
             }
             // It may be that of a cycle which a loop skipped, and which has no sample.
             const std::int64_t late_ns =
-                figure_of({.figure = Figure::kMaximum}, series, true).range.value_or(Interval{}).low_ns;
+                figure_of({.figure = Figure::kMaximum}, series).range.value_or(Interval{}).low_ns;
             const bool is_dated = has_ended && late_ns <= series.max_ns;
             const std::int64_t end_ns = (is_dated ? series.max_at_unix_ns : std::nullopt).value_or(seen.now.unix_ns);
             Breach breach{kind, "", end_ns - late_ns, {seen.now.steady_ns, end_ns}, limit.text, series.cpu, late_ns};

@@ -190,15 +190,10 @@ void Session::grant_conditions() {
     }
 }
 
-/// Where the threads differ, the run has no such condition, and a list takes its place.
 void Session::describe_planned_threads() {
     const auto describe = [&](const char* key, const char* list_key, const auto& of_sampler) {
         const auto each = mapped<Value>(samplers_, [&](const auto& sampler) { return of_sampler(*sampler); });
-        const bool is_common = std::ranges::count(each, each.front()) == std::ssize(each);
-        fixed_conditions_.set(key, is_common ? each.front() : Value());
-        if (!is_common) {
-            fixed_conditions_.set(list_key, each);
-        }
+        set_common_or_each(fixed_conditions_, key, list_key, each);
     };
     describe("period_ns", "periods_ns", [](Sampler& one) { return one.plan().period_ns; });
     describe("policy", "policies", [](Sampler& one) { return name_of_policy(one.thread().policy()); });

@@ -11,6 +11,7 @@
 #include "libbc635/formats/own_marks.hpp"
 #include "libbc635/formats/readers.hpp"
 #include "libbc635/formats/summary.hpp"
+#include "libbc635/result/conditions.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -293,9 +294,6 @@ private:
         result_ = imported_result(row.text("tool"));
         result_.label = row.text("label");
         result_.kind = row.text("kind").empty() ? result_.kind : row.text("kind");
-        if (const auto period_ns = row.ns("period")) {
-            result_.conditions.set("period_ns", period_ns);
-        }
         if (const std::string simulated = lower_case(row.text("simulated")); !simulated.empty()) {
             result_.simulated = parse_choice(simulated, {"yes", "no"}) == "yes";
         }
@@ -320,8 +318,8 @@ private:
             add_warning(result_, fmt::format("it holds only {} of its {} series", order.size(), stated_series_));
         }
         const auto periods = mapped<Value>(order, [&](const auto& one) { return series_[one.second].period_ns; });
-        if (std::ranges::count(periods, periods.front()) != std::ssize(periods)) {
-            result_.conditions.set("period_ns", Value()).set("periods_ns", periods);
+        if (!std::ranges::all_of(periods, &Value::is_null)) {
+            set_common_or_each(result_.conditions, "period_ns", "periods_ns", periods);
         }
         for (const auto& [number, place] : order) {
             finish_series(series_[place], place + 1 == series_.size());

@@ -73,6 +73,14 @@ Value::Object flatten(const Value& object) {
     return flat;
 }
 
+void set_common_or_each(Value& conditions, const char* key, const char* list_key, const Value::Array& each) {
+    if (std::ranges::count(each, each.front()) == std::ssize(each)) {
+        conditions.set(key, each.front());
+    } else {
+        conditions.set(key, Value()).set(list_key, each);
+    }
+}
+
 void merge_conditions(Value& conditions, const Value& later) {
     Value continued = later;
     add_counters(continued, conditions);

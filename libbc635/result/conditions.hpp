@@ -36,6 +36,9 @@ const Condition* find_condition(std::string_view key);
 /// The members of nested objects in one list, under keys such as "irq.number".
 Value::Object flatten(const Value& object);
 
+/// Sets what all threads have in common. Where they differ, `key` is null, and a list takes its place.
+void set_common_or_each(Value& conditions, const char* key, const char* list_key, const Value::Array& each);
+
 /// Continues a run's conditions with those of a later part. What that part does not know stays as it was.
 void merge_conditions(Value& conditions, const Value& later);
 

@@ -60,6 +60,10 @@ std::uint64_t lost_alarms(const Series& series) {
     return series.missed - std::min(series.missed, series.missed_histogram.count());
 }
 
+std::string_view counted_things(const Result& result) {
+    return result.kind == "packets" || result.kind == "arrivals" ? "packets" : "alarms";
+}
+
 std::optional<std::string> measuring_tool(const Result& result) {
     if (result.source != "import") {
         return std::string(kOwnTool);

@@ -34,6 +34,9 @@ Histogram with_missed(const Series& series);
 /// The missed alarms whose lateness is not known, and which therefore count in no percentile.
 std::uint64_t lost_alarms(const Series& series);
 
+/// What its series count, for messages: "packets" or "alarms".
+std::string_view counted_things(const Result& result);
+
 /// "bc635" for our own measurements, also when they were read back from text. For other imports, the tool if known.
 std::optional<std::string> measuring_tool(const Result& result);
 /// False for an import that states no missed alarms, since other tools do not count them.

@@ -70,6 +70,25 @@ TEST(Days, FailTheGateOnlyByMoreThanADrift) {
     EXPECT_GE(share_with_a_change({0.5, 0, 7}, 20, 2.5, false, fails_the_gate), 0.9);
 }
 
+TEST(Days, WithALostAlarmInTheBaselineLeaveTheMaximumUnknownAndNotDrifting) {
+    std::vector<NamedResult> sides;
+    for (const std::int64_t level_ns : {10'000, 100'000}) {
+        Result span;
+        std::vector<Result> days(14, {.source = "host", .series = {{.stage = "user", .cpu = 0}}});
+        for (std::int64_t day = 0; day < std::ssize(days); ++day) {
+            Series& series = days[day].series[0];
+            series.add_sample(level_ns + 100 * day);
+            series.missed = sides.empty() && day == 3 ? 1 : 0;
+            span.merge(days[day]);
+        }
+        sides.push_back(gather_days(sides.empty() ? "a" : "b", span, days));
+    }
+    const GateEntry entry =
+        check_regressions(compare(sides), {parse_limits("max=10%", LimitOn::kRise)}).worst().worst();
+    EXPECT_EQ(entry.outcome, GateOutcome::kUnproven);
+    EXPECT_EQ(entry.reason, "in the baseline, 1 of the alarms had an unknown latency");
+}
+
 TEST(Days, AreRoundsOnlyIfEachSideHasFive) {
     for (const std::size_t fewer : {4, 5}) {
         std::vector sides{gather_days("a", {}, std::vector<Result>(9)),

@@ -33,6 +33,16 @@ TEST(Gate, AFigureMayEqualItsLimit) {
     }
 }
 
+TEST(Gate, LostPacketsAreNotCalledAlarms) {
+    NamedResult run{"run", {.kind = "packets", .source = "udp", .series = {steady(5000)}}};
+    run.result.series[0].missed = 20;
+    EXPECT_EQ(check_limits(run, {}, {parse_limits("max=1ms", LimitOn::kFigure)}).worst().worst().reason,
+              "20 of the packets had an unknown latency");
+    std::vector runs{run, run};
+    runs[1].result.series[0].add_sample(5000);
+    EXPECT_EQ(compare(runs).front().judgement.reason, "over 1% of the packets were lost, with unknown latency");
+}
+
 TEST(Gate, ALimitInsideABucketOrAmongOverflowsIsUnproven) {
     Series table{.histogram = histogram_of({{6000, 7000, 980}, {100'000, kUnbounded, 20}})};
     EXPECT_EQ(checked(table, "p98=7us"), "pass");
