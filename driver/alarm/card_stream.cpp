@@ -77,7 +77,7 @@ std::optional<Reading> CardStream::read_between_alarms() noexcept {
 void CardStream::stop() noexcept {
     if (recorder_ != nullptr) {
         if (doubt_) {
-            give_verdict(*doubt_, *recorder_);
+            name_fault(doubt_->finding(), *recorder_);
         }
         settle_accounts(*recorder_);
     }
@@ -179,9 +179,8 @@ void CardStream::serve_record(const AlarmRecord& record, std::int64_t seen_raw_n
         const bool stuck = card_.status_sticks(source_, schedule_.period_ns());
         if (stuck || source_ == interrupt_bit::kHeartbeat) {
             batch.alarms -= std::min(batch.alarms, guard_.held_alarms());
-            Doubt& doubt = doubt_rate();
-            doubt.off_times = true;
-            doubt.early_ns = served ? -served->latency_ns : schedule_.next_due_ns() - last_.unix_ns;
+            doubt_rate();
+            doubt_->note_early_pulse(served ? -served->latency_ns : schedule_.next_due_ns() - last_.unix_ns);
         }
         if (stuck) {
             unexplained_losses_ += alarms;
@@ -191,7 +190,7 @@ void CardStream::serve_record(const AlarmRecord& record, std::int64_t seen_raw_n
     }
     if (doubt_) {
         unexplained_losses_ += alarms;
-        serve_in_doubt(*doubt_, served, recorder);
+        serve_in_doubt(served, recorder);
     } else if (!served) {
         recorder.spurious();
     } else {
@@ -244,7 +243,7 @@ void CardStream::look_at_card(Recorder& recorder) noexcept {
     } else {
         const std::int64_t spacing_ns = std::max(health_.wrong_period_ns.load(), schedule_.period_ns());
         const bool only_slow = state_ == CardState::kWrongRate && doubt_ &&
-                               last_.raw_before_ns - doubt_->last_alarm_raw_ns < 2 * spacing_ns + kSecond;
+                               last_.raw_before_ns - doubt_->last_pulse_raw_ns() < 2 * spacing_ns + kSecond;
         if (!only_slow) {
             health_.silence = raised ? Silence::kNotDelivered : Silence::kNotRaised;
             enter(CardState::kSilent, recorder);
@@ -256,42 +255,25 @@ void CardStream::look_at_card(Recorder& recorder) noexcept {
     }
 }
 
-CardStream::Doubt& CardStream::doubt_rate() noexcept {
+void CardStream::doubt_rate() noexcept {
     unexplained_losses_ += guard_.drop();
     if (!doubt_) {
-        doubt_ = Doubt();
+        doubt_.emplace(schedule_.period_ns());
     }
-    // A card may load its dividers only at its next second.
-    doubt_->until_raw_ns = last_.raw_before_ns + std::max(kSecond, 3 * schedule_.period_ns());
-    doubt_->off_times = doubt_->off_times || doubt_->meter.count() > 0;
+    doubt_->renew(last_.raw_before_ns);
     looked_ = true;
-    return *doubt_;
 }
 
-void CardStream::serve_in_doubt(Doubt& doubt, const std::optional<Schedule::Served>& served,
-                                Recorder& recorder) noexcept {
-    // The pulse that was missing has come after all. After a pause, the first is a whole period late or more.
-    const bool belated = doubt.last_alarm_raw_ns == 0 && state_ == CardState::kMeasuring && served &&
-                         served->latency_ns < schedule_.period_ns() * 3 / 4;
-    doubt.off_times = doubt.off_times || belated;
-    doubt.prompt_in_a_row = served && guard_.is_prompt(served->latency_ns) ? doubt.prompt_in_a_row + 1 : 0;
-    doubt.last_alarm_raw_ns = last_.raw_before_ns;
-    doubt.meter.add(last_.unix_ns);
-    if (doubt.meter.has_enough()) {
-        if (doubt.off_times && state_ == CardState::kWrongRate) {
-            if (const auto seen_ns = doubt.meter.spacing_other_than(schedule_.period_ns())) {
-                health_.wrong_period_ns = *seen_ns;
-            }
+void CardStream::serve_in_doubt(const std::optional<Schedule::Served>& served, Recorder& recorder) noexcept {
+    const bool prompt = served && guard_.is_prompt(served->latency_ns);
+    if (const auto wrong = doubt_->add_pulse(last_, served, prompt, state_ == CardState::kMeasuring)) {
+        if (state_ == CardState::kWrongRate && wrong->period_ns) {
+            health_.wrong_period_ns = *wrong->period_ns;
         }
-        if (doubt.off_times) {
-            give_verdict(doubt, recorder);
-        }
-        doubt.meter = {};
-        doubt.off_times = false;
+        name_fault(wrong, recorder);
     }
-    const bool pause_is_over = state_ != CardState::kWrongRate && doubt.prompt_in_a_row >= 2;
-    if (!doubt.off_times && (pause_is_over || last_.raw_before_ns >= doubt.until_raw_ns)) {
-        give_verdict(doubt, recorder);
+    if (doubt_->is_over(state_ != CardState::kWrongRate)) {
+        name_fault(std::nullopt, recorder);
         doubt_.reset();
         enter(CardState::kMeasuring, recorder);
     } else if (state_ != CardState::kMeasuring) {
@@ -299,11 +281,11 @@ void CardStream::serve_in_doubt(Doubt& doubt, const std::optional<Schedule::Serv
     }
 }
 
-/// Names the fault that the doubt has proved, unless it has a name already.
-void CardStream::give_verdict(const Doubt& doubt, Recorder& recorder) noexcept {
-    if (doubt.off_times && (state_ == CardState::kMeasuring || state_ == CardState::kSilent)) {
-        health_.wrong_period_ns = doubt.meter.spacing_other_than(schedule_.period_ns()).value_or(0);
-        health_.early_ns = doubt.early_ns;
+/// A doubt has proved a wrong rate, or else a pause. A fault that has a name already keeps it.
+void CardStream::name_fault(const std::optional<RateDoubt::WrongRate>& wrong, Recorder& recorder) noexcept {
+    if (wrong && (state_ == CardState::kMeasuring || state_ == CardState::kSilent)) {
+        health_.wrong_period_ns = wrong->period_ns.value_or(0);
+        health_.early_ns = wrong->early_ns;
         health_.had_wrong_rate = true;
         enter(CardState::kWrongRate, recorder);
     } else if (state_ == CardState::kMeasuring) {
@@ -345,7 +327,7 @@ bool CardStream::accept(const std::optional<Reading>& reading, bool alarmed, Rec
         recorder.event("card_step", step_ns);
         guard_.release();
         if (doubt_) {
-            doubt_->meter = {};
+            doubt_->note_step();
         }
         ++health_.steps;
         // Count by the time as it would have been. An alarm may have come on either side of the step.

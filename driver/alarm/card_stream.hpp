@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "driver/alarm/alarm.hpp"
+#include "driver/alarm/rate_doubt.hpp"
 #include "driver/alarm/rate_guard.hpp"
 #include "driver/alarm/schedule.hpp"
-#include "driver/alarm/spacing.hpp"
 #include "driver/card/time_reader.hpp"
 #include "engine/measure/source.hpp"
 
@@ -61,24 +61,14 @@ private:
         std::uint64_t alarms = 0;
     };
 
-    /// From proof that the heartbeat has left its times until it has kept them for a while. No sample is taken.
-    struct Doubt {
-        std::int64_t until_raw_ns = 0;
-        std::int64_t last_alarm_raw_ns = 0;
-        SpacingMeter meter;
-        bool off_times = false;  ///< Since the meter began, it has proved to do more than pause.
-        std::int64_t early_ns = 0;
-        int prompt_in_a_row = 0;
-    };
-
     std::optional<Reading> read_between_alarms() noexcept;
     void serve_records(const Arrival& arrival, Recorder& recorder) noexcept;
     void serve_record(const AlarmRecord& record, std::int64_t seen_raw_ns, Batch& batch, Recorder& recorder) noexcept;
     std::optional<Schedule::Served> serve(std::int64_t time_ns) noexcept;
     void look_at_card(Recorder& recorder) noexcept;
-    Doubt& doubt_rate() noexcept;
-    void serve_in_doubt(Doubt& doubt, const std::optional<Schedule::Served>& served, Recorder& recorder) noexcept;
-    void give_verdict(const Doubt& doubt, Recorder& recorder) noexcept;
+    void doubt_rate() noexcept;
+    void serve_in_doubt(const std::optional<Schedule::Served>& served, Recorder& recorder) noexcept;
+    void name_fault(const std::optional<RateDoubt::WrongRate>& wrong, Recorder& recorder) noexcept;
     void mask_stuck_status(Recorder& recorder) noexcept;
     void note_clearing() noexcept;
     void settle_accounts(Recorder& recorder) noexcept;
@@ -107,7 +97,7 @@ private:
     Recorder* recorder_ = nullptr;
     std::int64_t started_raw_ns_ = 0;
     Reading last_;
-    std::optional<Doubt> doubt_;
+    std::optional<RateDoubt> doubt_;
     /// Alarms lost to a doubt that has no verdict yet. Counted at once, they could end a run without one.
     std::uint64_t unexplained_losses_ = 0;
     CardState state_ = CardState::kMeasuring;
