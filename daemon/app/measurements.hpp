@@ -11,7 +11,9 @@
 #include "daemon/measuring/placement.hpp"
 #include "daemon/metrics/metric_totals.hpp"
 #include "daemon/service/service.hpp"
+#include "daemon/source/source_keeper.hpp"
 #include "daemon/store/state_folder.hpp"
+#include "daemon/store/store.hpp"
 
 namespace bc635::daemon {
 
@@ -49,7 +51,16 @@ public:
     void stop() override;
 
 private:
-    struct Parts;
+    /// What each measurement has of its own.
+    struct Parts {
+        Parts(const Facilities& facilities, StateFolder& state, const std::string& name);
+        Value status();
+
+        Measuring measuring;
+        Store store;
+        MetricTotals totals;
+        SourceKeeper keeper;
+    };
     struct Entry : Placement {
         std::shared_ptr<Parts> parts;
         bool may_fail = true;
@@ -57,12 +68,13 @@ private:
     using List = std::vector<Entry>;
 
     void add_routes();
-    void connect(PartSource& source);
     /// Null unless the request names an application's loop.
     OwnLoop* chosen_loop(const Request& request) const;
     Store& store_for(const Request& request) const;
     const Entry& chosen(const Request& request) const;
     Parts& running(const Request& request) const;
+
+    void connect(PartSource& source);
     List plan(const Options& options);
     void pause_changed(const List& from, const List& to);
     void start_all(const List& list) const;
