@@ -11,7 +11,6 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/conditions.hpp"
 #include "libbc635/result/culprits.hpp"
-#include "libbc635/result/pooling.hpp"
 
 namespace bc635::plots {
 namespace {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/report/markup.hpp"
 #include "analysis/views/figures.hpp"

@@ -1,11 +1,8 @@
 #include "analysis/views/advice.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
-#include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/culprits.hpp"
 #include "libbc635/result/spike_writer.hpp"

@@ -11,7 +11,6 @@
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/own_marks.hpp"
-#include "libbc635/formats/range_table.hpp"
 #include "libbc635/result/pooling.hpp"
 #include "libbc635/result/result_format.hpp"
 

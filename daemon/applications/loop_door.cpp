@@ -8,7 +8,6 @@
 #include <cstring>
 
 #include "daemon/applications/memory_reader.hpp"
-#include "libbc635/base/errors.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -68,17 +67,15 @@ LoopDoor::LoopDoor(EventLoop& loop, const Path& run_folder, Admit admit, Refuse 
       acceptor_(loop, socket_.fd(), kMostCallersInTurn, [this](Fd socket) { greet(std::move(socket)); }) {}
 
 void LoopDoor::greet(Fd socket) {
-    ucred credentials{};
-    socklen_t size = sizeof credentials;
-    if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) {
+    const std::optional<Peer> peer = peer_of(socket.get());
+    if (!peer) {
         return;
     }
     // The library speaks at once, so the silent give way. It also tries again.
     if (callers_.size() == kMostCallers) {
         callers_.pop_front();
     }
-    const auto caller =
-        callers_.emplace(callers_.end(), loop_, std::move(socket), Peer{credentials.pid, credentials.uid});
+    const auto caller = callers_.emplace(callers_.end(), loop_, std::move(socket), *peer);
     caller->patience.after(kCallerPatienceNs, [this, caller] { callers_.erase(caller); });
     hear(caller);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <list>
-#include <memory>
 
 #include "daemon/applications/program.hpp"
 #include "daemon/control/listening_socket.hpp"

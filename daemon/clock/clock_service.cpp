@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "daemon/log/log.hpp"
-#include "engine/clock/stamp_converter.hpp"
 
 namespace bc635::daemon {
 namespace {

@@ -4,7 +4,6 @@
 #include <boost/asio/write.hpp>
 
 #include "daemon/loop/stream.hpp"
-#include "libbc635/base/errors.hpp"
 #include "libbc635/client/protocol.hpp"
 
 namespace bc635::daemon {

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "daemon/log/log.hpp"
-#include "libbc635/base/errors.hpp"
 #include "libbc635/client/protocol.hpp"
 
 namespace bc635::daemon {
@@ -53,13 +52,11 @@ void Server::add_status(Value& status) {
 }
 
 void Server::admit(Fd socket) {
-    ucred credentials{};
-    socklen_t size = sizeof credentials;
-    if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) {
+    const std::optional<Peer> peer = peer_of(socket.get());
+    if (!peer) {
         return;
     }
-    const Peer peer{credentials.pid, credentials.uid};
-    if (clients_.size() >= most_clients_ && !make_room_for(peer)) {
+    if (clients_.size() >= most_clients_ && !make_room_for(*peer)) {
         ++refused_;
         const ReplyLine line = refusal_line(
             refusal::kBusy, fmt::format("bc635d has its limit of {} connections; close some", most_clients_));
@@ -69,7 +66,7 @@ void Server::admit(Fd socket) {
     const std::uint64_t id = ++admitted_;
     Connection::Reports reports{.replying = [this] { watch_stalled_clients(); },
                                 .ended = [this, id] { clients_.erase(id); }};
-    const auto client = std::make_shared<Connection>(loop_, router_, std::move(socket), peer, std::move(reports));
+    const auto client = std::make_shared<Connection>(loop_, router_, std::move(socket), *peer, std::move(reports));
     clients_[id] = client;
     client->await_request();
 }

@@ -6,7 +6,6 @@
 #include "engine/sources/registry.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
-#include "libbc635/base/text.hpp"
 
 namespace bc635::daemon {
 

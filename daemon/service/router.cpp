@@ -1,5 +1,7 @@
 #include "daemon/service/router.hpp"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 
 #include "libbc635/base/errors.hpp"
@@ -21,6 +23,13 @@ void refuse_unknown_members(const Request& request, const Router::Members& known
 }
 
 }  // namespace
+
+std::optional<Peer> peer_of(int socket) {
+    ucred credentials{};
+    socklen_t size = sizeof credentials;
+    const bool is_known = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0;
+    return is_known ? std::optional(Peer{credentials.pid, credentials.uid}) : std::nullopt;
+}
 
 const std::string& Request::text(std::string_view key) const {
     if (!body[key].is_string()) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Peer {
     pid_t pid = 0;
     uid_t uid = 0;
 };
+
+std::optional<Peer> peer_of(int socket);
 
 struct Request {
     Value body;

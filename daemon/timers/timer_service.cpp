@@ -7,7 +7,6 @@
 
 #include "daemon/log/log.hpp"
 #include "engine/system/realtime_grants.hpp"
-#include "libbc635/base/errors.hpp"
 
 namespace bc635::daemon {
 namespace {

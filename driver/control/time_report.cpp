@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "driver/control/settings.hpp"
 #include "engine/clock/named_offset.hpp"
 #include "libbc635/base/text.hpp"
 

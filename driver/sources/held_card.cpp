@@ -7,7 +7,6 @@
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
 #include "driver/pci/transports.hpp"
-#include "libbc635/base/errors.hpp"
 
 namespace bc635 {
 

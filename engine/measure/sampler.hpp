@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <utility>
 
 #include "engine/measure/recorder.hpp"
 #include "engine/measure/source.hpp"

@@ -1,7 +1,6 @@
 #include "engine/trace/explainer.hpp"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
 
@@ -17,18 +16,6 @@ constexpr std::int64_t kLeastHiddenTimeNs = 10 * kMicrosecond;
 std::string present_name(int pid) {
     const std::string name = read_attribute(fmt::format("/proc/{}/comm", pid)).value_or("");
     return name.substr(0, name.starts_with("kworker/") ? name.find_first_of("-+") : std::string::npos);
-}
-
-std::optional<TaskScheduling> scheduling_of(int pid) {
-    static const std::map<int, std::string> policies{{SCHED_OTHER, "other"}, {SCHED_BATCH, "batch"},
-                                                     {SCHED_IDLE, "idle"},   {SCHED_FIFO, "fifo"},
-                                                     {SCHED_RR, "rr"},       {SCHED_DEADLINE, "deadline"}};
-    const auto policy = policies.find(sched_getscheduler(pid) & ~SCHED_RESET_ON_FORK);
-    sched_param parameters{};
-    if (policy == policies.end() || sched_getparam(pid, &parameters) != 0) {
-        return std::nullopt;
-    }
-    return TaskScheduling{policy->second, parameters.sched_priority};
 }
 
 }  // namespace

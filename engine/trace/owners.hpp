@@ -8,14 +8,9 @@
 
 #include "engine/trace/analysis.hpp"
 #include "engine/trace/owner_log.hpp"
+#include "libbc635/base/scheduling.hpp"
 
 namespace bc635 {
-
-/// How a thread is scheduled, in the terms of a Cause.
-struct TaskScheduling {
-    std::string policy;
-    int priority = 0;
-};
 
 /// What one CPU's trace does not hold. Each gives nothing for what it does not know.
 struct OwnerSources {

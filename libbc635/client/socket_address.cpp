@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/un.h>
 
-#include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635 {

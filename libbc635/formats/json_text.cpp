@@ -2,7 +2,6 @@
 #include <array>
 
 #include "libbc635/base/errors.hpp"
-#include "libbc635/base/text.hpp"
 #include "libbc635/formats/json_threads.hpp"
 #include "libbc635/formats/numbers.hpp"
 #include "libbc635/formats/readers.hpp"

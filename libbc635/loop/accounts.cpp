@@ -1,12 +1,10 @@
 #include "libbc635/loop/accounts.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/scheduling.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635::loops {
@@ -102,15 +100,8 @@ void count_bad_dues(Result& result, std::uint64_t count) {
 }
 
 Value scheduling_conditions(int thread) {
-    const std::map<int, const char*> names{{SCHED_OTHER, "other"}, {SCHED_BATCH, "batch"},
-                                           {SCHED_IDLE, "idle"},   {SCHED_FIFO, "fifo"},
-                                           {SCHED_RR, "rr"},       {SCHED_DEADLINE, "deadline"}};
-    const auto policy = thread > 0 ? names.find(sched_getscheduler(thread) & ~SCHED_RESET_ON_FORK) : names.end();
-    sched_param parameters{};
-    if (policy == names.end() || sched_getparam(thread, &parameters) != 0) {
-        return Value::Object{};
-    }
-    return Value::Object{{"loop_policy", policy->second}, {"loop_priority", parameters.sched_priority}};
+    const std::optional<TaskScheduling> now = scheduling_of(thread);
+    return now ? Value::Object{{"loop_policy", now->policy}, {"loop_priority", now->priority}} : Value::Object{};
 }
 
 std::int64_t unix_offset_now_ns() noexcept {

@@ -5,8 +5,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <cstring>
-
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/output_file.hpp"
 #include "libbc635/client/folders.hpp"
