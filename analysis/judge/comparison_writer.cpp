@@ -1,5 +1,6 @@
 #include "analysis/judge/comparison.hpp"
 #include "libbc635/base/lists.hpp"
+#include "libbc635/base/text.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635 {
@@ -47,7 +48,7 @@ Value comparison_value(const Comparison& comparison) {
         {"stage", baseline.stage == "unknown" ? candidate.stage : baseline.stage},
         {"verdict", name_of(judgement.verdict)},
         {"reason", judgement.reason},
-        {"next_step", comparison.next_step.empty() ? Value() : Value(comparison.next_step)},
+        {"next_step", unless_empty(comparison.next_step)},
         {"evidence", Value::Object{{"rounds", Value::Array{matchup.baseline_rounds, matchup.candidate_rounds}},
                                    {"paired", matchup.paired}}},
         {"missed_left_out", !matchup.counts_missed},

@@ -89,7 +89,7 @@ Value entry_value(const GateLimit& limit, const GateEntry& entry) {
     Value value = Value::Object{
         {"limit", limit.text},
         {"verdict", name_of(entry.outcome)},
-        {"reason", entry.reason.empty() ? Value() : Value(entry.reason)},
+        {"reason", unless_empty(entry.reason)},
         {"result", entry.run},
         {"name", entry.name},
         {"stage", entry.stage},

@@ -8,6 +8,7 @@
 #include "analysis/report/markup.hpp"
 #include "analysis/views/figures.hpp"
 #include "analysis/views/spike_text.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/pooling.hpp"
@@ -30,10 +31,8 @@ std::string html_blame(const std::string& kind, std::string_view title, const st
     std::string markup =
         fmt::format("<p class=\"blamed\"><i class=\"by-{}\"></i>{}</p>\n", kind_class(kind), escape(title));
     for (const Detail& detail : details) {
-        std::vector<std::string> parts;
-        std::ranges::transform(detail.parts, std::back_inserter(parts), escape);
         markup += fmt::format("<dl class=\"{0}\"><dt>{0}</dt><dd>{1}</dd></dl>\n", detail.label,
-                              join(parts, "<s> &larr;&nbsp;</s>"));
+                              join(mapped(detail.parts, escape), "<s> &larr;&nbsp;</s>"));
     }
     return markup;
 }

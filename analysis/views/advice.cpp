@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/culprits.hpp"
 #include "libbc635/result/spike_writer.hpp"
@@ -154,12 +155,10 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
      "The kernel saw nothing run. 'bc635ctl probe noise' shows whether firmware takes the CPU."},
     {"unseen", [](Seen seen) { return seen.named("late interrupt") && seen.has("virtual_machine", true); },
      "Either the hypervisor held the interrupt back, or the task had interrupts off. Suspect the task only if its "
-     "stack "
-     "is always the same kernel code."},
+     "stack is always the same kernel code."},
     {"unseen", [](Seen seen) { return seen.named("late interrupt"); },
      "Either the task had interrupts off, or firmware had the CPU. If its stack is always the same kernel code, keep "
-     "it "
-     "off this CPU."},
+     "it off this CPU."},
     {"", [](Seen seen) { return seen.may_be_bystander(); },
      "Too few to blame it: a hypervisor's pause is charged to whatever runs. Measure for longer."},
 
@@ -181,8 +180,7 @@ const auto kAdviceRules = std::to_array<AdviceRule>({
      "It ranks below the sampler, but was in kernel code that even PREEMPT_RT does not preempt. Keep it off this CPU."},
     {"task", [](Seen seen) { return seen.is_outranked() && (seen.preempts("none") || seen.preempts("voluntary")); },
      "It ranks below the sampler, but this kernel does not preempt kernel code. Use preempt=full or PREEMPT_RT, or "
-     "keep "
-     "it off this CPU."},
+     "keep it off this CPU."},
     {"task", [](Seen seen) { return seen.is_outranked() && seen.ran_in_kernel(); },
      "It ranks below the sampler, but was in kernel code that was not preempted. Keep it off this CPU, or use "
      "PREEMPT_RT."},
@@ -242,8 +240,7 @@ std::string advice_for(const Culprit& culprit, const Result& result) {
 Value advised_culprits_value(const std::vector<Culprit>& culprits, const Result& result) {
     Value::Array list = culprits_value(culprits).items();
     for (std::size_t index = 0; index < list.size(); ++index) {
-        const std::string advice = advice_for(culprits[index], result);
-        list[index].set("advice", advice.empty() ? Value() : Value(advice));
+        list[index].set("advice", unless_empty(advice_for(culprits[index], result)));
     }
     return list;
 }

@@ -18,9 +18,8 @@ namespace {
 
 std::string describe_side(std::string_view role, const Side& side) {
     const Result& result = side.run->result;
-    std::string text =
-        fmt::format("{:<11}{}, {}{}\n", role, printable(side.run->name), printable(series_title(side.series)),
-                    side.series.cpu ? fmt::format(" on CPU {}", *side.series.cpu) : "");
+    std::string text = fmt::format("{:<11}{}, {}{}\n", role, printable(side.run->name),
+                                   printable(series_title(side.series)), on_cpu(side.series.cpu));
     const auto add_line = [&](const std::string& line) { text += fmt::format("{:<11}{}", "", line); };
     if (result.source != "import") {
         add_line(describe_run(result) + '\n');

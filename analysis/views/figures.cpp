@@ -95,6 +95,10 @@ std::string format_edge(std::int64_t ns) {
     return fmt::format("{}{}{}us", ns < 0 ? "-" : "", size / kMicrosecond, fraction.substr(1));
 }
 
+std::string on_cpu(std::optional<int> cpu) {
+    return cpu ? fmt::format(" on CPU {}", *cpu) : "";
+}
+
 std::string part_title(const Series& series, std::size_t index) {
     const std::string cpu = series.cpu ? fmt::format("CPU {}", *series.cpu) : "";
     if (series.thread) {

@@ -22,6 +22,8 @@ std::string format_average(const std::optional<double>& ns);
 /// A row's edge, exactly, in microseconds.
 std::string format_edge(std::int64_t ns);
 
+/// " on CPU 2", or nothing.
+std::string on_cpu(std::optional<int> cpu);
 /// "CPU 2", "T0 on CPU 2" or "T0 unpinned"; "column 1" if only its index among its like tells it from them.
 std::string part_title(const Series& series, std::size_t index);
 

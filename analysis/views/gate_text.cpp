@@ -13,16 +13,8 @@
 namespace bc635 {
 namespace {
 
-std::string gate_figure(const GateLimit& limit, const std::optional<Interval>& range) {
-    if (!range) {
-        return "unknown";
-    }
-    return limit.figure == GateLimit::Figure::kMissed ? format_count(range->low_ns) : format_interval(range);
-}
-
 std::string gate_subject(const GateEntry& entry) {
-    return printable(series_title({.name = entry.name, .stage = entry.stage})) +
-           (entry.cpu ? fmt::format(" on CPU {}", *entry.cpu) : "") +
+    return printable(series_title({.name = entry.name, .stage = entry.stage})) + on_cpu(entry.cpu) +
            (entry.thread ? fmt::format(", thread {}", *entry.thread) : "") +
            (entry.column ? fmt::format(", column {}", *entry.column) : "");
 }
@@ -60,6 +52,13 @@ std::string describe_offender(const GateLimit& limit, const GateEntry& entry) {
 }
 
 }  // namespace
+
+std::string gate_figure(const GateLimit& limit, const std::optional<Interval>& range) {
+    if (!range) {
+        return "unknown";
+    }
+    return limit.figure == GateLimit::Figure::kMissed ? format_count(range->low_ns) : format_interval(range);
+}
 
 std::string format_gate(const Gate& gate) {
     std::vector<TableRow> rows{{"limit", "verdict", "series", "worst", "where"}};

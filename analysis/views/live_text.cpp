@@ -56,7 +56,7 @@ std::string live_warnings(const Value& status) {
 /// Names and values, with the maximum first so that a narrow screen does not cut it off.
 std::vector<std::pair<std::string, std::string>> live_figures(const Pool& pool) {
     const Series& worst = pool.worst();
-    const std::string where = pool.parts.size() > 1 && worst.cpu ? fmt::format(" on CPU {}", *worst.cpu) : "";
+    const std::string where = pool.parts.size() > 1 ? on_cpu(worst.cpu) : "";
     std::vector<std::pair<std::string, std::string>> figures{{"count", format_count(pool.all.count())},
                                                              {"missed", format_count(pool.all.missed)},
                                                              {"max", format_interval(maximum_of(pool.all)) + where}};

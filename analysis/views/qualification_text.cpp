@@ -6,8 +6,10 @@
 
 #include "analysis/views/advice.hpp"
 #include "analysis/views/figures.hpp"
+#include "analysis/views/gate_text.hpp"
 #include "analysis/views/header.hpp"
 #include "analysis/views/spike_text.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/own_marks.hpp"
@@ -20,12 +22,7 @@ namespace {
 constexpr std::size_t kCulpritsAdvisedOn = 5;
 
 std::string limits_text(const Gate& gate) {
-    std::vector<std::string> limits;
-    limits.reserve(gate.limits.size());
-    for (const CheckedLimit& checked : gate.limits) {
-        limits.push_back(printable(checked.limit.text));
-    }
-    return join(limits, ", ");
+    return join(mapped(gate.limits, [](const CheckedLimit& checked) { return printable(checked.limit.text); }), ", ");
 }
 
 std::string phase_length(std::int64_t ns) {
@@ -42,12 +39,9 @@ std::string cause_of_worst_in(const Result& result, const std::vector<Series>& s
 std::string explain_failure(const Qualification& qualification) {
     const GateLimit& limit = qualification.gate.worst().limit;
     const GateEntry& entry = qualification.gate.worst().worst();
-    const auto figure = [&](const std::optional<Interval>& range) {
-        return limit.figure == GateLimit::Figure::kMissed ? format_count(range.value().low_ns) : format_interval(range);
-    };
     std::string text =
-        fmt::format("{} is {}{} in the {} phase, and the limit is {}.", limit.name, figure(entry.value),
-                    entry.cpu ? fmt::format(" on CPU {}", *entry.cpu) : "", entry.run, figure(entry.allowed));
+        fmt::format("{} is {}{} in the {} phase, and the limit is {}.", limit.name, gate_figure(limit, entry.value),
+                    on_cpu(entry.cpu), entry.run, gate_figure(limit, entry.allowed));
     const Result& result = std::ranges::find(qualification.phases, entry.run, &Phase::name)->result.value();
     if (const Cause* cause = cause_of_worst(result, {.stage = entry.stage, .cpu = entry.cpu, .max_ns = entry.max_ns})) {
         text += fmt::format(" The largest cause of the worst sample there was '{}'.", cause_title(*cause));
@@ -103,10 +97,8 @@ std::string explain_verdict(const Qualification& qualification) {
         return qualification.gate.outcome() == GateOutcome::kFail ? explain_failure(qualification)
                                                                   : explain_doubts(qualification);
     }
-    std::vector<std::string> names;
-    std::ranges::transform(qualification.phases, std::back_inserter(names), &Phase::name);
     return fmt::format("{} held on each measured CPU, in each phase: {}.", limits_text(qualification.gate),
-                       join(names, ", "));
+                       join(mapped(qualification.phases, &Phase::name), ", "));
 }
 
 std::vector<std::pair<std::string, std::string>> reservations_of(const Qualification& qualification) {
@@ -232,11 +224,10 @@ std::string format_qualification(const Qualification& qualification) {
 Value to_value(const Qualification& qualification) {
     Value::Array phases;
     for (const Phase& phase : qualification.phases) {
-        const std::string doubt = doubt_about(qualification, phase);
         phases.emplace_back(Value::Object{{"name", phase.name},
-                                          {"load", phase.load.empty() ? Value() : Value(phase.load)},
+                                          {"load", unless_empty(phase.load)},
                                           {"verdict", name_of(qualification.outcome_of(phase))},
-                                          {"reason", doubt.empty() ? Value() : Value(doubt)},
+                                          {"reason", unless_empty(doubt_about(qualification, phase))},
                                           {"duration_ns", phase.result ? phase.result->duration_ns : std::nullopt}});
     }
     Value::Array reservations;

@@ -101,7 +101,7 @@ std::string worst_line(const Pool& pool, bool is_only_pool) {
         return "";
     }
     return fmt::format("worst{}: {}{}{}\n", is_only_pool ? "" : " " + printable(series_title(worst)),
-                       format_interval(maximum_of(worst)), worst.cpu ? fmt::format(" on CPU {}", *worst.cpu) : "",
+                       format_interval(maximum_of(worst)), on_cpu(worst.cpu),
                        worst.max_at_unix_ns ? " at " + format_precise_time(*worst.max_at_unix_ns) : "");
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/incidents/breaches.hpp"
 #include "daemon/store/run_facts.hpp"
+#include "libbc635/base/text.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635::daemon {
@@ -11,10 +12,6 @@ namespace {
 constexpr std::int64_t kAwaitedForNs = 5 * kSecond;
 /// Decades at the shortest period. It keeps made-up counts far from overflowing the history's sums.
 constexpr std::uint64_t kMostCyclesOfAName = std::uint64_t{1} << 52;
-
-std::int64_t integer_or_zero(const Value& value) {
-    return value.is_integer() ? value.as_integer() : 0;
-}
 
 }  // namespace
 

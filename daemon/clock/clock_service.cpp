@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "daemon/log/log.hpp"
+#include "libbc635/base/text.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -26,8 +27,7 @@ void ClockService::follow(AlarmSource& source) {
         followed_ = std::move(clock);
         page_.emplace(run_folder_);
     }
-    const Value reference_offset = source.conditions()["reference_offset_ns"];
-    reference_offset_ns_ = reference_offset.is_integer() ? reference_offset.as_integer() : 0;
+    reference_offset_ns_ = integer_or_zero(source.conditions()["reference_offset_ns"]);
     model_ = tracker_->update();
     publish();
     ticking_.every(kPublishInterval, [this] { tick(); });

@@ -6,6 +6,7 @@
 
 #include "analysis/judge/gate_entry.hpp"
 #include "analysis/views/figures.hpp"
+#include "analysis/views/gate_text.hpp"
 #include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/pooling.hpp"
@@ -52,14 +53,13 @@ Series filled_with_prompt_alarms(Series series, std::int64_t alarms) {
 }
 
 std::string place_of(const Series& series) {
-    return series_title(series) + (series.cpu ? fmt::format(" on CPU {}", *series.cpu) : "");
+    return series_title(series) + on_cpu(series.cpu);
 }
 
 std::string describe_excess(const Series& series, const GateLimit& limit) {
     const Interval value = figure_of(limit, series).range.value_or(Interval{});
-    return fmt::format("{} is {} for {}, beyond the limit {}", limit.name,
-                       limit.figure == Figure::kMissed ? format_count(value.low_ns) : format_interval(value),
-                       place_of(series), limit.text);
+    return fmt::format("{} is {} for {}, beyond the limit {}", limit.name, gate_figure(limit, value), place_of(series),
+                       limit.text);
 }
 
 /// A spike that kept within the limit says nothing about why it was broken.

@@ -34,14 +34,6 @@ inline std::string with_simulated(std::string_view labels, bool simulated) {
     return label(labels, "simulated", simulated ? "true" : "false");
 }
 
-inline std::string_view text_in(const Value& value) {
-    return value.is_string() ? std::string_view(value.as_string()) : std::string_view();
-}
-
-inline std::int64_t count_in(const Value& value) {
-    return value.is_integer() ? value.as_integer() : 0;
-}
-
 template <typename Number>
 double in_seconds(Number ns) {
     return static_cast<double>(ns) / kSecond;

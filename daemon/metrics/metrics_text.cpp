@@ -20,10 +20,10 @@ struct Measured {
     const MetricTotals& totals;
 
     bool simulated() const { return status["simulated"] == Value(true); }
-    bool is_loop() const { return text_in(status["source"]) == kLoopSource; }
+    bool is_loop() const { return text_or_nothing(status["source"]) == kLoopSource; }
     /// A loop that has ended is not expected to give samples.
     bool is_expected() const {
-        return !is_loop() || (!status["program_pid"].is_null() && text_in(status["state"]) != "waiting");
+        return !is_loop() || (!status["program_pid"].is_null() && text_or_nothing(status["state"]) != "waiting");
     }
 };
 
@@ -126,15 +126,15 @@ void write_spikes(MetricsPage& page, const std::vector<Measured>& measurements) 
 
 void write_daemon(MetricsPage& page, const Value& status, const std::vector<Measured>& all) {
     page.gauge("uptime_seconds", "The time since the daemon started.");
-    page.sample("", in_seconds(count_in(status["uptime_ns"])));
+    page.sample("", in_seconds(integer_or_zero(status["uptime_ns"])));
     page.gauge("warnings", "How many warnings bc635ctl status shows.");
     page.sample("", status["warnings"].items().size());
     page.gauge("info", "Always 1. The labels say what is running.");
     for (const Measured& one : all) {
-        const std::string version = label(one.labels, "version", text_in(status["version"]));
+        const std::string version = label(one.labels, "version", text_or_nothing(status["version"]));
         const std::string origin =
-            with_simulated(label(version, "source", text_in(one.status["source"])), one.simulated());
-        page.sample(label(origin, "label", text_in(one.status["label"])), 1);
+            with_simulated(label(version, "source", text_or_nothing(one.status["source"])), one.simulated());
+        page.sample(label(origin, "label", text_or_nothing(one.status["label"])), 1);
     }
     const auto for_each = [&](std::string_view name, std::string_view help, double (*value)(const Value& status)) {
         page.gauge(name, help);
@@ -145,9 +145,9 @@ void write_daemon(MetricsPage& page, const Value& status, const std::vector<Meas
         }
     };
     for_each("period_seconds", "The time between alarms.",
-             [](const Value& own) { return in_seconds(count_in(own["period_ns"])); });
+             [](const Value& own) { return in_seconds(integer_or_zero(own["period_ns"])); });
     for_each("measuring", "0 while the card has a fault, a sampler is stalled, or it could not start.",
-             [](const Value& own) { return text_in(own["state"]) == "measuring" ? 1.0 : 0.0; });
+             [](const Value& own) { return text_or_nothing(own["state"]) == "measuring" ? 1.0 : 0.0; });
     for_each("checkpoint_failing", "1 while the live result cannot be written to disk.",
              [](const Value& own) { return own["checkpoint"]["error"].is_null() ? 0.0 : 1.0; });
     page.gauge("condition_denied", "1 if the samplers asked for this condition and did not get it.");
@@ -165,15 +165,16 @@ void write_incidents(MetricsPage& page, const Value& incidents, const std::vecto
         const auto sample = [&](const std::string& labels, std::string_view name, std::string_view kind) {
             std::int64_t sum = 0;
             for (const Value& entry : list.items()) {
-                if (text_in(entry["kind"]) == kind && (kind == "crash" || text_in(entry["measurement"]) == name)) {
-                    sum += entry["count"].is_null() ? 1 : count_in(entry["count"]);
+                if (text_or_nothing(entry["kind"]) == kind &&
+                    (kind == "crash" || text_or_nothing(entry["measurement"]) == name)) {
+                    sum += entry["count"].is_null() ? 1 : integer_or_zero(entry["count"]);
                 }
             }
             page.sample(label(labels, "kind", kind), sum);
         };
         for (const Measured& one : all) {
             for (const char* kind : {"limit", "stall", "card_fault", "lock_lost"}) {
-                sample(with_simulated(one.labels, one.simulated()), text_in(one.status["name"]), kind);
+                sample(with_simulated(one.labels, one.simulated()), text_or_nothing(one.status["name"]), kind);
             }
         }
         sample("", "", "crash");
@@ -183,7 +184,7 @@ void write_incidents(MetricsPage& page, const Value& incidents, const std::vecto
     page.counter("incidents_total", "Incidents that have opened. A crash counts at the start that follows it.");
     write(incidents["totals"]);
     page.counter("incident_command_failures_total", "Times that on_incident failed, was killed or was not run.");
-    page.sample("", count_in(incidents["command_failures"]));
+    page.sample("", integer_or_zero(incidents["command_failures"]));
 }
 
 void write_cards(MetricsPage& page, const std::vector<Measured>& all) {
@@ -196,22 +197,22 @@ void write_cards(MetricsPage& page, const std::vector<Measured>& all) {
     page.gauge("card_locked", "1 while the card is locked to its reference.");
     page.samples(cards, [](const Value* card) { return (*card)["locked"] == Value(true) ? 1 : 0; });
     page.counter("card_faults_total", "Times that the card was gone or silent, or its alarm was faulty.");
-    page.samples(cards, [](const Value* card) { return count_in((*card)["faults"]); });
+    page.samples(cards, [](const Value* card) { return integer_or_zero((*card)["faults"]); });
 }
 
 void write_clock(MetricsPage& page, const Value& clock, bool simulated) {
     if (clock.is_object()) {
-        const std::string labels = label(with_simulated("", simulated), "clock", text_in(clock["source"]));
+        const std::string labels = label(with_simulated("", simulated), "clock", text_or_nothing(clock["source"]));
         page.gauge("clock_status", "1 for the status of the time that applications get.");
         for (const char* name : {"locked", "holdover", "unsynchronised", "stale", "unknown"}) {
-            page.flag(label(labels, "status", name), text_in(clock["status"]) == name);
+            page.flag(label(labels, "status", name), text_or_nothing(clock["status"]) == name);
         }
         page.gauge("clock_error_seconds", "That time's error bound, against its source's own clock.");
         page.sample(labels, bound_in_seconds(clock["error_ns"]));
         page.gauge("clock_utc_error_seconds", "That time's error bound against UTC; +Inf if it is unknown.");
         page.sample(labels, bound_in_seconds(clock["utc_error_ns"]));
         page.counter("clock_steps_total", "Times that it has jumped.");
-        page.sample(labels, count_in(clock["step_count"]));
+        page.sample(labels, integer_or_zero(clock["step_count"]));
     }
 }
 
@@ -219,10 +220,12 @@ void write_captures(MetricsPage& page, const Value::Object& by_name) {
     const auto captures =
         mapped(by_name, [](const auto& one) { return std::pair(label("capture", one.first), &one.second); });
     const auto total = [](std::string_view key) {
-        return [key](const Value* one) { return count_in((*one)[key]) + count_in((*one)["before_reload"][key]); };
+        return [key](const Value* one) {
+            return integer_or_zero((*one)[key]) + integer_or_zero((*one)["before_reload"][key]);
+        };
     };
     page.gauge("capture_running", "0 while the interface is down or the file cannot be written.");
-    page.samples(captures, [](const Value* one) { return text_in((*one)["state"]) == "capturing" ? 1 : 0; });
+    page.samples(captures, [](const Value* one) { return text_or_nothing((*one)["state"]) == "capturing" ? 1 : 0; });
     page.counter("capture_written_packets_total", "Packets that reached a file.");
     page.samples(captures, total("written"));
     page.counter("capture_dropped_packets_total", "Packets that passed the filter and reached no file.");
@@ -243,7 +246,7 @@ std::string metrics_text(const std::vector<const MetricTotals*>& totals, const V
     bool clock_is_simulated = false;
     for (const MetricTotals* one : totals) {
         const Value& own = status["measurements"].is_null() ? status : status["measurements"].items().at(all.size());
-        all.push_back({own["name"].is_null() ? "" : label("measurement", text_in(own["name"])), own, *one});
+        all.push_back({own["name"].is_null() ? "" : label("measurement", text_or_nothing(own["name"])), own, *one});
         clock_is_simulated |= own["name"] == status["clock_measurement"] && all.back().simulated();
     }
     MetricsPage page;

@@ -6,7 +6,7 @@ namespace bc635::daemon {
 
 void write_time_quality(MetricsPage& page, const Value& status) {
     const Value& clock = status["clock"];
-    const std::string_view measurement = text_in(status["clock_measurement"]);
+    const std::string_view measurement = text_or_nothing(status["clock_measurement"]);
     const std::string labels = with_simulated(measurement.empty() ? "" : label("measurement", measurement),
                                               clock["source"] == Value("simulated"));
     if (clock["host_offset_ns"].is_integer()) {
@@ -21,10 +21,10 @@ void write_time_quality(MetricsPage& page, const Value& status) {
     }
     page.counter("chrony_samples_total", "Samples for chrony: sent, failed, or withheld for the reason given.");
     for (const char* outcome : {"sent", "failed"}) {
-        page.sample(label(labels, "outcome", outcome), count_in(chrony[outcome]));
+        page.sample(label(labels, "outcome", outcome), integer_or_zero(chrony[outcome]));
     }
     for (const char* reason : kWithholdingKeys) {
-        page.sample(label(labels, "outcome", reason), count_in(chrony["withheld"][reason]));
+        page.sample(label(labels, "outcome", reason), integer_or_zero(chrony["withheld"][reason]));
     }
     if (chrony["last_offset_ns"].is_integer()) {
         page.gauge("chrony_sent_offset_seconds", "The offset in the last sample that chrony was sent.");

@@ -8,6 +8,7 @@
 #include "daemon/log/log.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
 
 namespace bc635::daemon {
 namespace {
@@ -101,8 +102,7 @@ void SourceKeeper::stop() {
     upkeep_.cancel();
     polling_.cancel();
     if (AlarmSource* source = std::exchange(source_, nullptr)) {
-        const Value faults = source->status()["card"]["faults"];
-        earlier_faults_ += faults.is_integer() ? faults.as_integer() : 0;
+        earlier_faults_ += integer_or_zero(source->status()["card"]["faults"]);
     }
     if (worker_) {
         worker_->drain();

@@ -7,6 +7,7 @@
 #include "driver/clock/card_tracker.hpp"
 #include "driver/control/controller.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/condition_table.hpp"
 
@@ -245,17 +246,16 @@ Value CardSource::status() {
     const CardState state = health_.state;
     const std::optional<std::string> loss = card_.transport().loss();
     const bool there = state != CardState::kGone && !loss;
-    Value status =
-        Value::Object{{"card", Value::Object{{"model", card_.model()},
-                                             {"alarm", alarm_name(plan().kind)},
-                                             {"locked", there && reading.status.locked()},
-                                             {"lock", there ? Value(describe(reading.status)) : Value()},
-                                             {"last_reading", format_precise_time(reading.unix_ns)},
-                                             {"lost_because", loss},
-                                             {"fault", there ? explain(state) : std::nullopt},
-                                             {"faults", health_.faults.load()},
-                                             {"steps", health_.steps.load()},
-                                             {"slot", info_.device.empty() ? Value() : Value(info_.device)}}}};
+    Value status = Value::Object{{"card", Value::Object{{"model", card_.model()},
+                                                        {"alarm", alarm_name(plan().kind)},
+                                                        {"locked", there && reading.status.locked()},
+                                                        {"lock", there ? Value(describe(reading.status)) : Value()},
+                                                        {"last_reading", format_precise_time(reading.unix_ns)},
+                                                        {"lost_because", loss},
+                                                        {"fault", there ? explain(state) : std::nullopt},
+                                                        {"faults", health_.faults.load()},
+                                                        {"steps", health_.steps.load()},
+                                                        {"slot", unless_empty(info_.device)}}}};
     if (state != CardState::kMeasuring || !there) {
         status.set("state", state_name(there ? state : CardState::kGone));
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bc635/value.hpp>
+
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -21,6 +23,12 @@ std::vector<std::string_view> words(std::string_view text);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 inline std::optional<std::string> unless_empty(std::string_view text) {
     return text.empty() ? std::nullopt : std::optional<std::string>(text);
+}
+inline std::string_view text_or_nothing(const Value& value) {
+    return value.is_string() ? std::string_view(value.as_string()) : "";
+}
+inline std::int64_t integer_or_zero(const Value& value) {
+    return value.is_integer() ? value.as_integer() : 0;
 }
 
 /// Only ASCII letters change.

@@ -121,10 +121,6 @@ std::int64_t member_count(const Value& value, std::string_view key) {
     return value.as_integer();
 }
 
-std::string_view text_or_nothing(const Value& value) {
-    return value.is_string() ? std::string_view(value.as_string()) : "";
-}
-
 std::int64_t rows_end_of(const std::vector<JsonThread>& threads) {
     std::int64_t end_ns = 0;
     for (const JsonThread& thread : threads) {

@@ -46,7 +46,6 @@ private:
 
 /// Throws Error, naming the key, for anything but a whole number from 0 up.
 std::int64_t member_count(const Value& value, std::string_view key);
-std::string_view text_or_nothing(const Value& value);
 /// The high edge of the highest row, or 0.
 std::int64_t rows_end_of(const std::vector<JsonThread>& threads);
 /// An import with the times, host, kernel and return code of the file.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/culprits.hpp"
 #include "libbc635/result/result_format.hpp"
@@ -51,7 +52,7 @@ Value culprits_value(const std::vector<Culprit>& culprits) {
     Value::Array list;
     for (const Culprit& culprit : culprits) {
         list.emplace_back(Value::Object{{"kind", culprit.kind},
-                                        {"name", culprit.name.empty() ? Value() : Value(culprit.name)},
+                                        {"name", unless_empty(culprit.name)},
                                         {"spikes", culprit.spikes},
                                         {"total_ns", culprit.total_ns},
                                         {"worst_ns", culprit.worst_ns}});
