@@ -74,7 +74,7 @@ TEST(Days, WithALostAlarmInTheBaselineLeaveTheMaximumUnknownAndNotDrifting) {
     std::vector<NamedResult> sides;
     for (const std::int64_t level_ns : {10'000, 100'000}) {
         Result span;
-        std::vector<Result> days(14, {.source = "host", .series = {{.stage = "user", .cpu = 0}}});
+        std::vector<Result> days(14, Result{.source = "host", .series = {{.stage = "user", .cpu = 0}}});
         for (std::int64_t day = 0; day < std::ssize(days); ++day) {
             Series& series = days[day].series[0];
             series.add_sample(level_ns + 100 * day);

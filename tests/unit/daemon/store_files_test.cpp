@@ -2,6 +2,7 @@
 
 #include "daemon/store/checkpoint_file.hpp"
 #include "daemon/store/saved_runs.hpp"
+#include "daemon/store/store.hpp"
 #include "tests/unit/daemon/support.hpp"
 
 namespace bc635::daemon {
@@ -43,6 +44,43 @@ TEST_F(StoreFiles, TheListCountsEachAlarmOnceNamesSharersAndFollowsTheFiles) {
     EXPECT_EQ(runs.list().items().at(0)["count"], Value(80));
     std::filesystem::remove(folder_ / "slot-2.json");
     EXPECT_TRUE(runs.list().items().empty());
+}
+
+/// As in a flood, a part's spike is explained only in time for the next part, unless the caller waits.
+class SlowToExplain final : public PartSource {
+public:
+    using PartSource::PartSource;
+
+    void collect() override { hand_out(std::exchange(unexplained_, 1)); }
+    void collect_to_end_run() override { hand_out(std::exchange(unexplained_, 0) + 1); }
+    const Result& overdue() const noexcept override { return none_; }
+
+private:
+    void hand_out(std::size_t spikes) {
+        Result part = card_part(1);
+        part.spikes.add(std::vector<Spike>(spikes));
+        tell_listeners(part);
+    }
+
+    std::size_t unexplained_ = 0;
+    Result none_;
+};
+
+TEST_F(StoreFiles, AResetLeavesNoSpikeOfTheOldRunForTheNew) {
+    EventLoop loop;
+    Router router(0);
+    Worker worker(loop);
+    const Folders folders{folder_, folder_};
+    StateFolder state(folder_);
+    SlowToExplain source(router, "");
+    Store store({loop, router, worker, folders}, state, source, state.checkpoint_path(""));
+    source.collect();
+    Value reply;
+    store.reset({}, [&](const ReplyLine& line) { reply = parse_json(*line); });
+    worker.drain();
+    EXPECT_EQ(result_from_value(state.runs().load(reply["saved_as"].as_string())).spikes.count(), 2U);
+    source.collect();
+    EXPECT_EQ(store.live().spikes.count(), 0U);
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ TEST(Explaining, WithoutTimeOnlyTheFiveWorstGetTheirLargestCauses) {
 }
 
 TEST(Explaining, OfAFloodOfPacketsTheWorstAreKeptAndAllAreCounted) {
-    std::vector<PacketWay> late(3000, {.read_ns = kMillisecond});
+    std::vector<PacketWay> late(3000, PacketWay{.read_ns = kMillisecond});
     late.back().read_ns = kSecond;
     EXPECT_EQ(keep_worst_packets(late).count(), 3000U - 1024);
     ASSERT_EQ(late.size(), 1024U);
