@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <numeric>
 #include <set>
 
 #include "analysis/judge/selection.hpp"
 #include "analysis/views/figures.hpp"
 #include "analysis/views/qualification_text.hpp"
 #include "libbc635/base/errors.hpp"
+#include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/result/bucket_layout.hpp"
@@ -56,16 +56,11 @@ std::vector<std::string> names_of(const std::vector<NamedResult>& runs) {
 std::vector<Series> chosen_series(const std::vector<NamedResult>& runs, std::size_t index,
                                   const std::vector<std::string>& selectors) {
     const NamedResult& run = runs[index];
-    if (runs.size() > 1 && selectors.size() > 1 && runs.size() != selectors.size()) {
-        throw bad_input("{} series for {} results; give --series once, or once for each result", selectors.size(),
-                        runs.size());
-    }
-    try {
-        const bool one_each = runs.size() > 1 && selectors.size() > 1;
+    check_selector_count(selectors.size(), runs.size());
+    const bool one_each = runs.size() > 1 && selectors.size() > 1;
+    return with_context(quote(run.name), [&] {
         return select_series(run.result, one_each ? std::vector{selectors[index]} : selectors);
-    } catch (const Error& error) {
-        throw in_context(quote(run.name), error);
-    }
+    });
 }
 
 /// An overflow has no high edge, or else it is an import's wide last bucket that was made to end at the maximum.
@@ -213,14 +208,11 @@ Subject choose_subject(std::vector<NamedResult>& runs, const ReportOptions& opti
 }
 
 std::vector<std::size_t> worst_first(const std::vector<Curve>& curves) {
-    std::vector<std::size_t> order(curves.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) {
-        const Series& series = curves[index].series;
+    return descending_order(curves, [](const Curve& curve) {
+        const Series& series = curve.series;
         const Interval maximum = series.has_samples() ? *maximum_of(series) : Interval{-kUnbounded, -kUnbounded};
         return std::pair(maximum.high_ns, maximum.low_ns);
     });
-    return order;
 }
 
 }  // namespace bc635::plots

@@ -2,6 +2,7 @@
 
 #include "daemon/incidents/breaches.hpp"
 #include "daemon/store/run_facts.hpp"
+#include "libbc635/base/text.hpp"
 #include "libbc635/result/result_format.hpp"
 
 namespace bc635::daemon {
@@ -11,10 +12,6 @@ namespace {
 constexpr std::int64_t kAwaitedForNs = 5 * kSecond;
 /// Decades at the shortest period. It keeps made-up counts far from overflowing the history's sums.
 constexpr std::uint64_t kMostCyclesOfAName = std::uint64_t{1} << 52;
-
-std::int64_t integer_or_zero(const Value& value) {
-    return value.is_integer() ? value.as_integer() : 0;
-}
 
 }  // namespace
 
@@ -108,7 +105,7 @@ void OwnLoop::read(bool is_last) {
         wakeup.thread = shares_our_ids ? wakeup.thread : wakeup.thread == it.thread.first ? it.thread.second : 0;
     }
     if (!late.empty()) {
-        it.extras.spikes.add(tracing.explain(std::move(late), unix_offset_ns));
+        it.extras.spikes.add(tracing.explain(late, unix_offset_ns));
     }
     if (!is_last) {
         tracing.cover(it.reader.take_cpus());

@@ -190,15 +190,10 @@ void Session::grant_conditions() {
     }
 }
 
-/// Where the threads differ, the run has no such condition, and a list takes its place.
 void Session::describe_planned_threads() {
     const auto describe = [&](const char* key, const char* list_key, const auto& of_sampler) {
         const auto each = mapped<Value>(samplers_, [&](const auto& sampler) { return of_sampler(*sampler); });
-        const bool is_common = std::ranges::count(each, each.front()) == std::ssize(each);
-        fixed_conditions_.set(key, is_common ? each.front() : Value());
-        if (!is_common) {
-            fixed_conditions_.set(list_key, each);
-        }
+        set_common_or_each(fixed_conditions_, key, list_key, each);
     };
     describe("period_ns", "periods_ns", [](Sampler& one) { return one.plan().period_ns; });
     describe("policy", "policies", [](Sampler& one) { return name_of_policy(one.thread().policy()); });
@@ -238,7 +233,7 @@ void Session::refresh_conditions() {
     }
 }
 
-Result Session::collect() {
+Result Session::collect(bool ends_run) {
     const std::int64_t now = now_ns(CLOCK_MONOTONIC);
     if (now - refreshed_ns_ >= kSecond) {
         if (does_upkeep_) {
@@ -266,8 +261,8 @@ Result Session::collect() {
         std::ranges::move(collected.events, std::back_inserter(part.events));
     }
     if (spikes_) {
-        part.spikes =
-            spikes_->collect(part_ended_ns < now ? SpikeWatch::Waiting::kForAll : SpikeWatch::Waiting::kBriefly);
+        using enum SpikeWatch::Waiting;
+        part.spikes = spikes_->collect(part_ended_ns < now ? kForAll : ends_run ? kToEndRun : kBriefly);
         std::ranges::move(spikes_->warnings(), std::back_inserter(part.warnings));
     }
     return part;

@@ -1,7 +1,6 @@
 #include "engine/trace/explainer.hpp"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
 
@@ -19,23 +18,13 @@ std::string present_name(int pid) {
     return name.substr(0, name.starts_with("kworker/") ? name.find_first_of("-+") : std::string::npos);
 }
 
-std::optional<TaskScheduling> scheduling_of(int pid) {
-    static const std::map<int, std::string> policies{{SCHED_OTHER, "other"}, {SCHED_BATCH, "batch"},
-                                                     {SCHED_IDLE, "idle"},   {SCHED_FIFO, "fifo"},
-                                                     {SCHED_RR, "rr"},       {SCHED_DEADLINE, "deadline"}};
-    const auto policy = policies.find(sched_getscheduler(pid) & ~SCHED_RESET_ON_FORK);
-    sched_param parameters{};
-    if (policy == policies.end() || sched_getparam(pid, &parameters) != 0) {
-        return std::nullopt;
-    }
-    return TaskScheduling{policy->second, parameters.sched_priority};
-}
-
 }  // namespace
 
-Explainer::Explainer(Tracer& tracer, const std::vector<int>& cpus,
-                     std::function<std::string(std::uint64_t)> function_name)
-    : tracer_(tracer), function_name_(std::move(function_name)), counters_(cpus) {
+Explainer::Explainer(std::vector<int> cpus, TraceExtras extras, std::function<std::string(std::uint64_t)> function_name)
+    : cpus_(std::move(cpus)),
+      tracer_(cpus_, Traced::kOwners, std::move(extras)),
+      function_name_(std::move(function_name)),
+      counters_(cpus_) {
     read_counters();
 }
 
@@ -69,6 +58,12 @@ std::vector<Cause> Explainer::causes(const Holdup& holdup, bool ends_in_user_spa
     }
     add_hidden_time(found, holdup);
     return found;
+}
+
+void Explainer::forget_before(std::int64_t time_ns) {
+    for (const int cpu : cpus_) {
+        tracer_.forget_before(cpu, time_ns);
+    }
 }
 
 std::vector<Cause> Explainer::replay(const Holdup& holdup, const Annotate& on_irq_cpu,
