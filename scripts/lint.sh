@@ -30,6 +30,7 @@ files '\.py$' | { grep -vE '^tests/e2e/|/(conftest|test_[^/]*)\.py$' || true; } 
     MYPYPATH=tests/support:tests/guest xargs -r /usr/bin/python3 -m mypy --strict
 
 echo "lint: clang-tidy" >&2
-translation_units | xargs -r -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet --config-file=.clang-tidy \
+tidy=$(command -v clang-tidy-22 || echo clang-tidy)
+translation_units | xargs -r -n 1 -P "$(nproc)" "$tidy" -p build --quiet --config-file=.clang-tidy \
     --extra-arg=-w 2> >(grep -v ' warnings\? generated\.$' >&2)
 echo "lint: clean" >&2
