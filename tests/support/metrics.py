@@ -17,7 +17,9 @@ from rig.kernels import unpacked
 
 def prometheus_program(name: str) -> Path:
     """The package is unpacked, since installing it would start a service."""
-    return unpacked("prometheus") / "usr/bin" / name
+    program = unpacked("prometheus") / "usr/bin" / name
+    # From Debian 13, promtool is a package of its own.
+    return program if program.exists() else unpacked(name) / "usr/bin" / name
 
 
 def fetch(address: str, path: str = "/metrics") -> str:
