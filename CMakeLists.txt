@@ -1,9 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
-project(bc635 VERSION 0.1.0 LANGUAGES C CXX)
+project(bc635 VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BC635_TESTS "Build the tests and the benchmarks" OFF)
-option(BC635_WERROR "Treat warnings as errors" ON)
-set(BC635_UNITY folder CACHE STRING "Which sources are compiled as one file: those of a folder, of a part, or OFF")
+set(unity folder)
+if(DEFINED ENV{BC635_UNITY})
+    set(unity $ENV{BC635_UNITY})
+endif()
+set(BC635_UNITY ${unity} CACHE STRING "Which sources are compiled as one file: those of a folder, of a part, or OFF")
 set(BC635_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(GNUInstallDirs)
