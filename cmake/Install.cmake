@@ -48,8 +48,9 @@ install(FILES conf/bc635-dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/bc6
 
 find_program(SCDOC scdoc REQUIRED)
 set(man_pages)
-foreach(page bc635ctl.1 bc635-cyclictest.1 bc635d.toml.5 bc635d.8)
-    set(source ${PROJECT_SOURCE_DIR}/docs/man/${page}.scd)
+file(GLOB man_sources CONFIGURE_DEPENDS docs/man/*.scd)
+foreach(source IN LISTS man_sources)
+    cmake_path(GET source STEM LAST_ONLY page)
     add_custom_command(OUTPUT ${generated}/${page} DEPENDS ${source}
         COMMAND sh -c [["$0" <"$1" >"$2"]] ${SCDOC} ${source} ${generated}/${page} VERBATIM)
     list(APPEND man_pages ${generated}/${page})
@@ -58,7 +59,7 @@ foreach(page bc635ctl.1 bc635-cyclictest.1 bc635d.toml.5 bc635d.8)
 endforeach()
 add_custom_target(man_pages ALL DEPENDS ${man_pages})
 
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN man EXCLUDE)
 
 ## The library

@@ -4,6 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$PWD/build/debian packages=$PWD/build/packages
 
+if ! command -v dpkg-buildpackage >/dev/null; then
+    echo "dev: the packages take Debian's dpkg-buildpackage. Elsewhere, run ./dev build and then cmake --install build" >&2
+    exit 3
+fi
+
 version=$(dpkg-parsechangelog -S Version)
 if ! grep -qF "project(bc635 VERSION $version " CMakeLists.txt; then
     echo "dev: debian/changelog is at $version, and CMakeLists.txt is not. Give both the same version" >&2
@@ -12,7 +17,7 @@ fi
 
 rm -rf "$work" "$packages"
 mkdir -p "$work/source"
-cp -r CMakeLists.txt README.md cli cmake conf daemon debian docs driver examples include libbc635 "$work/source"
+tar -c --anchored --exclude=./build --exclude='./build-*' --exclude=./.git . | tar -x -C "$work/source"
 cd "$work/source"
 
 # Hardening takes a compilation of its own. ccache makes the later ones quick, and so does leaving out debug symbols.
