@@ -5,27 +5,39 @@ import os
 import platform
 import shlex
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from installing import output
+from rig import kernels
 
-SUITE = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
+CACHE = kernels.CACHE.with_name("packages")
 NAMESPACES = ("unshare", "--mount", "--pid", "--ipc", "--uts", "--fork", "--kill-child")
 # The root has its own /dev and /run, so neither systemd nor udev answers there. It may only read /proc and /sys, and it
 # lacks the capabilities to change that, to load a module or to set the clock.
 ENTER = """set -e
     mount -t proc -o ro proc "$0/proc"
     mount --bind -o ro /sys "$0/sys"
+    while [ $# -gt 1 ]; do
+        mount --bind --mkdir "$1" "$0$2"
+        shift 2
+    done
     exec setpriv --bounding-set=-sys_admin,-sys_module,-sys_time,-sys_boot,-sys_rawio,-net_admin chroot "$0" sh -ec "$1"
 """
 
 
-def apt_sources() -> dict[str, str]:
-    """The mirror of each of Debian's own suites, as this machine's apt has it."""
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
+    return kernels.cached(str(CACHE / name), fill)
+
+
+def apt_sources(suite: str) -> dict[str, str]:
+    """A release and its updates, each on the mirror that this machine's apt has for its own release."""
+    own = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
     targets = output("apt-get", "indextargets", "--format", "$(CODENAME) $(REPO_URI)", "Origin: Debian",
                      "Component: main", "Identifier: Packages")
-    sources = {suite: mirror for suite, mirror in map(str.split, targets.splitlines()) if suite.startswith(SUITE)}
-    assert SUITE in sources, f"apt has no list of Debian's {SUITE}; run apt-get update"
+    mirrors = dict(line.split() for line in targets.splitlines())
+    sources = {suite + kind: mirrors[own + kind] for kind in ("", "-updates", "-security") if own + kind in mirrors}
+    assert suite in sources, f"apt has no list of Debian's {own}; on Debian, run apt-get update"
     return sources
 
 
@@ -36,23 +48,40 @@ def environment() -> dict[str, str]:
         name, _, value = setting.partition("=")
         proxies[name] = value
     return {**proxies, "PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "LC_ALL": "C.UTF-8",
-            "DEBIAN_FRONTEND": "noninteractive"}
+            "DEBIAN_FRONTEND": "noninteractive", "INITRD": "No"}
 
 
 class DebianRoot:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, suite: str, folder: Path) -> None:
+        self.suite = suite
         self.folder = folder
+        self._downloads = CACHE / suite / "downloads"
+        self._downloads.mkdir(parents=True, exist_ok=True)
 
-    def bootstrap(self) -> None:
-        sources = apt_sources()
-        output(*NAMESPACES, "--mount-proc", "debootstrap", "--variant=minbase", SUITE, self.folder, sources[SUITE],
-               env=environment())
-        self.write("/etc/apt/sources.list", "".join(f"deb {uri} {suite} main\n" for suite, uri in sources.items()))
+    @classmethod
+    def minimal(cls, suite: str, folder: Path) -> DebianRoot:
+        """A new one, with only what debootstrap installs."""
+        output("cp", "-aT", cached(f"{suite}/minimal", lambda new: cls(suite, new)._bootstrap()), folder)
+        root = cls(suite, folder)
+        for name in ("/etc/hosts", "/etc/resolv.conf"):
+            shutil.copy(name, root.path(name))
+        root.add_release(suite)
+        return root
+
+    def _bootstrap(self) -> None:
+        output(*NAMESPACES, "--mount-proc", "debootstrap", "--variant=minbase", self.suite, self.folder,
+               apt_sources(self.suite)[self.suite], env=environment())
+        self.write("/etc/apt/sources.list", "")
         self.write("/etc/apt/apt.conf.d/quick", 'APT::Install-Recommends "false";\nAcquire::Languages "none";\n'
                                                 'DPkg::Options:: "--force-unsafe-io";\nDpkg::Use-Pty "false";\n')
         self.write("/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n", mode=0o755)
-        shutil.copy("/etc/hosts", self.path("/etc/hosts"))
-        self.run("apt-get update; apt-get clean")
+        for package in self.path("/var/cache/apt/archives").glob("*.deb"):
+            package.unlink()
+
+    def add_release(self, suite: str) -> None:
+        self.write(f"/etc/apt/sources.list.d/{suite}.list",
+                   "".join(f"deb {uri} {name} main\n" for name, uri in apt_sources(suite).items()))
+        self.run("apt-get update")
 
     def path(self, inside: str) -> Path:
         return self.folder / inside.lstrip("/")
@@ -61,6 +90,11 @@ class DebianRoot:
         self.path(inside).write_text(text)
         self.path(inside).chmod(mode)
 
-    def run(self, script: str) -> str:
-        """Runs shell commands that must all succeed. Whatever they leave running ends with them."""
-        return output(*NAMESPACES, "sh", "-c", ENTER, self.folder, script, env=environment(), timeout=1800)
+    def run(self, script: str, **shared: Path) -> str:
+        """Runs shell commands that must all succeed. Whatever they leave running ends with them.
+
+        Each keyword makes a folder of this machine appear as /KEYWORD.
+        """
+        mounts = [word for name, folder in shared.items() for word in (folder, f"/{name}")]
+        return output(*NAMESPACES, "sh", "-c", ENTER, self.folder, self._downloads, "/var/cache/apt/archives", *mounts,
+                      script, env=environment(), timeout=3600)

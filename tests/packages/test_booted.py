@@ -24,26 +24,38 @@ StandardOutput=tty
 TTYPath=/dev/ttyS1
 """
 OPERATOR = """service() {
-    echo "@$1 $(systemctl is-enabled bc635d) $(systemctl is-active bc635d)"
-    echo "@$1_pid $(systemctl show -P MainPID bc635d)"
+    echo "@$1" $(systemctl is-enabled bc635d) $(systemctl is-active bc635d bc635d-lend.path bc635d-perf.socket)
 }
+apt-get install -y /first/bc635_*.deb
+echo 'idle_limit = "0us"' >/etc/bc635/bc635d.toml
+systemctl reload bc635d
+bc635ctl save kept
+echo "@lent $(stat -c %U /dev/cpu_dma_latency)"
+
+apt-get install -y -o Dpkg::Options::=--force-confold /packages/bc635_*.deb
+service upgraded
+echo "@running $(readlink /proc/$(systemctl show -P MainPID bc635d)/exe)"
+echo "@listed $(bc635ctl list | grep -o ^kept)"
+apt-get purge -y bc635
+echo "@purged" $(systemctl is-active bc635d bc635d-lend.path bc635d-perf.socket) $(ls /var/lib/bc635/runs/kept.json)
+echo "@returned $(stat -c %U:%a /dev/cpu_dma_latency)"
+
 apt-get install -y /packages/bc635_*.deb
 service installed
 echo "@user $(stat -c %U /run/bc635/control.sock)"
-bc635ctl save kept
-apt-get install -y /newer.deb
-service upgraded
-echo "@listed $(bc635ctl list | grep -o ^kept)"
-apt-get remove -y bc635
-echo "@removed $(systemctl is-active bc635d) $(ls /var/lib/bc635/runs/kept.json)"
-journalctl -u bc635d --no-pager
+printf 'stages = true\\nstrict = true\\n' >/etc/bc635/bc635d.toml
+systemctl restart bc635d
+echo "@stages" $(bc635ctl histogram --json | sed -n 's/.*"stage": "\\(.*\\)".*/\\1/p' | sort)
+journalctl -u 'bc635d*' --no-pager
 """
 
 
-def test_apt_starts_restarts_and_stops_the_service(root, tmp_path):
-    root.run("""apt-get satisfy -y systemd udev "$(dpkg-deb --field /packages/bc635_*.deb Depends)"
-        apt-get clean
-        rm -r /usr/sbin/policy-rc.d /var/lib/apt/lists/* /usr/share/doc/* /usr/share/locale/*""")
+def test_apt_upgrades_stops_and_starts_the_service(old_root, tmp_path):
+    root = old_root
+    root.run("""for package in /first/bc635_*.deb /packages/bc635_*.deb; do
+            apt-get satisfy -y systemd udev "$(dpkg-deb --field $package Depends)"
+        done
+        rm -r /usr/sbin/policy-rc.d /var/lib/apt/lists/* /var/cache/apt/*.bin /usr/share/doc/* /usr/share/locale/*""")
     root.write("/init", INIT, mode=0o755)
     root.write("/etc/systemd/system/operator.service", UNIT)
     root.write("/operator.sh", OPERATOR)
@@ -58,6 +70,7 @@ def test_apt_starts_restarts_and_stops_the_service(root, tmp_path):
 
     log = console.read_text(errors="replace")[-3000:] + terminal.read_text(errors="replace")
     facts = dict(re.findall(r"^@(\w+) (.*)", log, re.M))
-    assert facts.pop("installed_pid", None) != facts.pop("upgraded_pid", None), log
-    assert facts == {"installed": "enabled active", "user": "bc635", "upgraded": "enabled active", "listed": "kept",
-                     "removed": "inactive /var/lib/bc635/runs/kept.json"}, log
+    assert facts == {"lent": "bc635", "upgraded": "enabled active active active", "running": "/usr/sbin/bc635d",
+                     "listed": "kept", "purged": "inactive inactive inactive /var/lib/bc635/runs/kept.json",
+                     "returned": "root:600", "installed": "enabled active active active", "user": "bc635",
+                     "stages": "irq thread user"}, log
