@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* uio_bc635: finds the Datum bc635PCI timer card, and lends it to one opener. */
+#include <linux/io.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/vmalloc.h>
@@ -149,6 +150,15 @@ static void bc635_mask_early(struct pci_dev *pdev)
 	pci_iounmap(pdev, registers);
 }
 
+/* pcim_iomap_region() does the same, but older kernels lack it. */
+static void __iomem *bc635_claim_bar(struct pci_dev *pdev, int bar)
+{
+	if (!devm_request_mem_region(&pdev->dev, pci_resource_start(pdev, bar),
+				     pci_resource_len(pdev, bar), KBUILD_MODNAME))
+		return IOMEM_ERR_PTR(-EBUSY);
+	return pcim_iomap(pdev, bar, 0) ?: IOMEM_ERR_PTR(-ENOMEM);
+}
+
 static int bc635_map_bars(struct bc635_card *card)
 {
 	struct pci_dev *pdev = card->pdev;
@@ -159,13 +169,13 @@ static int bc635_map_bars(struct bc635_card *card)
 	    !bc635_is_memory(pdev, bar + 1, BC635_DPRAM_SIZE))
 		return dev_err_probe(&pdev->dev, -ENXIO, "unknown BAR layout\n");
 
-	err = pcim_iomap_regions(pdev, BIT(bar) | BIT(bar + 1), KBUILD_MODNAME);
+	card->registers = bc635_claim_bar(pdev, bar);
+	card->dpram = bc635_claim_bar(pdev, bar + 1);
+	err = PTR_ERR_OR_ZERO(card->registers) ?: PTR_ERR_OR_ZERO(card->dpram);
 	if (err)
-		return err;
+		return dev_err_probe(&pdev->dev, err, "cannot claim the BARs\n");
 
 	card->generation = bar ? 2 : 1;
-	card->registers = pcim_iomap_table(pdev)[bar];
-	card->dpram = pcim_iomap_table(pdev)[bar + 1];
 	bc635_offer_bar(card, BC635_MAP_REGISTERS, bar, "registers",
 			BC635_REGISTERS_SIZE);
 	bc635_offer_bar(card, BC635_MAP_DPRAM, bar + 1, "dpram",
