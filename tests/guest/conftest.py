@@ -5,14 +5,14 @@ import pytest
 from rig import Guest, Machine, why_unusable
 
 # Workers take the groups in order, and so end together if the long ones come first.
-LONGEST_GROUPS = ("test_uio.py", "test_vfio_generic.py 6.1-rt", "test_vfio_generic_faults.py", "test_vfio_generic.py",
-                  "test_service_guest.py", "test_uio.py 6.1-rt", "test_uio.py 6.12", "test_rig.py", "test_bind_poll.py")
+LONGEST_GROUPS = ("test_uio.py", "test_vfio_generic.py rt", "test_vfio_generic_faults.py", "test_vfio_generic.py",
+                  "test_service_guest.py", "test_uio.py rt", "test_uio.py newer", "test_rig.py", "test_bind_poll.py")
 
 
 def group_of(test_id):
     """The tests that one worker runs together: those of a file, split by the kernel that their parameters name."""
     file, _, name = test_id.partition("::")
-    return " ".join([Path(file).name, *re.findall(r"6\.1-rt|6\.12", name)])
+    return " ".join([Path(file).name, *re.findall(r"\b(?:rt|newer)\b", name)])
 
 
 @pytest.hookimpl(optionalhook=True)

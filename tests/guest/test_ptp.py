@@ -4,8 +4,8 @@ import re
 
 import pytest
 from programs import ROOT
-from rig import Card, Machine, build_module, fetch_kernel, wait_for
-from rig.kernels import unpacked
+from rig import Card, Machine, build_module, wait_for
+from rig.packages import unpacked
 
 SECOND = 10**9
 MILLISECOND = 10**6
@@ -17,7 +17,7 @@ PTP = ("--source", "ptp", "--device", "/dev/ptp0")
 @pytest.fixture
 def guest(boot):
     """The first assembly takes the other edge than all later cards."""
-    guest = boot(Machine("6.12", Card("v1-12043", disintx=False),
+    guest = boot(Machine("newer", Card("v1-12043", disintx=False),
                          programs=("ts2phc", unpacked("pps-tools") / "usr/bin/ppstest",
                                    unpacked("chrony") / "usr/sbin/chronyd")))
     guest.bind("uio_bc635")
@@ -155,7 +155,7 @@ def test_a_status_that_will_not_clear_is_masked_until_it_does(guest):
 
 
 def test_a_clock_with_a_doubtful_pulse_gives_only_time(guest):
-    module = build_module(ROOT / "tests/guest/plain_clock", fetch_kernel(guest.machine.kernel))
+    module = build_module(ROOT / "tests/guest/plain_clock", guest.kernel)
     guest.write("/tmp/plain_clock.ko", module.read_bytes())
     guest.run("insmod /tmp/plain_clock.ko")
     card, plain = guest.json("cards")

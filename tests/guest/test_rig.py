@@ -2,7 +2,7 @@
 import time
 
 import pytest
-from rig import Card, GuestError, Machine, wait_for
+from rig import Card, GuestError, Machine, fetch_kernel, wait_for
 
 TIMEREQ, CONTROL, MASK, INTSTAT, TIME0, TIME1, EVENT1 = 0x00, 0x10, 0x18, 0x1C, 0x30, 0x34, 0x3C
 PPS = 0x08
@@ -150,8 +150,8 @@ def test_a_stuck_line_fails_the_check_of_the_kernels_log(guest):
 
 
 def test_a_machine_has_what_it_asks_for(boot):
-    guest = boot(Machine(kernel="6.12", systemd=True, iommu=False, cpus=2, programs=("strace",), modules=("dummy",)))
-    assert guest.run("uname -r").stdout.startswith("6.12.")
+    guest = boot(Machine(kernel="newer", systemd=True, iommu=False, cpus=2, programs=("strace",), modules=("dummy",)))
+    assert guest.run("uname -r").stdout.strip() == fetch_kernel("newer").release
     assert guest.run("nproc").stdout == "2\n" and not guest.exists(f"{guest.sysfs}/iommu_group")
     assert guest.run("systemctl is-active guest-agent").stdout == "active\n"
     guest.run("strace -V && modprobe dummy && ip link show dummy0")

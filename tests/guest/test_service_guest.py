@@ -10,7 +10,8 @@ from packets import OURS
 from programs import BUILD, ROOT
 from rig import Card, Machine, wait_for
 from rig.initramfs import HERE
-from rig.kernels import build_module, fetch_kernel, unpacked
+from rig.kernels import build_module
+from rig.packages import under_root_or_usr, unpacked
 
 CONF = ROOT / "conf"
 HOST_UNITS = Path("/lib/systemd/system")
@@ -27,13 +28,14 @@ def machine():
     """PREEMPT_RT gives the IRQ a thread to raise, and a second CPU gives it somewhere to be steered."""
     udev, chrony = unpacked("udev"), unpacked("chrony")
     units = [*CONF.glob("*.service"), *CONF.glob("*.path"), *CONF.glob("*.socket"),
-             *(udev / "lib/systemd/system").glob("systemd-udevd*"),
+             *under_root_or_usr(udev, "lib/systemd/system").glob("systemd-udevd*"),
              *(HOST_UNITS / name for name in ("sysinit.target", "modprobe@.service", "sys-kernel-tracing.mount",
                                               "systemd-journald.service", "systemd-journald.socket"))]
     return Machine(
-        "6.1-rt", Card("v2"), hot_plug=True, cpus=2, systemd=True, modules=("dummy",),
+        "rt", Card("v2"), hot_plug=True, cpus=2, systemd=True, modules=("dummy",),
         programs=("flock", "setpriv", "journalctl", "systemd-sysusers", "/lib/systemd/systemd-journald",
-                  udev / "bin/udevadm", chrony / "usr/sbin/chronyd", "chrt", unpacked("rtla") / "usr/bin/rtla",
+                  under_root_or_usr(udev, "bin/udevadm"), chrony / "usr/sbin/chronyd", "chrt",
+                  unpacked("rtla") / "usr/bin/rtla",
                   BUILD / "tests/control_loop"),
         files=(*((f"{UNITS}/{unit.name}", unit) for unit in units),
                ("/usr/lib/sysusers.d/bc635.conf", CONF / "bc635.sysusers"),
@@ -47,7 +49,6 @@ class Service:
     def install(self):
         self.guest.run(f"""set -e
             mkdir -p /etc/bc635 /var/tmp {DROP_INS}
-            ln -s /usr/bin/systemd-journald /usr/lib/systemd/
             ln -s /usr/bin/udevadm /usr/lib/systemd/systemd-udevd
             systemd-sysusers
             systemctl start systemd-journald systemd-udevd""")
@@ -499,7 +500,7 @@ def test_a_ptp_clock_is_lent_for_reading_and_root_turns_its_pulse_on(service):
 
 def test_a_capture_gets_the_interfaces_own_stamps(service):
     guest = service.guest
-    guest.write("/tmp/mock_nic.ko", build_module(HERE / "mock_nic", fetch_kernel("6.1-rt")).read_bytes())
+    guest.write("/tmp/mock_nic.ko", build_module(HERE / "mock_nic", guest.kernel).read_bytes())
     guest.run("modprobe ptp; insmod /tmp/mock_nic.ko && ip address add 192.0.2.1/24 dev mock0 && ip link set mock0 up")
     service.start('source = "host"\nperiod = "100ms"\n'
                   '[[capture]]\ninterface = "mock0"\nfilter = "udp"\nbuffer = "1M"\nstamps = "hardware"\n')

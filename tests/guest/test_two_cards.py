@@ -4,7 +4,7 @@ import time
 from rig import Card, Machine, wait_for
 
 MASK = 0x18
-TWO_CARDS = Machine("6.1", Card("v1", disintx=False), hot_plug=True, second_card=Card("v2", disintx=False), cpus=2)
+TWO_CARDS = Machine("stock", Card("v1", disintx=False), hot_plug=True, second_card=Card("v2", disintx=False), cpus=2)
 
 
 def cut_line(card):

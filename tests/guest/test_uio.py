@@ -8,10 +8,10 @@ import pytest
 from rig import Card, Machine, wait_for
 
 # No card here has DisINTx. iomem=relaxed lets devmem reach the registers behind the module's back.
-STOCK = Machine("6.1", Card("v1", disintx=False), hot_plug=True, kernel_arguments=("iomem=relaxed",),
+STOCK = Machine("stock", Card("v1", disintx=False), hot_plug=True, kernel_arguments=("iomem=relaxed",),
                 programs=("setpriv",))
-RT = Machine("6.1-rt", Card("v2", disintx=False), hot_plug=True)
-NEW = Machine("6.12", Card("v2", disintx=False), hot_plug=True)
+RT = Machine("rt", Card("v2", disintx=False), hot_plug=True)
+NEW = Machine("newer", Card("v2", disintx=False), hot_plug=True)
 
 MASK = 0x18
 HEARTBEAT_BIT = 0x02

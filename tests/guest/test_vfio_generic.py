@@ -6,7 +6,7 @@ from rig import wait_for
 from transports import DRIVERS, RT, STOCK, STROBE, await_more_samples, prepare, status_in_state
 
 pytestmark = pytest.mark.parametrize("source", DRIVERS)
-on_both_kernels = pytest.mark.parametrize("machine", [STOCK, RT], ids=["6.1-v1", "6.1-rt-v2"])
+on_both_kernels = pytest.mark.parametrize("machine", [STOCK, RT], ids=["stock-v1", "rt-v2"])
 
 
 def freeze_with_an_alarm_waiting(guest, daemon, alarm):
@@ -53,7 +53,7 @@ def test_count_is_the_cards_own_tally(boot, machine, source, alarm, period, alar
     assert guest.card.state()["mask"] == 0
 
 
-@pytest.mark.parametrize("machine", [RT], ids=["6.1-rt-v2"])
+@pytest.mark.parametrize("machine", [RT], ids=["rt-v2"])
 def test_a_shared_line_is_named_and_its_other_interrupts_counted_across_reset_and_restart(boot, machine, source):
     guest = boot(machine)
     prepare(guest, source)

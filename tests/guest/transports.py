@@ -5,8 +5,8 @@ from typing import Any
 
 from rig import Card, Guest, Machine, wait_for
 
-STOCK = Machine("6.1", Card("v1"), hot_plug=True)
-RT = Machine("6.1-rt", Card("v2"), hot_plug=True)
+STOCK = Machine("stock", Card("v1"), hot_plug=True)
+RT = Machine("rt", Card("v2"), hot_plug=True)
 DRIVERS = {"vfio": "vfio-pci", "uio-generic": "uio_pci_generic"}
 HEARTBEAT = ("--alarm", "heartbeat", "--period", "20ms")
 STROBE = ("--alarm", "strobe", "--period", "20ms")

@@ -88,7 +88,7 @@ bool serve_proxy(int socket, Device& device) {
         return false;
     }
     if (header.body_size > body.size()) {
-        throw environment_error("QEMU sent a message of {} bytes, which version 7.2 never does", header.body_size);
+        throw environment_error("QEMU sent a message of {} bytes, which versions 7.2 to 10.0 never do", header.body_size);
     }
     if (!receive_exactly(socket, body.data(), header.body_size)) {
         return false;
@@ -111,7 +111,7 @@ bool serve_proxy(int socket, Device& device) {
             value = access_bar(device, header.message == Message::kBarWrite, parse<BarAccess>(body));
             break;
         default:
-            throw environment_error("QEMU sent message {}, which version 7.2 never does",
+            throw environment_error("QEMU sent message {}, which versions 7.2 to 10.0 never do",
                                     static_cast<std::uint32_t>(header.message));
     }
     // Before the reply, or the guest would take again an interrupt that it has just acknowledged.

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shlex
 import socket
@@ -19,6 +20,8 @@ from rig.qemu import ROOT_BUS, Qemu
 from rig.shared_qtest import SharedQtest
 from rig.waiting import wait_for
 
+# If set, it names a file to which each guest adds the release of its kernel.
+BOOT_LOG = "BC635_GUEST_BOOT_LOG"
 KERNEL_TROUBLE = re.compile(r"WARNING:|BUG:|kernel BUG|Oops|general protection|Call Trace:|nobody cared|Disabling IRQ"
                             r"|UBSAN:|Out of memory")
 
@@ -43,13 +46,13 @@ class Guest:
         self._slowed = False
         self._plugged = True
         self._kernel_log = ""
-        kernel = fetch_kernel(machine.kernel)
+        self.kernel = fetch_kernel(machine.kernel)
         with ExitStack() as stack:
             initramfs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bc635-guest-"))) / "initramfs"
-            write_initramfs(machine, kernel, initramfs)
+            write_initramfs(machine, self.kernel, initramfs)
             (proxy, card_end), (second_proxy, second_end) = socket.socketpair(), socket.socketpair()
             with proxy, card_end, second_proxy, second_end:
-                self._qemu = Qemu(machine, kernel.image, initramfs, proxy, second_proxy)
+                self._qemu = Qemu(machine, self.kernel.image, initramfs, proxy, second_proxy)
                 stack.callback(self._qemu.close)
                 self._qtest = self._qemu.qtest
                 if machine.second_card:
@@ -72,6 +75,8 @@ class Guest:
         self.address = f"0000:{slots.bus:02x}:{slots.card:02x}.0"
         self.sysfs = f"/sys/bus/pci/devices/{self.address}"
         self.irq = slots.irq
+        with open(os.environ.get(BOOT_LOG, os.devnull), "a") as boots:
+            print(self.kernel.release, file=boots)
 
     def _start_card(self, card: Card, proxy: socket.socket) -> CardControl:
         return CardControl(card, proxy, self._qtest, self._qemu.slots.wire_config_address)
@@ -229,7 +234,7 @@ class Guest:
     def slow_neighbour_command(self, delay_us: int) -> str:
         module = "/tmp/slow_neighbour.ko"
         if not self.exists(module):
-            self.write(module, build_module(HERE / "slow_neighbour", fetch_kernel(self.machine.kernel)).read_bytes())
+            self.write(module, build_module(HERE / "slow_neighbour", self.kernel).read_bytes())
         return f"insmod {module} slot={self._qemu.slots.sharing_neighbour} delay_us={delay_us}"
 
     # Between tests.

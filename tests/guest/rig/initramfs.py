@@ -17,7 +17,9 @@ from rig.machine import Machine
 HERE = Path(__file__).resolve().parents[1]
 PROGRAMS: tuple[str | Path, ...] = (BC635D, BC635CTL, BUILD / "tests/guest_agent", "busybox", "phc_ctl")
 MODULES = ("uio_pci_generic", "vfio_pci", "vfio_iommu_type1", "e1000")
-SYSTEMD_PROGRAMS = ("/lib/systemd/systemd", "systemctl")
+SYSTEMD = Path("/lib/systemd")
+# From version 255, systemd starts each service through its executor.
+SYSTEMD_PROGRAMS: tuple[str | Path, ...] = (SYSTEMD / "systemd", *SYSTEMD.glob("systemd-executor"), "systemctl")
 
 
 def find_program(name: str | Path) -> Path:
@@ -39,6 +41,8 @@ def copy_in(root: Path, inside: str, source: Path) -> None:
 def add_programs(root: Path, programs: list[Path]) -> None:
     for program in programs:
         copy_in(root, f"usr/bin/{program.name}", program)
+        if program.parent == SYSTEMD:
+            (root / "usr/lib/systemd" / program.name).symlink_to(f"/usr/bin/{program.name}")
     # ldd fails for a static program or a script, which needs no library.
     libraries = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
     for library in set(re.findall(r"(/\S+) \(0x", libraries)):
@@ -81,7 +85,7 @@ def build_driver(kernel: Kernel) -> Path:
 def write_initramfs(machine: Machine, kernel: Kernel, archive: Path) -> None:
     root = archive.with_suffix(".root")
     shutil.copytree(HERE / "root", root)
-    for name in ("usr/bin", "usr/lib", "dev", "proc", "sys", "run", "tmp", "var/lib"):
+    for name in ("usr/bin", "usr/lib/systemd", "dev", "proc", "sys", "run", "tmp", "var/lib"):
         (root / name).mkdir(parents=True, exist_ok=True)
     for link, target in (("bin", "usr/bin"), ("sbin", "usr/bin"), ("lib", "usr/lib"), ("usr/sbin", "bin")):
         (root / link).symlink_to(target)

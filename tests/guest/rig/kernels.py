@@ -1,7 +1,6 @@
-"""Debian's kernels and the modules built for them, in a cache that all checkouts share. Nothing is installed."""
+"""Debian's kernels, and the modules built for them."""
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import lzma
 import os
@@ -9,110 +8,65 @@ import re
 import shutil
 import struct
 import subprocess
-import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from programs import BUILD
-
 from rig.agent import GuestError
-from rig.machine import KERNELS
+from rig.machine import KernelName
+from rig.packages import Apt, cached, download_from_hosts_sources, run_tool, under_root_or_usr, unpack_all
 
-HOME = Path.home() if os.access(Path.home(), os.W_OK) else BUILD.resolve()
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or HOME / ".cache") / "bc635/guest"
-# Most of the unpacked size and of the files, for hardware that the guest does not have.
-UNUSED_MODULES = ("sound", "drivers/gpu", "drivers/media", "drivers/net/wireless", "drivers/infiniband",
-                  "drivers/scsi", "drivers/staging", "drivers/usb", "drivers/iio", "drivers/net/ethernet/[!i]*")
-UNUSED_FILES = (*(f"*/kernel/{folder}" for folder in UNUSED_MODULES), "*/arch/[!x]*/include", "./usr/share")
+# The packages that depend on a release's current kernels.
+STOCK_IMAGE, RT_IMAGE = "linux-image-amd64", "linux-image-rt-amd64"
+# If set, it names a folder from rig.releases, whose kernels the tests boot in place of those of the host's release.
+OTHER_KERNELS = "BC635_GUEST_KERNELS"
+# Another release's compiler and kbuild tools need its C library. $1 is the folder with all of them, $2 the module's.
+IN_OWN_ROOT = """set -e; cd "$1"
+    mount --rbind /dev dev; mount --rbind /proc proc; mount --bind "$2" tmp
+    shift 2; exec unshare --root . /usr/bin/env -i PATH=/usr/bin:/bin "$@"
+"""
 
 
 @dataclass(frozen=True)
 class Kernel:
     folder: Path
+    release: str
 
     @property
     def image(self) -> Path:
-        return self.folder / "vmlinux"
-
-    @property
-    def release(self) -> str:
-        return next(self.folder.glob("boot/config-*")).name.removeprefix("config-")
+        return self.folder / f"vmlinux-{self.release}"
 
     @property
     def modules(self) -> Path:
-        return next(self.folder.glob("lib/modules/*/kernel"), self.folder / f"usr/lib/modules/{self.release}/kernel")
+        return under_root_or_usr(self.folder, f"lib/modules/{self.release}/kernel")
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.release)[:2]))
 
 
-def run_tool(*command: str | Path, cwd: Path | None = None) -> str:
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"})
-    if done.returncode != 0:
-        raise GuestError(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+def kernels_in(folder: Path) -> list[Kernel]:
+    """The one with PREEMPT_RT comes last."""
+    releases = [path.name.removeprefix("linux-headers-") for path in folder.glob("usr/src/linux-headers-*-amd64")]
+    return [Kernel(folder, release) for release in sorted(releases, key=lambda release: "-rt-" in release)]
 
 
-def cached(name: str, fill: Callable[[Path], None]) -> Path:
-    """A folder of the cache. One process fills it, while any others wait; it appears complete or not at all."""
-    folder, unfinished = CACHE / name, CACHE / f"{name}.unfinished"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            shutil.rmtree(unfinished, ignore_errors=True)
-            unfinished.mkdir()
-            try:
-                fill(unfinished)
-                unfinished.rename(folder)
-            finally:
-                shutil.rmtree(unfinished, ignore_errors=True)
-    return folder
+def kernel_packages(apt: Apt, meta_package: str, bootable: bool = True) -> set[str]:
+    """The packages of the kernel that a meta-package stands for. From release to release they are split anew."""
+    images = apt.dependencies(r"linux-image-\d\S+", meta_package)
+    if not images:
+        raise GuestError(f"apt does not know {meta_package}. The guest needs Debian's kernels")
+    parts = "base|headers|kbuild|binary|modules" if bootable else "base|headers|kbuild"
+    packages = {image.replace("-image-", "-headers-") for image in images} | (images if bootable else set())
+    return packages | apt.dependencies(rf"linux-(?:{parts})-\d\S+", *packages)
 
 
-def download_kernel(name: str, folder: Path, *apt_options: str) -> None:
-    # Containers turn this index off, and then every call of apt parses the lists again.
-    apt_options = (*apt_options, "-o", f"Dir::Cache::pkgcache={folder}/apt-index")
-
-    def dependencies(package: str, pattern: str) -> list[str]:
-        names = re.findall(rf"Depends: ({pattern}\S+)", run_tool("apt-cache", *apt_options, "depends", package))
-        if not names:
-            raise GuestError(f"apt does not know {package}. The guest needs Debian 12 and its security updates")
-        return names
-
-    image = dependencies(KERNELS[name], "linux-image-")[0]
-    headers = image.replace("-image-", "-headers-")
-    run_tool("apt-get", *apt_options, "download", image, headers, *dependencies(headers, "linux-(?:headers|kbuild)-"),
-             cwd=folder)
-    (folder / "apt-index").unlink(missing_ok=True)
-
-
-def unpack_packages(folder: Path, download: Callable[..., object]) -> None:
-    """`download` takes options for apt, and puts packages in the folder."""
-    try:
-        download()
-    except GuestError:
-        # The host's package lists may be missing or old. Lists of our own need no root.
-        with tempfile.TemporaryDirectory(dir=folder) as lists:
-            Path(lists, "partial").mkdir()
-            options = ("-o", f"Dir::State::Lists={lists}", "-o", f"Dir::Cache={lists}")
-            run_tool("apt-get", *options, "update")
-            download(*options)
-    for package in list(folder.glob("*.deb")):
-        unpack(package, folder)
-        package.unlink()
-
-
-def unpacked(package: str) -> Path:
-    """The files of a Debian package that would start a service if it were installed."""
-    return cached(package, lambda folder: unpack_packages(
-        folder, lambda *options: run_tool("apt-get", *options, "download", package, cwd=folder)))
-
-
-def unpack(package: Path, folder: Path) -> None:
-    with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", package], stdout=subprocess.PIPE) as archive:
-        tar = subprocess.run(["tar", "-x", "--no-same-owner", *(f"--exclude={one}" for one in UNUSED_FILES)],
-                             stdin=archive.stdout, cwd=folder)
-    if archive.returncode != 0 or tar.returncode != 0:
-        raise GuestError(f"cannot unpack {package.name} in {folder}")
+def newest_image(apt: Apt) -> str:
+    """Some releases offer a later series beside their own, as Debian 12 does 6.12."""
+    offered = apt.run("apt-cache", "pkgnames", "linux-image-")
+    series = re.findall(r"^linux-image-(\d+)\.(\d+)-amd64$", offered, re.M)
+    if not series:
+        return STOCK_IMAGE
+    return "linux-image-{}.{}-amd64".format(*max((int(major), int(minor)) for major, minor in series))
 
 
 def uncompressed_image(vmlinuz: bytes) -> bytes:
@@ -125,27 +79,43 @@ def uncompressed_image(vmlinuz: bytes) -> bytes:
     return subprocess.run(["zstd", "-d"], input=payload, stdout=subprocess.PIPE, check=True).stdout
 
 
-def fetch_kernel(name: str) -> Kernel:
-    """One of KERNELS, with its headers. It is downloaded the first time only."""
-    def fill(folder: Path) -> None:
-        unpack_packages(folder, lambda *options: download_kernel(name, folder, *options))
-        Kernel(folder).image.write_bytes(uncompressed_image(next(folder.glob("boot/vmlinuz-*")).read_bytes()))
+def unpack_kernels(folder: Path) -> None:
+    unpack_all(folder)
+    for kernel in kernels_in(folder):
+        for vmlinuz in (folder / f"boot/vmlinuz-{kernel.release}", kernel.modules.with_name("vmlinuz")):
+            if vmlinuz.is_file():
+                kernel.image.write_bytes(uncompressed_image(vmlinuz.read_bytes()))
 
-    return Kernel(cached(f"kernels/{name}", fill))
+
+def fetch_kernel(name: KernelName) -> Kernel:
+    """With its headers. It is downloaded the first time only."""
+    def fill(folder: Path) -> None:
+        def download(apt: Apt) -> None:
+            image = newest_image(apt) if name == "newer" else RT_IMAGE if name == "rt" else STOCK_IMAGE
+            apt.download(folder, *kernel_packages(apt, image))
+        download_from_hosts_sources(folder, download)
+        unpack_kernels(folder)
+
+    folder = Path(os.environ.get(OTHER_KERNELS) or cached(f"kernels/{name}", fill))
+    return kernels_in(folder)[-1 if name == "rt" else 0]
 
 
 def build_module(source: Path, kernel: Kernel) -> Path:
     """Builds a folder that has a Kbuild file, with warnings as errors, and returns its .ko file."""
     files = sorted(path for path in source.iterdir() if path.name == "Kbuild" or path.suffix in (".c", ".h"))
     digest = hashlib.sha256(repr([(path.name, path.read_bytes()) for path in files]).encode()).hexdigest()[:16]
+    goal = ("KCFLAGS=-Werror -g0", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+    headers = f"usr/src/linux-headers-{kernel.release}"
 
     def fill(folder: Path) -> None:
         for path in files:
             shutil.copy(path, folder)
-        # The flavour's own Makefile names the common headers by the path at which they would be installed.
-        headers = kernel.folder / "usr/src"
-        run_tool("make", "-C", next(headers.glob("linux-headers-*-common*")),
-                 f"O={headers}/linux-headers-{kernel.release}", f"M={folder}", "KCFLAGS=-Werror -g0",
-                 "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+        if (kernel.folder / "usr/bin/make").exists():
+            run_tool("unshare", "--map-root-user", "--mount", "sh", "-c", IN_OWN_ROOT, "sh", kernel.folder, folder,
+                     "make", "-C", f"/{headers}", "M=/tmp", *goal)
+        else:
+            # The flavour's own Makefile names the common headers by the path at which they would be installed.
+            run_tool("make", "-C", next(kernel.folder.glob("usr/src/linux-headers-*-common*")),
+                     f"O={kernel.folder / headers}", f"M={folder}", *goal)
 
     return next(cached(f"modules/{kernel.release}-{digest}", fill).glob("*.ko"))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-# Each kernel, and the Debian package that depends on its current image.
-KERNELS = {"6.1": "linux-image-amd64", "6.1-rt": "linux-image-rt-amd64", "6.12": "linux-image-6.12-amd64"}
+# The kernel of the host's Debian release, the same with PREEMPT_RT, and the latest series that the release offers.
+KernelName = Literal["stock", "rt", "newer"]
+KERNELS: tuple[KernelName, ...] = ("stock", "rt", "newer")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Machine:
-    kernel: str = "6.1"
+    kernel: KernelName = "stock"
     card: Card = Card()
     hot_plug: bool = False  # the card sits behind a bridge, where it can be unplugged or swapped for another
     second_card: Card | None = None  # on the root bus, with a line of its own; it needs hot_plug, for the first

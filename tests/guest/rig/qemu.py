@@ -1,6 +1,7 @@
 """The emulator: its slots, its command line and its monitor."""
 from __future__ import annotations
 
+import functools
 import json
 import platform
 import re
@@ -10,10 +11,14 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from programs import BUILD
+
 from rig.agent import PATIENCE_S, GuestError
 from rig.machine import Machine
 
 QEMU = "qemu-system-x86_64"
+# The card speaks a protocol that is private to QEMU. It is the same in these two versions, of Debian 12 and 13.
+OLDEST_QEMU, NEWEST_QEMU = (7, 2), (10, 0)
 LIFETIME_S = 1800
 DIES_WITH_PARENT = ("setpriv", "--pdeathsig", "KILL")
 KERNEL_ARGUMENTS = (
@@ -53,15 +58,20 @@ ROOT_BUS = Slots(bus=0, card=4, irq=20, sharing_neighbour=12)
 BEHIND_BRIDGE = Slots(bus=1, card=1, irq=23, sharing_neighbour=11)
 
 
+@functools.cache
+def qemu_version() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", subprocess.check_output([QEMU, "--version"], text=True))[:2]))
+
+
 def why_unusable() -> str | None:
     """Why this host cannot run the guest, if it cannot."""
     if platform.machine() != "x86_64":
         return "the guest runs this host's programs, so the host must be x86-64"
     if not shutil.which(QEMU):
         return f"{QEMU} is missing: install qemu-system-x86"
-    banner = subprocess.check_output([QEMU, "--version"], text=True).splitlines()[0]
-    if not re.search(r"version 7\.2\.", banner):
-        return f"the guest needs QEMU 7.2, as in Debian 12, whose private proxy protocol it speaks; this is {banner}"
+    if not OLDEST_QEMU <= qemu_version() <= NEWEST_QEMU:
+        return "the card speaks the proxy protocol of QEMU {}.{} to {}.{}; this is {}.{}".format(
+            *OLDEST_QEMU, *NEWEST_QEMU, *qemu_version())
     return None
 
 
@@ -77,6 +87,8 @@ class Qemu:
         self._greeted = False
 
         slots, bus = self.slots, "bus=bridge," if machine.hot_plug else ""
+        # Negotiating a link takes two seconds each time, but later versions cannot leave it out.
+        e1000 = "e1000,romfile=" + (",autonegotiation=off" if qemu_version() == OLDEST_QEMU else "")
         devices = [
             # With intel-iommu, QEMU crashes.
             *(["amd-iommu,intremap=on"] if machine.iommu else []),
@@ -85,13 +97,15 @@ class Qemu:
             f"edu,{bus}addr={slots.wire:x}",
             *([f"x-pci-proxy-dev,fd={second_proxy.fileno()},addr={ROOT_BUS.card:x}", f"edu,addr={ROOT_BUS.wire:x}"]
               if machine.second_card else []),
-            # Negotiating a link would take two seconds each time.
-            f"e1000,netdev=net0,autonegotiation=off,romfile=,addr={slots.other_neighbour:x}",
-            f"e1000,netdev=net1,autonegotiation=off,romfile=,addr={slots.sharing_neighbour:x}",
+            f"{e1000},netdev=net0,addr={slots.other_neighbour:x}",
+            f"{e1000},netdev=net1,addr={slots.sharing_neighbour:x}",
         ]
         arguments = [*KERNEL_ARGUMENTS, *(["start_systemd=1"] if machine.systemd else []), *machine.kernel_arguments]
+        # By its descriptor, since LD_PRELOAD cannot hold a path with a space.
+        preload = (BUILD / "tests/libwithout_kvm.so").open("rb")
         command = [
-            *DIES_WITH_PARENT, "timeout", "--signal=KILL", str(LIFETIME_S), *DIES_WITH_PARENT, QEMU,
+            *DIES_WITH_PARENT, "timeout", "--signal=KILL", str(LIFETIME_S), *DIES_WITH_PARENT,
+            "env", f"LD_PRELOAD=/proc/self/fd/{preload.fileno()}", QEMU,
             "-accel", "tcg,thread=single", "-smp", str(machine.cpus), "-nodefaults", "-display", "none", "-no-reboot",
             "-M", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off", "-m", "512",
             "-object", "memory-backend-memfd,id=ram,size=512M",
@@ -104,8 +118,8 @@ class Qemu:
             *(word for device in devices for word in ("-device", device)),
             "-kernel", str(image), "-initrd", str(initramfs), "-append", " ".join(arguments),
         ]
-        inherited = (proxy, second_proxy, serial, qtest, monitor)
-        with serial, qtest, monitor, self._errors.open("w") as errors:
+        inherited = (proxy, second_proxy, serial, qtest, monitor, preload)
+        with serial, qtest, monitor, preload, self._errors.open("w") as errors:
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=errors, stderr=errors,
                                              pass_fds=[one.fileno() for one in inherited])
 
