@@ -8,7 +8,7 @@ import time
 import pytest
 from live import HOST, status_of
 from programs import wait_for
-from rig.kernels import unpacked
+from rig.packages import unpacked
 
 SIM = ("--source", "sim", "--period", "10ms")
 

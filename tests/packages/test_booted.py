@@ -52,7 +52,7 @@ def test_apt_starts_restarts_and_stops_the_service(root, tmp_path):
         output("sh", "-c", 'find . -print0 | cpio --quiet -0 -o -H newc -O "$0"', initramfs, cwd=root.folder)
         output(*DIES_WITH_PARENT, QEMU, "-accel", "tcg", "-M", "q35", "-m", 1536, "-nodefaults", "-display", "none",
                "-no-reboot", "-serial", f"file:{console}", "-serial", f"file:{terminal}", "-initrd", initramfs,
-               "-kernel", fetch_kernel("6.1").image, "-append", " ".join(KERNEL_ARGUMENTS), timeout=900)
+               "-kernel", fetch_kernel("stock").image, "-append", " ".join(KERNEL_ARGUMENTS), timeout=900)
     finally:
         initramfs.unlink(missing_ok=True)
 

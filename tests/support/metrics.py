@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from programs import ROOT, wait_for
-from rig.kernels import unpacked
+from rig.packages import unpacked
 
 
 def prometheus_program(name: str) -> Path:
