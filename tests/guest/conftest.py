@@ -3,16 +3,22 @@ from pathlib import Path
 
 import pytest
 from rig import Guest, Machine, why_unusable
+from service import DROP_INS, Service, service_machine
 
 # Workers take the groups in order, and so end together if the long ones come first.
 LONGEST_GROUPS = ("test_uio.py", "test_vfio_generic.py rt", "test_vfio_generic_faults.py", "test_vfio_generic.py",
-                  "test_service_guest.py", "test_uio.py rt", "test_uio.py newer", "test_rig.py", "test_bind_poll.py")
+                  "test_service", "test_uio.py rt", "test_uio.py newer", "test_rig.py", "test_bind_poll.py")
+
+
+def family_of(file):
+    """The files whose tests share their guests. Most are on their own."""
+    return re.sub(r"^test_service_.*", "test_service", Path(file).name)
 
 
 def group_of(test_id):
-    """The tests that one worker runs together: those of a file, split by the kernel that their parameters name."""
+    """The tests that one worker runs together: those of a family, split by the kernel that their parameters name."""
     file, _, name = test_id.partition("::")
-    return " ".join([Path(file).name, *re.findall(r"\b(?:rt|newer)\b", name)])
+    return " ".join([family_of(file), *re.findall(r"\b(?:rt|newer)\b", name)])
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -29,12 +35,19 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: ranks.get(group_of(item.nodeid), len(ranks)))
 
 
-@pytest.fixture(scope="module")
-def guests():
-    running = {}
-    yield running
-    for guest in running.values():
-        guest.close()
+@pytest.fixture(scope="session")
+def guests_of():
+    """Gives a family's running guests, by machine, and ends those of the family before."""
+    families = {}
+
+    def switch_to(family):
+        for other in set(families) - {family}:
+            for guest in families.pop(other).values():
+                guest.close()
+        return families.setdefault(family, {})
+
+    yield switch_to
+    switch_to(None)
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +57,11 @@ def used():
 
 
 @pytest.fixture(scope="module")
-def boot(guests, used):
-    """`boot(Machine(...))` gives a Guest. A file's tests share one for as long as it lives, so call it in each test."""
+def boot(request, guests_of, used):
+    """`boot(Machine(...))` gives a Guest. A family's tests share one while it lives, so call it in each test."""
     if reason := why_unusable():
         pytest.skip(reason)
+    guests = guests_of(family_of(request.path))
 
     def guest_of(machine=Machine()):
         if machine in guests and not guests[machine].alive:
@@ -58,6 +72,16 @@ def boot(guests, used):
         return guests[machine]
 
     return guest_of
+
+
+@pytest.fixture
+def service(boot):
+    service = Service(boot(service_machine()))
+    if not service.guest.exists("/etc/bc635"):
+        service.install()
+    yield service
+    print(service.journal("-n 40"))
+    service.guest.run(f"systemctl stop bc635d && rm -f {DROP_INS}/*")
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,8 @@ SUITES = {"oldoldstable": None, "oldstable": None, "stable": None, "stable-backp
           "unstable": None, "experimental": "unstable"}
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # What kbuild runs, and takes for granted.
-ESSENTIAL_TOOLS = ("base-files", "binutils", "coreutils", "dash", "diffutils", "findutils", "grep", "make", "mawk", "sed")
+ESSENTIAL_TOOLS = ("base-files", "binutils", "coreutils", "dash", "diffutils", "findutils", "grep", "make", "mawk",
+                   "sed")
 
 
 def mirror() -> str:
