@@ -1,10 +1,13 @@
 #include "driver/pci/obstacles.hpp"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "engine/system/platform_advice.hpp"
+#include "engine/system/realtime.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -14,14 +17,23 @@ namespace {
 constexpr std::uint64_t kLeastRegisterBytes = 0x40;
 constexpr std::uint64_t kDpramBytes = 0x800;
 
+/// Once VFIO is loaded, any other kernel lists the container in sysfs, even if this process cannot see its file.
+bool has_only_iommufd(const SystemRoots& roots) {
+    return is_present(roots.sysfs / "class/vfio-dev") && !is_present(roots.sysfs / "class/misc/vfio");
+}
+
 std::optional<Obstacle> find_vfio_obstacle(const PciCard& card, const SystemRoots& roots) {
     if (card.can_mask == false && !irq_sharers(card, roots).empty()) {
         return cannot_mask_obstacle(card, kVfio, roots);
     }
+    if (has_only_iommufd(roots)) {
+        return Obstacle{"this kernel offers VFIO only through iommufd, and not through /dev/vfio/vfio",
+                        "boot one built with CONFIG_VFIO_CONTAINER, or use --source uio",
+                        bind_command(card, "uio", roots)};
+    }
     if (!iommu_group(card, roots) &&
         read_attribute(roots.sysfs / "module/vfio/parameters/enable_unsafe_noiommu_mode") != "Y") {
-        return Obstacle{"no IOMMU serves the card",
-                        "turn it on in the firmware and boot with intel_iommu=on, or use --source uio",
+        return Obstacle{"no IOMMU serves the card", iommu_advice(roots) + ", or use --source uio",
                         bind_command(card, "uio", roots)};
     }
     return std::nullopt;
@@ -111,6 +123,12 @@ std::optional<Obstacle> find_obstacle(const PciCard& card, const CardAccess& acc
     const std::optional<IommuGroup> group = access.needs_iommu ? iommu_group(card, roots) : std::nullopt;
     if (group && std::ranges::any_of(group->others, &GroupMember::blocks_vfio)) {
         return group_obstacle(card, *group);
+    }
+    if (group && group->no_iommu && !has_capability(CAP_SYS_RAWIO, roots.procfs)) {
+        return Obstacle{"VFIO's no-IOMMU mode takes CAP_SYS_RAWIO, which this process lacks",
+                        "run as root, add it to the service's CapabilityBoundingSet= and AmbientCapabilities=, or "
+                        "use --source uio",
+                        bind_command(card, "uio", roots)};
     }
     return std::nullopt;
 }

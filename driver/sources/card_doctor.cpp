@@ -6,6 +6,7 @@
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
 #include "engine/system/interrupts.hpp"
+#include "engine/system/served_line.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
@@ -46,7 +47,7 @@ Diagnosis line_finding(const PciCard& card, const SystemRoots& roots) {
     const std::int64_t started_ns = now_ns(CLOCK_MONOTONIC);
     std::this_thread::sleep_for(std::chrono::seconds(1));
     const std::int64_t paused_ns = now_ns(CLOCK_MONOTONIC) - started_ns;
-    const double rate = static_cast<double>(std::max(total(), before) - before) * kSecond / paused_ns;
+    const double rate = static_cast<double>(std::max(interrupts_between(before, total()), 0)) * kSecond / paused_ns;
     const std::vector<std::string> sharers = irq_sharers(card, roots);
     const std::string text =
         fmt::format("IRQ {}{} is {}, and carries {:.0f} interrupts a second", *card.irq,

@@ -5,6 +5,7 @@
 #include "engine/doctor/findings.hpp"
 #include "engine/system/cpus.hpp"
 #include "engine/system/kernel_setup.hpp"
+#include "engine/system/platform_advice.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -18,12 +19,12 @@ Path cpu_folder(const SystemRoots& roots, int cpu) {
     return roots.sysfs / fmt::format("devices/system/cpu/cpu{}", cpu);
 }
 
-Diagnosis kernel_finding(const KernelSetup& kernel) {
+Diagnosis kernel_finding(const KernelSetup& kernel, const SystemRoots& roots) {
     if (kernel.is_realtime()) {
         return {"kernel", Level::kOk, "PREEMPT_RT; interrupt handlers run in threads"};
     }
     return {"kernel", Level::kNote, "not PREEMPT_RT, so long stretches of kernel code can delay any thread",
-            "apt-get install linux-image-rt-amd64  # then boot it"};
+            realtime_kernel_command(roots)};
 }
 
 Diagnosis preemption_finding(const KernelSetup& kernel) {
@@ -139,7 +140,7 @@ Diagnosis virtualisation_finding(const SystemRoots& roots) {
 std::vector<Diagnosis> examine_machine(const SystemRoots& roots) {
     const std::vector<int> cpus = read_cpu_sets(roots.sysfs).online;
     const KernelSetup kernel(roots.sysfs, roots.procfs);
-    return {kernel_finding(kernel),          preemption_finding(kernel),    throttling_finding(kernel.throttling(cpus)),
+    return {kernel_finding(kernel, roots),   preemption_finding(kernel),    throttling_finding(kernel.throttling(cpus)),
             idle_state_finding(roots, cpus), governor_finding(roots, cpus), clock_source_finding(roots),
             virtualisation_finding(roots)};
 }

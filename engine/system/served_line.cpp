@@ -98,9 +98,10 @@ std::optional<int> ServedLine::lowest_thread_priority() const {
 /// The line's count is read before the device's. One interrupt may be on its way from the first to the second, and is
 /// left out so that a line with no other user shows none.
 void ServedLine::count_others(std::uint64_t line_total) {
-    const auto others = static_cast<std::int64_t>(line_total - own_interrupts_());
-    others_at_start_ = others_at_start_.value_or(others);
-    others_ = std::max(others_, others - *others_at_start_ - 1);
+    const std::uint64_t excess = line_total - own_interrupts_();
+    excess_rise_ += interrupts_between(last_excess_.value_or(excess), excess);
+    last_excess_ = excess;
+    others_ = std::max(others_, excess_rise_ - 1);
 }
 
 Value ServedLine::conditions() {
@@ -112,7 +113,7 @@ Value ServedLine::conditions() {
     return Value::Object{{"number", number_},
                          {"shared_with", line ? Value(other_handlers(handler_, line->handlers)) : Value()},
                          {"threaded", sees_kernel_threads || !threads_.empty() ? Value(!threads_.empty()) : Value()},
-                         {"other_interrupts", others_at_start_ ? Value(others_) : Value()},
+                         {"other_interrupts", last_excess_ ? Value(others_) : Value()},
                          {"affinity", read_cpus(kAffinityFile)},
                          {"thread_priority", lowest_thread_priority()}};
 }

@@ -14,6 +14,11 @@
 
 namespace bc635 {
 
+/// The change in a line's total. The kernel keeps each CPU's count in 32 bits, so only that many can be trusted.
+constexpr std::int32_t interrupts_between(std::uint64_t earlier, std::uint64_t later) noexcept {
+    return static_cast<std::int32_t>(later - earlier);
+}
+
 /// The interrupt line of a device that is open: who else uses it, where it is served and how urgently.
 /// Destroying it puts back what `serve_on` changed.
 class ServedLine {
@@ -53,7 +58,8 @@ private:
     Path folder_;
     std::vector<pid_t> threads_;
     std::function<std::uint64_t()> own_interrupts_;
-    std::optional<std::int64_t> others_at_start_;
+    std::optional<std::uint64_t> last_excess_;  ///< Of the line's total over the device's own.
+    std::int64_t excess_rise_ = 0;
     std::int64_t others_ = 0;
 
     std::optional<int> wanted_cpu_;

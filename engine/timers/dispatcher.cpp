@@ -1,5 +1,7 @@
 #include "engine/timers/dispatcher.hpp"
 
+#include <poll.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -97,9 +99,23 @@ Value Dispatcher::figures() const {
     };
 }
 
+/// Under PREEMPT_RT a timerfd expires in a kernel thread of the lowest priority, which any real-time task can hold up,
+/// but a real-time thread's own timeout expires in the interrupt. An ordinary thread's has too much slack to be of use.
+/// False if it has not waited.
+bool Dispatcher::wait_as_realtime_thread() {
+    sched_param scheduling{};
+    if (!armed_ns_ || sched_getparam(0, &scheduling) != 0 || scheduling.sched_priority == 0) {
+        return false;
+    }
+    pollfd any_event{.fd = poller_.get(), .events = POLLIN};
+    const timespec left = to_timespec(std::max<std::int64_t>(*armed_ns_ - now_ns(CLOCK_MONOTONIC), 0));
+    ppoll(&any_event, 1, &left, nullptr);
+    return true;
+}
+
 bool Dispatcher::take_turn() {
     std::array<epoll_event, kEventsPerTurn> events;
-    const int count = epoll_wait(poller_.get(), events.data(), events.size(), -1);
+    const int count = epoll_wait(poller_.get(), events.data(), events.size(), wait_as_realtime_thread() ? 0 : -1);
     if (count < 0 && errno != EINTR) {
         throw environment_error("the timer service cannot wait: {}", errno_text());
     }
@@ -108,15 +124,14 @@ bool Dispatcher::take_turn() {
         if (key == kStopKey) {
             return false;
         }
-        if (key == kTimerKey) {
-            ++figures_.wakeups;
-        } else if (key == kListenerKey) {
+        if (key == kListenerKey) {
             accept_clients();
-        } else {
+        } else if (key != kTimerKey) {
             attend(key, event.events);
         }
     }
     const std::int64_t now = now_ns(CLOCK_MONOTONIC);
+    figures_.wakeups += armed_ns_ && *armed_ns_ <= now ? 1 : 0;
     agenda_.serve(now);
     if (accept_again_ns_ && *accept_again_ns_ <= now) {
         accept_again_ns_.reset();

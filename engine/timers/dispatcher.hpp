@@ -92,6 +92,7 @@ private:
     };
 
     bool take_turn();
+    bool wait_as_realtime_thread();
     void accept_clients();
     void attend(ClientId client, std::uint32_t events);
     bool receive(ClientId client, Link& link);

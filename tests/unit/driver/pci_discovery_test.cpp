@@ -123,10 +123,34 @@ TEST_F(Obstacles, AGroupIsBlockedByOtherDriversButNotByBridges) {
     EXPECT_TRUE(says("vfio", "group 7 is not viable: other drivers hold 0000:03:02.0 (e1000);"));
 }
 
-TEST_F(Obstacles, AGroupWithoutAnIommuHasAnotherNode) {
+TEST_F(Obstacles, AGroupWithoutAnIommuHasAnotherNodeAndTakesACapability) {
     prepare_vfio();
     put(device() / "iommu_group/name", "vfio-noiommu\n");
     EXPECT_TRUE(says("vfio", "vfio/noiommu-7 (No such file"));
+    put(roots().dev / "vfio/noiommu-7", "");
+    put(roots().procfs / "self/status", "CapEff:\t0000000000802000\n");  // The service's two.
+    EXPECT_TRUE(says("vfio", "takes CAP_SYS_RAWIO"));
+    put(roots().procfs / "self/status", "CapEff:\t0000000000822000\n");
+    EXPECT_TRUE(says("vfio", "no obstacle"));
+}
+
+TEST_F(Obstacles, AKernelWithOnlyIommufdIsToldFromAHiddenFile) {
+    prepare_vfio();
+    std::filesystem::remove(roots().dev / "vfio/vfio");
+    put(roots().sysfs / "class/vfio-dev/vfio0/dev", "510:0\n");
+    EXPECT_TRUE(says("vfio", "only through iommufd"));
+    put(roots().sysfs / "class/misc/vfio/dev", "10:196\n");
+    EXPECT_TRUE(says("vfio", "this container or service may use that file"));
+}
+
+TEST_F(Obstacles, TheWayToAnIommuDependsOnTheProcessor) {
+    EXPECT_TRUE(says("vfio", "no IOMMU serves the card; turn it on in the firmware, or use"));
+    for (const auto& [cpu, advice] : {std::pair("x86,ven0000fam0006mod009E", "intel_iommu=on"),
+                                      {"x86,ven0002fam0019mod0011", "AMD-Vi"},
+                                      {"aarch64", "SMMU"}}) {
+        put(roots().sysfs / "devices/system/cpu/modalias", fmt::format("cpu:type:{}:feature:,0000\n", cpu));
+        EXPECT_TRUE(says("vfio", advice));
+    }
 }
 
 TEST_F(Obstacles, LockdownStopsOnlyWhatGoesThroughSysfs) {

@@ -93,6 +93,16 @@ TEST_F(Line, OtherInterruptsLeaveOutTheCardsOwnAndOneOnItsWay) {
     EXPECT_EQ(line.conditions()["other_interrupts"], Value(500));
 }
 
+TEST_F(Line, OtherInterruptsAreCountedAcrossTheWrapsOfACpusCount) {
+    IrqLine line = open_line();
+    line.conditions();
+    for (std::int64_t billions = 1; billions <= 9; ++billions) {
+        put_line("uio_pci_generic", static_cast<std::uint32_t>(billions * 1'000'000'000));
+        own_ += 400'000'000;
+        EXPECT_EQ(line.conditions()["other_interrupts"], Value(billions * 600'000'000 - 1));
+    }
+}
+
 TEST_F(Line, ThreadingIsUnknownWhereTheKernelsThreadsAreHidden) {
     EXPECT_TRUE(open_line().conditions()["threaded"].is_null());
     put(roots().procfs / "2/comm", "kthreadd\n");

@@ -82,7 +82,7 @@ protected:
         std::filesystem::create_directory_symlink(group, device(address) / "iommu_group");
     }
 
-    void put_line(std::string_view handlers, int count = 0) const {
+    void put_line(std::string_view handlers, std::uint32_t count = 0) const {
         put(roots().sysfs / "kernel/irq/20/actions", fmt::format("{}\n", handlers));
         put(roots().sysfs / "kernel/irq/20/per_cpu_count", fmt::format("7,{}\n", count));
     }

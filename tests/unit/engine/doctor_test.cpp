@@ -31,11 +31,29 @@ TEST_F(Doctor, NamesEachFaultOfAnUntunedMachineWithItsFix) {
     put("sys/devices/system/cpu/cpu2/cpufreq/scaling_governor", "powersave\n");
     put("sys/devices/system/clocksource/clocksource0/current_clocksource", "hpet\n");
     put("sys/devices/system/clocksource/clocksource0/available_clocksource", "tsc hpet acpi_pm\n");
-    expect_fault("kernel", "not PREEMPT_RT", "linux-image-rt");
+    expect_fault("kernel", "not PREEMPT_RT", "");
     expect_fault("throttling", "50ms in every 1s", "sched_rt_runtime_us=-1");
     expect_fault("idle states", "C6 takes up to 133us", "cpupower");
     expect_fault("governor", "CPU 2", "performance");
     expect_fault("clock source", "hpet", "echo tsc");
+}
+
+TEST_F(Doctor, AdvisesOnlyARealtimeKernelThatSuitsTheMachine) {
+    const auto advice = [&](const std::string& id, const std::string& cpu, std::string_view release) {
+        kernel(release, "PREEMPT_DYNAMIC");
+        put("etc/os-release", "VERSION_ID=13\nID=" + id + "\nID_LIKE=debian\n");
+        put("sys/devices/system/cpu/modalias", "cpu:type:" + cpu + ":feature:,0000,0001\n");
+        const std::string fix = finding("kernel").fix;
+        return fix.substr(0, fix.find("  #"));
+    };
+    const std::string pc = "x86,ven0000fam0006mod009E";
+    EXPECT_EQ(advice("debian", pc, "6.12.38+deb13-amd64"), "apt-get install linux-image-rt-amd64");
+    EXPECT_EQ(advice("debian", "aarch64", "6.1.0-37-cloud-arm64"), "apt-get install linux-image-rt-arm64");
+    EXPECT_EQ(advice("debian", "aarch64", "6.12.47+rpt-rpi-2712"), "apt-get install linux-image-rpi-v8-rt");
+    EXPECT_EQ(advice("debian", "aarch64", "6.1.115-vendor-rk35xx"), "");
+    EXPECT_EQ(advice("ubuntu", pc, "6.8.0-51-generic"), "apt-get install ubuntu-realtime");
+    EXPECT_EQ(advice("\"rhel\"", pc, "5.14.0-503.el9.x86_64"), "dnf install kernel-rt");
+    EXPECT_EQ(advice("poky", pc, "6.6.23-yocto-standard"), "");
 }
 
 TEST_F(Doctor, WarnsOfPreemptNoneUntilItIsSwitched) {

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include <array>
 #include <random>
@@ -179,6 +181,33 @@ TEST_F(DispatcherTest, OrdersMayComeAByteAtATime) {
     std::array<std::uint64_t, 3> welcome_and_id{};
     ASSERT_EQ(recv(sockets_[0].get(), welcome_and_id.data(), sizeof welcome_and_id, MSG_WAITALL), 24);
     EXPECT_EQ(welcome_and_id[2], 635U);
+}
+
+TEST_F(DispatcherTest, ARealtimeServiceDoesNotWaitForATimerfdThatIsHeldUp) {
+    // The service can set this one, but does not watch it.
+    const Fd unwatched(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+    int replaced = 0;
+    for (const std::string& name : list_folder("/proc/self/fd")) {
+        itimerspec setting{};
+        if (const int fd = std::stoi(name); fd != unwatched.get() && timerfd_gettime(fd, &setting) == 0) {
+            replaced += dup2(unwatched.get(), fd) == fd ? 1 : 0;
+        }
+    }
+    start(1);
+    ASSERT_EQ(replaced, 1);
+    const sched_param lowest{.sched_priority = 1};
+    if (pthread_setschedparam(thread_.native_handle(), SCHED_FIFO, &lowest) != 0) {
+        GTEST_SKIP() << "real-time priority is denied";
+    }
+    const Hello hello{.capacity = 1};
+    const Order order{.id = 635, .timing = {.due_ns = now_ns(CLOCK_MONOTONIC) + 20 * kMs}};
+    send(sockets_[0].get(), &hello, sizeof hello, MSG_NOSIGNAL);
+    send(sockets_[0].get(), &order, sizeof order, MSG_NOSIGNAL);
+    const timeval patience{.tv_sec = 30};
+    setsockopt(sockets_[0].get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    std::array<std::uint64_t, 3> welcome_and_id{};
+    ASSERT_EQ(recv(sockets_[0].get(), welcome_and_id.data(), sizeof welcome_and_id, MSG_WAITALL), 24);
+    EXPECT_GE(now_ns(CLOCK_MONOTONIC), order.timing.due_ns);
 }
 
 TEST_F(DispatcherTest, RandomOrdersEndOnlyTheirOwnConnection) {
