@@ -1,3 +1,4 @@
+// Other tools' files, our own results and packet files, plain or compressed.
 // Any bytes are either refused, or give a result that can be shown, and that survives JSON and CSV.
 #include <bc635/error.hpp>
 
@@ -5,16 +6,13 @@
 
 #include "analysis/views/exports.hpp"
 #include "analysis/views/result_text.hpp"
+#include "cli/common/unpacking.hpp"
 #include "libbc635/base/time.hpp"
 #include "libbc635/formats/load.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace bc635::fuzz {
 namespace {
-
-void require_harmless(std::string_view text) {
-    require(text.find_first_of("\x1b\r\a") == std::string_view::npos, "no output drives the terminal");
-}
 
 bool same_buckets(const Result& one, const Result& other) {
     return std::ranges::equal(one.series, other.series, {}, &Series::histogram, &Series::histogram);
@@ -48,7 +46,7 @@ void check_writers(const Result& result) {
 void read_and_show(std::string_view text, const ReadOptions& options) {
     Result result;
     try {
-        result = parse_result(text, options);
+        result = cli::read_packed_result(file_with(text).get(), options);
         // Pooling refuses more than 2^63 samples.
         require_harmless(format_result(result, {RowScale::kLog}));
     } catch (const Error& error) {
@@ -65,17 +63,22 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     // The length chooses the flags, so that every input is also a plain file for `bc635ctl show`.
     bc635::ReadOptions options;
     if (size % 2 == 0) {
-        options.unit_ns = size % 4 == 0 ? 1 : bc635::kSecond;
+        options.unit_ns = size % 4 == 0 ? 1 : size % 8 == 2 ? bc635::kMicrosecond : bc635::kSecond;
     }
     if (size % 5 == 0) {
-        options.column = "2";
+        options.column = size % 3 == 0 ? "latency" : "2";
     }
     if (size % 11 == 0) {
-        options.decimal_mark = ',';
+        options.decimal_mark = size % 3 == 0 ? '.' : ',';
     }
     if (size % 7 == 0) {
         options.run = 1 + size % 3;
     }
+    if (size % 3 != 0) {
+        options.packet_period_ns = bc635::kMillisecond;
+    }
+    options.packet_filter = size % 13 == 0 ? "udp" : "";
+    options.prefer_table = size % 17 == 0;
     bc635::fuzz::read_and_show({reinterpret_cast<const char*>(data), size}, options);
     return 0;
 }

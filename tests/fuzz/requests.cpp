@@ -1,10 +1,15 @@
-// Any bytes, in any pieces, get one line of JSON for each line, and change nothing for a user who may only read.
+// On the control socket, any bytes, in any pieces, get one line of JSON for each line, and change nothing for a user
+// who may only read. On the HTTP port, only a request for the metrics gets them.
+#include <fmt/core.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 
 #include "daemon/control/connection.hpp"
+#include "daemon/metrics/http_server.hpp"
+#include "engine/history/query.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/client/protocol.hpp"
 #include "tests/fuzz/fuzz.hpp"
@@ -24,6 +29,9 @@ void add_routes(Router& router) {
                          return request.body["last"].is_null() ? Value() : Value(parse_duration(request.text("last")));
                      },
                      {"last"});
+    router.add_query("history", "history",
+                     [](const Request& request) { return to_request(query_from_request(request.body, 20'000 * kDay)); },
+                     {"measurement", "from", "to", "last", "columns", "days"});
     router.add("save", Router::Access::kChange,
                [](const Request& request, const Respond& respond) {
                    require(request.peer.uid == kOwner, "only the owner changes anything");
@@ -32,32 +40,55 @@ void add_routes(Router& router) {
                {"name", "force"});
 }
 
-/// All that a connection answers to the stream, which it is sent in pieces.
+/// All that the client is answered to the stream, which it sends in pieces.
+std::string converse(EventLoop& loop, const Fd& client, std::string_view stream, std::size_t piece) {
+    std::string replies;
+    const Action take_turn = [&] {
+        if (stream.empty()) {
+            shutdown(client.get(), SHUT_WR);
+        } else {
+            const ssize_t sent =
+                send(client.get(), stream.data(), std::min(piece, stream.size()), MSG_DONTWAIT | MSG_NOSIGNAL);
+            stream.remove_prefix(std::max<ssize_t>(sent, 0));
+        }
+        std::array<char, 4096> chunk;
+        const ssize_t size = recv(client.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
+        replies.append(chunk.data(), std::max<ssize_t>(size, 0));
+        size == 0 || (size < 0 && errno != EAGAIN) ? loop.stop() : loop.post(take_turn);
+    };
+    loop.post(take_turn);
+    loop.run();
+    return replies;
+}
+
 std::string replies_to(std::string_view stream, std::size_t piece, const Peer& peer) {
     EventLoop loop;
     Router router(kOwner, [](clockid_t) { return 0; });
     add_routes(router);
     std::array<int, 2> ends{};
     require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0, "there is a pair of sockets");
-    const Fd client(ends[0]);
     auto connection = std::make_shared<Connection>(loop, router, Fd(ends[1]), peer, Connection::Reports{[] {}, [] {}});
     connection->await_request();
-    std::string replies;
-    const Action take_turn = [&] {
-        if (stream.empty()) {
-            shutdown(client.get(), SHUT_WR);
-        } else {
-            stream.remove_prefix(
-                std::max<ssize_t>(send(client.get(), stream.data(), std::min(piece, stream.size()), 0), 0));
-        }
-        std::array<char, 4096> chunk;
-        const ssize_t size = recv(client.get(), chunk.data(), chunk.size(), 0);
-        replies.append(chunk.data(), std::max<ssize_t>(size, 0));
-        size == 0 ? loop.stop() : loop.post(take_turn);
-    };
-    loop.post(take_turn);
-    loop.run();
-    return replies;
+    return converse(loop, Fd(ends[0]), stream, piece);
+}
+
+void serve_http(std::string_view request, std::size_t piece) {
+    EventLoop loop;
+    HttpServer server(loop, [] { return std::make_shared<const std::string>("the page"); }, {});
+    // Closed connections hold their ports for a minute, and one address would run out of them.
+    static unsigned turn = 0;
+    server.listen(TcpAddress::parse(fmt::format("127.0.0.{}:0", 1 + turn++ % 250)));
+    const TcpAddress address = *server.address();
+    const Fd client(socket(AF_INET, SOCK_STREAM, 0));
+    const int on = 1;
+    setsockopt(client.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    require(connect(client.get(), &address.any, sizeof address) == 0, "the server listens");
+    const std::string reply = converse(loop, client, request, piece);
+    const std::string_view asked = request.substr(0, request.find_first_of(" ?", request.find(' ') + 1));
+    const bool is_served = reply.starts_with("HTTP/1.1 200 ");
+    require(reply.empty() || reply.starts_with("HTTP/1.1 4") || is_served, "a request is served or refused");
+    require(!is_served || asked == "GET /metrics" || asked == "HEAD /metrics", "only the metrics are served");
+    require(reply.ends_with("the page") == (is_served && asked.starts_with("GET")), "only a GET has the page");
 }
 
 void serve(std::string stream, std::size_t piece, const Peer& peer) {
@@ -88,6 +119,11 @@ void serve(std::string stream, std::size_t piece, const Peer& peer) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     const bc635::daemon::Peer peer{.uid = bc635::fuzz::kOwner + static_cast<uid_t>(size % 2)};
-    bc635::fuzz::serve({reinterpret_cast<const char*>(data), size}, 1 + size % 37 * (size % 41), peer);
+    const std::string stream(reinterpret_cast<const char*>(data), size);
+    const std::size_t piece = 1 + size % 37 * (size % 41);
+    if (stream.find(" HTTP/") != std::string::npos) {
+        bc635::fuzz::serve_http(stream, piece);
+    }
+    bc635::fuzz::serve(stream, piece, peer);
     return 0;
 }
