@@ -14,7 +14,7 @@ public:
     std::uint64_t more(std::string_view table, std::string_view interface);
 
 private:
-    std::map<std::string, std::int64_t> counts_;
+    std::map<std::string, std::uint64_t> counts_;
 };
 
 }  // namespace bc635

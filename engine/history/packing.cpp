@@ -181,7 +181,9 @@ void ResultSum::add(std::string_view bytes, std::int64_t base_ns, TimelineSlot s
             series.histogram.add({0, 1, slot.count});
             series.min_ns = unpack_signed(bytes);
             series.max_ns = slot.max_ns = unpack_signed(bytes);
-            series.max_at_unix_ns = base_ns + unpack_signed(bytes);
+            if (__builtin_add_overflow(base_ns, unpack_signed(bytes), &series.max_at_unix_ns.emplace())) {
+                refuse_packed();
+            }
             series.mean_ns = std::bit_cast<double>(unpack_number(bytes));
             series.stddev_ns = std::bit_cast<double>(unpack_number(bytes));
             series.timeline.assign(slot.length_ns > 0 ? 1 : 0, slot);

@@ -20,7 +20,8 @@ def fuzz(build: Path, name: str, seconds: str) -> bool:
     done = subprocess.run([build / f"tests/fuzz_{name}", f"-max_total_time={seconds}", "-max_len=4096", "-timeout=25",
                            "-verbosity=0", "-print_funcs=0", "-print_final_stats=1",
                            "-entropic=0",  # In programs this large, its bookkeeping takes most of the time.
-                           f"-artifact_prefix={build}/{name}-", corpus, *samples],
+                           f"-dict={seeds.ROOT}/tests/fuzz/edges.dict", f"-artifact_prefix={build}/{name}-",
+                           corpus, *samples],
                           stderr=subprocess.PIPE, text=True, errors="replace")
     tried = re.search(r"number_of_executed_units: (\d+)", done.stderr)
     if done.returncode != 0 or not tried:

@@ -93,10 +93,10 @@ def settings() -> list[bytes]:
     """Each key of the sample file with its value, and a line for each reader of a value."""
     return [
         *re.findall(rb"^#(\w+ = .*\n)", (ROOT / "conf/bc635d.toml").read_bytes(), re.M),
-        b'[[measurement]]\nsim_event = ["step=37s@1m", "unlock@10s+5s"]\nsim_neighbour = "200us/50ms"\n',
+        b'source = "sim"\nsim_neighbour = "200us/50ms"\n[[measurement]]\nsim_event = ["step=37s@1m", "unlock@10s+5s"]',
         b'capture = ["eth0,filter=udp port 319,snaplen=128,rotate_age=1m"]\n',
         b"card year=2026\ncard mode=time-code\ncard local-offset=-5h30m\ncard time=2026-01-31T09:00:00Z\n",
-        b"cpus 0,2-3\nsize 1.5GiB\naddress [::1]:9635\naddress 127.0.0.1:9635\n",
+        b"cpus 0,2-3\ndevice 03:01.0\nsize 1.5GiB\naddress [::1]:9635\naddress 127.0.0.1:9635\n",
         b"cyclictest -Smp90 -i200 -d0 -h400 -D 1m -a 0-1 -t2 -l100 -b 50 --policy=rr --aligned=5 --json=-\n",
         b"duration 1h30m\nduration -1.5 ms\ntime 2026-01-31T09:00:00.5+01:00\n",
         b"history history:a:-2h..2026-01-31 09:00\nhistory history:2026-01-31T09:00:00Z..\n",

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 
 #include "analysis/judge/limit.hpp"
@@ -14,6 +15,8 @@
 #include "cli/cyclictest/flags.hpp"
 #include "daemon/config/options.hpp"
 #include "driver/control/settings.hpp"
+#include "driver/pci/discovery.hpp"
+#include "engine/sources/registry.hpp"
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/size.hpp"
 #include "libbc635/base/text.hpp"
@@ -39,9 +42,11 @@ void read_configuration(Text text) {
     const auto add_measurement = [&](const TableSetting::Fill& fill) {
         MeasureOptions own = options.measure;
         fill(daemon::measuring_keys(own));
+        check_source_options(own);
     };
     daemon::apply_config(text, "file", daemon::configurable_settings(options),
                          {{"measurement", add_measurement}, daemon::capture_tables(options.capture)});
+    check_source_options(options.measure);
 }
 
 void read_cyclictest_flags(Text text) {
@@ -70,6 +75,7 @@ const std::map<Text, void (*)(Text)> kValueReaders{
          require_round_trip(
              text, [](Text one) { return parse_duration(one); }, [](auto ns) { return fmt::format("{}ns", ns); });
      }},
+    {"device", [](Text text) { require_round_trip(text, parse_pci_address, std::identity()); }},
     {"history", [](Text text) { cli::history_argument(std::string(text)); }},
     {"limit", [](Text text) { read_limits(text, LimitOn::kFigure); }},
     {"rise", [](Text text) { read_limits(text, LimitOn::kRise); }},
@@ -107,6 +113,11 @@ void read_typed(Text text) {
 
 }  // namespace
 }  // namespace bc635::fuzz
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+    bc635::register_sources(bc635::list_sources());
+    return 0;
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     bc635::fuzz::read_typed({reinterpret_cast<const char*>(data), size});

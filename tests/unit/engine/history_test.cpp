@@ -286,5 +286,14 @@ TEST(Moment, IsRfc3339OrLocalOrAgo) {
     unsetenv("TZ");
 }
 
+TEST(PackedSlice, AMaximumBeyondTheLastTimeIsDamage) {
+    Result result{.series = {Series{}}};
+    result.series[0].add_sample(1);
+    result.series[0].max_at_unix_ns = INT64_MAX;
+    const std::string packed = pack_result(result, 0);
+    EXPECT_NO_THROW(ResultSum().add(packed, 0));
+    EXPECT_THROW(ResultSum().add(packed, 1), DamagedHistory);
+}
+
 }  // namespace
 }  // namespace bc635

@@ -189,6 +189,9 @@ TEST(InterfaceDrops, OnlyRisesCount) {
     InterfaceDrops all;
     all.more(table(100, 10), "any");
     EXPECT_EQ(all.more(table(103, 12), "any"), 8U);
+    InterfaceDrops huge;
+    huge.more("eth0: 0 0 0 9223372036854775807 0", "eth0");
+    EXPECT_EQ(huge.more("eth0: 0 0 0 9223372036854775807 1", "eth0"), 1U);
 }
 
 TEST_F(Rotation, TotalsPassThirtyTwoBits) {
