@@ -9,6 +9,8 @@
 #include <limits>
 #include <memory>
 
+#include "libbc635/arch/processor.hpp"
+
 namespace bc635 {
 
 /// Between the host's order and the bus's, for a byte or a 32-bit word.
@@ -32,13 +34,15 @@ public:
     template <typename Word>
     Word read(auto offset) const noexcept {
         const volatile Word* const word = at<Word>(static_cast<std::uint32_t>(offset));
+        before_device_access();
         const Word value = word != nullptr ? *word : 0;
-        std::atomic_signal_fence(std::memory_order_seq_cst);
+        after_device_read();
         return word == nullptr || revoked() ? std::numeric_limits<Word>::max() : little_endian(value);
     }
     template <typename Word>
     void write(auto offset, Word value) noexcept {
         if (volatile Word* const word = at<Word>(static_cast<std::uint32_t>(offset))) {
+            before_device_access();
             *word = little_endian(value);
         }
     }

@@ -5,11 +5,9 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#ifdef __x86_64__
-#include <asm/perf_regs.h>
-#endif
 
 #include "engine/system/tracefs_root.hpp"
+#include "libbc635/arch/processor.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -53,14 +51,12 @@ perf_event_attr attributes_of(PerfKind kind) {
         attributes.sample_period = kSecond;
         attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN;
     }
-#ifdef __x86_64__
-    if (kind == PerfKind::kGuardWithUserStack) {
+    if (kind == PerfKind::kGuardWithUserStack && kProcessor.stack_registers.perf_mask != 0) {
         attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attributes.sample_regs_user = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP;
+        attributes.sample_regs_user = kProcessor.stack_registers.perf_mask;
         attributes.sample_stack_user = 8192;
         attributes.exclude_callchain_user = 1;
     }
-#endif
     return attributes;
 }
 

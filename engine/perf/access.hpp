@@ -19,7 +19,7 @@ enum class PerfKind {
     kGuard,
     /// No event, but /proc/kallsyms. It shows zeros unless whoever opened it may see addresses.
     kSymbols,
-    /// A kGuard whose samples hold the user's frame, stack and instruction pointers and 8 KiB of its stack, on x86-64.
+    /// A kGuard whose samples hold the user's StackRegisters and 8 KiB of its stack, on x86-64 and arm64.
     /// That is other programs' memory, so it is never lent.
     kGuardWithUserStack,
 };

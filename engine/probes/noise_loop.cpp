@@ -33,7 +33,7 @@ NoiseLoop::NoiseLoop(ProbeCounter counter, SpinPace pace, std::int64_t pass_ns, 
     : counter_(counter),
       pace_(pace),
       pass_ns_(pass_ns),
-      longest_pass_ticks_(counter.to_ticks(pass_ns + threshold_ns + 2)),
+      longest_pass_ticks_(counter.to_ticks(pass_ns + threshold_ns + counter.resolution_ns())),
       gaps_(kGapRingSize),
       spins_(kSpinRingSize) {}
 

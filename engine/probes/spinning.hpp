@@ -23,17 +23,21 @@ struct ProbeCounter {
 
     std::uint64_t now() const noexcept { return read_ticks(kind); }
     std::int64_t to_ticks(std::int64_t ns) const noexcept { return static_cast<std::int64_t>(ns / ns_per_tick); }
+    /// How much longer than it was a time can seem.
+    std::int64_t resolution_ns() const noexcept { return std::max<std::int64_t>(std::ceil(ns_per_tick), 2); }
     std::int64_t to_ns(std::int64_t ticks) const noexcept { return static_cast<std::int64_t>(ticks * ns_per_tick); }
 
-    /// These are unknown unless the counter is the CPU's own.
+    /// Unknown unless the counter is the CPU's own. To the nearest MHz, or tenth of one for such as arm64's 19.2 MHz.
     std::optional<std::int64_t> hz() const {
-        constexpr std::int64_t kMegahertz = 1'000'000;
-        const std::optional<std::int64_t> megahertz = cycles(kMicrosecond);
-        return megahertz ? std::optional(*megahertz * kMegahertz) : std::nullopt;
+        const std::int64_t step = ns_per_tick > 5 ? 100'000 : 1'000'000;
+        return kind == CounterKind::kCpu
+                   ? std::optional<std::int64_t>(std::llround(kSecond / ns_per_tick / step) * step)
+                   : std::nullopt;
     }
 
+    /// Unknown unless the counter also runs at the CPU's rate.
     std::optional<std::int64_t> cycles(std::optional<double> ns) const {
-        if (!ns || kind != CounterKind::kCpu) {
+        if (!ns || kind != CounterKind::kCpu || !kProcessor.counts_cycles) {
             return std::nullopt;
         }
         return std::llround(*ns / ns_per_tick);

@@ -3,17 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/system/own_interrupts.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635 {
 namespace {
-
-/// By the names that x86 and PowerPC, ARM and RISC-V give it.
-bool is_local_timer_line(const InterruptLine& line) {
-    return line.name == "LOC" || std::ranges::any_of(line.handlers, [](const std::string& handler) {
-               return handler == "arch_timer" || handler == "twd" || handler == "riscv-timer";
-           });
-}
 
 std::optional<std::uint64_t> local_timer_count(const InterruptTable& table, int cpu) {
     const std::size_t column = std::ranges::find(table.cpus, cpu) - table.cpus.begin();

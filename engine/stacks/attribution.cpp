@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "engine/stacks/kernel_symbols.hpp"
+#include "libbc635/arch/kernel_frames.hpp"
 
 namespace bc635 {
 namespace {

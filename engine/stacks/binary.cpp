@@ -19,10 +19,6 @@
 namespace bc635 {
 namespace {
 
-// DWARF's numbers for x86-64, the only machine whose user stacks are copied.
-constexpr unsigned kDwarfFramePointer = 6;
-constexpr unsigned kDwarfStackPointer = 7;
-
 /// Those with more sections or segments than the header can count would have libelf allocate without limit.
 bool is_ordinary_elf(const Elf64_Ehdr& header) {
     return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
@@ -74,6 +70,44 @@ std::optional<std::uint64_t> saved_at(std::span<const Dwarf_Op> rule) {
         return 0;
     }
     return rule[1].atom == DW_OP_plus_uconst ? std::optional(rule[1].number) : std::nullopt;
+}
+
+/// Where a function keeps its caller's value of a register. Neither, if that is lost or not plain.
+struct Keeping {
+    bool in_register = false;
+    std::optional<std::uint64_t> offset;
+};
+
+Keeping keeping_of(Dwarf_Frame* frame, int number) {
+    std::array<Dwarf_Op, 3> room{};
+    Dwarf_Op* rule = nullptr;
+    std::size_t length = 0;
+    if (dwarf_frame_register(frame, number, room.data(), &rule, &length) != 0) {
+        return {};
+    }
+    return {rule == nullptr, saved_at({rule, length})};
+}
+
+/// The stack pointer as it was before the call.
+std::optional<std::uint64_t> frame_address(Dwarf_Frame* frame, const UserRegisters& now) {
+    constexpr StackRegisters kNumbers = kProcessor.stack_registers;
+    Dwarf_Op* rule = nullptr;
+    std::size_t length = 0;
+    if (dwarf_frame_cfa(frame, &rule, &length) != 0 || length != 1 || rule->atom != DW_OP_bregx) {
+        return std::nullopt;
+    }
+    if (rule->number == kNumbers.dwarf_frame) {
+        return now.frame + rule->number2;
+    }
+    if (rule->number != kNumbers.dwarf_stack) {
+        return std::nullopt;
+    }
+    if (now.stack != 0) {
+        return now.stack + rule->number2;
+    }
+    // After a step by a frame record, the frame pointer shows where this function saved its caller's.
+    const std::optional<std::uint64_t> offset = keeping_of(frame, kNumbers.dwarf_frame).offset;
+    return offset ? std::optional(now.frame - *offset) : std::nullopt;
 }
 
 }  // namespace
@@ -180,37 +214,33 @@ std::optional<std::string> Binary::function_at(std::uint64_t address) const {
 std::optional<UserRegisters> Binary::caller(std::uint64_t address, const UserRegisters& now,
                                             const StackCopy& stack) const {
     Dwarf_Frame* frame = nullptr;
-    if (stack.words.empty() || dwarf_cfi_addrframe(tables_->unwinding.get(), address, &frame) != 0) {
+    constexpr StackRegisters kNumbers = kProcessor.stack_registers;
+    if (stack.words.empty()) {
         return std::nullopt;
+    }
+    if (dwarf_cfi_addrframe(tables_->unwinding.get(), address, &frame) != 0) {
+        const bool is_vdso = !tables_->image.empty();
+        return is_vdso && kNumbers.has_link ? std::optional(caller_by_frame_record(now, stack)) : std::nullopt;
     }
     const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(frame, std::free);
-    Dwarf_Op* rule = nullptr;
-    std::size_t length = 0;
-    if (dwarf_frame_cfa(frame, &rule, &length) != 0 || length != 1 || rule->atom != DW_OP_bregx ||
-        (rule->number != kDwarfStackPointer && rule->number != kDwarfFramePointer)) {
+    const std::optional<std::uint64_t> base = frame_address(frame, now);
+    if (!base) {
         return std::nullopt;
     }
-    const std::uint64_t base = (rule->number == kDwarfStackPointer ? now.stack : now.frame) + rule->number2;
     // 0 where the value is not known, and `unchanged` where it is still, or again, in its register.
     const auto restored = [&](int number, std::uint64_t unchanged) -> std::uint64_t {
-        std::array<Dwarf_Op, 3> room{};
-        if (dwarf_frame_register(frame, number, room.data(), &rule, &length) != 0) {
-            return 0;
+        const Keeping kept = keeping_of(frame, number);
+        if (!kept.offset) {
+            return kept.in_register ? unchanged : 0;
         }
-        const std::optional<std::uint64_t> offset = saved_at({rule, length});
-        if (!offset) {
-            return rule == nullptr ? unchanged : 0;
-        }
-        const std::uint64_t place = base + *offset;
-        if (place < stack.address) {
-            return unchanged;
-        }
-        const std::uint64_t index = (place - stack.address) / 8;
-        return (place - stack.address) % 8 == 0 && index < stack.words.size() ? stack.words[index] : 0;
+        return *base + *kept.offset < stack.address ? unchanged : stack.at(*base + *kept.offset);
     };
-    const UserRegisters then{restored(kDwarfFramePointer, now.frame), base,
-                             restored(dwarf_frame_info(frame, nullptr, nullptr, nullptr), 0)};
-    return then.stack > now.stack && then.instruction != 0 ? std::optional(then) : std::nullopt;
+    const UserRegisters then{
+        restored(kNumbers.dwarf_frame, now.frame), *base,
+        plain_code_address(restored(dwarf_frame_info(frame, nullptr, nullptr, nullptr), now.link))};
+    // A function that returns by its link register may use no stack.
+    const bool goes_up = then.stack > now.stack || (then.stack == now.stack && now.link != 0);
+    return goes_up && then.instruction != 0 ? std::optional(then) : std::nullopt;
 }
 
 }  // namespace bc635

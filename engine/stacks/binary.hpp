@@ -3,18 +3,11 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "engine/stacks/call_chain.hpp"
 
 namespace bc635 {
-
-/// A copy of a thread's stack.
-struct StackCopy {
-    std::uint64_t address = 0;
-    std::span<const std::uint64_t> words;
-};
 
 /// The functions and the unwinding tables of a program or library. Anyone may have written the file, so all that is
 /// needed is read at once, within a limit, and none is mapped. A file that is not understood has neither.

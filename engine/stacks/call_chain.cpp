@@ -9,15 +9,18 @@
 namespace bc635 {
 namespace {
 
-/// The registers' ABI, three registers, and the size of the stack's copy; then the copy, and how much of it is filled.
-void read_user_stack(std::span<const std::uint64_t> words, CallChain& chain) {
-    constexpr std::size_t kCopyAt = 5;
-    if (words.size() < kCopyAt || words[0] == PERF_SAMPLE_REGS_ABI_NONE) {
+/// The registers' ABI, the registers, and the size of the stack's copy; then the copy, and how much of it is filled.
+void read_user_stack(std::span<const std::uint64_t> words, const StackRegisters& sampled, CallChain& chain) {
+    const std::size_t size_at = 1 + std::popcount(sampled.perf_mask);
+    if (words.size() <= size_at || words[0] == PERF_SAMPLE_REGS_ABI_NONE) {
         return;
     }
-    chain.user = {words[1], words[2], words[3]};
-    const auto copy = words.subspan(kCopyAt);
-    if (const std::uint64_t room = words[4] / 8; words[0] == PERF_SAMPLE_REGS_ABI_64 && room < copy.size()) {
+    chain.user = {.frame = words[1],
+                  .stack = words[size_at - 2],
+                  .instruction = words[size_at - 1],
+                  .link = sampled.has_link ? plain_code_address(words[2]) : 0};
+    const auto copy = words.subspan(size_at + 1);
+    if (const std::uint64_t room = words[size_at] / 8; words[0] == PERF_SAMPLE_REGS_ABI_64 && room < copy.size()) {
         const auto filled = copy.first(std::min(room, copy[room] / 8));
         chain.user_stack.assign(filled.begin(), filled.end());
     }
@@ -25,7 +28,22 @@ void read_user_stack(std::span<const std::uint64_t> words, CallChain& chain) {
 
 }  // namespace
 
-std::optional<CallChain> parse_call_chain(std::span<const std::uint64_t> words) {
+std::uint64_t StackCopy::at(std::uint64_t place) const noexcept {
+    const std::uint64_t offset = place - address;
+    return offset % 8 == 0 && offset / 8 < words.size() ? words[offset / 8] : 0;
+}
+
+/// A record is the caller's frame pointer and then the return address. A function that calls none need not make one,
+/// and then the latest is its caller's.
+UserRegisters caller_by_frame_record(const UserRegisters& now, const StackCopy& stack) noexcept {
+    const std::uint64_t recorded = plain_code_address(stack.at(now.frame + 8));
+    if (now.link != 0 && now.link != recorded) {
+        return {.frame = now.frame, .instruction = now.link};
+    }
+    return {.frame = stack.at(now.frame), .instruction = recorded};
+}
+
+std::optional<CallChain> parse_call_chain(std::span<const std::uint64_t> words, const StackRegisters& sampled) {
     constexpr std::size_t kChainAt = 3;
     if (words.size() < kChainAt || words[2] > words.size() - kChainAt) {
         return std::nullopt;
@@ -43,7 +61,7 @@ std::optional<CallChain> parse_call_chain(std::span<const std::uint64_t> words) 
             chain.user = {.instruction = address};
         }
     }
-    read_user_stack(words.subspan(kChainAt + words[2]), chain);
+    read_user_stack(words.subspan(kChainAt + words[2]), sampled, chain);
     return chain;
 }
 

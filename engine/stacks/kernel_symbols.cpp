@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "libbc635/arch/kernel_frames.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -30,8 +31,9 @@ KernelSymbols::KernelSymbols(std::string_view text) {
         }
         const std::string_view name = rest.substr(3, rest.find('\t', 3) - 3);
         const std::string_view module = rest.substr(3 + name.size());
-        // BPF programs and trampolines come and go unannounced. The others are padding.
-        if (module == "\t[bpf]" || module.starts_with("\t[__builtin") || name.starts_with("__pfx_")) {
+        // BPF programs and trampolines come and go unannounced. The others are no functions.
+        if (module == "\t[bpf]" || module.starts_with("\t[__builtin") || name.starts_with("__pfx_") ||
+            is_mapping_symbol(name)) {
             continue;
         }
         modules += std::exchange(last_module, module) == module ? 0 : 1;
@@ -49,7 +51,7 @@ KernelSymbols::KernelSymbols(std::string_view text) {
 }
 
 const KernelSymbols::Symbol* KernelSymbols::find(std::uint64_t address) const noexcept {
-    constexpr std::uint64_t kPage = 4096;
+    constexpr std::uint64_t kSmallestPage = 4096;
     const auto next = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
     if (next == symbols_.begin()) {
         return nullptr;
@@ -57,7 +59,7 @@ const KernelSymbols::Symbol* KernelSymbols::find(std::uint64_t address) const no
     // Sizes are not listed. Of a module's last function, only its first page is surely that module's.
     const Symbol& symbol = next[-1];
     const bool is_last = next == symbols_.end() || next->module != symbol.module;
-    return is_last && address / kPage != symbol.address / kPage ? nullptr : &symbol;
+    return is_last && address / kSmallestPage != symbol.address / kSmallestPage ? nullptr : &symbol;
 }
 
 bool KernelSymbols::is_built_in(std::uint64_t address) const noexcept {
@@ -115,10 +117,6 @@ Frames KernelNames::frames(std::span<const std::uint64_t> chain) {
     uevents_ = uevents;
     read_ns_ = now_ns(CLOCK_MONOTONIC);
     return symbols_.frames(chain);
-}
-
-bool is_interrupt_entry(std::string_view frame) noexcept {
-    return frame.starts_with("asm_sysvec_") || frame == "asm_common_interrupt" || frame.ends_with("_64_irq");
 }
 
 }  // namespace bc635

@@ -51,7 +51,4 @@ private:
     std::optional<std::int64_t> uevents_;  ///< Their count at that time. Each module that comes or goes makes one.
 };
 
-/// Whether the frame is the kernel's way into an interrupt. Those before it are the interrupt's, and not the task's.
-bool is_interrupt_entry(std::string_view frame) noexcept;
-
 }  // namespace bc635

@@ -116,7 +116,7 @@ private:
         }
         const StackCopy stack{registers->stack, chain.user_stack};
         Frames frames;
-        while (registers && frames.size() < Cause::kMostFrames) {
+        for (std::size_t depth = 0; registers && depth < Cause::kMostFrames; ++depth) {
             // A return address follows its call, which can be the last thing in a function.
             const std::uint64_t place = registers->instruction - (frames.empty() ? 0 : 1);
             const Mapping* mapping = mapping_at(mappings, place);
@@ -128,7 +128,9 @@ private:
             const std::optional<std::uint64_t> address = binary != nullptr ? binary->address_of(offset) : std::nullopt;
             if (mapping->path == kVdso) {
                 // It names only its entries, so one call would otherwise show as many stacks.
-                frames.emplace_back(kVdso);
+                if (frames.empty() || frames.back() != kVdso) {
+                    frames.emplace_back(kVdso);
+                }
             } else if (auto name = address ? binary->function_at(*address) : std::nullopt) {
                 frames.push_back(std::move(*name));
             } else {

@@ -36,21 +36,23 @@ std::vector<std::string> split_handlers(std::string_view list) {
     return handlers;
 }
 
-/// "20-fasteoi" on x86, "Level" on ARM, and a bare "-edge" after a chip that numbers nothing.
+/// "20-fasteoi" on x86, "Level" on ARM, and a bare "-edge" after a chip that numbers nothing. Not "1-0020", which is a
+/// device on an I2C bus.
 bool is_trigger(std::string_view word) {
     const std::size_t dash = word.find('-');
     return word == "Level" || word == "Edge" || word.ends_with("-edge") || word.ends_with("-level") ||
-           word.ends_with("-fasteoi") || (dash != std::string_view::npos && to_index(word.substr(0, dash)));
+           word.ends_with("-fasteoi") ||
+           (dash != std::string_view::npos && to_index(word.substr(0, dash)) && !to_integer(word.substr(dash + 1), 16));
 }
 
 /// The controller comes first, then its own number for the line and the trigger, either of which may be missing.
 Words handler_words(Words description) {
-    auto last = std::ranges::find_if(description, is_trigger);
-    if (last == description.end()) {
-        last = std::ranges::find_if(description, [](std::string_view word) { return to_index(word).has_value(); });
+    const Words rest = description.subspan(description.empty() ? 0 : 1);
+    auto last = std::ranges::find_if(rest, is_trigger);
+    if (last == rest.end()) {
+        last = std::ranges::find_if(rest, [](std::string_view word) { return to_index(word).has_value(); });
     }
-    return description.subspan(
-        std::min<std::size_t>(last == description.end() ? 1 : last - description.begin() + 1, description.size()));
+    return last == rest.end() ? rest : Words(last + 1, rest.end());
 }
 
 std::optional<InterruptLine> parse_interrupt_line(std::string_view text, std::size_t cpus) {

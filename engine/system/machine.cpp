@@ -1,40 +1,10 @@
 #include "engine/system/machine.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <algorithm>
-
 #include "engine/system/cpus.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635 {
-namespace {
-
-/// Only the first CPU's entry: on some kernels, reading the rest interrupts every CPU.
-std::string first_cpu_info(const Path& procfs) {
-    std::string text(4000, '\0');
-    const Fd file = open_file(procfs / "cpuinfo", O_RDONLY);
-    text.resize(file ? std::max<ssize_t>(read(file.get(), text.data(), text.size()), 0) : 0);
-    return text;
-}
-
-std::optional<std::string> cpu_info_field(std::string_view info, std::string_view name) {
-    for (const std::string_view line : split(info, '\n')) {
-        if (const std::size_t colon = line.find(':'); colon != line.npos && trim(line.substr(0, colon)) == name) {
-            return std::string(trim(line.substr(colon + 1)));
-        }
-    }
-    return std::nullopt;
-}
-
-}  // namespace
-
-std::optional<bool> is_virtual_machine(const Path& procfs) {
-    const std::optional<std::string> flags = cpu_info_field(first_cpu_info(procfs), "flags");
-    return flags ? std::optional(flags->find("hypervisor") != std::string::npos) : std::nullopt;
-}
 
 MachineState::MachineState(std::vector<int> cpus, Path sysfs, Path procfs)
     : cpus_(std::move(cpus)), sysfs_(std::move(sysfs)), procfs_(std::move(procfs)), kernel_(sysfs_, procfs_) {
@@ -46,8 +16,8 @@ MachineState::MachineState(std::vector<int> cpus, Path sysfs, Path procfs)
     conditions_ = Value::Object{{"host", nullptr},
                                 {"kernel", read_attribute(procfs_ / "sys/kernel/osrelease")},
                                 {"preempt_rt", kernel_.is_realtime()},
-                                {"cpu_model", cpu_info_field(first_cpu_info(procfs_), "model name")},
-                                {"virtual_machine", is_virtual_machine(procfs_)},
+                                {"cpu_model", cpu_model(cpus_, procfs_, sysfs_)},
+                                {"virtual_machine", is_virtual_machine(procfs_, sysfs_)},
                                 {"kernel_parameters", kernel_.parameters()},
                                 {"isolated_cpus", cpu_list("isolated")},
                                 {"nohz_full_cpus", cpu_list("nohz_full")},

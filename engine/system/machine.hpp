@@ -6,12 +6,10 @@
 #include <vector>
 
 #include "engine/system/kernel_setup.hpp"
+#include "libbc635/arch/identity.hpp"
 #include "libbc635/base/file.hpp"
 
 namespace bc635 {
-
-/// Nothing if the processor does not say.
-std::optional<bool> is_virtual_machine(const Path& procfs = "/proc");
 
 /// The machine as a run on these CPUs meets it.
 class MachineState {

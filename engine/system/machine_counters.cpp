@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "engine/system/cpus.hpp"
-#include "engine/system/machine.hpp"
+#include "libbc635/arch/identity.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -40,7 +40,7 @@ Fd open_smi_counter(const std::vector<int>& measured, const Path& sysfs) {
 MachineCounters::MachineCounters(std::vector<int> cpus, const Path& sysfs, Path procfs)
     : cpus_(std::move(cpus)),
       procfs_(std::move(procfs)),
-      is_guest_(is_virtual_machine(procfs_).value_or(false)),
+      is_guest_(is_virtual_machine(procfs_, sysfs).value_or(false)),
       steal_at_start_ns_(steal_since_boot_ns()),
       // A guest's counter leaves out its host's SMIs.
       smi_counter_(is_guest_ ? Fd() : open_smi_counter(cpus_, sysfs)) {}

@@ -69,7 +69,7 @@ std::vector<Tracepoint> known_tracepoints() {
         {"sched", "sched_switch", Type::kSwitch, "next_pid", "prev_comm"},
         {"sched", "sched_waking", Type::kWaking, "pid"},
         {"irq", "irq_handler_entry", Type::kIrqEntry, "irq", "name"},
-        {"irq", "irq_handler_exit", Type::kIrqExit},
+        {"irq", "irq_handler_exit", Type::kIrqExit, "irq"},
         {"irq", "softirq_entry", Type::kSoftirqEntry, "vec"},
         {"irq", "softirq_exit", Type::kSoftirqExit},
         {"nmi", "nmi_handler", Type::kNmi, "delta_ns"},
@@ -88,24 +88,15 @@ std::vector<Tracepoint> known_tracepoints() {
         {"csd", "csd_function_exit", Type::kCallbackEnd},
         {"tlb", "tlb_flush", Type::kTlbFlush, "reason"},
     };
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kVectors{{
-        {"local_timer", kLocalTimerName},
-        {"reschedule", kRescheduleIpiName},
-        {"call_function", kCallIpiName},
-        {"call_function_single", kCallIpiName},
-        {"irq_work", "IRQ work"},
-        {"x86_platform_ipi", "platform IPI"},
-        {"thermal_apic", "thermal event"},
-        {"threshold_apic", "machine check threshold"},
-    }};
-    for (const auto& [vector, name] : kVectors) {
+    for (const auto& [vector, name] : kX86Vectors) {
         all.push_back({"irq_vectors", std::string(vector) + "_entry", Type::kIrqEntry, nullptr, nullptr, name});
         all.push_back({"irq_vectors", std::string(vector) + "_exit", Type::kIrqExit, nullptr, nullptr, name});
     }
     return all;
 }
 
-TraceDecoder::TraceDecoder() : formats_(tep_alloc(), tep_free) {
+TraceDecoder::TraceDecoder(std::map<int, std::string_view> irq_names)
+    : formats_(tep_alloc(), tep_free), irq_names_(std::move(irq_names)) {
     tep_set_long_size(formats_.get(), sizeof(long));
 }
 
@@ -175,6 +166,10 @@ std::optional<TraceRecord> TraceDecoder::decode(std::span<const char> record, st
                      .may_stay = (flags & kNeedResched) == 0};
     if (event.type == TraceEvent::Type::kSoftirqEntry) {
         event.name = softirq_name(event.number);
+    }
+    if (event.type == TraceEvent::Type::kIrqEntry || event.type == TraceEvent::Type::kIrqExit) {
+        const auto own = irq_names_.find(static_cast<int>(event.number));
+        event.name = own == irq_names_.end() ? event.name : own->second;
     }
     if (event.type == TraceEvent::Type::kIdle && event.number < 0) {
         return std::nullopt;  // It leaves the idle state.

@@ -37,7 +37,8 @@ std::vector<Tracepoint> known_tracepoints();
 /// Turns the kernel's binary records into events, by the layouts that the kernel states.
 class TraceDecoder {
 public:
-    TraceDecoder();
+    /// Those interrupts get these names, also at their exit, and not their handlers'.
+    explicit TraceDecoder(std::map<int, std::string_view> irq_names = {});
 
     /// `format` is the text of the tracepoint's format file. False if that lacks what is needed.
     bool learn(const Tracepoint& tracepoint, const std::string& format);
@@ -66,6 +67,7 @@ private:
     std::string_view text_of(Field field, std::span<const char> record);
 
     std::unique_ptr<tep_handle, void (*)(tep_handle*)> formats_;
+    std::map<int, std::string_view> irq_names_;
     std::map<int, Layout> layouts_;
     std::set<std::string, std::less<>> names_;
 };

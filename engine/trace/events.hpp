@@ -5,12 +5,9 @@
 #include <span>
 #include <string_view>
 
-namespace bc635 {
+#include "libbc635/arch/interrupt_names.hpp"
 
-/// The name of the CPU's own timer interrupt, in events and in causes.
-inline constexpr std::string_view kLocalTimerName = "local timer";
-inline constexpr std::string_view kRescheduleIpiName = "reschedule IPI";
-inline constexpr std::string_view kCallIpiName = "function call IPI";
+namespace bc635 {
 
 /// How many events before a given time are searched for the handlers that were then running.
 inline constexpr std::ptrdiff_t kEventsLookedBack = 256;
@@ -43,7 +40,7 @@ struct TraceEvent {
     std::int64_t time_ns = 0;  ///< CLOCK_MONOTONIC
     Type type = Type::kResume;
     int pid = -1;  ///< The thread that had the CPU, or was interrupted. 0 is the idle task.
-    /// kSwitch, kWaking: the next or the woken thread. kIrqEntry: the IRQ, or -1 for one of the CPU's own vectors.
+    /// kSwitch, kWaking: the next or the woken thread. kIrqEntry, kIrqExit: the IRQ, or -1 for an x86 vector.
     /// kNmi: its duration in ns. kIdle: the state. kTimerStart: the mode. kSoftirqEntry, kSoftirqRaise: the vector.
     /// kIpiSend: the CPU that it goes to, if it is one. kTlbFlush: the reason.
     std::int64_t number = -1;

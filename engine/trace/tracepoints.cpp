@@ -20,6 +20,16 @@ std::string filter_among(std::string_view field, const std::vector<int>& cpus) {
     return join(terms, " || ");
 }
 
+std::vector<int> timer_irqs(const OwnInterrupts& own) {
+    std::vector<int> irqs;
+    for (const auto& [irq, name] : own.names) {
+        if (name == kLocalTimerName) {
+            irqs.push_back(irq);
+        }
+    }
+    return irqs;
+}
+
 /// Empty for none. `cpu` is the event's own field, and `CPU` where it happens.
 std::string filter_for(const Tracepoint& tracepoint, const std::vector<int>& cpus, bool traces_others) {
     if (tracepoint.type == TraceEvent::Type::kTlbFlush) {
@@ -42,18 +52,27 @@ void set_filter(const TraceInstance& instance, const Tracepoint& tracepoint, con
 
 }  // namespace
 
+bool is_wanted_for(Traced what, const Tracepoint& tracepoint, const OwnInterrupts& own) {
+    if (what == Traced::kTimerInterrupts) {
+        return timer_irqs(own).empty() ? tracepoint.fixed_name == kLocalTimerName
+                                       : tracepoint.event.starts_with("irq_handler_");
+    }
+    const bool shows_untraced_timer = !own.timer_has_tracepoint && tracepoint.event.starts_with("hrtimer_expire_");
+    return what == Traced::kOwners || !tracepoint.tells_of_owners() || shows_untraced_timer;
+}
+
 std::vector<Tracepoint> enable_tracepoints(const TraceInstance& instance, TraceDecoder& decoder, Traced what,
-                                           const std::vector<int>& cpus, bool traces_others) {
+                                           const OwnInterrupts& own, const std::vector<int>& cpus, bool traces_others) {
     using Type = TraceEvent::Type;
+    if (what == Traced::kTimerInterrupts && !own.timer_has_tracepoint) {
+        throw environment_error("the kernel has no tracepoint for the interrupt of Hyper-V's timer");
+    }
     std::vector<Tracepoint> enabled;
     for (const Tracepoint& tracepoint : known_tracepoints()) {
-        const bool is_wanted = what == Traced::kTimerInterrupts
-                                   ? tracepoint.fixed_name == kLocalTimerName
-                                   : what == Traced::kOwners || !tracepoint.tells_of_owners();
         // It stands in for better ones, and also fires at each switch of tasks.
         const bool is_needless =
             tracepoint.type == Type::kTlbFlush && std::ranges::count(enabled, Type::kIpiCall, &Tracepoint::type) > 0;
-        if (!is_wanted || is_needless) {
+        if (!is_wanted_for(what, tracepoint, own) || is_needless) {
             continue;
         }
         const bool is_vital =
@@ -61,7 +80,10 @@ std::vector<Tracepoint> enable_tracepoints(const TraceInstance& instance, TraceD
             (what == Traced::kTimerInterrupts || tracepoint.system == "sched" || tracepoint.system == "irq");
         const std::optional<std::string> format = instance.read(tracepoint.folder() + "/format");
         if (format && decoder.learn(tracepoint, *format)) {
-            set_filter(instance, tracepoint, filter_for(tracepoint, cpus, traces_others));
+            const bool picks_timer = what == Traced::kTimerInterrupts && tracepoint.fixed_name.empty();
+            set_filter(
+                instance, tracepoint,
+                picks_timer ? filter_among("irq", timer_irqs(own)) : filter_for(tracepoint, cpus, traces_others));
             instance.write(tracepoint.folder() + "/enable", "1");
             enabled.push_back(tracepoint);
         } else if (is_vital) {

@@ -13,6 +13,7 @@ extern "C" {
 
 #include "engine/system/cpus.hpp"
 #include "engine/trace/trace_file.hpp"
+#include "engine/trace/untraced_timer.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/time.hpp"
 
@@ -48,11 +49,13 @@ struct Tracer::State {
         std::vector<TraceEvent> events;
         std::int64_t last_event_ns = 0;
         std::int64_t read_ns = 0;
+        UntracedTimer untraced_timer;
     };
 
     TraceExtras extras;
     TraceInstance instance;
-    TraceDecoder decoder;
+    OwnInterrupts own_interrupts = OwnInterrupts::read();
+    TraceDecoder decoder{own_interrupts.names};
     std::vector<Tracepoint> enabled;
     std::map<int, TracedCpu> cpus;
     std::map<int, std::deque<std::string>> pages_read;
@@ -64,8 +67,16 @@ struct Tracer::State {
         return instance.open(fmt::format("per_cpu/cpu{}/trace_pipe_raw", cpu), O_RDONLY | O_NONBLOCK);
     }
 
-    /// Thousands of timers may expire in one interrupt, and each wake a task. None of that may hide its entry.
     void take(const TraceRecord& record, TracedCpu& cpu) const {
+        if (own_interrupts.timer_has_tracepoint) {
+            keep(record, cpu);
+        } else {
+            cpu.untraced_timer.see(record, [&](const TraceRecord& one) { keep(one, cpu); });
+        }
+    }
+
+    /// Thousands of timers may expire in one interrupt, and each wake a task. None of that may hide its entry.
+    void keep(const TraceRecord& record, TracedCpu& cpu) const {
         const TraceEvent& event = record.event;
         cpu.owners.see(record);
         cpu.last_event_ns = event.time_ns;
@@ -150,7 +161,7 @@ Tracer::Tracer(const std::vector<int>& cpus, Traced what, TraceExtras extras) : 
     if (tracefs_instance_set_affinity(instance.get(), format_cpu_list(all).c_str()) < 0) {
         throw environment_error("tracefs refuses to trace CPU {}: {}", format_cpu_list(all), errno_text());
     }
-    state_->enabled = enable_tracepoints(instance, state_->decoder, what, cpus, all != cpus);
+    state_->enabled = enable_tracepoints(instance, state_->decoder, what, state_->own_interrupts, cpus, all != cpus);
     for (auto& [number, cpu] : state_->cpus) {
         state_->take({{.time_ns = now_ns(CLOCK_MONOTONIC)}}, cpu);
     }

@@ -30,13 +30,9 @@ bool counter_ran_on(const CounterScale& earlier, const CounterScale& later) noex
 
 }  // namespace
 
-CounterKind trusted_counter([[maybe_unused]] const Path& sysfs) {
-#ifdef __x86_64__
-    if (read_attribute(sysfs / "devices/system/clocksource/clocksource0/current_clocksource") == "tsc") {
-        return CounterKind::kCpu;
-    }
-#endif
-    return CounterKind::kPortable;
+CounterKind trusted_counter(const Path& sysfs) {
+    const auto source = read_attribute(sysfs / "devices/system/clocksource/clocksource0/current_clocksource");
+    return source == kProcessor.clock_source ? CounterKind::kCpu : CounterKind::kPortable;
 }
 
 CounterScale CounterCalibration::measure(CounterKind kind) {

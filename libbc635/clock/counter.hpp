@@ -3,38 +3,19 @@
 
 #include <cstdint>
 
+#include "libbc635/arch/processor.hpp"
 #include "libbc635/base/file.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635 {
 
 enum class CounterKind : std::uint8_t {
-    kCpu,       ///< The time stamp counter of x86-64.
+    kCpu,       ///< The time stamp counter of x86-64, or the virtual counter of arm64.
     kPortable,  ///< CLOCK_MONOTONIC_RAW.
 };
 
 /// The CPU's if the kernel keeps its own time by it, and so vouches that it is steady and the same on all CPUs.
 CounterKind trusted_counter(const Path& sysfs = "/sys");
-
-inline std::uint64_t portable_ticks() noexcept {
-    return now_ns(CLOCK_MONOTONIC_RAW);
-}
-
-inline std::uint64_t unordered_cpu_ticks() noexcept {
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
-#else
-    return portable_ticks();
-#endif
-}
-
-/// Not before every earlier instruction has finished.
-inline std::uint64_t cpu_ticks() noexcept {
-#ifdef __x86_64__
-    __builtin_ia32_lfence();
-#endif
-    return unordered_cpu_ticks();
-}
 
 inline std::uint64_t read_ticks(CounterKind kind) noexcept {
     return kind == CounterKind::kCpu ? cpu_ticks() : portable_ticks();

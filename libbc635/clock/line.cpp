@@ -85,7 +85,9 @@ ClockLine LineMaker::make(const ClockModel& model, const CounterScale& scale, co
     line.model.step_count += added_steps_;
 
     const auto ahead_ns = static_cast<double>(static_cast<std::int64_t>(core.unix_ns) - target.unix_ns);
-    core.error_ns = add_bounds(target.error_ns, to_bound(ahead_ns + 2 * scale.error_ns + 2));
+    // A count is up to a tick old, which on arm64 can be 50 ns.
+    const double tick_ns = std::max(scale.ns_per_tick, 1.0);
+    core.error_ns = add_bounds(target.error_ns, to_bound(ahead_ns + 2 * scale.error_ns + tick_ns + 1));
     core.error_slope = to_bound(std::abs(static_cast<double>(core.slope) - true_slope) +
                                 (model.error_rate * scale.ns_per_tick * kSlopeUnit) + scale.rate_error * true_slope);
     core.utc_margin_ns = model.utc_margin_ns;

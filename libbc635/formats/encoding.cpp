@@ -76,7 +76,8 @@ std::size_t escape_length(std::string_view text) {
     while (length < text.size() && continues(text[length])) {
         ++length;
     }
-    const bool has_end = length < text.size() && (is_title ? text[length] == '\a' : text[length] >= '@');
+    const bool has_end =
+        length < text.size() && (is_title ? text[length] == '\a' : text[length] >= '@' && text[length] <= '~');
     return length + (has_end ? 1 : 0);
 }
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "libbc635/arch/kernel_frames.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/result_format.hpp"
 
@@ -18,12 +19,6 @@ namespace {
 
 using Frames = std::vector<std::string>;
 using FrameRun = std::span<const std::string>;
-
-constexpr auto kCallWrappers =
-    std::to_array<std::string_view>({"__x64_sys_", "__ia32_sys_", "__arm64_sys_", "__riscv_sys_", "__do_sys_"});
-constexpr auto kKernelEntries = std::to_array<std::string_view>(
-    {"do_syscall_64", "entry_SYSCALL_64_after_hwframe", "exc_page_fault", "asm_exc_page_fault", "do_page_fault",
-     "el0_svc", "el0t_64_sync", "kthread", "ret_from_fork", "ret_from_fork_asm", "[kernel]"});
 
 /// The length of the first of these that the frame starts with, or 0.
 std::size_t prefix_among(const std::string& frame, std::span<const std::string_view> prefixes) {
@@ -72,17 +67,18 @@ std::string call_in(const Frames& stack) {
         if (const std::size_t wrapper = prefix_among(*frame, kCallWrappers); wrapper > 0) {
             return frame->substr(wrapper) + "()";
         }
-        if (*frame == "exc_page_fault" || *frame == "do_page_fault") {
+        if (is_page_fault_entry(*frame)) {
             return "page fault";
         }
-        if (*frame == "x64_sys_call") {
+        if (dispatches_calls(*frame)) {
+            is_called = true;
             continue;
         }
         // A wrapper that ends by jumping to the call's body leaves no frame.
         if (is_called && prefix_among(*frame, kAroundCalls) == 0) {
             return frame->substr(prefix_among(*frame, kBodies)) + "()";
         }
-        is_called = *frame == "do_syscall_64";
+        is_called = false;
     }
     return "";
 }
@@ -194,7 +190,7 @@ void cut_details(Spike& spike) {
 
 std::size_t kernel_depth(const Frames& stack) {
     return stack.rend() - std::find_if(stack.rbegin(), stack.rend(), [](const std::string& frame) {
-               return std::ranges::count(kKernelEntries, frame) > 0 || prefix_among(frame, kCallWrappers) > 0;
+               return is_kernel_entry(frame) || frame == "[kernel]" || prefix_among(frame, kCallWrappers) > 0;
            });
 }
 

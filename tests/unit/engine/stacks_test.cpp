@@ -52,7 +52,7 @@ TEST(CallChain, IsReadAsTheManualLaysItOutAndNeverPastItsEnd) {
     EXPECT_EQ(plain.user.value_or(UserRegisters{}).instruction, 21U);
 
     words.insert(words.end(), {PERF_SAMPLE_REGS_ABI_64, 31, 32, 33, 24, 41, 42, 43, 16});
-    const CallChain full = parse_call_chain(words).value_or(CallChain{});
+    const CallChain full = parse_call_chain(words, kX86StackRegisters).value_or(CallChain{});
     EXPECT_EQ(full.user.value_or(UserRegisters{}).stack, 32U);
     EXPECT_EQ(full.user_stack, (Words{41, 42}));
 
@@ -60,7 +60,8 @@ TEST(CallChain, IsReadAsTheManualLaysItOutAndNeverPastItsEnd) {
     for (int round = 0; round < 2000; ++round) {
         Words damaged(words.begin(), words.begin() + 1 + random() % words.size());
         damaged[random() % damaged.size()] = random() >> random() % 64;
-        const CallChain chain = parse_call_chain(damaged).value_or(CallChain{});
+        const CallChain chain =
+            parse_call_chain(damaged, round % 2 == 0 ? kX86StackRegisters : kArm64StackRegisters).value_or(CallChain{});
         EXPECT_LT(chain.kernel.size() + chain.user_stack.size(), damaged.size());
     }
 }
@@ -137,7 +138,7 @@ TEST(Binary, ADamagedFileGivesLessAndNothingElse) {
     }
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 std::uint64_t end_of_own_stack() {
     pthread_attr_t attributes;
     void* start = nullptr;
@@ -152,10 +153,15 @@ std::uint64_t end_of_own_stack() {
 __attribute__((noinline, no_sanitize("address", "thread"))) void sample_self(CallChain& chain) {
     ucontext_t context;
     getcontext(&context);
+#ifdef __x86_64__
     const auto value = [&](int name) { return static_cast<std::uint64_t>(context.uc_mcontext.gregs[name]); };
-    chain = {0, getpid(), gettid(), {}, UserRegisters{value(REG_RBP), value(REG_RSP), value(REG_RIP)}};
-    chain.user_stack.resize(std::min<std::size_t>(8192, end_of_own_stack() - value(REG_RSP)) / 8);
-    const auto* word = reinterpret_cast<const volatile std::uint64_t*>(value(REG_RSP));
+    const UserRegisters registers{value(REG_RBP), value(REG_RSP), value(REG_RIP)};
+#else
+    const UserRegisters registers{context.uc_mcontext.regs[29], context.uc_mcontext.sp, context.uc_mcontext.regs[30]};
+#endif
+    chain = {0, getpid(), gettid(), {}, registers};
+    chain.user_stack.resize(std::min<std::size_t>(8192, end_of_own_stack() - registers.stack) / 8);
+    const auto* word = reinterpret_cast<const volatile std::uint64_t*>(registers.stack);
     for (std::uint64_t& copy : chain.user_stack) {
         copy = *word++;
     }
