@@ -6,7 +6,7 @@ target_compile_options(planted PRIVATE -fno-omit-frame-pointer)
 target_link_libraries(planted PRIVATE Threads::Threads)
 
 # Applications with a loop of their own. They use the shared library.
-foreach(source ${PROJECT_SOURCE_DIR}/examples/control_loop.cpp support/scripted_loop.cpp)
+foreach(source ${PROJECT_SOURCE_DIR}/examples/control_loop.cpp support/scripted_loop.cpp arm64/clock_reader.cpp)
     cmake_path(GET source STEM name)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE bc635)

@@ -1,0 +1,17 @@
+# This machine's clang, for arm64. cross_build.py gives CMAKE_SYSROOT.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER clang)
+set(CMAKE_CXX_COMPILER clang++)
+foreach(language C CXX)
+    set(CMAKE_${language}_COMPILER_TARGET aarch64-linux-gnu)
+    # Signed return addresses, as in Debian 13's packages.
+    set(CMAKE_${language}_FLAGS_INIT -mbranch-protection=standard)
+endforeach()
+foreach(kind EXE SHARED)
+    set(CMAKE_${kind}_LINKER_FLAGS_INIT -fuse-ld=lld)
+endforeach()
+foreach(kind LIBRARY INCLUDE PACKAGE)
+    set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
