@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from live import status_of
 from programs import ROOT, Daemon, wait_for
-from rig.kernels import unpacked
+from rig.packages import unpacked
 
 
 def prometheus_program(name: str) -> Path:
