@@ -135,8 +135,22 @@ standard error.
 
 0 when done, 1 if *-b* ended the run, 2 for bad usage, and 3 for the environment.
 
+# DIFFERENCES FROM CYCLICTEST 2.4
+
+- *-F*, *-o*, *-r*, *-R*, *-s*, *-x*, *--latency*, *--spike*, *--spike-nodes* and
+  *--dbg_cyclictest* are refused. So are malformed values and stray words.
+- When *-b* ends the run, the exit status and the JSON's return_code are 1.
+- With *-l* and several intervals, all threads stop within about 10 ms of the fastest.
+- In a file or a pipe, the lines come once a second, without cursor codes.
+- Skipped intervals give a warning.
+- A denied priority or memory lock gives a warning, and P: is what was granted.
+- The policies *batch* and *idle* take effect.
+- When *--priospread* runs out of priorities, the rest are ordinary threads.
+- The main thread keeps off the measured CPUs.
+- Setting the clock under *-c 1* gives an event, and no false latency.
+- Where nothing else would show the unit of *-N*, the first line is "# cyclictest -N".
+- *--smi* prints the whole machine's count for each thread.
+
 # SEE ALSO
 
 *bc635ctl*(1), *cyclictest*(8)
-
-The differences from cyclictest are in /usr/share/doc/bc635/docs/cyclictest.md.

@@ -18,7 +18,7 @@ A _DURATION_ carries a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*, in any case
 or spelt out, or several, as in 1h30m. A _SIZE_ may end in *K*, *M* or *G*, or in
 *MB* or *MiB* and the like; all are powers of 1024.
 
-A _RESULT_ is *-* for standard input, *live* for the daemon's current run,
+A _RESULT_ is, in this order, *-* for standard input, *live* for the daemon's current run,
 *live:*_NAME_ for that of one of its measurements, a
 file, a folder of runs, or a saved run's name. A file may be this program's own, or from
 a tool such as cyclictest, rtla or oslat, or a list or a table of samples. It may
@@ -26,7 +26,15 @@ be compressed with gzip, xz or zstd.
 *history:*_FROM_*..*_TO_ and *history:*_NAME_*:*_FROM_*..*_TO_ are spans of the daemon's
 history; an empty end is the first record, or now.
 
-A _TIME_ is RFC 3339, a local '2026-01-31 09:00', or a duration ago, such as -2h.
+A folder holds up to 999 runs. Dot files, subfolders, and names that end in
+~, .old, .bak, .orig, .html, .svg, .png, .pdf or .md are passed over.
+
+A _TIME_ is RFC 3339, a local '2026-01-31 09:00' or date, or a duration ago, such as -2h.
+
+An output _FILE_ is checked before the work starts, and has one writer at a time.
+A file that it replaces is kept as _FILE_.old, and gives it its mode and owner.
+Links are followed. A pipe or a device is written to once, at the end. An
+empty .bc635-lock-\* file that a killed writer leaves behind blocks nobody.
 
 # OPTIONS
 
@@ -67,55 +75,71 @@ Every command but *cyclictest* takes these:
 	an interface.
 
 *--alarm* *auto*|*heartbeat*|*strobe*|*pps*
-	The card's alarm. The heartbeat and the strobe drive its output pins.
+	The card's alarm. *pps* gives a period of 1s. *heartbeat* gives those from 16us
+	up that divide a second. *strobe* gives any whole microseconds, and any phase.
+	The default, *auto*, takes the first that fits.
 
 *--period* _DURATION_
-	The time between alarms, from 10us to 1h; 1ms for *measure*. Compare only
-	runs with the same period.
+	The time between alarms, from 10us to 1h; 1ms for *measure*.
 
 *--phase* _DURATION_
-	How far into each period the alarm is due.
+	How far into each period, on the wall clock or the card's, the alarm is due.
 
 *--cpus* _LIST_
-	The CPUs to measure, such as 1, 0,2-3 or *all*. A card takes one.
+	The CPUs to measure, such as 1, 0,2-3 or *all*, which includes isolated ones.
+	By default those that the process may use. A card takes one, the last by default.
 
 *--priority* _N_
 	The SCHED_FIFO priority, 80 by default; 0 for an ordinary thread.
 
 *--idle-limit* _DURATION_|*off*
-	Keep all CPUs out of idle states that take longer to leave; 0us by default.
+	Keep all CPUs out of idle states that take longer to leave, up to 1s; 0us by
+	default.
 
 *--spike* _DURATION_|*off*
-	Log each sample above this, and trace the kernel to name its cause.
+	Log each sample above this, from 1us to 1h, and trace the kernel to name its
+	cause.
 
 *--stages*
 	On the host's timer, also measure when its interrupt ran (irq) and when the
 	sampler was switched in (thread).
 
 *--label* _TEXT_
-	A note that is kept with the result.
+	A note of up to 1,024 bytes that is kept with the result.
 
 *--strict*
-	Fail when a condition, such as the priority, is not granted. Otherwise the
-	result has a warning.
+	Fail when a condition, such as the priority, is not granted, or a load ends
+	early. Otherwise the result has a warning. Missing stacks are only ever a warning.
 
 *--reference-offset* _DURATION_
-	How far the card's reference leads UTC, in whole seconds, such as 37s for
-	TAI. It is taken off the card's time.
+	How far the card's reference leads UTC, in whole seconds within 15 hours, such
+	as 37s for TAI. It is taken off the card's time.
 
 *--sim-offset* _DURATION_, *--sim-drift-ppm* _N_
-	How far the simulated card is ahead of the host's clock, and how fast it
-	gains.
+	How far the simulated card is ahead of the host's clock, within ten years, and
+	how fast it gains, within 1,000 ppm.
 
 *--sim-neighbour* _HANDLER_[/_INTERVAL_]
 	Another device on the simulated card's line. Its handler holds up each
-	interrupt by _HANDLER_, or one in each _INTERVAL_.
+	interrupt by _HANDLER_, up to a minute, or one in each _INTERVAL_. The sampler
+	sleeps meanwhile, so a spike names no handler.
 
 *--sim-event* _WHAT_@_WHEN_[+_LENGTH_]
 	Have the simulated card misbehave, _WHEN_ after measuring starts or from
-	*power-on*: *unlock*, *gone*, *silent*, *dead*, *stuck*, *late-dividers*,
-	*plus-one*, *rate=*_FACTOR_, *unanswered=*_ID_, *ignored=*_ID_,
-	*step=*_DURATION_ or *delay=*_DURATION_. May be repeated.
+	*power-on*, for _LENGTH_ or for good. It may be given 100 times. _WHAT_ is:
+
+	- *unlock*: it loses its reference.
+	- *gone*: it reads as all ones.
+	- *silent*: it raises its alarms, but no interrupt arrives.
+	- *dead*, *stuck*: it never sets its alarms' status; it never clears it.
+	- *rate=*_FACTOR_: its heartbeat has 0.001 to 1000 times the rate.
+	- *plus-one*, *late-dividers*: it divides by n + 1; it loads dividers only at
+	  its next second.
+	- *unanswered=*_ID_, *ignored=*_ID_: it leaves that request, such as 0x41,
+	  unanswered; it ignores that command.
+	- *step=*_DURATION_: it jumps by up to 100 days, and back after _LENGTH_.
+	- *delay=*_DURATION_: interrupts are held up by up to a minute; without
+	  _LENGTH_, only the next.
 
 ## Reading flags
 
@@ -138,14 +162,15 @@ Every command but *cyclictest* takes these:
 ## Printing flags
 
 *--buckets* *1us*|*classic*|*log*
-	The histogram's rows. By default they fit the screen.
+	The histogram's rows: each microsecond; those of the tables of 2001; or 1, 2, 5,
+	10 us and so on. By default they fit the screen. No bucket is ever split.
 
 *--every-cpu*
 	List every CPU, not only the worst.
 
 # COMMANDS THAT MEASURE
 
-These need no daemon. Ctrl-C ends a run and keeps its result.
+These need no daemon. Ctrl-C, SIGTERM and SIGHUP end a run and keep its result.
 
 ## measure
 
@@ -155,17 +180,19 @@ Measure interrupt latency. It takes the measuring and printing flags.
 	How long to measure; until Ctrl-C by default.
 
 *--load* _COMMAND_
-	A shell command to run beside the measurement, and to end with it.
+	A shell command of up to 16 KiB to run beside the measurement. It has no input,
+	and its output goes to standard error. At the end its processes get SIGTERM, and
+	SIGKILL 2 s later.
 
 *-o*, *--output* _FILE_
-	Also save the result, as JSON. It is checked before the run, and saved at
-	least every 10 s. A replaced file is kept as _FILE_.old, and a second writer
-	is refused.
+	Also save the result, as JSON. It is saved after about a second, and then at
+	least every 10 s.
 
 *--stop-at* _DURATION_
 	End the run at the first sample above this, with exit status 1, and save
 	the kernel's trace as _bc635-trace-N.dat_ in the current folder, for
-	*trace-cmd*(1). It lowers or sets *--spike*.
+	*trace-cmd*(1). Its mode is 0600, since it holds kernel addresses. The flag
+	lowers or sets *--spike*.
 
 *--trace-mark*
 	Write each spike to the kernel's top-level trace.
@@ -182,30 +209,36 @@ does. It takes the measuring flags, and *--series*, *--max-regression*,
 *--allow-partial*, *--force* and *--buckets*.
 
 *--case* _NAME_
-	Starts a case; the first is the baseline. The measuring flags, *--setup*,
+	Starts a case, of at most 32; the first is the baseline. A name has up to 64
+	letters, digits and . \_ - + =. The measuring flags, *--setup*,
 	*--load* and *--duration* belong to the case before them, or to all if they
 	come first.
 
 *--setup* _COMMAND_
-	A shell command to run before each round of the case.
+	A shell command to run before each round of the case. If it fails, or a load
+	ends early, the experiment stops with exit status 3.
 
 *--rounds* _N_
-	How often to measure each case, for 1s each by default; 10 by default.
+	How often to measure each case, up to 999; 10 by default. A round lasts
+	*--duration*, or 1s.
 
 *--settle* _DURATION_
 	The wait after the setup and the load's start; 100ms by default.
 
 *-o*, *--output* _DIR_
 	Where to keep the rounds, as _DIR_/_NAME_/001.json; a new folder by default.
+	One that holds an earlier experiment is refused.
 
 ## probe
 
 Run one of the experiments below. The first four keep a CPU busy at real-time
 priority. They take the printing flags, and those measuring flags that their
-*--help* lists.
+*--help* lists. *noise* measures all CPUs at once, and the others the last, by
+default.
 
 *--duration* _DURATION_
-	How long to run in all, from 100ms.
+	How long to run in all, from 100ms to 365 days. The default is 10s for *noise*,
+	3s for *switch*, and 20s for *cache* and *timers*.
 
 *-o*, *--output* _FILE_
 	Also save the result, as JSON.
@@ -215,20 +248,22 @@ priority. They take the printing flags, and those measuring flags that their
 The share of each CPU that a busy loop loses, and to whom.
 
 *--threshold* _DURATION_
-	The shortest gap that counts; 500ns by default.
+	The shortest gap that counts; 500ns by default, and at least four passes.
 
 *--project-hz* _N_
-	Also work out the loss with this many ticks a second.
+	Also work out the loss with this many ticks a second; 0 for no tick.
 
 *--no-trace*
 	Only count interrupts. Tracing lengthens each gap a little.
 
 ## probe cache
 
-Interrupt latency with warm caches and with cold.
+Interrupt latency with warm caches and with cold. The period must be at least
+twice what an eviction takes, and by default is chosen so.
 
 *--evict* _SIZE_
-	How much to read before a cold alarm; twice the largest cache by default.
+	How much to read before a cold alarm, from 4K to 2G; twice the largest cache by
+	default.
 
 ## probe switch
 
@@ -241,7 +276,7 @@ The cost of a context switch by yield, futex and pipe.
 	Switch between processes, not threads.
 
 *--working-set* _SIZE_
-	The memory that each task writes to in each turn, up to 64M.
+	The memory that each task writes to in each turn, up to 64M, and 1G in all.
 
 ## probe timers
 
@@ -249,13 +284,14 @@ What many sleeping tasks cost an urgent one, and what timer slack and the timer
 service save.
 
 *--timers* _N_
-	How many sleepers, up to 20000; 1000 by default.
+	How many sleepers, up to 20000; 1000 by default. Each takes a thread and two open
+	files.
 
 *--timer-period* _DURATION_
-	How often each wakes; 100ms by default.
+	How often each wakes, from 1ms to 1h; 100ms by default.
 
 *--tolerance* _DURATION_
-	How late a sleeper may be; 5ms by default.
+	How late a sleeper may be, up to 1s; 5ms by default.
 
 *--no-trace*
 	Do without the interrupts' spacing and duration.
@@ -266,7 +302,8 @@ How long a UDP packet takes to a waiting application, and a stream's losses and
 jitter. It listens until Ctrl-C by default.
 
 *--port* _N_
-	Required. The listener's port.
+	Required. The listener's port, on all its IPv4 and IPv6 addresses. It joins no
+	multicast group.
 
 *--period* _DURATION_
 	The time between packets. It gives the listener their jitter.
@@ -278,7 +315,8 @@ jitter. It listens until Ctrl-C by default.
 	Measure from the kernel's stamp, by default, or from the network card's.
 
 *--send* _ADDRESS_, *--count* _N_
-	Do not listen, but send that many numbered packets there.
+	Do not listen, but send that many numbered packets there. The series *send* says
+	how late the sender woke.
 
 # COMMANDS FOR THE DAEMON
 
@@ -291,7 +329,8 @@ Say what the daemon is doing, with its open incidents and its warnings.
 
 *--check*
 	Exit with status 1 while an incident is open, a measurement measures nothing,
-	or no daemon answers.
+	or no daemon answers. A loop that is not running fails it only if
+	*--measurement* names it.
 
 ## history
 
@@ -316,18 +355,19 @@ Print the live result. It takes the printing flags.
 ## watch
 
 Follow the live result until *q* or Ctrl-C. Off a terminal, print a line for
-each update. It takes *--last* and *--buckets*.
+each update. While the daemon is away, the figures are marked STALE. It takes
+*--last* and *--buckets*.
 
 *--interval* _DURATION_
-	The time between updates; 1s by default.
+	The time between updates, from 50ms to 1h; 1s by default.
 
 *--count* _N_
 	End after this many updates.
 
 ## save NAME
 
-Keep a copy of the live result. The name has letters, digits, hyphens,
-underscores and dots.
+Keep a copy of the live result. The name has up to 100 letters, digits, hyphens,
+underscores and dots. It starts with a letter or digit, and is not *live*.
 
 *--force*
 	Replace a saved run of that name.
@@ -357,7 +397,7 @@ List the worst and the latest spikes, and rank their causes. The default is
 *live*, which takes *--last*, *--from* and *--to*.
 
 *--top* _N_
-	How many of each to list; 10 by default.
+	How many of each to list, up to 100; 10 by default.
 
 *--format* _FORMAT_
 	*text*, or *folded*: a line for each stack of each culprit, for flame graph
@@ -372,16 +412,20 @@ List the worst and the latest spikes, and rank their causes. The default is
 Find out whether this machine is fit for a deadline. It runs *doctor*, measures
 the idle machine and then under each of stress-ng's stock loads, explains the
 spikes, and exits as *check* does. It takes the measuring flags. *--duration* is
-that of all phases, and 1m by default; *--load* adds a phase.
+that of all phases, and 1m by default; *--load* adds the phase *own*. *--spike* is by
+default the least of 500us, half the limit on the maximum, and any other limit.
 
 *--limit* _FIGURE_=_VALUE_
 	As for *check*; a duration alone limits the maximum. The default is max=1ms.
 
 *--loads* _LIST_
-	Only these of cpu, memory, disk, scheduler and network; or *none*.
+	Only these of cpu, memory, disk, scheduler and network; or *none*. They are
+	stress-ng's stressors cpu, vm, hdd, switch with fork, and sock. The disk is that
+	of the output, or of /var/tmp if that is in memory.
 
 *-o*, *--output* _DIR_
-	Where to keep report.html and each phase's result; a new folder by default.
+	Where to keep report.html and each phase's result; a new folder by default. One
+	that holds an earlier run is refused.
 
 ## check RESULT
 
@@ -389,11 +433,14 @@ Exit with status 1 unless the result is proven to keep within limits. Missed
 alarms count at their own lateness.
 
 *--limit* _FIGURE_=_VALUE_
-	Such as p99=50us, max=1ms, mean=10us, missed=0 or missed=0.1%. Repeat it
-	for several.
+	A duration for *max*, *mean* or any percentile from *p1* to *p100*, such as
+	p99.9=50us; or for *missed*, a count or a percentage of the alarms due. Repeat
+	it, or use commas, for several. In a run too short for a percentile, that is the
+	worst sample.
 
 *--series* _NAME_:_STAGE_:_CPU_
-	Only these series. Any part may be left out, and T0 picks a thread.
+	Only these series. Any part may be left out, as in irq or latency:cpu1, and T0
+	picks a thread. Repeat it for several.
 
 *--allow-partial*
 	Let a result pass that covers less than was asked for.
@@ -409,14 +456,16 @@ side gets a verdict only for a huge gap. It takes *--buckets* and
 	Only these series. Give it twice to compare one series with another.
 
 *--max-regression* _FIGURE_=_VALUE_
-	Exit with status 1 if a figure may have risen by more, such as p99=10%.
+	Exit with status 1 if a figure may have risen by more: by a duration, or a
+	percentage of the baseline's, such as p99=10%. For *missed*, by a count or by
+	percentage points.
 
 *--force*
-	Give a verdict although period, stage or simulation differs.
+	Give a verdict although period, stage, simulation or threads on one CPU differ.
 
 ## report RESULT...
 
-Plot results in one file. It takes *--series* and *--force* as *compare* does.
+Plot up to 512 series in one file. It takes *--series* and *--force* as *compare* does.
 
 *-o*, *--output* _FILE_
 	Required. The ending, .html or .svg, chooses the format.
@@ -425,20 +474,23 @@ Plot results in one file. It takes *--series* and *--force* as *compare* does.
 	The heading.
 
 *--label* _TEXT_
-	What to call a result. Give it once for each.
+	What to call a result, in place of its label or its file's name. Give it once for
+	each.
 
 *--every-cpu*
 	Draw each CPU apart, also for several results.
 
 *--axis* *auto*|*linear*|*log*
-	The scale of latency.
+	The scale of latency. *auto* is linear unless the worst case is over 30 times the
+	lowest median.
 
 # COMMANDS FOR THE MACHINE AND THE CARD
 
 ## doctor
 
 Check the machine and its cards, and say how to fix what is wrong. It changes
-nothing.
+nothing. A finding is ok, a note, a warning or a problem. A problem means that a
+card cannot be used, and gives exit status 1.
 
 ## cards
 
@@ -448,7 +500,7 @@ List the cards and PTP clocks, with their drivers, IRQs and owners.
 
 Hand a card to the kernel driver of *uio*, *vfio* or *uio-generic*. *none*
 releases it, and *default* leaves the choice to the kernel. It needs root, and
-takes *--device*.
+takes *--device*. It refuses a card that is in use, and lasts until the next boot.
 
 ## card
 
@@ -470,14 +522,15 @@ Print settings; all by default.
 ## card set NAME=VALUE...
 
 Change settings, writing only what differs. A name alone lists its values, or
-runs its action.
+runs its action. *bc635-card*(7) defines them.
 
 ## card events
 
 Print the time of each edge on the event input, until Ctrl-C.
 
 *--edge* *rising*|*falling*
-	Rising by default.
+	Rising by default. The card's documents disagree on the polarity, so check it
+	against a known signal.
 
 *--input* *1*|*2*|*3*|*heartbeat*
 	Only a V2 card has 2 and 3. The heartbeat needs no wire.
@@ -488,17 +541,18 @@ Print the time of each edge on the event input, until Ctrl-C.
 ## card selftest
 
 Check the card and print a report. It pulses the strobe and periodic outputs.
-Stop the daemon first.
+Stop the daemon first. The exit status is 1 if a check fails or it is interrupted.
 
 ## time
 
 Print the daemon's time with its error bounds. With *--source*, and the
-measuring flags that choose a card, it needs no daemon.
+measuring flags that choose a card, it needs no daemon. A stale time is printed
+too, with exit status 3.
 
 ## capture [FILTER...]
 
 Write packets to a pcapng file, stamped with card time. The filter is as in
-*pcap-filter*(7). It needs CAP_NET_RAW, and takes its time as *time* does.
+*pcap-filter*(7), of up to 16 KiB. It needs CAP_NET_RAW, and takes its time as *time* does.
 
 *-i*, *--interface* _IFACE_
 	Required. The network interface, or *any*.
@@ -513,10 +567,10 @@ Write packets to a pcapng file, stamped with card time. The filter is as in
 	How much of each packet to keep; up to 262144 by default.
 
 *--buffer* _SIZE_
-	The kernel's buffer; 16M by default.
+	The kernel's buffer, from 1M to 1G; 16M by default.
 
 *--promiscuous*
-	Also take packets for other hosts, as on a mirror port.
+	Also take packets for other hosts, as on a mirror port. Not with *any*.
 
 *--stamps* *kernel*|*hardware*
 	Whose stamp is converted: the kernel's, by default, or the network card's.
@@ -551,6 +605,7 @@ bc635ctl histogram --last 5m
 
 # SEE ALSO
 
-*bc635-cyclictest*(1), *bc635d*(8), *bc635d.toml*(5), *cyclictest*(8)
+*bc635-cyclictest*(1), *bc635d*(8), *bc635d.toml*(5), *bc635-result*(5),
+*bc635-formats*(5), *bc635-json*(7), *bc635-card*(7), *cyclictest*(8)
 
 The full manual is in /usr/share/doc/bc635.

@@ -36,8 +36,8 @@ the old run is saved and a new one starts. The daemon never deletes a saved run.
 	old settings stay.
 
 *--lend-to* _USER_, *--take-back*
-	The service's steps as root. The first makes the user the owner of the files
-	that the settings need, such as the card's; the second undoes that. With
+	The service's steps as root. The first gives the user access to the files
+	that the settings need, as listed below; the second undoes that. With
 	*--reload*, the first also takes back what is no longer needed.
 
 *--lend-perf*
@@ -90,14 +90,36 @@ uio_bc635 if no driver holds the card. systemd restarts it if it fails, or if it
 or a sampler of every measurement hangs for 30 seconds. After editing the settings, run
 *systemctl reload bc635d*.
 
+It is given access to these, which /run/bc635d.lent lists:
+
+- For a card: its files, and its IRQ's smp_affinity_list.
+- For the source ptp: the clock and its /dev/ppsN, to read, and the same list. The
+  pulse is turned on.
+- For a capture with hardware stamps: the interface's PTP clock, to read. The
+  interface is set to stamp all packets.
+- For *idle_limit*: /dev/cpu_dma_latency.
+- For *spike*: a tracefs instance bc635d-N.
+- For *chrony_sock*: that socket, whose path must have no link.
+
+A udev rule and bc635d-lend.path repeat the step when a card, a PTP clock or
+chrony's socket returns. Through bc635d-perf.socket it also gets these descriptors,
+which only a restart is sure to close:
+
+- For *stages*: two tracepoints, filtered to a sampler's name.
+- For *spike*: /proc/kallsyms, and the cpu-clock event of each CPU in *cpus*, or of
+  any if that is not set. It shows tasks and code addresses, but no registers or
+  memory.
+
 # SIGNALS
 
 *SIGTERM*, *SIGINT*
 	Write a last checkpoint, and stop.
 
 *SIGHUP*
-	Read the file again. Flags still win, and a bad file changes nothing. A new
-	run or state folder needs a restart.
+	Read the file again. Flags still win, and a bad file changes nothing. A change
+	of *source*, *device*, *alarm*, *period*, *phase*, *cpus*, *priority*,
+	*idle_limit*, *card* or a key of the simulated card restarts that measurement's
+	samplers. A new run or state folder needs a restart.
 
 # EXIT STATUS
 
@@ -115,7 +137,7 @@ or a sampler of every measurement hangs for 30 seconds. After editing the settin
 *BC635_RUN_DIR*, *BC635_STATE_DIR*
 	The defaults of *--run-dir* and *--state-dir*. Without them, root has the
 	folders below, and other users have bc635 in *XDG_RUNTIME_DIR* and in
-	*XDG_STATE_HOME*.
+	*XDG_STATE_HOME*. One daemon uses a folder at a time.
 
 # FILES
 
@@ -123,17 +145,23 @@ or a sampler of every measurement hangs for 30 seconds. After editing the settin
 	The service's settings.
 
 /run/bc635
-	The sockets control.sock, timers.sock and loops.sock, and the clock page.
+	The run folder: the sockets control.sock, timers.sock and loops.sock, of mode
+	0660; the clock page, clock; and run.lock. Never truncate the page, since that
+	kills its readers.
 
 /var/lib/bc635
-	The checkpoints live.json and live/\*, the history history.db, the saved runs
-	in runs, and the captures.
+	The state folder: the checkpoints live.json, live/\* and loops/\*; the saved runs
+	in runs; history.db; captures and capture-marks; and state.lock. A checkpoint is
+	a result, which may have samples under *unsettled* while the IRQ's sharers
+	change. A damaged checkpoint or history gets .damaged in its name. One from a
+	newer release is left alone: the run is then kept in live.json.v1, and no history
+	is kept.
 
 /usr/share/bc635
-	Alert rules for Prometheus.
+	Alert rules for Prometheus, and a dashboard for Grafana.
 
 # SEE ALSO
 
-*bc635ctl*(1), *bc635d.toml*(5)
+*bc635ctl*(1), *bc635d.toml*(5), *bc635d-socket*(7), *bc635d-metrics*(7)
 
 The full manual is in /usr/share/doc/bc635.

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the README's table reaches every page."""
+"""The manual stays short, its links lead somewhere, and the README's table reaches every page."""
 import re
 
 import pytest
@@ -39,6 +39,16 @@ def test_a_missing_file_or_heading_is_found(tmp_path):
 
 def test_every_link_resolves():
     assert [(page.name, link) for page in (README, *PAGES) for link in broken_links(page)] == []
+
+
+def test_the_manual_has_at_most_20000_words_outside_the_man_pages():
+    words = {page.name: len(page.read_text().split()) for page in (README, *PAGES)}
+    assert sum(words.values()) <= 20_000, words
+
+
+def test_every_man_page_is_linked_from_the_manual():
+    linked = {name for page in PAGES for name in re.findall(r"\]\(man/([^)]+)\)", prose(page))}
+    assert linked == {page.name for page in (ROOT / "docs/man").glob("*.scd")}
 
 
 def test_the_readmes_table_lists_every_page_once():

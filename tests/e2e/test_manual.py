@@ -77,6 +77,20 @@ def test_the_files_page_has_every_key(prefix):
     assert {flag[2:].replace("-", "_") for flag in flags_of(BC635D) - actions} ^ {"limit", "limits"} <= keys
 
 
+@pytest.mark.parametrize("source", sorted((ROOT / "docs/man").glob("*.scd")), ids=lambda source: source.stem)
+def test_every_page_is_installed_and_formats_without_a_warning(prefix, source):
+    name = source.stem.rpartition(".")[0]
+    assert f"\nNAME\n       {name} - " in man_page(prefix, name)
+
+
+def test_the_results_page_has_every_key_and_condition(prefix, ctl):
+    result = ctl.json("measure", "--source", "sim", "--priority", 0, "--duration", "100ms")
+    declared = re.findall(r'^    \{"([\w.]+)", k', (ROOT / "libbc635/result/condition_table.hpp").read_text(), re.M)
+    assert "irq.shared_with" in declared
+    keys = {*result, *result["series"][0], *result["conditions"], *declared}
+    assert keys - set(re.findall(r"\w+(?:\.\w+)?", man_page(prefix, "bc635-result"))) == set()
+
+
 @pytest.fixture
 def complete(prefix, ctl):
     """What bash offers at the end of a line. bash-completion has to find the installed file by itself."""
