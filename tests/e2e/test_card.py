@@ -126,8 +126,8 @@ def test_the_selftest_passes_and_fails(ctl):
 
 
 def test_the_manual_names_every_setting(ctl):
-    manual = (ROOT / "docs/card-control.md").read_text()
-    assert [name for name in values(ctl, *SIM) if f"`{name}`" not in manual] == []
+    manual = (ROOT / "docs/man/bc635-card.7.scd").read_text()
+    assert [name for name in values(ctl, *SIM) if f"*{name}*" not in manual] == []
 
 
 def test_ctrl_c_ends_the_selftest_with_the_card_restored(ctl):

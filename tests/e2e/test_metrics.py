@@ -94,7 +94,9 @@ def test_promtool_accepts_a_full_page_which_has_all_that_the_rules_and_the_manua
     assert set(re.findall(r"(?<!:)\b(bc635_\w+?)(?:_bucket)?\b", RULES.read_text())) <= families
     # It takes a chronyd, which test_time_quality.py has.
     families.add("bc635_chrony_sent_offset_seconds")
-    assert set(re.findall(r"`(bc635_\w+)`", (ROOT / "docs/metrics.md").read_text())) == families
+    # And these take an application's loop.
+    families |= {"bc635_loop_runtime_seconds", "bc635_loop_deadline_misses_total", "bc635_loop_open"}
+    assert set(re.findall(r"\*(bc635_\w+)\*", (ROOT / "docs/man/bc635d-metrics.7.scd").read_text())) == families
 
 
 def test_counters_outlast_a_reload_that_moves_the_address_and_restarts_a_capture(ctl, daemon, network):

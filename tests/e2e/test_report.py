@@ -58,11 +58,11 @@ def spread(buckets, **members):
 
 
 def test_the_readme_plot_is_current(ctl):
-    manual = (ROOT / "docs/report.md").read_text().replace("\\\n", "")
+    manual = (ROOT / "docs/results.md").read_text().replace("\\\n", "")
     [command] = re.findall(r"^ +bc635ctl (report .*) --output docs/2001\.svg$", manual, re.M)
     ctl(*shlex.split(command), "--output", ctl.folder / "new.svg", cwd=ROOT)
     assert (ctl.folder / "new.svg").read_text() == (ROOT / "docs/2001.svg").read_text(), \
-        "make it again with the command in docs/report.md"
+        "make it again with the command in docs/results.md"
     assert "(docs/2001.svg)" in (ROOT / "README.md").read_text()
 
 

@@ -1,4 +1,4 @@
-"""The card model as a PCI device in a QEMU guest, under Debian's kernels. See docs/guest.md."""
+"""The card model as a PCI device in a QEMU guest, under Debian's kernels. See docs/development.md."""
 from rig.agent import Done, GuestError, Process
 from rig.card import CardControl, Tallies
 from rig.guest import Guest
