@@ -130,6 +130,10 @@ one side could not read is no difference.
 *cpus*
 	The measured CPUs.
 
+*threads*, *pinned*, *clock*
+	From *bc635-cyclictest*(1): how many, whether they were pinned, and "realtime" if
+	they slept by that clock.
+
 *periods_ns*, *policies*, *priorities*, *timer_slack_ns*
 	From *bc635-cyclictest*(1): lists, where threads differ; and the slack of
 	ordinary threads.
@@ -159,14 +163,18 @@ one side could not read is no difference.
 	Under vfio: mmap, or pread where a small BAR shares its page, which adds a
 	system call to each latency.
 
-*ptp_clock*, *ptp_waits*
-	Under uio: the card's /dev/ptpN, and the alarms that waited for a read of it.
+*reference_offset_ns*
+	What was taken off the card's time.
+
+*ptp_clock*, *ptp_driver*, *ptp_waits*
+	The /dev/ptpN; under ptp, its driver; under uio, the alarms that waited for a
+	read of it.
 
 *ptp_pulse*, *ptp_events*
 	Under uio: true if a program has turned on that clock's pulse, or its
 	external time stamps. The card then interrupts for those too.
 
-*sim_offset_ns*, *sim_drift_ppm*, *sim_neighbour* (+ the last)
+*sim_offset_ns*, *sim_drift_ppm*, *sim_events*, *sim_neighbour* (+ the last)
 	The simulated card's settings.
 
 ## Others
@@ -174,14 +182,21 @@ one side could not read is no difference.
 *load*, *load_ended_after_ns*
 	The load's command, and when it ended, if that was early.
 
-*experiment*, *experiment_rounds*
-	The experiment that this round belongs to, and the rounds that it planned.
+*experiment*, *experiment_rounds*, *setup*
+	The experiment that this round belongs to, the rounds that it planned, and the
+	case's command.
 
 *window_ns*
 	The recent window that was asked for.
 
-*threshold_ns*
-	The shortest gap that counted.
+*threshold_ns*, *tick_hz*
+	The shortest gap that counted, and the kernel's tick rate.
+
+*evicted_bytes*, *tasks*, *task_kind*, *working_set_bytes*, *timers*, *timer_period_ns*, *tolerance_ns*
+	The other probes' settings.
+
+*port*, *send_to*, *interface*, *filter*, *stamps*, *clock*
+	Which packets were measured, by whose stamps, and on which clock.
 
 *tool*
 	The tool that measured an import.
