@@ -1,6 +1,12 @@
 /* Measures an application's own periodic loop: how late it wakes, how long it runs, and the deadlines that it misses.
  * bc635d, whenever it runs, takes the loop up as the measurement live:NAME. Times are nanoseconds on CLOCK_MONOTONIC.
- * One thread at a time may use a loop, and only in the process that opened it. */
+ * One thread at a time may use a loop, and only in the process that opened it.
+ *
+ * Opening starts one ordinary thread, with all signals blocked, that looks for a daemon five times a second until one
+ * has the loop. So open it after any fork, and before taking SCHED_DEADLINE, which forbids new threads. It takes 2 MiB.
+ *
+ * The daemon keeps 64 names, and 32 for a user; beyond that, the user's longest unused one becomes a saved run. A user
+ * may bring 256 new names, periods or deadlines at once, and then one a second. */
 #ifndef BC635_LOOP_H
 #define BC635_LOOP_H
 
@@ -35,7 +41,8 @@ struct bc635_loop;
 BC635_API int bc635_loop_open(const struct bc635_loop_options* options, struct bc635_loop** out);
 
 /* Call the first as each cycle wakes, with the time at which it was due, and the second when its work is done.
- * Neither makes a system call, takes a lock or allocates. With NULL they do nothing. */
+ * Neither takes a lock, allocates, or makes a system call where the clock can be read without one. A cycle that wakes
+ * over a day early or a year late counts as missed. With NULL they do nothing. */
 BC635_API void bc635_loop_woke(struct bc635_loop* loop, int64_t due_ns);
 BC635_API void bc635_loop_done(struct bc635_loop* loop);
 

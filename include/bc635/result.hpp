@@ -121,9 +121,11 @@ BC635_API Value to_value(const Result& result);
 /// Throws Error, naming the field, for anything that is not a consistent result of a known version.
 BC635_API Result result_from_value(const Value& value);
 
-/// Writes the result as JSON, atomically and synced. Throws Error and leaves any earlier file whole if it cannot.
+/// Writes the result as JSON, atomically and synced, and keeps no FILE.old. Throws Error and leaves any earlier file
+/// whole if it cannot, or if the file has another writer.
 BC635_API void save_result(const Result& result, const std::filesystem::path& path);
-/// Reads a result in any format that `bc635ctl show` reads. Throws Error.
+/// Reads a result in any format that `bc635ctl show` reads, but unpacks nothing. Of a file with one histogram and some
+/// summaries, it takes the histogram. Throws Error.
 BC635_API Result load_result(const std::filesystem::path& path);
 
 }  // namespace bc635

@@ -1,6 +1,13 @@
 /* Wake-ups from bc635d's timer service, which serves many programs' timers from one kernel timer.
  * Times are nanoseconds on CLOCK_MONOTONIC. Errors are returned as -errno. -EINVAL means an argument beyond the limits
- * below, and -EPIPE that the daemon has gone, and the timers with it: close the set, and open another. */
+ * below, and -EPIPE that the daemon has gone, and the timers with it: close the set, and open another.
+ *
+ * A wake-up is never early. It is late by the tolerance, and then by the time to schedule the service and the client.
+ * Periods count from the first due time. A client that stops reading loses nothing, and its timers go when the last
+ * copy of its descriptor closes, as it does on exec. Only a timeout shows that the daemon has been suspended.
+ *
+ * A process may have 1,024 sets and 32,768 timers, and all together four times as many; fewer sets if the daemon's limit
+ * on open files is low. Processes outside its PID namespace count as one. */
 #ifndef BC635_TIMERS_H
 #define BC635_TIMERS_H
 
