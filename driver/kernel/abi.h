@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* What uio_bc635 and user space share. docs/kernel-module.md explains it. */
+/*
+ * What uio_bc635 and user space share. read and poll wait for a record, as with
+ * any UIO device. The card has one time latch and the handler uses it, so a
+ * program leaves TIMEREQ and MASK alone, and writes the commands below instead.
+ */
 #ifndef BC635_ABI_H
 #define BC635_ABI_H
 
