@@ -86,7 +86,8 @@ one side could not read is no difference.
 ## The machine
 
 *host*, *kernel*, *preempt_rt*, *cpu_model*, *virtual_machine* (+)
-	What the machine is.
+	What the machine is. On arm64, the model is that of the measured cores, and the
+	last is null if the firmware does not say.
 
 *clocksource*, *governor* (+)
 	The kernel's clock source, and the first measured CPU's frequency governor.
@@ -299,8 +300,8 @@ priority, owner and call. The one with the most spikes comes first.
 
 # FIGURES
 
-A latency run has none. Cycles are those of the time stamp counter, whose rate is
-*counter_hz*; they are null unless the clock source is x86-64's tsc.
+A latency run has none. *counter_hz* is the rate of the CPU's counter. Figures in
+cycles are its ticks, and null unless the clock source is x86-64's tsc.
 
 ## probe noise
 

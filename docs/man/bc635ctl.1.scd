@@ -234,7 +234,7 @@ does. It takes the measuring flags, and *--series*, *--max-regression*,
 Run one of the experiments below. The first four keep a CPU busy at real-time
 priority. They take the printing flags, and those measuring flags that their
 *--help* lists. *noise* measures all CPUs at once, and the others the last, by
-default.
+default. Under *cache* and *switch*, several CPUs take turns.
 
 *--duration* _DURATION_
 	How long to run in all, from 100ms to 365 days. The default is 10s for *noise*,
@@ -558,7 +558,8 @@ Write packets to a pcapng file, stamped with card time. The filter is as in
 	Required. The network interface, or *any*.
 
 *-w*, *--write* _FILE_
-	Required. The file, or *-* for standard output.
+	Required. The file, or *-* for standard output. A stop waits 2 s for a stalled
+	reader, and then exits with status 3.
 
 *-c*, *--count* _N_, *--duration* _DURATION_
 	When to stop; at Ctrl-C by default.

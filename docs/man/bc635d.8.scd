@@ -15,7 +15,8 @@ the machine's own timer if there is no card. It keeps the result across
 restarts, and answers *bc635ctl*(1) on a Unix socket. It also gives applications
 the card's time and shared timers, and can capture packets and feed chrony.
 
-It stays in the foreground and logs to standard error. By default it disturbs
+It stays in the foreground and logs to standard error; if that blocks, the newest
+512 lines wait. By default it disturbs
 the machine least: it measures on the card's 1PPS or every 10ms on the host's
 timer, leaves idle states alone, and skips isolated CPUs.
 

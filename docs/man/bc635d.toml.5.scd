@@ -78,6 +78,7 @@ defaults are:
 
 *portable_clock* = false
 	Have readers of the clock page use *clock_gettime*(2), not the CPU's counter.
+	They do so anyway unless the clock source is tsc or arch_sys_counter.
 
 # THE STORE
 
