@@ -22,13 +22,13 @@ _bc635_read_help() {
         elif [[ $line =~ $entry ]]; then
             names=${BASH_REMATCH[1]} placeholder=${BASH_REMATCH[3]} help=${BASH_REMATCH[7]}
             case $section in
-            Subcommands:) commands+=("$names") ;;
             Positionals:) argument=("$names" "$help") ;;
             Options:)
                 for name in ${names//,/ }; do
                     placeholders[$name]=$placeholder helps[$name]=$help
                 done
                 ;;
+            *) commands+=("$names") ;;
             esac
         fi
     done < <("$@" --help 2>/dev/null)

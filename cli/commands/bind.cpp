@@ -39,7 +39,9 @@ void report_binding(const Context& context, const PciCard& before, const PciCard
 
 Command bind_card_command(const Context& context) {
     const auto arguments = std::make_shared<BindArguments>();
-    Command command{.name = "bind", .help = "Hand a card to a source's kernel driver, or release it; needs root"};
+    Command command{.name = "bind",
+                    .help = "Hand a card to a source's kernel driver, or release it; needs root",
+                    .examples = {"bc635ctl bind uio", "bc635ctl bind none --device 03:01.0"}};
     command.settings = {
         {.name = "SOURCE",
          .help = "uio, vfio or uio-generic; none for no driver; default for the kernel's choice",

@@ -127,8 +127,11 @@ void report_capture(const Context& context, const CaptureArguments& arguments, c
 
 Command capture_command(const Context& context) {
     const auto arguments = std::make_shared<CaptureArguments>();
-    return {"capture", "Write packets to a pcapng file, stamped with card time", capture_flags(*arguments),
-            [&context, arguments] {
+    return {.name = "capture",
+            .help = "Write packets to a pcapng file, stamped with card time",
+            .examples = {"bc635ctl capture -i eth0 -w ptp.pcapng -c 1000 udp port 319"},
+            .settings = capture_flags(*arguments),
+            .run = [&context, arguments] {
                 report_capture(context, *arguments, run_capture(context, *arguments));
                 return kExitDone;
             }};

@@ -100,7 +100,7 @@ int stream_card_events(const Context& context, const CardArguments& arguments) {
     }
     announce(fmt::format("{} captured, {} known to be lost{}", count, lost,
                          count == 0 ? ""
-                                    : fmt::format("; an event within {} after another may have gone unseen",
+                                    : fmt::format("; an event within {} after another may have been missed",
                                                   format_duration(longest_blind_ns))));
     return kExitDone;
 }
@@ -173,25 +173,37 @@ Command card_command(const Context& context) {
     };
     return {.name = "card",
             .help = "Read and set up the card, through the daemon if it holds it",
+            .examples = {"bc635ctl card info", "bc635ctl card info --source sim"},
             .settings = card_choice_settings(arguments->options),
             .subcommands = {
-                {"info", "Say what the card is", {}, runs(show_card_info)},
-                {"time", "Print its time in UTC, with its lock and error bound", {}, runs(show_card_time)},
-                {"get",
-                 "Print settings",
-                 {word_list("NAME", "The settings; all by default", false)},
-                 runs(get_card_settings)},
-                {"set",
-                 "Change settings, or run an action",
-                 {word_list("SETTING", "NAME VALUE or NAME=VALUE; a name alone lists its values, or runs its action",
-                            true)},
-                 runs(set_card_settings)},
-                {"events", "Print the time of each edge on the event input, until Ctrl-C",
-                 card_event_settings(*arguments), runs(stream_card_events)},
-                {"selftest",
-                 "Check the card, pulsing its strobe and periodic outputs, and print a report",
-                 {},
-                 runs(run_card_selftest)},
+                {.name = "info",
+                 .help = "Say what the card is",
+                 .examples = {"bc635ctl card info"},
+                 .run = runs(show_card_info)},
+                {.name = "time",
+                 .help = "Print the card's time in UTC, with its lock and error bound",
+                 .examples = {"bc635ctl card time"},
+                 .run = runs(show_card_time)},
+                {.name = "get",
+                 .help = "Print settings",
+                 .examples = {"bc635ctl card get mode input-code"},
+                 .settings = {word_list("NAME", "The settings; all by default", false)},
+                 .run = runs(get_card_settings)},
+                {.name = "set",
+                 .help = "Change settings, or run an action",
+                 .examples = {"bc635ctl card set mode=time-code input-code=irig-b modulation=am"},
+                 .settings = {word_list(
+                     "SETTING", "NAME VALUE or NAME=VALUE; a name alone lists its values, or runs its action", true)},
+                 .run = runs(set_card_settings)},
+                {.name = "events",
+                 .help = "Print the time of each edge on the event input, until Ctrl-C",
+                 .examples = {"bc635ctl card events --edge falling --count 10"},
+                 .settings = card_event_settings(*arguments),
+                 .run = runs(stream_card_events)},
+                {.name = "selftest",
+                 .help = "Check the card, pulsing its strobe and periodic outputs, and print a report",
+                 .examples = {"bc635ctl card selftest --json"},
+                 .run = runs(run_card_selftest)},
             }};
 }
 

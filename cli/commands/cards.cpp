@@ -91,7 +91,9 @@ Value cards_and_clocks(const Value::Array& cards, const Value::Array& clocks) {
 }  // namespace
 
 Command cards_command(const Context& context) {
-    Command command{.name = "cards", .help = "List the cards and PTP clocks, with their drivers, IRQs and owners"};
+    Command command{.name = "cards",
+                    .help = "List the cards and PTP clocks, with their drivers, IRQs and owners",
+                    .examples = {"bc635ctl cards"}};
     command.run = [&context] {
         const Value::Array cards = mapped(find_cards(), describe_pci_card);
         const Value::Array clocks =

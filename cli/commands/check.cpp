@@ -42,6 +42,7 @@ Command check_command(const Context& context) {
     return {
         .name = "check",
         .help = "Exit with status 1 unless a result is proven to keep within limits",
+        .examples = {"bc635ctl check run.json --limit p99=50us --limit max=1ms --limit missed=0"},
         .settings = {argument_setting("RESULT", kResultArgumentHelp, arguments->result),
                      limits_setting("limit", "Such as p99=50us, max=1ms, mean=10us, missed=0 or missed=0.1%",
                                     LimitOn::kFigure, arguments->rules.limits),

@@ -158,15 +158,18 @@ private:
 
 Command cyclictest_command(const Context& context) {
     const auto given = std::make_shared<std::vector<std::string>>();
-    Command command{.name = "cyclictest", .help = "Measure with cyclictest's flags, and print as it does"};
+    Command command{.name = "cyclictest",
+                    .help = "Measure with cyclictest's flags, and print as it does",
+                    .examples = {"bc635ctl cyclictest -m -Sp90 -i200 -h400 -q -D10"}};
     command.take_words = [given](const std::vector<std::string>& all) { *given = all; };
-    command.run = [&context, given] {
+    command.run = [&context, given, examples = command.examples] {
         if (context.json) {
             throw bad_input("cyclictest's --json follows the command, and names a file: --json=FILE, or --json=-");
         }
         CyclictestFlags flags = parse_cyclictest_flags(*given);
         if (flags.wants_help || flags.wants_version) {
-            print(flags.wants_help ? cyclictest_help() : "bc635-cyclictest " BC635_VERSION "\n");
+            print(flags.wants_help ? cyclictest_help() + '\n' + format_examples(examples)
+                                   : "bc635-cyclictest " BC635_VERSION "\n");
             return kExitDone;
         }
         return CyclictestRun(std::move(flags), "bc635-cyclictest " + join(*given, " ")).run();

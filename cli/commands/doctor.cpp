@@ -58,7 +58,10 @@ Value doctor_findings() {
 }
 
 Command doctor_command(const Context& context) {
-    return {.name = "doctor", .help = "Check the machine and its cards, and say how to fix what is wrong", .run = [&] {
+    return {.name = "doctor",
+            .help = "Check the machine and its cards, and say how to fix what is wrong",
+            .examples = {"bc635ctl doctor"},
+            .run = [&] {
                 const std::vector<Diagnosis> findings = examine_everything();
                 print(context.json ? to_indented_json(findings_value(findings)) : findings_text(findings));
                 const bool unusable = std::ranges::count(findings, Diagnosis::Level::kProblem, &Diagnosis::level) > 0;

@@ -124,6 +124,8 @@ Command experiment_command(const Context& context) {
     const auto arguments = std::make_shared<ExperimentArguments>();
     return {.name = "experiment",
             .help = "Find out whether a change helps: measure cases in alternating rounds, and judge them",
+            .examples = {"bc635ctl experiment --case idle --case busy --load 'stress-ng --cpu 4'",
+                         "bc635ctl experiment --case alone --device 03:01.0 --case shared --device 03:02.0"},
             .settings = experiment_settings(*arguments),
             .run = [&context, arguments] { return run_and_judge(context, *arguments); }};
 }

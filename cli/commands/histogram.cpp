@@ -13,8 +13,10 @@ Command histogram_command(const Context& context) {
     const auto style = std::make_shared<ResultStyle>();
     const auto interface = std::make_shared<std::optional<std::string>>();
     const auto span = std::make_shared<HistoryQuery>();
-    Command command{"histogram", "Print the daemon's live result, or a span of its history",
-                    result_style_settings(*style)};
+    Command command{.name = "histogram",
+                    .help = "Print the daemon's live result, or a span of its history",
+                    .examples = {"bc635ctl histogram --last 5m", "bc635ctl histogram --from -2h --to -1h"},
+                    .settings = result_style_settings(*style)};
     command.settings.push_back({"interface", "IFACE", "Print the times between this captured interface's packets",
                                 [interface](std::string_view text) { *interface = text; }});
     command.settings.push_back(window_setting(span->last_ns));

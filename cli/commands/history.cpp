@@ -118,7 +118,8 @@ std::string history_text(const HistorySpan& span) {
 Command history_command(const Context& context) {
     const auto query = std::make_shared<HistoryQuery>(HistoryQuery{.columns = kPeriodsInSpan});
     return {.name = "history",
-            .help = "List the worst periods, the incidents and the gaps",
+            .help = "List the worst periods, the incidents, and the times when nothing was measured",
+            .examples = {"bc635ctl history --from -24h"},
             .settings = span_settings(*query),
             .run = [&context, query] {
                 const HistorySpan span = read_history(context, *query);

@@ -41,7 +41,9 @@ std::string saved_runs_text(const Value& runs) {
 }  // namespace
 
 Command list_command(const Context& context) {
-    Command command{.name = "list", .help = "List the daemon's saved runs, with their IRQ sharers"};
+    Command command{.name = "list",
+                    .help = "List the daemon's saved runs, with the devices that shared the card's IRQ",
+                    .examples = {"bc635ctl list"}};
     command.run = [&context] {
         const Value runs = Client(context.folders.run).list();
         print(context.json ? to_indented_json(runs) : saved_runs_text(runs));

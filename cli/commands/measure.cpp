@@ -78,7 +78,9 @@ Result measure_on_terminal(const RunPlan& plan, RunOutput& output, bool& tripped
 Command measure_command(const Context& context) {
     const auto arguments = std::make_shared<MeasureArguments>();
     Command command{.name = "measure",
-                    .help = "Measure without a daemon; Ctrl-C ends the run and keeps the result",
+                    .help = "Measure interrupt latency without a daemon; Ctrl-C ends the run and keeps the result",
+                    .examples = {"bc635ctl measure --duration 1m --spike 200us --output run.json",
+                                 "bc635ctl measure --source sim --duration 5s"},
                     .settings = run_plan_settings(arguments->plan, "How long to measure; until Ctrl-C by default")};
     append(command.settings, stop_at_settings(arguments->plan.options));
     command.settings.push_back(output_setting(arguments->output));

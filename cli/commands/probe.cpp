@@ -17,10 +17,11 @@
 namespace bc635::cli {
 namespace {
 
-/// One experiment of `bc635ctl probe`, which adds the shared flags, the progress line and the output.
+/// One subcommand of `bc635ctl probe`, which adds the shared flags, the progress line and the output.
 struct Probe {
     std::string name;
     std::string help;
+    std::vector<std::string> examples;
     std::int64_t default_duration_ns = 0;    ///< 0 for no limit.
     std::vector<Setting> settings;           ///< Its own flags.
     std::vector<std::string> measure_flags;  ///< Those of `measure` that it takes beyond the shared ones.
@@ -33,6 +34,7 @@ Probe noise_probe() {
     return {
         .name = "noise",
         .help = "The share of each CPU that a busy loop loses, and to whom",
+        .examples = {"bc635ctl probe noise --cpus 1 --output noise.json"},
         .default_duration_ns = 10 * kSecond,
         .settings = {{"threshold", "DURATION", "The shortest gap that counts, from 50ns to 1s; 500ns by default",
                       [noise](Text text) { noise->threshold_ns = parse_duration(text, 50, kSecond); }},
@@ -51,6 +53,7 @@ Probe cache_probe() {
     return {
         .name = "cache",
         .help = "Interrupt latency with warm caches and with cold",
+        .examples = {"bc635ctl probe cache --cpus 1 --output cache.json"},
         .default_duration_ns = 20 * kSecond,
         .settings = {{"evict", "SIZE", "How much to read before a cold alarm; twice the largest cache by default",
                       set_size}},
@@ -65,6 +68,7 @@ Probe switch_probe() {
     return {
         .name = "switch",
         .help = "The cost of a context switch by yield, futex and pipe",
+        .examples = {"bc635ctl probe switch --tasks 8 --working-set 64K"},
         .default_duration_ns = 3 * kSecond,
         .settings = {{"tasks", "N", "How many tasks take turns, from 2 to 256; 2 by default",
                       [ring](Text text) { ring->tasks = static_cast<int>(parse_integer(text, 2, kMostSwitchTasks)); }},
@@ -80,6 +84,7 @@ Probe timers_probe() {
     return {
         .name = "timers",
         .help = "What many sleeping tasks cost an urgent one, and what timer slack and the timer service save",
+        .examples = {"bc635ctl probe timers --timers 5000 --tolerance 10ms"},
         .default_duration_ns = 20 * kSecond,
         .settings = {{"timers", "N", "How many sleepers, up to 20000; 1000 by default",
                       [own](Text text) { own->sleepers = parse_integer(text, 1, 20'000); }},
@@ -100,6 +105,8 @@ Probe packets_probe() {
     const auto own = std::make_shared<PacketOptions>();
     return {.name = "packets",
             .help = "How long a UDP packet takes to a waiting application, and a stream's losses and jitter",
+            .examples = {"bc635ctl probe packets --port 6350 --period 1ms --spike 200us",
+                         "bc635ctl probe packets --port 6350 --period 1ms --count 10000 --send 192.0.2.1"},
             .settings = packet_settings(*own),
             .measure_flags = {"spike"},
             .run = [own](const ProbeOptions& options, ProbeWatch& watch) {
@@ -176,7 +183,7 @@ Result run_watched(const Probe& probe, const ProbeOptions& options, RunOutput& o
 Command command_for_probe(const Context& context, const Probe& probe) {
     const auto arguments = std::make_shared<ProbeArguments>();
     arguments->options.duration_ns = probe.default_duration_ns;
-    Command command{.name = probe.name, .help = probe.help, .settings = probe.settings};
+    Command command{.name = probe.name, .help = probe.help, .examples = probe.examples, .settings = probe.settings};
     append(command.settings,
            {probe_duration_setting(arguments->options.duration_ns), output_setting(arguments->output)});
     append(command.settings, probe_measure_settings(arguments->options.measure, probe.measure_flags));
@@ -194,7 +201,8 @@ Command command_for_probe(const Context& context, const Probe& probe) {
 Command probe_command(const Context& context) {
     const std::vector<Probe> probes{noise_probe(), cache_probe(), switch_probe(), timers_probe(), packets_probe()};
     return {.name = "probe",
-            .help = "Run an experiment; Ctrl-C ends it and keeps the result",
+            .help = "Measure one effect: CPU noise, cold caches, context switches, many timers or packets",
+            .examples = {"bc635ctl probe noise --cpus 1"},
             .subcommands = mapped(probes, [&](const Probe& probe) { return command_for_probe(context, probe); })};
 }
 

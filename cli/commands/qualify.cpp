@@ -50,10 +50,11 @@ std::vector<Setting> qualify_settings(QualifyArguments& arguments) {
          .help = "Where to keep report.html and the results; a new folder by default",
          .apply = [&](Text text) { plan.folder = text.empty() ? throw bad_input("the folder's name is empty") : text; },
          .letter = 'o'},
-        {"loads", "LIST", "Only these of cpu, memory, disk, scheduler and network; or none",
+        {"loads", "LIST", "Only these of stress-ng's loads cpu, memory, disk, scheduler and network; or none",
          [&](Text text) { plan.stock_loads = parse_stock_loads(text); }}};
     append(settings, run_plan_settings(plan.run, "How long to take in all; 1m by default"));
-    std::ranges::find(settings, "load", &Setting::name)->help = "A shell command to measure under, as one more phase";
+    std::ranges::find(settings, "load", &Setting::name)->help =
+        "A shell command to measure under, as one more phase, 'own'";
     std::ranges::find(settings, "spike", &Setting::name)->help =
         "Explain each sample above this, or 'off'; by default half the deadline, and at most 500us";
     return settings;
@@ -104,7 +105,8 @@ int run_qualify(const Context& context, QualifyArguments& arguments) {
 Command qualify_command(const Context& context) {
     const auto arguments = std::make_shared<QualifyArguments>();
     return {.name = "qualify",
-            .help = "Find out whether this machine is fit for a deadline, idle and under stock loads",
+            .help = "Find out whether this machine is fit for a deadline, idle and under load",
+            .examples = {"bc635ctl qualify --limit 200us --duration 1h --output fit"},
             .settings = qualify_settings(*arguments),
             .run = [&context, arguments] { return run_qualify(context, *arguments); }};
 }

@@ -88,6 +88,8 @@ Command report_command(const Context& context) {
     return {
         .name = "report",
         .help = "Plot results in one HTML or SVG file; the first is the baseline",
+        .examples = {"bc635ctl report before.json after.json --output change.html",
+                     "bc635ctl report history:-7d.. --output week.html"},
         .settings = report_settings(*arguments),
         .run = [&context, arguments] { return run_report(context, *arguments); },
     };

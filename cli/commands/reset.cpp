@@ -7,7 +7,9 @@
 namespace bc635::cli {
 
 Command reset_command(const Context& context) {
-    Command command{.name = "reset", .help = "Start a new live result, and keep the old one as a saved run"};
+    Command command{.name = "reset",
+                    .help = "Start a new live result, and keep the old one as a saved run",
+                    .examples = {"bc635ctl reset"}};
     command.run = [&context] {
         const std::string kept = live_client(context).reset();
         print(context.json   ? to_indented_json(Value::Object{{"saved_as", kept.empty() ? Value() : Value(kept)}})

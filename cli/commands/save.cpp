@@ -13,7 +13,9 @@ Command save_command(const Context& context) {
         bool force = false;
     };
     const auto arguments = std::make_shared<Arguments>();
-    Command command{.name = "save", .help = "Keep a copy of the daemon's live result"};
+    Command command{.name = "save",
+                    .help = "Keep a copy of the daemon's live result",
+                    .examples = {"bc635ctl save before-upgrade"}};
     command.settings = {argument_setting("NAME", "Letters, digits, '-', '_' and '.'", arguments->name),
                         switch_setting("force", "Replace a saved run of that name", arguments->force)};
     command.run = [&context, arguments] {

@@ -52,6 +52,7 @@ Command show_command(const Context& context) {
     Command command{
         .name = "show",
         .help = "Print one result, or convert it",
+        .examples = {"bc635ctl show run.json", "bc635ctl show run.json --format csv"},
         .settings = {argument_setting("RESULT", kResultArgumentHelp, arguments->result),
                      {"format", "text|cyclictest|csv", "For people, plot scripts or spreadsheets", set_format}},
         .run = [&context, arguments] { return run_show(context, *arguments); }};

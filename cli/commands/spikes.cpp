@@ -70,15 +70,16 @@ Command spikes_command(const Context& context) {
     const auto set_weight = [arguments](std::string_view text) {
         arguments->by_time = parse_choice(text, {"spikes", "time"}) == "time";
     };
-    Command command{
-        .name = "spikes",
-        .help = "List the worst and the latest spikes, and rank their causes",
-        .settings = {result,
-                     {"top", "N", "How many of each to list; 10 by default", set_top},
-                     {"format", "text|folded", "folded is for flame graph tools", set_format},
-                     {"weight", "spikes|time", "What a folded stack counts: spikes, or its own ns", set_weight},
-                     window_setting(arguments->span.last_ns)},
-        .run = [&context, arguments] { return run_spikes(context, *arguments); }};
+    Command command{.name = "spikes",
+                    .help = "List the worst and the latest samples above --spike, and rank their causes",
+                    .examples = {"bc635ctl spikes run.json --top 3", "bc635ctl spikes --last 5m"},
+                    .settings = {result,
+                                 {"top", "N", "How many of each to list; 10 by default", set_top},
+                                 {"format", "text|folded", "folded is for flame graph tools", set_format},
+                                 {"weight", "spikes|time",
+                                  "What a folded stack counts: spikes, or the ns that its cause took", set_weight},
+                                 window_setting(arguments->span.last_ns)},
+                    .run = [&context, arguments] { return run_spikes(context, *arguments); }};
     append(command.settings, span_settings(arguments->span));
     return command;
 }

@@ -114,6 +114,7 @@ Command status_command(const Context& context) {
     const auto checks = std::make_shared<bool>(false);
     return {.name = "status",
             .help = "Say what the daemon is doing",
+            .examples = {"bc635ctl status --check"},
             .settings = {switch_setting("check", "Exit with status 1 while an incident is open or nothing is measured",
                                         *checks)},
             .run = [&context, checks] { return run_status(context, *checks); }};

@@ -73,7 +73,8 @@ std::string clock_time_text(const TimeAndHost& found) {
 Command time_command(const Context& context) {
     const auto options = std::make_shared<MeasureOptions>(MeasureOptions{.source = ""});
     Command command{.name = "time",
-                    .help = "Print the daemon's time with its error bounds; with --source, without one"};
+                    .help = "Print the time that the daemon gives to applications, with its error bounds",
+                    .examples = {"bc635ctl time", "bc635ctl time --source sim"}};
     command.settings = source_settings(*options, "Take the time from this source, not from the daemon");
     command.run = [&context, options] {
         if (options->source.empty() && *options != MeasureOptions{.source = ""}) {

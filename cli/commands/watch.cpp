@@ -114,6 +114,7 @@ Command watch_command(const Context& context) {
     return {
         .name = "watch",
         .help = "Follow the daemon's live result; off a terminal, print a line for each update",
+        .examples = {"bc635ctl watch --last 1m"},
         .settings = {{"interval", "DURATION", "Time between updates; 1s by default",
                       [arguments](std::string_view text) {
                           arguments->interval_ns = parse_duration(text, 50 * kMillisecond, kHour);

@@ -19,8 +19,9 @@ inline void add_measurement_flag(Command& program, std::string& name) {
     };
     for (Command& command : program.subcommands) {
         if (takers.contains(command.name)) {
-            command.settings.push_back(
-                {"measurement", "NAME", "Which of the daemon's; the first by default", apply, Setting::Kind::kOnce});
+            command.settings.push_back({"measurement", "NAME",
+                                        "Which of the daemon's measurements; the first by default", apply,
+                                        Setting::Kind::kOnce});
         }
     }
 }

@@ -187,7 +187,7 @@ BackgroundLoad::BackgroundLoad(const std::string& command, const LoadConfinement
 void BackgroundLoad::start() {
     std::array<char, 256> failure{};
     if (send(link_.get(), "g", 1, MSG_NOSIGNAL) != 1 || recv(link_.get(), failure.data(), failure.size() - 1, 0) <= 0) {
-        throw environment_error("cannot start the load: its keeper has gone");
+        throw environment_error("cannot start the load: the process that starts it has gone");
     }
     if (failure[0] != 0) {
         throw environment_error("{}", failure.data());

@@ -40,18 +40,21 @@ void declare(CLI::App& app, const Setting& setting) {
     }
 }
 
-void declare(CLI::App& app, const Command& command) {
+/// CLI11's help lists only a command's own flags, so `inherited` names those of the commands above it.
+void declare(CLI::App& app, const Command& command, const std::string& path, std::string inherited) {
     // Unknown words are let through, so that our own message can suggest the nearest known one.
     app.allow_extras()->fallthrough()->require_subcommand(0, 1);
     for (const Setting& setting : command.settings) {
         declare(app, setting);
     }
-    if (!command.subcommands.empty() && !command.settings.empty()) {
-        // Subcommands inherit the footer, and their help lists only their own flags.
-        app.footer("Every command takes " + join(mapped(command.settings, written_name), ", ") + ".");
+    app.footer(format_examples(command.examples) + inherited);
+    if (!command.settings.empty()) {
+        inherited += fmt::format("\nIt also takes {}; see '{} --help'.",
+                                 join(mapped(command.settings, written_name), ", "), path);
     }
     for (const Command& subcommand : command.subcommands) {
-        declare(*app.add_subcommand(subcommand.name, subcommand.help), subcommand);
+        declare(*app.add_subcommand(subcommand.name, subcommand.help)->group(subcommand.heading), subcommand,
+                fmt::format("{} {}", path, subcommand.name), inherited);
     }
 }
 
@@ -152,6 +155,10 @@ Survey survey_words(const Command& program, const std::vector<std::string>& argu
 
 }  // namespace
 
+std::string format_examples(const std::vector<std::string>& examples) {
+    return fmt::format("Example{}:\n    {}\n", examples.size() == 1 ? "" : "s", join(examples, "\n    "));
+}
+
 const Command* parse_command_line(const Command& program, const std::vector<std::string>& arguments) {
     const Survey survey = survey_words(program, arguments);
     if (survey.command->refuse_flag) {
@@ -160,7 +167,7 @@ const Command* parse_command_line(const Command& program, const std::vector<std:
     const auto own_words = arguments.begin() + static_cast<std::ptrdiff_t>(survey.own_words);
     CLI::App app(program.help, program.name);
     app.set_version_flag("--version", program.name + " " BC635_VERSION);
-    declare(app, program);
+    declare(app, program, program.name, "");
     try {
         app.parse(std::vector<std::string>(std::make_reverse_iterator(own_words), arguments.rend()));
     } catch (const CLI::Success& request) {

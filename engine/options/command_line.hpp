@@ -12,6 +12,7 @@ namespace bc635 {
 struct Command {
     std::string name;
     std::string help;
+    std::vector<std::string> examples;  ///< Whole command lines, for its own help.
     std::vector<Setting> settings;
     std::function<int()> run;  ///< Returns the exit status. Empty if a subcommand is required.
     std::vector<Command> subcommands;
@@ -19,7 +20,11 @@ struct Command {
     std::function<void(const std::vector<std::string>&)> take_words;
     /// If set, it sees each flag that is not the command's, and may throw an Error that says more than the usual one.
     std::function<void(std::string_view)> refuse_flag;
+    std::string heading = "Subcommands";  ///< What its parent's help lists it under.
 };
+
+/// The part of a command's help that shows these.
+std::string format_examples(const std::vector<std::string>& examples);
 
 /// Applies the arguments to the settings and returns the command that they name. Prints the help or the version and
 /// returns null if they ask for that. Throws Error for bad usage.

@@ -11,6 +11,6 @@ target_compile_options(toy PRIVATE -O0)
 target_link_libraries(toy PUBLIC bc635_driver bc635_analysis)
 
 add_executable(toy_bc635ctl $<TARGET_OBJECTS:bc635ctl>)
-target_link_libraries(toy_bc635ctl PRIVATE toy ${BC635_LIBARCHIVE} ${unpackers_LIBRARIES})
+target_link_libraries(toy_bc635ctl PRIVATE toy bc635_cli)
 add_executable(toy_bc635d $<TARGET_OBJECTS:bc635d>)
 target_link_libraries(toy_bc635d PRIVATE toy bc635_daemon)
