@@ -24,7 +24,8 @@ std::vector<Setting> flags_alone(Options& options) {
             switch_setting("reload", "Have the running daemon read its settings again, and exit", options.reload),
             {"lend-to", "USER", "For the service, as root: give this user the files that the settings need, and exit",
              [&](Text text) { options.lend_to = text.empty() ? throw bad_input("the user's name is empty") : text; }},
-            switch_setting("lend-perf", "For the service, as root: open the perf events that --lend-to allowed",
+            switch_setting("lend-perf",
+                           "For the service, as root: open for the daemon the perf events that its settings need",
                            options.lend_perf),
             switch_setting("take-back", "For the service, as root: undo --lend-to, and exit", options.take_back)};
 }
@@ -33,6 +34,8 @@ std::vector<Setting> flags_alone(Options& options) {
 std::optional<std::vector<std::string>> apply_flags(const std::vector<std::string>& arguments, Options& options) {
     Command program{.name = "bc635d",
                     .help = "Measures interrupt latency for as long as it runs, and answers bc635ctl.",
+                    .examples = {"bc635d --source host --period 1ms --spike 200us --limit max=200us",
+                                 "bc635d --source sim --period 1ms --metrics 127.0.0.1:9635"},
                     .settings = configurable_settings(options),
                     .run = [] { return 0; }};
     append(program.settings, flags_alone(options));
