@@ -24,7 +24,7 @@ def flags_of(*command):
 
 
 def commands_below(*path):
-    listing = output(BC635CTL, *path, "--help").partition("Subcommands:")[2]
+    listing = output(BC635CTL, *path, "--help").partition("\nOptions:")[2]
     names = re.findall(r"^  ([a-z]\S*)", listing, re.M)
     return [command for name in names for command in [(*path, name), *commands_below(*path, name)]]
 
