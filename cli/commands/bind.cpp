@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "driver/pci/binding.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"

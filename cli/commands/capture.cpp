@@ -5,7 +5,8 @@
 #include <memory>
 
 #include "cli/commands/commands.hpp"
-#include "cli/common/run_watch.hpp"
+#include "cli/common/stop_request.hpp"
+#include "cli/common/terminal.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"

@@ -5,6 +5,7 @@
 #include "analysis/views/figures.hpp"
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
 #include "engine/ptp/ptp_device.hpp"

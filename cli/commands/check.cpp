@@ -5,6 +5,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common/gate_flags.hpp"
 #include "cli/common/result_argument.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 
 namespace bc635::cli {

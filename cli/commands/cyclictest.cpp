@@ -6,6 +6,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common/output_file.hpp"
 #include "cli/common/stop_at.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/cyclictest/display.hpp"
 #include "cli/cyclictest/json_file.hpp"
 #include "cli/cyclictest/plan.hpp"

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "cli/commands/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/lists.hpp"

@@ -5,7 +5,9 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/gate_flags.hpp"
+#include "cli/common/output_folder.hpp"
 #include "cli/common/result_argument.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -70,14 +72,7 @@ std::vector<Setting> experiment_settings(ExperimentArguments& arguments) {
          [&](Text text) { experiment.rounds = parse_integer(text, 1, kMostRounds); }},
         {"settle", "DURATION", "The wait after the setup and the load's start; 100ms by default",
          [&](Text text) { arguments.settle_ns = parse_duration(text, 0, kHour); }},
-        {.name = "output",
-         .placeholder = "DIR",
-         .help = "Where to keep the rounds; a new folder by default",
-         .apply =
-             [&](Text text) {
-                 experiment.folder = text.empty() ? throw bad_input("the folder's name is empty") : text;
-             },
-         .letter = 'o'}};
+        output_folder_setting("experiment", "the rounds", experiment.folder)};
     append(settings, run_plan_settings(arguments.current.plan, "The length of one round; 1s by default"));
     append(settings, judging_settings(arguments.judging));
     return settings;
@@ -88,11 +83,6 @@ int run_and_judge(const Context& context, ExperimentArguments& arguments) {
     Experiment& experiment = arguments.experiment;
     if (experiment.cases.size() < 2) {
         throw bad_input("give two cases or more, as in: --case quiet --case busy --load 'stress-ng --cpu 4'");
-    }
-    if (experiment.folder.empty()) {
-        std::string name = "experiment-" + format_time(now_ns(CLOCK_REALTIME));
-        std::erase(name, ':');
-        experiment.folder = name;
     }
     std::vector<std::string> sides;
     std::int64_t round_ns = 0;

@@ -9,6 +9,7 @@
 #include "analysis/views/time_quality_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/history_link.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/lists.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"

@@ -5,6 +5,7 @@
 #include "analysis/views/figures.hpp"
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {

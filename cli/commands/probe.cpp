@@ -5,7 +5,8 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/output_file.hpp"
-#include "cli/common/run_watch.hpp"
+#include "cli/common/stop_request.hpp"
+#include "cli/common/terminal.hpp"
 #include "engine/packets/packets.hpp"
 #include "engine/probes/probe.hpp"
 #include "engine/sources/registry.hpp"

@@ -7,6 +7,8 @@
 #include "analysis/views/qualification_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/gate_flags.hpp"
+#include "cli/common/output_folder.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/qualify/phases.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -45,11 +47,7 @@ std::vector<Setting> qualify_settings(QualifyArguments& arguments) {
     };
     std::vector<Setting> settings{
         limit,
-        {.name = "output",
-         .placeholder = "DIR",
-         .help = "Where to keep report.html and the results; a new folder by default",
-         .apply = [&](Text text) { plan.folder = text.empty() ? throw bad_input("the folder's name is empty") : text; },
-         .letter = 'o'},
+        output_folder_setting("qualify", "report.html and the results", plan.folder),
         {"loads", "LIST", "Only these of stress-ng's loads cpu, memory, disk, scheduler and network; or none",
          [&](Text text) { plan.stock_loads = parse_stock_loads(text); }}};
     append(settings, run_plan_settings(plan.run, "How long to take in all; 1m by default"));
@@ -72,11 +70,6 @@ int run_qualify(const Context& context, QualifyArguments& arguments) {
     if (const std::int64_t least_ns = phases * std::max(period_of(plan.run), 150 * kMillisecond);
         plan.run.duration_ns < least_ns) {
         throw bad_input("--duration is that of all {} phases, so give at least {}", phases, format_duration(least_ns));
-    }
-    if (plan.folder.empty()) {
-        std::string name = "qualify-" + format_time(now_ns(CLOCK_REALTIME));
-        std::erase(name, ':');
-        plan.folder = name;
     }
     std::signal(SIGPIPE, SIG_IGN);  // A closed pipe for the progress must not end the run.
     StopRequest stop;

@@ -8,6 +8,7 @@
 #include "cli/common/history_link.hpp"
 #include "cli/common/output_file.hpp"
 #include "cli/common/result_argument.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -27,8 +28,7 @@ Setting report_output_setting(ReportArguments& arguments) {
     setting.help = "The file to write; its ending chooses the format";
     setting.required = true;
     setting.apply = [&arguments, check_path = setting.apply](std::string_view text) {
-        std::string ending = Path(text).extension();
-        std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
+        const std::string ending = lower_case(Path(text).extension().native());
         if (ending != ".html" && ending != ".htm" && ending != ".svg") {
             throw bad_input("{} must end in .html or .svg", quote(text));
         }
@@ -54,8 +54,7 @@ std::vector<Setting> report_settings(ReportArguments& arguments) {
             series_setting("Only these series, as for compare", options.comparing.series),
             switch_setting("every-cpu", "Draw each CPU apart, also for several results", options.every_cpu),
             {"axis", "auto|linear|log", "The scale of latency; auto is linear unless the tail is long", set_scale},
-            switch_setting("force", "Give a verdict although period, stage or simulation differs",
-                           options.comparing.force)};
+            force_verdict_setting(options.comparing)};
 }
 
 /// A column has every series, so many CPUs get fewer columns.

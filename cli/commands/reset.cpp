@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/live_flags.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {

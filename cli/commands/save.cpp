@@ -4,6 +4,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/common/live_flags.hpp"
+#include "cli/common/terminal.hpp"
 
 namespace bc635::cli {
 

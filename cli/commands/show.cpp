@@ -5,6 +5,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common/result_argument.hpp"
 #include "cli/common/result_output.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 

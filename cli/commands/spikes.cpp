@@ -6,6 +6,7 @@
 #include "cli/common/history_link.hpp"
 #include "cli/common/live_flags.hpp"
 #include "cli/common/result_argument.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 

@@ -7,6 +7,7 @@
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/live_flags.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/result_format.hpp"

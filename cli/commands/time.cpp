@@ -6,6 +6,7 @@
 
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "engine/clock/stamp_converter.hpp"
 #include "engine/sources/registry.hpp"
 #include "libbc635/base/errors.hpp"

@@ -6,6 +6,7 @@
 #include "analysis/views/comparison_text.hpp"
 #include "analysis/views/gate_text.hpp"
 #include "cli/common/result_argument.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
@@ -31,6 +32,10 @@ Setting allow_partial_setting(GateRules& rules) {
                           rules.allow_partial);
 }
 
+Setting force_verdict_setting(CompareOptions& options) {
+    return switch_setting("force", "Give a verdict although period, stage or simulation differs", options.force);
+}
+
 std::vector<Setting> judging_settings(Judging& judging) {
     return {
         series_setting("Only these series; any part may be left out. Give it twice to compare one series with another",
@@ -38,9 +43,7 @@ std::vector<Setting> judging_settings(Judging& judging) {
         limits_setting("max-regression",
                        "Exit with status 1 if a figure may have risen by more, such as p99=10% or max=20us",
                        LimitOn::kRise, judging.rules.limits),
-        allow_partial_setting(judging.rules),
-        switch_setting("force", "Give a verdict although period, stage or simulation differs", judging.options.force),
-        buckets_setting(judging.style)};
+        allow_partial_setting(judging.rules), force_verdict_setting(judging.options), buckets_setting(judging.style)};
 }
 
 int print_comparison(const Context& context, const std::vector<std::string>& results, const Judging& judging) {

@@ -14,6 +14,7 @@ Setting limits_setting(std::string name, std::string help, LimitOn subject, std:
 Setting series_setting(std::string help, std::vector<std::string>& selectors);
 
 Setting allow_partial_setting(GateRules& rules);
+Setting force_verdict_setting(CompareOptions& options);
 
 /// What `compare` and `experiment` share.
 struct Judging {

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "cli/common/context.hpp"
+#include "cli/common/terminal.hpp"
 #include "engine/system/signals.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cli/common/load.hpp"
-#include "cli/common/run_watch.hpp"
+#include "cli/common/stop_request.hpp"
 #include "engine/measure/options.hpp"
 #include "engine/options/setting.hpp"
 #include "libbc635/base/time.hpp"

@@ -1,6 +1,7 @@
 #include "cli/common/result_output.hpp"
 
 #include "analysis/views/result_text.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/common/run_watch.hpp"
+#include "cli/common/stop_request.hpp"
 #include "engine/system/shell.hpp"
 
 namespace bc635::cli {

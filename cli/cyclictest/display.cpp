@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/views/spike_text.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/common/context.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/cyclictest/thread_log.hpp"
 
 namespace bc635::cli {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/common/context.hpp"
 #include "cli/common/stop_at.hpp"
+#include "cli/common/terminal.hpp"
 #include "engine/system/cpus.hpp"
 #include "engine/system/machine_counters.hpp"
 #include "engine/system/realtime.hpp"

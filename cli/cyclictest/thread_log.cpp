@@ -7,7 +7,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "cli/common/context.hpp"
+#include "cli/common/terminal.hpp"
 #include "engine/system/tracefs_root.hpp"
 #include "libbc635/base/errors.hpp"
 

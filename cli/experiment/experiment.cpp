@@ -1,7 +1,5 @@
 #include "cli/experiment/experiment.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,8 +7,9 @@
 #include <random>
 #include <set>
 
-#include "cli/common/context.hpp"
+#include "cli/common/output_folder.hpp"
 #include "cli/common/shell.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -123,19 +122,6 @@ private:
 };
 
 }  // namespace
-
-Fd lock_output_folder(const Path& folder) {
-    const std::string name = quote(folder.native());
-    std::error_code error;
-    if (std::filesystem::create_directories(folder, error); error) {
-        throw bad_input("cannot make the folder {}: {}", name, error.message());
-    }
-    Fd lock = open_file(folder, O_RDONLY | O_DIRECTORY);
-    if (!lock || flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-        throw bad_input("cannot use {}: {}", name, errno == EWOULDBLOCK ? "another experiment does" : errno_text());
-    }
-    return lock;
-}
 
 void run_experiment(const Experiment& experiment, const std::function<void()>& after_first_round) {
     std::signal(SIGPIPE, SIG_IGN);  // A closed pipe for the progress must not end the run.

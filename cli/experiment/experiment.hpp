@@ -20,9 +20,6 @@ struct Experiment {
     Path folder;
 };
 
-/// Makes it if need be, and holds it for as long as the descriptor lasts. Throws Error.
-Fd lock_output_folder(const Path& folder);
-
 /// Measures the cases in turn, and keeps each whole round as FOLDER/NAME/001.json. Ctrl-C ends it early. Throws Error
 /// if the folder is taken, a case cannot be measured, or no round is whole.
 void run_experiment(const Experiment& experiment, const std::function<void()>& after_first_round);

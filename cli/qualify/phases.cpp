@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cli/common/context.hpp"
+#include "cli/common/output_folder.hpp"
 #include "cli/common/shell.hpp"
-#include "cli/experiment/experiment.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 

@@ -1,14 +1,10 @@
-#include "cli/common/run_watch.hpp"
-
-#include <sys/ioctl.h>
-#include <unistd.h>
+#include "cli/common/stop_request.hpp"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "engine/system/signals.hpp"
-#include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
 
 namespace bc635::cli {
@@ -65,24 +61,6 @@ void StopRequest::note_suspension(Result& result) {
 
 bool was_suspended(const Result& result) {
     return std::ranges::count(result.warnings, kSuspensionWarning) > 0;
-}
-
-ProgressLine::ProgressLine() : visible_(isatty(STDERR_FILENO) == 1) {}
-
-void ProgressLine::show(std::string_view text) const {
-    if (!visible_) {
-        return;
-    }
-    // A line that wraps could not be rewritten.
-    winsize size{};
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
-        text = text.substr(0, size.ws_col - 1);
-    }
-    write_all(STDERR_FILENO, "\r\033[K" + printable(text));
-}
-
-void announce(std::string_view message) {
-    write_all(STDERR_FILENO, printable(message) + '\n');
 }
 
 }  // namespace bc635::cli

@@ -1,4 +1,4 @@
-#include "cli/common/context.hpp"
+#include "cli/common/terminal.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -18,6 +18,10 @@ void print_json(const Value& value) {
     print(to_indented_json(value));
 }
 
+void announce(std::string_view message) {
+    write_all(STDERR_FILENO, printable(message) + '\n');
+}
+
 void warn(std::string_view message) {
     write_all(STDERR_FILENO, fmt::format("warning: {}\n", printable(message)));
 }
@@ -30,6 +34,20 @@ Screen screen() {
         screen.rows = size.ws_row;
     }
     return screen;
+}
+
+ProgressLine::ProgressLine() : visible_(isatty(STDERR_FILENO) == 1) {}
+
+void ProgressLine::show(std::string_view text) const {
+    if (!visible_) {
+        return;
+    }
+    // A line that wraps could not be rewritten.
+    winsize size{};
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+        text = text.substr(0, size.ws_col - 1);
+    }
+    write_all(STDERR_FILENO, "\r\033[K" + printable(text));
 }
 
 }  // namespace bc635::cli

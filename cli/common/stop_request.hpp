@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <cstdint>
-#include <string_view>
 
 namespace bc635::cli {
 
@@ -28,23 +27,5 @@ private:
 
 /// Whether `note_suspension` has warned in it.
 bool was_suspended(const Result& result);
-
-/// One line on standard error that is rewritten in place and erased at the end. Only a terminal gets it.
-class ProgressLine {
-public:
-    ProgressLine();
-    ProgressLine(const ProgressLine&) = delete;
-    ProgressLine& operator=(const ProgressLine&) = delete;
-    ~ProgressLine() { show(""); }
-
-    bool visible() const noexcept { return visible_; }
-    void show(std::string_view text) const;
-
-private:
-    bool visible_;
-};
-
-/// One line on standard error, terminal or not.
-void announce(std::string_view message);
 
 }  // namespace bc635::cli
