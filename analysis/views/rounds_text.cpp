@@ -11,11 +11,13 @@
 namespace bc635 {
 namespace {
 
-/// To about two digits.
+/// To about two digits, and more where they would round a fall to 100%.
 std::string percent_number(double share, bool with_sign) {
     const double percent = 100 * share;
     const double size = std::max(std::abs(percent), 1e-7);
-    const std::string digits = format_decimal(size, std::max(1 - static_cast<int>(std::floor(std::log10(size))), 0));
+    const auto first_place = [](double number) { return -static_cast<int>(std::floor(std::log10(number))); };
+    const std::string digits =
+        format_decimal(size, std::max({first_place(size) + 1, first_place(std::max(100 + percent, 1e-4)), 0}));
     return size < 1e-6 ? "0" : (percent < 0 ? "-" : with_sign ? "+" : "") + digits;
 }
 

@@ -19,6 +19,9 @@ namespace bc635 {
 namespace {
 
 std::string kind_and_name(const std::string& kind, const std::string& name) {
+    if (kind == "unseen") {  // Its names say more without it.
+        return name.empty() ? "other time in which the kernel saw nothing run" : printable(name);
+    }
     return printable(kind + ": " + (name.empty() ? "others" : name));
 }
 

@@ -3,10 +3,29 @@
 #include "analysis/views/figures.hpp"
 #include "analysis/views/layout.hpp"
 #include "analysis/views/result_text.hpp"
+#include "analysis/views/rounds_text.hpp"
+#include "analysis/views/spike_text.hpp"
 #include "libbc635/formats/load.hpp"
 #include "tests/unit/samples.hpp"
 
 namespace bc635::samples {
+
+TEST(Figures, NoFallIsRoundedToAHundredPercent) {
+    const Contest contest;
+    Judgement judgement;
+    RankEstimate& estimate = judgement.changes.emplace_back(Change{.contest = &contest}).estimate;
+    estimate.shift = -0.9967;
+    estimate.low = -0.9996;
+    estimate.high = -0.984;
+    const TableRow row = change_rows(judgement, contest).at(1);
+    EXPECT_EQ(row.at(3), "-99.7%");
+    EXPECT_EQ(row.at(4), "-99.96 to -98%");
+}
+
+TEST(Causes, ThatTheKernelDidNotSeeGoByTheirNamesAlone) {
+    EXPECT_EQ(cause_title({"unseen", "firmware or hypervisor"}), "firmware or hypervisor");
+    EXPECT_EQ(cause_title({"irq", "eth1"}), "irq: eth1");
+}
 
 TEST(Figures, ShowBothEdgesOrALowerBound) {
     EXPECT_EQ(format_interval(Interval{6000, 7000}), "6-7us");
