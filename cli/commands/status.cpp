@@ -24,6 +24,8 @@ void add_status_rows(std::vector<TableRow>& rows, const std::string& indent, std
         }
     } else if (value.is_integer() && (key == "count" || key == "missed")) {
         rows.push_back({indent + condition_name(key), format_count(value.as_integer())});
+    } else if (key == "surprises") {
+        rows.push_back({indent + "bound exceeded", condition_text(key, value) + " times"});
     } else if (!value.is_null() && value != Value("")) {
         rows.push_back({indent + condition_name(key), condition_text(key, value)});
     }

@@ -84,9 +84,10 @@ std::int64_t Store::live_duration_ns() const {
 
 std::string Store::unsettled_warning() const {
     const auto& unsettled = live_.state().unsettled;
-    return unsettled ? fmt::format("{}; the samples since are held apart, and start a new run if that lasts {}",
-                                   changed_sharers(live(), *unsettled), format_duration(options_.settle_ns))
-                     : "";
+    return unsettled
+               ? fmt::format("{}; the samples since are kept out of the live run, and start a new run if that lasts {}",
+                             changed_sharers(live(), *unsettled), format_duration(options_.settle_ns))
+               : "";
 }
 
 Value Store::spikes() const {
