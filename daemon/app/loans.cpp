@@ -105,9 +105,9 @@ void Loans::change(const Path& path, const Path& handle, uid_t owner, mode_t add
         {"borrower", owner},   {"cpus", path.filename() == "smp_affinity_list" ? read_attribute(path) : std::nullopt}};
     const bool done = note(path, loan) && chmod(handle.c_str(), was.st_mode | added_mode) == 0 &&
                       chown(handle.c_str(), owner, kSameGroup) == 0;
-    warn_unless(done, "lend", path);
+    warn_unless(done, "give the service", path);
     if (done) {
-        log(LogLevel::kInfo, "lent {}", path.native());
+        log(LogLevel::kInfo, "gave the service {}", path.native());
     }
 }
 
@@ -126,9 +126,9 @@ void Loans::lend_for_reading(const Path& file) {
     const Value loan =
         Value::Object{{"inode", pinned.status.st_ino}, {"mode", pinned.status.st_mode}, {"reader", borrower_}};
     const bool done = note(file, loan) && add_reader(pinned.handle(), borrower_);
-    warn_unless(done, "lend", file);
+    warn_unless(done, "give the service", file);
     if (done) {
-        log(LogLevel::kInfo, "lent {} for reading", file.native());
+        log(LogLevel::kInfo, "gave the service {} for reading", file.native());
     }
 }
 
@@ -157,7 +157,8 @@ void Loans::lend_socket(const Path& socket, const Path& second_name) {
         return;
     }
     if (!S_ISSOCK(file.status.st_mode) || file.status.st_nlink > (is_linked ? 2U : 1U)) {
-        log(LogLevel::kWarning, "{} is not lent: it must be a socket, and its path must have no link", path.native());
+        log(LogLevel::kWarning, "{} is not given to the service: it must be a socket, and its path must have no link",
+            path.native());
         return;
     }
     change(path, file.handle(), borrower_, 0);
@@ -181,7 +182,7 @@ void Loans::lend_trace_instance(const Path& instance) {
         for (Path folder = file.parent_path(); folder != instances; folder = folder.parent_path()) {
             warn_unless(chmod(folder.c_str(), 0751) == 0, "open", folder);
         }
-        warn_unless(chown(file.c_str(), borrower_, kSameGroup) == 0, "lend", file);
+        warn_unless(chown(file.c_str(), borrower_, kSameGroup) == 0, "give the service", file);
     }
 }
 

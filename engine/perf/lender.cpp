@@ -37,7 +37,7 @@ Fd borrow_perf(const Fd& lender, const PerfRequest& request) {
                              ? -1
                              : TEMP_FAILURE_RETRY(recvmsg(lender.get(), &answer.message, MSG_CMSG_CLOEXEC));
     if (size <= 0) {
-        throw environment_error("the lender of perf events does not answer; see: systemctl status bc635d-perf");
+        throw environment_error("the helper that opens perf events does not answer; see: systemctl status bc635d-perf");
     }
     const cmsghdr* passed = CMSG_FIRSTHDR(&answer.message);
     if (passed == nullptr) {
@@ -61,12 +61,12 @@ Fd open_if_on_loan(const Fd& connection) {
     PerfRequest request;
     if (recv(connection.get(), &request, sizeof request, MSG_TRUNC) != sizeof request ||
         static_cast<std::size_t>(request.kind) >= kPerfKindNames.size()) {
-        throw bad_input("the lender of perf events cannot read the request");
+        throw bad_input("the helper that opens perf events cannot read the request");
     }
     const auto exists = [](const Path& path) { return access(path.c_str(), F_OK) == 0; };
     if (!exists(perf_loan(request.kind)) && !exists(perf_loan(request.kind, request.cpu))) {
         throw environment_error(
-            "that perf event is not lent to the service. Put the setting in its file, and run: systemctl restart "
+            "the service may not have that perf event. Put the setting in its file, and run: systemctl restart "
             "bc635d");
     }
     return open_perf_directly(request);
@@ -91,7 +91,7 @@ Fd open_perf(const PerfRequest& request) {
     } catch (const Error&) {
         if (is_service_user()) {
             throw environment_error(
-                "the lender of perf events cannot be reached; see: systemctl status bc635d-perf.socket");
+                "the helper that opens perf events cannot be reached; see: systemctl status bc635d-perf.socket");
         }
         throw;
     }

@@ -43,7 +43,7 @@ void remove_abandoned_instances(const Fd& root) {
 }
 
 Error instance_denied(int error_number) {
-    const char* fix = error_number == EACCES  ? ". Run as root; the service is lent one by: systemctl reload bc635d"
+    const char* fix = error_number == EACCES  ? ". Run as root; the service gets one by: systemctl reload bc635d"
                       : error_number == EROFS ? ". Make it writable for this service or container"
                       : error_number == EPERM ? ". The kernel's lockdown or a security module forbids tracing"
                                               : "";

@@ -201,7 +201,7 @@ def test_the_affinity_is_lent_although_another_process_holds_the_returned_card_f
             bc635d --config /etc/bc635/bc635d.toml --lend-to bc635 --log-level debug 9<&- >>/tmp/lending.log 2>&1 &
             until grep -q -e 'in use by' -e /dev/uio0 /tmp/lending.log; do sleep 0.05; done
             exec 9<&-; wait; cat /tmp/lending.log""").stdout
-        assert "in use by" in log and f"lent /proc/irq/{guest.irq}/smp_affinity_list" in log
+        assert "in use by" in log and f"gave the service /proc/irq/{guest.irq}/smp_affinity_list" in log
 
 
 def test_without_its_module_the_service_names_the_headers_and_starts_once_it_is_built(service):
@@ -332,7 +332,7 @@ def test_loans_follow_a_reload_and_modes_are_put_back(service):
         return [series["stage"] for series in guest.json("histogram")["series"] if series["count"]]
 
     host = 'source = "host"\nperiod = "50ms"\ncpus = [1]\n'
-    assert "not lent" in guest.run("/usr/bin/setpriv --reuid bc635 bc635ctl measure --source host --stages "
+    assert "not have" in guest.run("/usr/bin/setpriv --reuid bc635 bc635ctl measure --source host --stages "
                                    "--duration 1ms >/dev/null").stderr
     service.reload(host + "stages = true\nstrict = true\n")
     wait_for(lambda: stages() == ["irq", "thread", "user"], "the stages", 30)
@@ -436,7 +436,7 @@ def test_a_link_in_place_of_chronys_socket_is_not_followed(service):
     before = service.access(*targets)
     for name in ("soft", "folder/real.sock", "hard", "plain"):
         log = guest.run(f"bc635d --source host --chrony-sock /run/chrony/{name} --lend-to bc635").stderr
-        assert "is not lent" in log and service.access(*targets) == before
+        assert "is not given" in log and service.access(*targets) == before
     guest.run("bc635d --source host --chrony-sock /var/run/chrony/real.sock --lend-to bc635")
     assert service.access(targets[0])[0].startswith("bc635:")
     guest.run("bc635d --take-back")
