@@ -127,7 +127,8 @@ Result sum_of(const std::vector<NamedResult>& rounds) {
     }
     std::erase_if(varying, [](const std::string& name) {
         const Condition* condition = find_condition(name);
-        return name.starts_with("experiment") ||
+        const bool is_measured_anew = name == "bus_read_ns" || name == "due_uncertainty_ns";
+        return name.starts_with("experiment") || is_measured_anew ||
                (condition != nullptr && condition->role == Condition::Role::kComparedCounter);
     });
     if (!varying.empty()) {
