@@ -42,5 +42,5 @@ def test_every_link_resolves():
 
 
 def test_the_readmes_table_lists_every_page_once():
-    listed = re.findall(r"^\|[^|]*\| \[[^]]+\]\((docs/[^)]+)\) \|", README.read_text(), re.M)
+    listed = re.findall(r"\]\((docs/[^)]+\.md)\)(?:,| \|)", README.read_text().partition("## Manual")[2])
     assert PAGES and sorted(ROOT / name for name in listed) == PAGES

@@ -63,7 +63,7 @@ def test_the_readme_plot_is_current(ctl):
     ctl(*shlex.split(command), "--output", ctl.folder / "new.svg", cwd=ROOT)
     assert (ctl.folder / "new.svg").read_text() == (ROOT / "docs/2001.svg").read_text(), \
         "make it again with the command in docs/report.md"
-    assert "(docs/2001.svg)" in (ROOT / "README.md").read_text()
+    assert "(2001.svg)" in (ROOT / "docs/two-slots.md").read_text()
 
 
 def test_the_2001_figures_and_verdict(html):

@@ -13,7 +13,7 @@ namespace bc635::samples {
 TEST(Figures, NoFallIsRoundedToAHundredPercent) {
     const Contest contest;
     Judgement judgement;
-    RankEstimate& estimate = judgement.changes.emplace_back(Change{.contest = &contest}).estimate;
+    RankEstimate& estimate = judgement.changes.emplace_back(bc635::Change{.contest = &contest}).estimate;
     estimate.shift = -0.9967;
     estimate.low = -0.9996;
     estimate.high = -0.984;
