@@ -5,6 +5,7 @@
 #include "analysis/views/figures.hpp"
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "driver/pci/obstacles.hpp"
 #include "driver/pci/ownership.hpp"
 #include "engine/ptp/ptp_device.hpp"
@@ -91,7 +92,9 @@ Value cards_and_clocks(const Value::Array& cards, const Value::Array& clocks) {
 }  // namespace
 
 Command cards_command(const Context& context) {
-    Command command{.name = "cards", .help = "List the cards and PTP clocks, with their drivers, IRQs and owners"};
+    Command command{.name = "cards",
+                    .help = "List the cards and PTP clocks, with their drivers, IRQs and owners",
+                    .examples = {"bc635ctl cards"}};
     command.run = [&context] {
         const Value::Array cards = mapped(find_cards(), describe_pci_card);
         const Value::Array clocks =

@@ -5,6 +5,7 @@
 #include "analysis/views/figures.hpp"
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/text.hpp"
 
 namespace bc635::cli {
@@ -41,7 +42,9 @@ std::string saved_runs_text(const Value& runs) {
 }  // namespace
 
 Command list_command(const Context& context) {
-    Command command{.name = "list", .help = "List the daemon's saved runs, with their IRQ sharers"};
+    Command command{.name = "list",
+                    .help = "List the daemon's saved runs, with the devices that shared the card's IRQ",
+                    .examples = {"bc635ctl list"}};
     command.run = [&context] {
         const Value runs = Client(context.folders.run).list();
         print(context.json ? to_indented_json(runs) : saved_runs_text(runs));

@@ -7,6 +7,8 @@
 #include "analysis/views/qualification_text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/gate_flags.hpp"
+#include "cli/common/output_folder.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/qualify/phases.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
@@ -45,15 +47,12 @@ std::vector<Setting> qualify_settings(QualifyArguments& arguments) {
     };
     std::vector<Setting> settings{
         limit,
-        {.name = "output",
-         .placeholder = "DIR",
-         .help = "Where to keep report.html and the results; a new folder by default",
-         .apply = [&](Text text) { plan.folder = text.empty() ? throw bad_input("the folder's name is empty") : text; },
-         .letter = 'o'},
-        {"loads", "LIST", "Only these of cpu, memory, disk, scheduler and network; or none",
+        output_folder_setting("qualify", "report.html and the results", plan.folder),
+        {"loads", "LIST", "Only these of stress-ng's loads cpu, memory, disk, scheduler and network; or none",
          [&](Text text) { plan.stock_loads = parse_stock_loads(text); }}};
     append(settings, run_plan_settings(plan.run, "How long to take in all; 1m by default"));
-    std::ranges::find(settings, "load", &Setting::name)->help = "A shell command to measure under, as one more phase";
+    std::ranges::find(settings, "load", &Setting::name)->help =
+        "A shell command to measure under, as one more phase, 'own'";
     std::ranges::find(settings, "spike", &Setting::name)->help =
         "Explain each sample above this, or 'off'; by default half the deadline, and at most 500us";
     return settings;
@@ -71,11 +70,6 @@ int run_qualify(const Context& context, QualifyArguments& arguments) {
     if (const std::int64_t least_ns = phases * std::max(period_of(plan.run), 150 * kMillisecond);
         plan.run.duration_ns < least_ns) {
         throw bad_input("--duration is that of all {} phases, so give at least {}", phases, format_duration(least_ns));
-    }
-    if (plan.folder.empty()) {
-        std::string name = "qualify-" + format_time(now_ns(CLOCK_REALTIME));
-        std::erase(name, ':');
-        plan.folder = name;
     }
     std::signal(SIGPIPE, SIG_IGN);  // A closed pipe for the progress must not end the run.
     StopRequest stop;
@@ -104,7 +98,8 @@ int run_qualify(const Context& context, QualifyArguments& arguments) {
 Command qualify_command(const Context& context) {
     const auto arguments = std::make_shared<QualifyArguments>();
     return {.name = "qualify",
-            .help = "Find out whether this machine is fit for a deadline, idle and under stock loads",
+            .help = "Find out whether this machine is fit for a deadline, idle and under load",
+            .examples = {"bc635ctl qualify --limit 200us --duration 1h --output fit"},
             .settings = qualify_settings(*arguments),
             .run = [&context, arguments] { return run_qualify(context, *arguments); }};
 }

@@ -5,6 +5,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/common/result_argument.hpp"
 #include "cli/common/result_output.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 
@@ -52,6 +53,7 @@ Command show_command(const Context& context) {
     Command command{
         .name = "show",
         .help = "Print one result, or convert it",
+        .examples = {"bc635ctl show run.json", "bc635ctl show run.json --format csv"},
         .settings = {argument_setting("RESULT", kResultArgumentHelp, arguments->result),
                      {"format", "text|cyclictest|csv", "For people, plot scripts or spreadsheets", set_format}},
         .run = [&context, arguments] { return run_show(context, *arguments); }};

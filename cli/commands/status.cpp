@@ -7,6 +7,7 @@
 #include "analysis/views/text_table.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/common/live_flags.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/result/result_format.hpp"
@@ -23,6 +24,8 @@ void add_status_rows(std::vector<TableRow>& rows, const std::string& indent, std
         }
     } else if (value.is_integer() && (key == "count" || key == "missed")) {
         rows.push_back({indent + condition_name(key), format_count(value.as_integer())});
+    } else if (key == "surprises") {
+        rows.push_back({indent + "bound exceeded", condition_text(key, value) + " times"});
     } else if (!value.is_null() && value != Value("")) {
         rows.push_back({indent + condition_name(key), condition_text(key, value)});
     }
@@ -114,6 +117,7 @@ Command status_command(const Context& context) {
     const auto checks = std::make_shared<bool>(false);
     return {.name = "status",
             .help = "Say what the daemon is doing",
+            .examples = {"bc635ctl status --check"},
             .settings = {switch_setting("check", "Exit with status 1 while an incident is open or nothing is measured",
                                         *checks)},
             .run = [&context, checks] { return run_status(context, *checks); }};

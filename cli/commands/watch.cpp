@@ -5,7 +5,8 @@
 #include "cli/common/live_flags.hpp"
 #include "cli/common/live_screen.hpp"
 #include "cli/common/result_output.hpp"
-#include "cli/common/run_watch.hpp"
+#include "cli/common/stop_request.hpp"
+#include "cli/common/terminal.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -114,6 +115,7 @@ Command watch_command(const Context& context) {
     return {
         .name = "watch",
         .help = "Follow the daemon's live result; off a terminal, print a line for each update",
+        .examples = {"bc635ctl watch --last 1m"},
         .settings = {{"interval", "DURATION", "Time between updates; 1s by default",
                       [arguments](std::string_view text) {
                           arguments->interval_ns = parse_duration(text, 50 * kMillisecond, kHour);
