@@ -11,13 +11,13 @@ from pathlib import Path
 
 from programs import ROOT
 from rig.agent import GuestError
-from rig.kernels import cached, run_tool
+from rig.packages import Apt, cached, run_tool
+from rig.releases import empty_system
 
 # By the size of a page: the release, and the package that depends on its current image.
 KERNELS = {4096: ("bookworm", "linux-image-arm64"), 16384: ("trixie", "linux-image-arm64-16k")}
 # The C++ library that suits each release's clang.
 CXX_LIBRARIES = {"bookworm": "libstdc++-12-dev", "trixie": "libstdc++-14-dev"}
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # Of all that the libraries depend on, the programs and these large ones are not needed.
 WANTED = re.compile(r"(?!lib(icu|xml2|perl|db5|[a-z]*san\d|gomp|itm))(lib|zlib|linux-libc|.*-dev$|busybox)")
 
@@ -29,25 +29,10 @@ def host_release() -> str:
     return release
 
 
-def mirror() -> str:
-    known = run_tool("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
-    return known[0] if known else "http://deb.debian.org/debian"
-
-
 @contextmanager
-def private_apt(release: str) -> Iterator[list[str]]:
-    """The options with which apt sees an empty arm64 system."""
-    with tempfile.TemporaryDirectory(prefix="bc635-apt-") as state:
-        Path(state, "lists/partial").mkdir(parents=True)
-        Path(state, "status").touch()
-        Path(state, "sources.list").write_text(f"deb [target=Packages signed-by={KEYRING}] {mirror()} {release} main\n")
-        settings = (f"Dir::State={state}", f"Dir::State::status={state}/status", f"Dir::Cache={state}",
-                    "Dir::Cache::pkgcache=index", f"Dir::Etc::SourceList={state}/sources.list",
-                    f"Dir::Etc::SourceParts={state}/none", "APT::Architecture=arm64", "APT::Architectures=arm64",
-                    "APT::Install-Recommends=false", "Acquire::GzipIndexes=false")
-        options = [f"-o{setting}" for setting in settings]
-        run_tool("apt-get", *options, "--error-on=any", "update")
-        yield options
+def private_apt(release: str) -> Iterator[Apt]:
+    with tempfile.TemporaryDirectory(prefix="bc635-apt-") as scratch:
+        yield empty_system("arm64", release, Path(scratch))
 
 
 def library_requirements() -> list[str]:
@@ -62,10 +47,9 @@ def sysroot() -> Path:
     requirements = [*library_requirements(), CXX_LIBRARIES[release], "libgtest-dev", "busybox"]
 
     def fill(folder: Path) -> None:
-        with private_apt(release) as options:
-            plan = run_tool("apt-get", *options, "--simulate", "satisfy", *requirements)
-            run_tool("apt-get", *options, "download", *filter(WANTED.match, re.findall(r"^Inst (\S+)", plan, re.M)),
-                     cwd=folder)
+        with private_apt(release) as apt:
+            plan = apt.run("apt-get", "--simulate", "satisfy", *requirements)
+            apt.download(folder, *filter(WANTED.match, re.findall(r"^Inst (\S+)", plan, re.M)))
         for package in list(folder.glob("*.deb")):
             run_tool("dpkg-deb", "--extract", package, folder)
             package.unlink()
@@ -84,9 +68,8 @@ def kernel_image(page_size: int) -> Path:
     release, name = KERNELS[page_size]
 
     def fill(folder: Path) -> None:
-        with private_apt(release) as options:
-            image = re.findall(r"Depends: (linux-image-\S+)", run_tool("apt-cache", *options, "depends", name))[0]
-            run_tool("apt-get", *options, "download", image, cwd=folder)
+        with private_apt(release) as apt:
+            apt.download(folder, *apt.dependencies(r"linux-image-\S+", name))
         package = next(folder.glob("*.deb"))
         run_tool("sh", "-c", 'dpkg-deb --fsys-tarfile "$0" | tar -x --no-same-owner ./boot', package, cwd=folder)
         package.unlink()

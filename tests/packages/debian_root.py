@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from installing import output
-from rig import kernels
+from rig import packages
 
-CACHE = kernels.CACHE.with_name("packages")
+CACHE = packages.CACHE.with_name("packages")
 NAMESPACES = ("unshare", "--mount", "--pid", "--ipc", "--uts", "--fork", "--kill-child")
 # The root has its own /dev and /run, so neither systemd nor udev answers there. It may only read /proc and /sys, and it
 # lacks the capabilities to change that, to load a module or to set the clock.
@@ -27,7 +27,7 @@ ENTER = """set -e
 
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
-    return kernels.cached(str(CACHE / name), fill)
+    return packages.cached(str(CACHE / name), fill)
 
 
 def apt_sources(suite: str) -> dict[str, str]:

@@ -44,7 +44,7 @@ class Release:
             images = (STOCK_IMAGE, RT_IMAGE) if bootable else (STOCK_IMAGE,)
             kernels = {package for image in images for package in kernel_packages(self.apt, image, bootable)}
             tools = self.apt.dependencies(r"(?:gcc-|lib|linux-compiler-|pahole)\S*", *kernels)
-            plan = self.apt.run("apt-get", "install", "--simulate", "--no-install-recommends", *tools, *ESSENTIAL_TOOLS)
+            plan = self.apt.run("apt-get", "install", "--simulate", *tools, *ESSENTIAL_TOOLS)
             self.apt.download(folder, *kernels, *re.findall(r"^Inst (\S+)", plan, re.M))
             unpack_kernels(folder)
             (folder / "usr/bin/awk").symlink_to("mawk")
@@ -52,16 +52,22 @@ class Release:
         return cached(f"releases/{self.kernel_version}{'' if bootable else '-headers'}".replace("~", "-"), fill)
 
 
-def look_up(suite: str, scratch: Path) -> Release:
-    """Reads the suite's index into an empty folder, which must stay for as long as the Release is used."""
+def empty_system(architecture: str, suite: str, scratch: Path) -> Apt:
+    """Reads the suite's index into an empty folder, which must stay for as long as the Apt is used."""
     sources, nothing, lists = scratch / "sources.list", scratch / "nothing", scratch / "lists"
     nothing.mkdir()
     lists.mkdir()
-    sources.write_text("".join(f"deb [arch=amd64 signed-by={KEYRING}] {mirror()} {name} main\n"
-                               for name in (suite, SUITES[suite]) if name))
-    apt = Apt((f"Dir::Etc::SourceList={sources}", f"Dir::Etc::SourceParts={nothing}", "Dir::State::status=/dev/null",
-               f"Dir::Etc::PreferencesParts={nothing}", "Dir::Etc::Preferences=/dev/null", "APT::Architecture=amd64",
-               "APT::Update::Error-Mode=any", f"APT::Default-Release={suite}")).with_own_lists(lists)
+    sources.write_text("".join(f"deb [arch={architecture} target=Packages signed-by={KEYRING}] {mirror()} {name} main\n"
+                               for name in (suite, SUITES.get(suite)) if name))
+    return Apt((f"Dir::Etc::SourceList={sources}", f"Dir::Etc::SourceParts={nothing}", "Dir::State::status=/dev/null",
+                f"Dir::Etc::PreferencesParts={nothing}", "Dir::Etc::Preferences=/dev/null",
+                f"APT::Architecture={architecture}", f"APT::Architectures={architecture}",
+                "APT::Install-Recommends=false", "APT::Update::Error-Mode=any",
+                f"APT::Default-Release={suite}")).with_own_lists(lists)
+
+
+def look_up(suite: str, scratch: Path) -> Release:
+    apt = empty_system("amd64", suite, scratch)
     version = re.search(r"Candidate: (\d\S+)", apt.run("apt-cache", "policy", STOCK_IMAGE))
     if not version:
         raise GuestError(f"it has no {STOCK_IMAGE}")
