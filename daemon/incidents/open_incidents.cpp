@@ -56,7 +56,10 @@ std::optional<std::string> Episode::cause() const {
         return std::nullopt;
     }
     const Cause& largest = worst.spikes.front().causes.front();
-    return largest.kind == kUntracedKind ? std::nullopt : std::optional(largest.kind + " " + largest.name);
+    if (largest.kind == kUntracedKind) {
+        return std::nullopt;
+    }
+    return largest.kind == "unseen" ? largest.name : largest.kind + " " + largest.name;
 }
 
 std::string Episode::summary() const {

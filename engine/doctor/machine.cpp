@@ -6,6 +6,7 @@
 #include "engine/system/cpus.hpp"
 #include "engine/system/kernel_setup.hpp"
 #include "engine/system/platform_advice.hpp"
+#include "libbc635/arch/processor.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/text.hpp"
 #include "libbc635/base/time.hpp"
@@ -112,19 +113,23 @@ Diagnosis governor_finding(const SystemRoots& roots, const std::vector<int>& cpu
 Diagnosis clock_source_finding(const SystemRoots& roots) {
     const Path folder = "devices/system/clocksource/clocksource0";
     const std::string current = read_attribute(roots.sysfs / folder / "current_clocksource").value_or("unknown");
-    if (current == "tsc" || current == "arch_sys_counter") {
+    const std::string_view counter = kProcessor.clock_source;
+    if (counter.empty()) {
+        return {"clock source", Level::kNote, current};
+    }
+    if (current == counter) {
         return {"clock source", Level::kOk, current + ", the CPU's own counter"};
     }
     const std::string offered = read_attribute(roots.sysfs / folder / "available_clocksource").value_or("");
-    const bool has_tsc = std::ranges::count(words(offered), "tsc") > 0;
+    const bool is_offered = std::ranges::count(words(offered), counter) > 0;
     return {"clock source", Level::kWarning,
             fmt::format("{} is slower to read than the CPU's counter, and that adds to every sample{}", current,
-                        has_tsc ? "" : "; the kernel offers no tsc, and dmesg says why"),
-            has_tsc ? fmt::format("echo tsc > /sys/{}/current_clocksource", folder.native()) : ""};
+                        is_offered ? "" : fmt::format("; the kernel offers no {}, and dmesg says why", counter)),
+            is_offered ? fmt::format("echo {} > /sys/{}/current_clocksource", counter, folder.native()) : ""};
 }
 
 Diagnosis virtualisation_finding(const SystemRoots& roots) {
-    const std::optional<bool> guest = is_virtual_machine(roots.procfs);
+    const std::optional<bool> guest = is_virtual_machine(roots.procfs, roots.sysfs);
     if (!guest) {
         return {"virtualisation", Level::kNote, "the processor does not say whether this is a virtual machine"};
     }

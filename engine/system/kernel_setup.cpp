@@ -18,6 +18,7 @@ constexpr std::string_view kLatencyParameters =
     "intel_pstate amd_pstate cpufreq.off cpufreq.default_governor "
     "clocksource tsc highres skew_tick nmi_watchdog nowatchdog nosoftlockup mce audit split_lock_detect "
     "mitigations pti nopti spectre_v2 nospectre_v1 nospectre_v2 spec_store_bypass_disable retbleed mds l1tf "
+    "kpti ssbd nospectre_bhb irqchip.gicv3_pseudo_nmi "
     "transparent_hugepage numa_balancing "
     "pci pcie_aspm pcie_port_pm iommu intel_iommu amd_iommu iommu.passthrough iommu.strict intremap noapic nox2apic "
     "irqpoll irqfixup noirqdebug";

@@ -13,7 +13,9 @@ public:
         using Type = TraceEvent::Type;
         const Type type = record.event.type;
         const auto implied = [&](Type edge) {
-            return TraceRecord{{record.event.time_ns, edge, record.event.pid, -1, kLocalTimerName}, TraceLevel::kIrq};
+            TraceEvent event{record.event.time_ns, edge, record.event.pid, -1, kLocalTimerName};
+            event.may_stay = record.event.may_stay;
+            return TraceRecord{event, TraceLevel::kIrq};
         };
         if (type == Type::kTimerExpiry && record.level == TraceLevel::kIrq && state_ == State::kOutside) {
             take(implied(Type::kIrqEntry));

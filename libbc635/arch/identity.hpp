@@ -13,6 +13,6 @@ namespace bc635 {
 std::optional<std::string> cpu_model(const std::vector<int>& cpus, const Path& procfs, const Path& sysfs);
 
 /// Nothing if neither the processor nor the firmware says.
-std::optional<bool> is_virtual_machine(const Path& procfs = "/proc", const Path& sysfs = "/sys");
+std::optional<bool> is_virtual_machine(const Path& procfs, const Path& sysfs);
 
 }  // namespace bc635

@@ -25,6 +25,8 @@ struct Processor {
     std::string_view clock_source;  ///< The kernel's name for the counter that `cpu_ticks` reads.
     bool counts_cycles = false;     ///< Whether that runs at the CPU's nominal rate.
     StackRegisters stack_registers;
+    /// Of the clock page, whose readers must agree with its writer on what `cpu_ticks` reads.
+    std::uint32_t page_version = 1;
 };
 
 inline std::uint64_t portable_ticks() noexcept {
@@ -43,7 +45,7 @@ inline std::uint64_t plain_code_address(std::uint64_t address) noexcept;
 
 #if defined(__aarch64__)
 
-inline constexpr Processor kProcessor{"arch_sys_counter", false, kArm64StackRegisters};
+inline constexpr Processor kProcessor{"arch_sys_counter", false, kArm64StackRegisters, 2};
 
 /// On a CPU whose counter has an erratum, the kernel traps this and gives the right count.
 inline std::uint64_t unordered_cpu_ticks() noexcept {

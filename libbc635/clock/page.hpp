@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "libbc635/arch/processor.hpp"
 #include "libbc635/clock/line.hpp"
 #include "libbc635/clock/past.hpp"
 
@@ -25,7 +26,7 @@ inline constexpr std::size_t kSmallestClockPage = 4096;
 /// The magic and the version stay where they are in every version.
 struct PageHeading {
     std::array<char, 8> magic{'b', 'c', '6', '3', '5', 'c', 'l', 'k'};
-    std::uint32_t version = 1;
+    std::uint32_t version = kProcessor.page_version;
     std::array<char, 36> boot_id{};  ///< Counts from another boot mean nothing.
 
     static PageHeading of_this_boot();

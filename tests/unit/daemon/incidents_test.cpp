@@ -40,9 +40,9 @@ protected:
         }
     }
 
-    void spike(std::int64_t latency_ns, const char* task) {
+    void spike(std::int64_t latency_ns, const char* name, const char* kind = "task") {
         conditions_.set("spike_threshold_ns", 100 * kMicrosecond).set("tracing", true);
-        next_.spikes.add({{now_.unix_ns, 1, "user", latency_ns, {{"task", task, latency_ns}}}});
+        next_.spikes.add({{now_.unix_ns, 1, "user", latency_ns, {{kind, name, latency_ns}}}});
     }
 
     std::ptrdiff_t count(EpisodeChange::Step step) const {
@@ -183,6 +183,13 @@ TEST_F(Judged, AStallNeedsNoSettingAndOpensBeforeItHasEnded) {
     second(1, 900 * kMillisecond);
     EXPECT_EQ(count(kOpened), 1);
     EXPECT_EQ(latest().summary(), "latency:user on CPU 1 was held up for 900ms; largest cause: task hog");
+}
+
+TEST_F(Judged, TimeInWhichNothingWasSeenToRunIsNamedPlainly) {
+    spike(900 * kMillisecond, "firmware or hypervisor", "unseen");
+    limit("max=200us");
+    second(1, 900 * kMillisecond);
+    EXPECT_EQ(latest().cause(), "firmware or hypervisor");
 }
 
 TEST_F(Judged, AStallThatNoWakeupEndsIsNotSaidToGoOn) {

@@ -141,6 +141,15 @@ TEST_F(Architecture, HyperVsTimerIsSeenByTheTimersThatExpireInIt) {
     EXPECT_EQ(std::tuple(causes[1].name, causes[1].duration_ns), std::tuple("hpet", 200));
 }
 
+TEST_F(Architecture, HyperVsTimerTellsWhetherTheTaskMayStay) {
+    for (const bool may_stay : {false, true}) {
+        std::vector<TraceEvent> events;
+        UntracedTimer().see({{.type = Type::kTimerExpiry, .may_stay = may_stay}, TraceLevel::kIrq},
+                            [&](const TraceRecord& record) { events.push_back(record.event); });
+        EXPECT_EQ(std::tuple(events.at(0).type, events.at(0).may_stay), std::tuple(Type::kIrqEntry, may_stay));
+    }
+}
+
 TEST_F(Architecture, ADeviceOnAnI2cBusIsNoTrigger) {
     const InterruptTable table = parse_interrupts(
         "CPU0\n70: 3 1-0020 5 Edge button\n71: 3 pca953x 2-004a 6 Level lid\n72: 3 gpio-mxc 4 1-0020\n"

@@ -210,7 +210,7 @@ TEST_F(ClockPageTest, OpeningSaysWhatIsWrongAndTheWriterReplacesADamagedPage) {
         return open_outcome();
     };
     EXPECT_EQ(outcome_after([](PageHeading& heading) { heading.magic[0] = 'x'; }), -EBADMSG);
-    EXPECT_EQ(outcome_after([](PageHeading& heading) { heading.version = 2; }), -EPROTO);
+    EXPECT_EQ(outcome_after([](PageHeading& heading) { ++heading.version; }), -EPROTO);
     EXPECT_EQ(outcome_after([](PageHeading& heading) { heading.boot_id[0] = 'x'; }), -ESTALE);
     EXPECT_EQ(outcome_after([&](PageHeading&) { std::filesystem::resize_file(folder_ / "clock", 0); }), -EBADMSG);
     EXPECT_EQ(outcome_after([](PageHeading&) {}), 0);

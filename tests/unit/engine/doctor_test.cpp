@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "engine/doctor/findings.hpp"
+#include "libbc635/arch/processor.hpp"
 #include "tests/unit/kernel_tree.hpp"
 
 namespace bc635 {
 namespace {
+
+const std::string kCounter(kProcessor.clock_source);
 
 class Doctor : public KernelTree {
 protected:
@@ -30,12 +33,12 @@ TEST_F(Doctor, NamesEachFaultOfAnUntunedMachineWithItsFix) {
     put("sys/devices/system/cpu/cpu2/cpuidle/state3/name", "C6\n");
     put("sys/devices/system/cpu/cpu2/cpufreq/scaling_governor", "powersave\n");
     put("sys/devices/system/clocksource/clocksource0/current_clocksource", "hpet\n");
-    put("sys/devices/system/clocksource/clocksource0/available_clocksource", "tsc hpet acpi_pm\n");
+    put("sys/devices/system/clocksource/clocksource0/available_clocksource", kCounter + " hpet acpi_pm\n");
     expect_fault("kernel", "not PREEMPT_RT", "");
     expect_fault("throttling", "50ms in every 1s", "sched_rt_runtime_us=-1");
     expect_fault("idle states", "C6 takes up to 133us", "cpupower");
     expect_fault("governor", "CPU 2", "performance");
-    expect_fault("clock source", "hpet", "echo tsc");
+    expect_fault("clock source", "hpet", "echo " + kCounter);
 }
 
 TEST_F(Doctor, AdvisesOnlyARealtimeKernelThatSuitsTheMachine) {
@@ -90,7 +93,7 @@ TEST_F(Doctor, FindsNothingWrongWithATunedMachine) {
     put("sys/devices/system/cpu/cpu0/cpuidle/state3/latency", "133\n");
     put("sys/devices/system/cpu/cpu0/cpuidle/state3/disable", "1\n");
     put("sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "performance\n");
-    put("sys/devices/system/clocksource/clocksource0/current_clocksource", "tsc\n");
+    put("sys/devices/system/clocksource/clocksource0/current_clocksource", kCounter + "\n");
     for (const char* topic :
          {"kernel", "preemption", "throttling", "idle states", "governor", "clock source", "virtualisation"}) {
         EXPECT_EQ(finding(topic).level, Diagnosis::Level::kOk) << topic;
