@@ -55,7 +55,7 @@ def test_each_public_header_compiles_alone(moved):
 def test_the_library_exports_the_public_api_and_nothing_else(moved):
     def exported(*flags):
         return set(output("nm", "-Dj", "--defined-only", "--without-symbol-versions", *flags, library(moved))
-                   .splitlines()) - {"BC635_0"}
+                   .splitlines()) - {"BC635_0", "BC635_0.2"}
 
     public_words = set(re.findall(r"\w+", "".join(one.read_text() for one in files_in(moved / "include"))))
     for symbol in exported("--demangle"):
@@ -70,10 +70,13 @@ def test_the_library_exports_the_public_api_and_nothing_else(moved):
     assert set(marked) <= exported()
 
 
-def test_the_library_still_exports_every_symbol_of_the_first_release(moved):
+def test_the_library_keeps_the_first_releases_symbols_but_for_those_whose_types_changed(moved):
     released = set((ROOT / "tests/e2e/exports-0.1.txt").read_text().split())
     assert "bc635_clock_now@@BC635_0" in released
-    assert released - set(output("nm", "-Dj", "--defined-only", library(moved)).split()) == set()
+    changed = {one for one in released if re.search(r"Result|result|Series|SpikeLog|Client\d(load|recent|hist)", one)}
+    exported = set(output("nm", "-Dj", "--defined-only", library(moved)).split())
+    assert released - exported == changed
+    assert {f"{one}.2" for one in changed} <= exported
 
 
 def test_the_library_has_a_versioned_name_and_needs_little(moved):
