@@ -7,13 +7,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cinttypes>
-#include <cstdio>
 #include <map>
 #include <thread>
 #include <tuple>
 
 #include "engine/stacks/binary.hpp"
+#include "engine/stacks/memory_map.hpp"
 #include "libbc635/base/errors.hpp"
 #include "libbc635/base/file.hpp"
 #include "libbc635/base/text.hpp"
@@ -26,46 +25,17 @@ constexpr std::size_t kLargestMemoryMap = 16 << 20;
 constexpr std::size_t kMostBinariesKept = 64;
 constexpr std::string_view kVdso = "[vdso]";
 
-struct Mapping {
-    std::uint64_t start = 0;
-    std::uint64_t end = 0;
-    std::uint64_t offset = 0;
-    std::uint64_t inode = 0;
-    bool is_code = false;
-    std::string path;
-};
-
 /// Nothing if it is refused, and empty if the thread has gone.
 std::optional<std::vector<Mapping>> read_mappings(int thread) {
     const Fd file = open_file(fmt::format("/proc/{}/maps", thread), O_RDONLY);
     if (!file && (errno == EACCES || errno == EPERM)) {
         return std::nullopt;
     }
-    std::vector<Mapping> mappings;
     try {
-        const std::string text = read_all(file.get(), "a memory map", kLargestMemoryMap);
-        for (const std::string_view piece : split(text, '\n')) {
-            const std::string line(piece);
-            Mapping one;
-            char executable = 0;
-            int path_at = 0;
-            // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote these numbers.
-            if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %*2c%c%*c %" SCNx64 " %*s %" SCNu64 " %n",
-                            &one.start, &one.end, &executable, &one.offset, &one.inode, &path_at) == 5) {
-                one.is_code = executable == 'x';
-                one.path = one.is_code ? line.substr(path_at) : "";
-                mappings.push_back(std::move(one));
-            }
-        }
+        return parse_memory_map(read_all(file.get(), "a memory map", kLargestMemoryMap));
     } catch (const Error&) {
-        mappings.clear();
+        return std::vector<Mapping>();
     }
-    return mappings;
-}
-
-const Mapping* mapping_at(const std::vector<Mapping>& mappings, std::uint64_t address) {
-    const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
-    return found != mappings.end() && found->start <= address ? &*found : nullptr;
 }
 
 /// A handle that has opened nothing yet, since a path may by now lead to a device or a pipe. The first way is exact,

@@ -44,7 +44,15 @@ std::string_view parameter_name(std::string_view parameter) {
     return parameter.substr(0, parameter.find('='));
 }
 
-/// Sorted, since only the order of repeats matters to the kernel. It takes a dash in a name for an underscore.
+bool release_has_fair_server(std::string_view release) {
+    const std::vector<std::string_view> numbers =
+        split(release.substr(0, release.find_first_not_of("0123456789.")), '.');
+    const std::int64_t major = to_integer(numbers.front()).value_or(0);
+    return major > 6 || (major == 6 && numbers.size() > 1 && to_integer(numbers[1]) >= 12);
+}
+
+}  // namespace
+
 std::vector<std::string> latency_parameters(std::string_view command_line) {
     const std::vector<std::string_view> listed = words(kLatencyParameters);
     std::vector<std::string> kept;
@@ -57,15 +65,6 @@ std::vector<std::string> latency_parameters(std::string_view command_line) {
     std::ranges::stable_sort(kept, {}, parameter_name);
     return kept;
 }
-
-bool release_has_fair_server(std::string_view release) {
-    const std::vector<std::string_view> numbers =
-        split(release.substr(0, release.find_first_not_of("0123456789.")), '.');
-    const std::int64_t major = to_integer(numbers.front()).value_or(0);
-    return major > 6 || (major == 6 && numbers.size() > 1 && to_integer(numbers[1]) >= 12);
-}
-
-}  // namespace
 
 std::string Throttling::remedy() const {
     std::vector<std::string> commands;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/system/realtime.hpp"
@@ -28,6 +29,10 @@ struct FairServer {
     std::int64_t runtime_ns = 0;
     std::int64_t period_ns = 0;
 };
+
+/// Those of the kernel's command line that bear on latency. Sorted, since only the order of repeats matters to the
+/// kernel. It takes a dash in a name for an underscore.
+std::vector<std::string> latency_parameters(std::string_view command_line);
 
 /// debugfs is looked for at kernel/debug in sysfs, and the kernel's configuration in `boot` beside procfs.
 class KernelSetup {

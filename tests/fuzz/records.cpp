@@ -9,12 +9,15 @@
 #include <thread>
 
 #include "daemon/applications/memory_reader.hpp"
+#include "daemon/capture/capture_mark.hpp"
 #include "driver/card/time_format.hpp"
 #include "engine/capture/interface_drops.hpp"
 #include "engine/history/packing.hpp"
 #include "engine/stacks/binary.hpp"
 #include "engine/stacks/kernel_symbols.hpp"
+#include "engine/stacks/memory_map.hpp"
 #include "engine/system/interrupts.hpp"
+#include "engine/system/kernel_setup.hpp"
 #include "engine/timers/dispatcher.hpp"
 #include "engine/trace/decoder.hpp"
 #include "libbc635/formats/load.hpp"
@@ -144,7 +147,13 @@ void read_card_time(Input input) {
     }
 }
 
-/// /proc/interrupts, /proc/kallsyms and /proc/net/dev.
+void read_capture_mark(Input input) {
+    const Fd file = file_with(input);
+    const auto gap = daemon::CaptureMark("/proc/self/fd/" + std::to_string(file.get())).gap();
+    require(!gap || gap->start_ns > -kMinute, "a gap starts at a time");
+}
+
+/// /proc/interrupts, /proc/kallsyms, /proc/net/dev, /proc/PID/maps and /proc/cmdline.
 void read_procfs_tables(Input text) {
     const InterruptTable table = parse_interrupts(text);
     for (const InterruptLine& line : table.lines) {
@@ -155,6 +164,12 @@ void read_procfs_tables(Input text) {
     InterfaceDrops drops;
     drops.more(text.substr(0, text.size() / 2), "any");
     drops.more(text, "any");
+    const std::vector<Mapping> mappings = parse_memory_map(text);
+    const Mapping* found = mapping_at(mappings, 0x1000);
+    require(found == nullptr || (found->start <= 0x1000 && 0x1000 < found->end), "an address is in its mapping");
+    for (const std::string& parameter : latency_parameters(text)) {
+        require(!parameter.starts_with("root="), "only parameters that bear on latency are kept");
+    }
 }
 
 void read_record(Input input) {
@@ -170,6 +185,8 @@ void read_record(Input input) {
             return read_kernel_records(rest);
         case 'L':
             return read_loop(rest);
+        case 'M':
+            return read_capture_mark(rest);
         case 'T':
             return serve_timer_orders(rest);
         default:

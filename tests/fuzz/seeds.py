@@ -76,6 +76,9 @@ def records() -> list[bytes]:
         b"LOC: 1 2 Local timer interrupts\nIPI0: 3 4 Rescheduling interrupts\nERR: 0\n",
         b"ffffffff81000000 T start.cold\nffffffff81000100 t _ZN1a1bEv\nffffffffc0001000 t poll\t[e1000]\n",
         2 * b"  eth0: 1000 10 0 3 1 0 0 0\n",
+        b"1000-2000 r-xp 00001000 fe:01 635 /usr/bin/a b (deleted)\n3000-4000 rw-p 00000000 00:00 0\n",
+        b'root=/dev/vda nohz-full=2-3 "isolcpus=domain,2" -- idle=poll\n',
+        b"M1780000000000000000 running 0b1c\n",
     ]
 
 
