@@ -20,7 +20,7 @@ def steal_ns(cpu):
 
 def test_a_run_records_the_tuning_and_its_own_steal_time(ctl):
     before = steal_ns(CPUS[-1])
-    conditions = ctl.json("measure", "--duration", "100ms", "--cpus", CPUS[-1])["conditions"]
+    conditions = ctl.json("measure", "--source", "host", "--duration", "100ms", "--cpus", CPUS[-1])["conditions"]
     assert {*TUNINGS, "smi_count"} <= set(conditions)
     assert 0 <= (conditions["steal_ns"] or 0) <= steal_ns(CPUS[-1]) - before
     assert conditions["sched_rt_runtime_us"] == int(Path("/proc/sys/kernel/sched_rt_runtime_us").read_text())
@@ -83,7 +83,8 @@ def test_a_sampler_that_uses_what_the_fair_server_leaves_is_warned_of(ctl, debug
     server.mkdir(parents=True)
     (server / "runtime").write_text("99990000\n")
     (server / "period").write_text("100000000\n")
-    result = ctl.json("measure", "--period", "100us", "--duration", "200ms", "--cpus", CPUS[-1], prefix=prefix)
+    result = ctl.json("measure", "--source", "host", "--period", "100us", "--duration", "200ms", "--cpus", CPUS[-1],
+                      prefix=prefix)
     assert [warning for warning in result["warnings"] if "throttling" in warning and "fair_server" in warning]
 
 

@@ -248,7 +248,8 @@ def test_qualify_fails_with_a_planted_task_and_its_page_names_it(ctl, browser):
         shutil.rmtree(ctl.folder / "out", ignore_errors=True)
         with subprocess.Popen(planted.command("spin", 2000), stdout=subprocess.DEVNULL) as task:
             try:
-                return ctl.json("qualify", "--duration", "3s", "--cpus", planted.PLANTED_CPU, "-o", "out", status=1)
+                return ctl.json("qualify", "--source", "host", "--duration", "3s", "--cpus", planted.PLANTED_CPU,
+                                "-o", "out", status=1)
             finally:
                 task.kill()
 

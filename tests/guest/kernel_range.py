@@ -14,7 +14,7 @@ from rig import GuestError, why_unusable
 from rig.guest import BOOT_LOG
 from rig.initramfs import HERE, build_driver
 from rig.kernels import OTHER_KERNELS, Kernel, kernels_in
-from rig.releases import SUITES, Release, look_up
+from rig.releases import SUITES, NotOffered, Release, look_up
 
 # Here "newer" is the stock kernel again.
 MODULE_TESTS = [str(HERE / "test_uio.py"), str(HERE / "test_ptp.py"), "-k", "not newer", "-n", "3"]
@@ -54,8 +54,8 @@ def offered(suite: str, scratch: Path) -> Release | str:
     (scratch / suite).mkdir()
     try:
         return look_up(suite, scratch / suite)
-    except GuestError as error:
-        return f"left out: {str(error).strip().splitlines()[-1]}"
+    except NotOffered as error:
+        return f"left out: {error}"
 
 
 def main(pytest_arguments: list[str], scratch: Path) -> int:

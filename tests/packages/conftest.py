@@ -4,7 +4,6 @@ import pytest
 from checkouts import FIRST_RELEASE_SUITE, Checkout, copy_working_tree, first_release
 from debian_root import DebianRoot
 from installing import output
-from programs import BUILD
 
 
 @pytest.fixture(scope="session", params=[pytest.param(name, marks=pytest.mark.xdist_group(name))
@@ -23,9 +22,8 @@ def checkout(suite, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def packages(suite, checkout):
-    folder = BUILD / "packages" / suite
-    shutil.rmtree(folder, ignore_errors=True)
+def packages(suite, checkout, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(f"packages-{suite}")
     checkout.package(folder)
     return sorted(folder.glob("*.deb"))
 

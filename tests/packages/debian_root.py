@@ -2,7 +2,6 @@
 from __future__ import annotations
 
 import os
-import platform
 import shlex
 import shutil
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from installing import output
 from rig import packages
+from rig.releases import mirror
 
 CACHE = packages.CACHE.with_name("packages")
 NAMESPACES = ("unshare", "--mount", "--pid", "--ipc", "--uts", "--fork", "--kill-child")
@@ -28,17 +28,6 @@ ENTER = """set -e
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
     return packages.cached(str(CACHE / name), fill)
-
-
-def apt_sources(suite: str) -> dict[str, str]:
-    """A release and its updates, each on the mirror that this machine's apt has for its own release."""
-    own = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
-    targets = output("apt-get", "indextargets", "--format", "$(CODENAME) $(REPO_URI)", "Origin: Debian",
-                     "Component: main", "Identifier: Packages")
-    mirrors = dict(line.split() for line in targets.splitlines())
-    sources = {suite + kind: mirrors[own + kind] for kind in ("", "-updates", "-security") if own + kind in mirrors}
-    assert suite in sources, f"apt has no list of Debian's {own}; on Debian, run apt-get update"
-    return sources
 
 
 def environment() -> dict[str, str]:
@@ -70,7 +59,7 @@ class DebianRoot:
 
     def _bootstrap(self) -> None:
         output(*NAMESPACES, "--mount-proc", "debootstrap", "--variant=minbase", self.suite, self.folder,
-               apt_sources(self.suite)[self.suite], env=environment())
+               mirror(), env=environment())
         self.write("/etc/apt/sources.list", "")
         self.write("/etc/apt/apt.conf.d/quick", 'APT::Install-Recommends "false";\nAcquire::Languages "none";\n'
                                                 'DPkg::Options:: "--force-unsafe-io";\nDpkg::Use-Pty "false";\n')
@@ -80,7 +69,7 @@ class DebianRoot:
 
     def add_release(self, suite: str) -> None:
         self.write(f"/etc/apt/sources.list.d/{suite}.list",
-                   "".join(f"deb {uri} {name} main\n" for name, uri in apt_sources(suite).items()))
+                   "".join(f"deb {mirror(kind)} {suite}{kind} main\n" for kind in ("", "-updates", "-security")))
         self.run("apt-get update")
 
     def path(self, inside: str) -> Path:

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from checkouts import PACKAGE_FLAGS, Checkout, copy_working_tree
+from debian_root import DebianRoot
 
 
 @pytest.mark.usefixtures("packages")
@@ -22,3 +23,13 @@ def test_a_checkout_runs_and_what_it_installs_measures_without_it(suite, tmp_pat
         bin/bc635ctl report run.json --output run.html
         sbin/bc635d --config etc/bc635/bc635d.toml --check-config""", prefix=prefix)
     assert min(series["count"] for series in json.loads((prefix / "run.json").read_text())["series"]) > 1
+
+
+@pytest.mark.on_request
+def test_the_quick_tests_pass_in_a_fresh_root(suite, tmp_path):
+    folder = tmp_path / "checkout"
+    folder.mkdir()
+    copy_working_tree(folder)
+    checkout = Checkout(suite, folder)
+    checkout.root = DebianRoot.minimal(suite, tmp_path / "root")
+    print(checkout.run(PACKAGE_FLAGS + "./dev test --quick 2>&1"))

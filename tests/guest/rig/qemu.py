@@ -67,6 +67,8 @@ def why_unusable() -> str | None:
     """Why this host cannot run the guest, if it cannot."""
     if platform.machine() != "x86_64":
         return "the guest runs this host's programs, so the host must be x86-64"
+    if platform.freedesktop_os_release()["ID"] != "debian":
+        return "the guest boots the kernels of the host's release, so the host must run Debian"
     if not shutil.which(QEMU):
         return f"{QEMU} is missing: install qemu-system-x86"
     if not OLDEST_QEMU <= qemu_version() <= NEWEST_QEMU:

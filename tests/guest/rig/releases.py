@@ -20,12 +20,18 @@ ESSENTIAL_TOOLS = ("base-files", "binutils", "coreutils", "dash", "diffutils", "
                    "sed")
 
 
-def mirror() -> str:
-    """The one from which a Debian host has its own release."""
+class NotOffered(GuestError):
+    """The mirror answered, and has no such thing."""
+
+
+def mirror(kind: str = "") -> str:
+    """The one from which a Debian host has its own release, or that release's "-updates" or "-security"."""
     host = platform.freedesktop_os_release()
-    targets = run_tool("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)")
-    own = re.search(rf"^{host.get('VERSION_CODENAME')} (\S+)", targets, re.M)
-    return own[1] if own and host["ID"] == "debian" else "http://deb.debian.org/debian"
+    archive = "debian-security" if kind == "-security" else "debian"
+    targets = run_tool("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)",
+                       "Component: main")
+    own = re.search(rf"^{host.get('VERSION_CODENAME')}{kind} (https?://\S+/{archive}/?)$", targets, re.M)
+    return own[1] if own and host["ID"] == "debian" else f"http://deb.debian.org/{archive}"
 
 
 @dataclass(frozen=True)
@@ -67,8 +73,13 @@ def empty_system(architecture: str, suite: str, scratch: Path) -> Apt:
 
 
 def look_up(suite: str, scratch: Path) -> Release:
-    apt = empty_system("amd64", suite, scratch)
+    try:
+        apt = empty_system("amd64", suite, scratch)
+    except GuestError as error:
+        if "does not have a Release file" in str(error) and " 404 " in str(error):
+            raise NotOffered("the mirror does not have it") from error
+        raise
     version = re.search(r"Candidate: (\d\S+)", apt.run("apt-cache", "policy", STOCK_IMAGE))
     if not version:
-        raise GuestError(f"it has no {STOCK_IMAGE}")
+        raise NotOffered(f"it has no {STOCK_IMAGE}")
     return Release(suite, version[1], apt)
