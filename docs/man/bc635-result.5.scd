@@ -20,7 +20,8 @@ RFC 3339 in UTC. tests/fixtures/result-v1.json, in the source, is a whole exampl
 	The user's text.
 
 *source*, *simulated*
-	The source's name, or "import" or "capture"; whether the card was a model.
+	The source's name; or "loop", "udp" for *probe packets*, "capture" or "import".
+	Whether the card was a model.
 
 *started*, *duration_ns*
 	When the run began, and how long it measured.
@@ -275,8 +276,8 @@ too many to explain
 	Explaining, the worst first, may take a quarter of one CPU.
 
 too many to log
-	Every 25 ms, 4,096 spikes of each CPU are taken, 128 of a loop, or 1,024 late
-	packets.
+	Every 25 ms, 4,096 spikes of each CPU are taken, or the 128 worst of a loop.
+	Every 20 ms, the 1,024 worst of the late packets are.
 
 # CULPRITS
 

@@ -27,7 +27,7 @@ be compressed with gzip, xz or zstd.
 history; an empty end is the first record, or now.
 
 A folder holds up to 999 runs. Dot files, subfolders, and names that end in
-~, .old, .bak, .orig, .html, .svg, .png, .pdf or .md are passed over.
+~, .old, .bak, .orig, .html, .htm, .svg, .png, .pdf or .md are passed over.
 
 A _TIME_ is RFC 3339, a local '2026-01-31 09:00' or date, or a duration ago, such as -2h.
 
@@ -210,9 +210,9 @@ does. It takes the measuring flags, and *--series*, *--max-regression*,
 
 *--case* _NAME_
 	Starts a case, of at most 32; the first is the baseline. A name has up to 64
-	letters, digits and . \_ - + =. The measuring flags, *--setup*,
-	*--load* and *--duration* belong to the case before them, or to all if they
-	come first.
+	letters, digits and . \_ - + =, and starts with neither a dot nor a hyphen. The
+	measuring flags, *--setup*, *--load* and *--duration* belong to the case before
+	them, or to all if they come first.
 
 *--setup* _COMMAND_
 	A shell command to run before each round of the case. If it fails, or a load
@@ -248,10 +248,12 @@ default. Under *cache* and *switch*, several CPUs take turns.
 The share of each CPU that a busy loop loses, and to whom.
 
 *--threshold* _DURATION_
-	The shortest gap that counts; 500ns by default, and at least four passes.
+	The shortest gap that counts, from 50ns to 1s; 500ns by default, and at least
+	four passes of the loop.
 
 *--project-hz* _N_
-	Also work out the loss with this many ticks a second; 0 for no tick.
+	Also work out the loss with this many ticks a second, up to 100000; 0 for no
+	tick.
 
 *--no-trace*
 	Only count interrupts. Tracing lengthens each gap a little.
@@ -552,7 +554,8 @@ too, with exit status 3.
 ## capture [FILTER...]
 
 Write packets to a pcapng file, stamped with card time. The filter is as in
-*pcap-filter*(7), of up to 16 KiB. It needs CAP_NET_RAW, and takes its time as *time* does.
+*pcap-filter*(7), of up to 16 KiB. It needs CAP_NET_RAW. The time is the daemon's.
+If none runs, or with *--source* or *--device*, it is read from the source itself.
 
 *-i*, *--interface* _IFACE_
 	Required. The network interface, or *any*.

@@ -118,9 +118,9 @@ which only a restart is sure to close:
 
 *SIGHUP*
 	Read the file again. Flags still win, and a bad file changes nothing. A change
-	of *source*, *device*, *alarm*, *period*, *phase*, *cpus*, *priority*,
-	*idle_limit*, *card* or a key of the simulated card restarts that measurement's
-	samplers. A new run or state folder needs a restart.
+	of *card*, or of any key of what to measure but *label*, *spike* and *strict*,
+	restarts that measurement's samplers. A change of *run_dir* or *state_dir* needs
+	a restart.
 
 # EXIT STATUS
 

@@ -105,9 +105,9 @@ defaults are:
 	An incident closes after this long without a breach.
 
 *on_incident*
-	A shell command to run when an incident opens. One runs at a time, and 16 may
-	wait. After 30 s its process group is killed. Its output goes to the daemon's
-	standard error. Its environment has these, empty where unknown:
+	A shell command of up to 4 KiB to run when an incident opens. One runs at a time,
+	and 16 may wait. After 30 s its process group is killed. Its output goes to the
+	daemon's standard error. Its environment has these, empty where unknown:
 
 	- *BC635_INCIDENT_KIND*, *BC635_INCIDENT_MEASUREMENT*, *BC635_INCIDENT_START*:
 	  which incident it is.
