@@ -43,8 +43,8 @@ and otherwise as for *check*. Each entry of *comparisons* has:
 	too wide, or not judged.
 
 *changes*
-	With enough rounds, for each *figure* and *cpu*: the median round's *baseline*
-	and *candidate* in its *unit*, ns or share; *change*, *interval* and
+	With enough rounds, for each *figure* and *cpu* or *thread*: the median round's
+	*baseline* and *candidate* in its *unit*, ns or share; *change*, *interval* and
 	*detectable*, as fractions of the baseline; *p_value*, *joint_p_value* and
 	*finding*.
 
@@ -118,6 +118,11 @@ The *format* is "bc635-spikes".
 
 # HISTORY
 
+The *format* is "bc635-history".
+
+*measurement*, *from*, *to*, *measured_ns*, *simulated*, *warnings*
+	The span, and how much of it was measured.
+
 *worst*
 	The ten worst of about 100 periods: *start*, *end*, *max_ns*, *max_at*, and
 	the *stage*, *cpu*, *count* and *missed* of that sample's series.
@@ -169,6 +174,19 @@ A capture's reasons are in *bc635-formats*(5). A measurement's are:
 *time*
 	*time*, *host_offset_ns*, and the fields of bc635_time in <bc635/bc635.h>.
 
+*cards*
+	A list. Each entry has *slot*, *driver*, *source*, *simulated*, *irq*,
+	*shared_with* and *kind*. The kind card adds *generation*, *revision*,
+	*iommu_group*, *owner*, *problem*, and its own clock as *ptp*. The kind ptp adds
+	*device*, *name*, *interfaces*, *pps*, *alarms*, *external_stamps* and
+	*abilities*.
+
+*bind*
+	*slot*, *driver*, *previous_driver*, and the command to *undo* it.
+
+*save*, *reset*
+	*saved_as*: the saved run's name, or null if a reset found no samples.
+
 *card events*
 	One object a line. *blind_ns* bounds how long the input was blind after it.
 
@@ -178,7 +196,8 @@ A capture's reasons are in *bc635-formats*(5). A measurement's are:
 	it left *unanswered*.
 
 *doctor*
-	*findings*, each with *topic*, *card*, *level*, *text* and *fix*.
+	The *format* "bc635-doctor", and *findings*, each with *topic*, *card*, *level*,
+	*text* and *fix*.
 
 *report*
 	*output* and *format*.

@@ -206,6 +206,9 @@ one side could not read is no difference.
 *deadline_ns*, *uid* (+)
 	A loop's deadline and user.
 
+*loop_policy*, *loop_priority*
+	How its thread was scheduled.
+
 # EVENTS
 
 The latest 256, each with *time*, *kind* and, where it has a size, *amount_ns*.
@@ -240,6 +243,10 @@ The latest 256, each with *time*, *kind* and, where it has a size, *amount_ns*.
 
 *sampler_stalled*
 	A sampler hung or was starved.
+
+*loop_attached*, *loop_closed*, *loop_gone*, *loop_damaged*
+	The daemon took up a program's loop; the program closed it; it ended without
+	that; it overwrote the loop's shared memory.
 
 # SPIKES
 

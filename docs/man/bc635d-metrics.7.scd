@@ -57,7 +57,8 @@ These have the labels *source*, *stage* and *cpu*, which is empty for a loop.
 	1 for the time's *status*; its jumps.
 
 *bc635_clock_error_seconds*, *bc635_clock_utc_error_seconds*
-	Its two error bounds; +Inf if unknown.
+	Its two error bounds; +Inf if unknown. These and the two above have the label
+	*clock*: card, ptp, simulated or host.
 
 *bc635_clock_host_offset_seconds*
 	How far the card is ahead of the host; absent while it gives no readings.
@@ -108,6 +109,9 @@ These have the label *capture*. One that is removed loses its counters.
 
 *stage:bc635_latency_seconds:p99_5m*
 	The fleet's p99 over five minutes, for each stage.
+
+*instance_stage:bc635_latency_seconds:p99_5m*
+	The same for each machine and measurement.
 
 # LIMITS
 

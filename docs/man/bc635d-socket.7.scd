@@ -101,6 +101,12 @@ user. *measurement* chooses one for *status*, *histogram*, *spikes*, *save*,
 	*device*, *driver*, *slot*, whether it gives *alarms*, *faults*, *steps* and
 	*lost_because*.
 
+*deadline_ns*, *deadline_misses*, *uid*, *program_pid*
+	Of a loop. The last is null while no program has it open.
+
+*loops_refused*
+	How often the daemon has refused a loop; absent if never.
+
 *denied*
 	Which of priority, memory_lock, idle_limit, stages and tracing were not granted.
 
@@ -152,8 +158,8 @@ user. *measurement* chooses one for *status*, *histogram*, *spikes*, *save*,
 	or are "portable".
 
 *surprises*
-	Readings that lay outside the error bound. With the simulated card, a time
-	daemon's slews cause them.
+	Readings that lay outside the error bound, which *bc635ctl status* prints as
+	"bound exceeded". With the simulated card, a time daemon's slews cause them.
 
 ## chrony
 
@@ -266,7 +272,8 @@ A reply whose *ok* is false has *error*, with *message* and one *code*:
 A request has at most 64 KiB, nested 32 deep. Beyond 512 connections, or fewer
 under a low limit on open files, the process with the most loses its idlest. A
 client is dropped if it leaves a reply unread for 10 s, or for 1 s while unread
-replies pass 8 MiB in all. Up to 64 card requests and 512 for windows may wait.
+replies pass 8 MiB in all. Up to 64 card requests, 64 for the history and 512 for
+windows may wait.
 
 Clients share the replies to a plain *status*, *histogram* or *spikes*, which may
 be 20 ms old, plus five times what they took to encode. A change shows at once.
