@@ -16,9 +16,7 @@ restarts, and answers *bc635ctl*(1) on a Unix socket. It also gives applications
 the card's time and shared timers, and can capture packets and feed chrony.
 
 It stays in the foreground and logs to standard error; if that blocks, the newest
-512 lines wait. By default it disturbs
-the machine least: it measures on the card's 1PPS or every 10ms on the host's
-timer, leaves idle states alone, and skips isolated CPUs.
+512 lines wait. Its defaults, in *bc635d.toml*(5), disturb the machine least.
 
 When a condition such as the kernel, the period or the IRQ's sharers changes,
 the old run is saved and a new one starts. The daemon never deletes a saved run.
@@ -91,7 +89,8 @@ uio_bc635 if no driver holds the card. systemd restarts it if it fails, or if it
 or a sampler of every measurement hangs for 30 seconds. After editing the settings, run
 *systemctl reload bc635d*.
 
-It is given access to these, which /run/bc635d.lent lists:
+*--lend-to* gives it access to these files until it stops. /run/bc635d.lent lists
+them, and the log says "gave the service" for each:
 
 - For a card: its files, and its IRQ's smp_affinity_list.
 - For the source ptp: the clock and its /dev/ppsN, to read, and the same list. The

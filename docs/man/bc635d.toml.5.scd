@@ -14,9 +14,7 @@ The file is TOML, of up to 64 KiB and 2,000 dots. Each key is also a flag of *bc
 hyphens for underscores, and a flag wins. An unknown key is an error. Relative paths
 start from the working directory.
 
-A duration is text with a unit: *ns*, *us*, *ms*, *s*, *m*, *h* or *d*, as in
-*bc635ctl*(1). A size
-is text that may end in *K*, *M* or *G*.
+A duration or a size is text, such as "200us" or "4G", as in *bc635ctl*(1).
 
 To check a change, and have the service take it:
 
