@@ -89,8 +89,8 @@ uio_bc635 if no driver holds the card. systemd restarts it if it fails, or if it
 or a sampler of every measurement hangs for 30 seconds. After editing the settings, run
 *systemctl reload bc635d*.
 
-*--lend-to* gives it access to these files until it stops. /run/bc635d.lent lists
-them, and the log says "gave the service" for each:
+While it runs, *--lend-to* has given it access to the files below. /run/bc635d.lent
+lists them, and the log has lines that start with "gave the service".
 
 - For a card: its files, and its IRQ's smp_affinity_list.
 - For the source ptp: the clock and its /dev/ppsN, to read, and the same list. The
