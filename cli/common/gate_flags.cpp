@@ -33,7 +33,8 @@ Setting allow_partial_setting(GateRules& rules) {
 }
 
 Setting force_verdict_setting(CompareOptions& options) {
-    return switch_setting("force", "Give a verdict although period, stage or simulation differs", options.force);
+    return switch_setting("force", "Give a verdict although period, stage, simulation or threads differ",
+                          options.force);
 }
 
 std::vector<Setting> judging_settings(Judging& judging) {
