@@ -6,8 +6,8 @@
  * Periods count from the first due time. A client that stops reading loses nothing, and its timers go when the last
  * copy of its descriptor closes, as it does on exec. Only a timeout shows that the daemon has been suspended.
  *
- * A process may have 1,024 sets and 32,768 timers, and all together four times as many; fewer sets if the daemon's limit
- * on open files is low. Processes outside its PID namespace count as one. */
+ * A process may have 1,024 sets and 32,768 timers, and all together four times as many; fewer sets if the daemon's
+ * limit on open files is low. Processes outside its PID namespace count as one. */
 #ifndef BC635_TIMERS_H
 #define BC635_TIMERS_H
 

@@ -27,7 +27,8 @@ def wait_for_more_samples(daemon: Daemon, count: int = 20) -> int:
 
 def saved_runs(ctl: Ctl, least: int = 1) -> Any:
     """A run that the daemon saves unasked takes a moment to reach the disk."""
-    return wait_for(lambda: runs if len(runs := ctl.json("list")) >= least else None, f"{least} saved runs")
+    wait_for(lambda: len(ctl.json("list")) >= least, f"{least} saved runs")
+    return ctl.json("list")
 
 
 def event_kinds(result: Any) -> list[str]:

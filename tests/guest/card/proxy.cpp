@@ -88,7 +88,8 @@ bool serve_proxy(int socket, Device& device) {
         return false;
     }
     if (header.body_size > body.size()) {
-        throw environment_error("QEMU sent a message of {} bytes, which versions 7.2 to 10.0 never do", header.body_size);
+        throw environment_error("QEMU sent a message of {} bytes, which versions 7.2 to 10.0 never do",
+                                header.body_size);
     }
     if (!receive_exactly(socket, body.data(), header.body_size)) {
         return false;

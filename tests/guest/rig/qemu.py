@@ -120,10 +120,10 @@ class Qemu:
             *(word for device in devices for word in ("-device", device)),
             "-kernel", str(image), "-initrd", str(initramfs), "-append", " ".join(arguments),
         ]
-        inherited = (proxy, second_proxy, serial, qtest, monitor, preload)
+        inherited = [preload.fileno(), *(one.fileno() for one in (proxy, second_proxy, serial, qtest, monitor))]
         with serial, qtest, monitor, preload, self._errors.open("w") as errors:
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=errors, stderr=errors,
-                                             pass_fds=[one.fileno() for one in inherited])
+                                             pass_fds=inherited)
 
     def last_words(self) -> str:
         logs = [path for path in (self._errors, self._console) if path.exists()]
