@@ -53,7 +53,7 @@ void read_cyclictest_flags(Text text) {
     // The program reads one command line. Here getopt must forget the last one.
     std::array<char*, 2> none{program_invocation_name};
     optind = 0;
-    getopt(1, none.data(), "+:");
+    require(getopt(1, none.data(), "+:") == -1, "an empty command line has no flag");
     const std::vector<Text> given = words(text);
     const cli::CyclictestFlags flags = cli::parse_cyclictest_flags({given.begin(), given.end()});
     require(flags.interval_ns >= 0 && flags.duration_ns >= 0 && flags.rows >= 0, "no amount is negative");
