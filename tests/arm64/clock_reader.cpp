@@ -1,7 +1,8 @@
 // Reads the clock page through the shared library, in bursts, and compares it with the host's clock.
-// Usage: clock_reader OFFSET_NS. Much of its time is spent in the vDSO.
+// Usage: clock_reader OFFSET_NS [FIFO_PRIORITY]. Much of its time is spent in the vDSO.
 #include <bc635/bc635.h>
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,9 +23,14 @@ std::int64_t host_ns() {
 
 int main(int count, char** words) {
     bc635_clock* clock = nullptr;
-    if (count != 2 || bc635_clock_open(nullptr, &clock) != 0) {
-        std::fputs("usage: clock_reader OFFSET_NS, while bc635d runs\n", stderr);
+    if (count < 2 || bc635_clock_open(nullptr, &clock) != 0) {
+        std::fputs("usage: clock_reader OFFSET_NS [FIFO_PRIORITY], while bc635d runs\n", stderr);
         return 2;
+    }
+    const sched_param fifo{count > 2 ? std::stoi(words[2]) : 0};
+    if (fifo.sched_priority != 0 && sched_setscheduler(0, SCHED_FIFO, &fifo) != 0) {
+        std::perror("sched_setscheduler");
+        return 1;
     }
     const std::int64_t offset_ns = std::stoll(words[1]);
     int good = 0;

@@ -71,7 +71,7 @@ def test_a_long_system_call_is_named_from_the_kernel_to_main(board):
 
 def test_a_stack_leads_out_of_the_vdso(board):
     start_daemon(board, *HOST, "--period", "2ms", "--spike", "2ms", "--strict")
-    board.run("chrt", "-f", 99, "taskset", "-c", 1, "clock_reader", 0)
+    board.run("taskset", "-c", 1, "clock_reader", 0, 99)
     stacks = [cause.get("stack") or [] for spike in board.json("histogram")["spikes"] for cause in spike["causes"]]
     assert_most([stack for stack in stacks if "[vdso]" in stack],
                 lambda stack: stack[:2] == ["[vdso]", "clock_gettime"] and "main" in stack)
