@@ -1,4 +1,4 @@
-"""An arm64 machine in QEMU, with two CPUs and no card. It runs the programs that cross_build.py has made."""
+"""An arm64 machine in QEMU, with one CPU and no card. It runs the programs that cross_build.py has made."""
 from __future__ import annotations
 
 import json
@@ -77,7 +77,9 @@ def booted(page_size: int, folder: Path) -> Iterator[Board]:
     ours, theirs = socket.socketpair()
     command = [
         *DIES_WITH_PARENT, "timeout", "--signal=KILL", str(LIFETIME_S), *DIES_WITH_PARENT, "qemu-system-aarch64",
-        "-M", "virt,gic-version=3", "-cpu", CPUS[page_size], "-accel", "tcg", "-smp", "2", "-m", "1024",
+        "-M", "virt,gic-version=3", "-cpu", CPUS[page_size], "-accel", "tcg", "-smp", "1", "-m", "1024",
+        # Time counts instructions, so a busy host makes no interrupt late. A second CPU would, as they take turns.
+        "-icount", "shift=2",
         "-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio",
         # The agent expects the second of two such ports.
         "-chardev", "null,id=unused", "-chardev", f"socket,id=agent,fd={theirs.fileno()}",

@@ -6,7 +6,7 @@ import pytest
 from planted import SPIN_FUNCTION, Planted
 from rig import wait_for
 
-HOST = ("--source", "host", "--cpus", 1)
+HOST = ("--source", "host")
 MODELS = {4096: "ARM Cortex-A72", 16384: "arm64 implementer 0x00 part 0x051"}
 
 
@@ -20,16 +20,30 @@ def start_daemon(board, *flags):
     wait_for(has_samples, "bc635d's first samples", 120)
 
 
-def planted_causes(board, kind, acts, *flags):
+def stacks_of(result):
+    return [cause["stack"] for spike in result["spikes"] for cause in spike["causes"] if cause.get("stack")]
+
+
+def start_tracing(board):
+    """The first kernel stack has the symbols read. Here that outlasts a plant, whose frames then get no names."""
+    start_daemon(board, *HOST, "--period", "1ms", "--spike", "700us", "--strict")
+
+    def has_kernel_names():
+        board.run("planted", "poll", 0, 3)
+        return any("el0t_64_sync" in stack for stack in stacks_of(board.json("histogram")))
+    wait_for(has_kernel_names, "a kernel stack", 120)
+
+
+def planted_causes(board, kind, acts):
     """The plant, the result, and the largest cause of each spike that the plant caused."""
-    start_daemon(board, *HOST, "--period", "2ms", "--spike", "2ms", "--strict", *flags)
-    plant = Planted(**json.loads(board.run("planted", kind, 1, acts).stdout))
+    start_tracing(board)
+    plant = Planted(**json.loads(board.run("planted", kind, 0, acts).stdout))
     result = board.json("histogram")
     return plant, result, [spike["causes"][0] for spike in plant.caused(result["spikes"])]
 
 
 def assert_most(causes, is_right):
-    """The host can stall the emulator anywhere, and that is no doing of the plant."""
+    """The last ones may be explained only when the plant has ended, and then its frames have no names."""
     wrong = [cause for cause in causes if not is_right(cause)]
     assert len(causes) >= 5 and len(wrong) <= len(causes) / 3, (len(causes), wrong)
 
@@ -70,10 +84,9 @@ def test_a_long_system_call_is_named_from_the_kernel_to_main(board):
 
 
 def test_a_stack_leads_out_of_the_vdso(board):
-    start_daemon(board, *HOST, "--period", "2ms", "--spike", "2ms", "--strict")
-    board.run("taskset", "-c", 1, "clock_reader", 0, 99)
-    stacks = [cause.get("stack") or [] for spike in board.json("histogram")["spikes"] for cause in spike["causes"]]
-    assert_most([stack for stack in stacks if "[vdso]" in stack],
+    start_tracing(board)
+    board.run("clock_reader", 0, 99)
+    assert_most([stack for stack in stacks_of(board.json("histogram")) if "[vdso]" in stack],
                 lambda stack: stack[:2] == ["[vdso]", "clock_gettime"] and "main" in stack)
 
 
@@ -84,7 +97,7 @@ def test_the_timers_interrupt_is_named_with_its_owner(board):
 
 
 def test_the_timers_probe_sees_the_interrupts(board):
-    result = board.json("probe", "timers", "--cpus", 1, "--timers", 4, "--timer-period", "50ms", "--period", "10ms",
+    result = board.json("probe", "timers", "--timers", 4, "--timer-period", "50ms", "--period", "10ms",
                         "--duration", "4s", "--strict")
     figures = result["figures"]
     for case, per_second in figures["interrupts_per_s"].items():
