@@ -13,10 +13,14 @@ from rig.releases import mirror
 
 CACHE = packages.CACHE.with_name("packages")
 NAMESPACES = ("unshare", "--mount", "--pid", "--ipc", "--uts", "--fork", "--kill-child")
-# The root has its own /dev and /run, so neither systemd nor udev answers there. It may only read /proc and /sys, and it
-# lacks the capabilities to change that, to load a module or to set the clock.
+# The root has its own /dev and /run, so neither systemd nor udev answers there. It may only read /sys, and all of /proc
+# but its own processes' folders. It lacks the capabilities to change that, to load a module or to set the clock.
 ENTER = """set -e
-    mount -t proc -o ro proc "$0/proc"
+    mount -t proc proc "$0/proc"
+    for entry in "$0"/proc/[!0-9]*; do
+        [ -L "$entry" ] || mount --bind -o ro "$entry" "$entry"
+    done
+    mount -t devpts -o newinstance,ptmxmode=666 devpts "$0/dev/pts"
     mount --bind -o ro /sys "$0/sys"
     while [ $# -gt 1 ]; do
         mount --bind --mkdir "$1" "$0$2"
