@@ -172,7 +172,7 @@ Result read_cyclictest_summary(Lines& lines, const Surroundings& around) {
     if (!facts.intervals_differ && facts.interval_us > 0 && facts.interval_us <= kSecond) {
         result.conditions.set("period_ns", *facts.interval_us * kMicrosecond);
     }
-    if (rows.back().key + 1 != std::ssize(rows)) {
+    if (rows.back().key != std::ssize(rows) - 1) {
         add_warning(result, fmt::format("the last line is of thread {}, but there are lines of only {} threads",
                                         rows.back().key, rows.size()));
     }

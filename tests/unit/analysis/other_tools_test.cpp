@@ -58,6 +58,7 @@ TEST(OtherTools, CyclictestsLinesInAllTheirForms) {
          "user 100 1840..19420"},
         {"T: 0 ( 6301) P:80 I:1000 C:  10000 Min:\t  1840 Act:    2615 Avg:    2733 Max:\t19420\n",
          "user 10000 1840..19420"},
+        {"T:9223372036854775807" + thread_line(9, 5, 2, 4).substr(4), "user 5 2000..4000"},
         {"$ cyclictest -q --json=N.json\n" + table, "user 10 2000..7000"},
         {thread_line(9, 50, 2, 4000).substr(0, 78), "cut short"},
         {thread_line(9, 50, 2, 40) + "T: 0 (    9) P:80 I:1000 C:     60 Min:  ", "line 2: "},
