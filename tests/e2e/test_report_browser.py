@@ -243,6 +243,7 @@ def test_a_spike_is_a_bar_of_its_causes_and_their_names_stay_text(view, browser,
 
 
 @pytest.mark.alone
+@pytest.mark.usefixtures("network")  # Its network load needs a namespace too.
 def test_qualify_fails_with_a_planted_task_and_its_page_names_it(ctl, browser):
     def attempt():
         shutil.rmtree(ctl.folder / "out", ignore_errors=True)

@@ -18,11 +18,11 @@ bool same_buckets(const Result& one, const Result& other) {
     return std::ranges::equal(one.series, other.series, {}, &Series::histogram, &Series::histogram);
 }
 
-/// A single late sample makes a table of a million rows, which would slow the search to a crawl.
-bool has_few_rows(const Result& result) {
+/// A single late sample makes a table of a million rows, which would slow the search to a crawl. A cell has 18 digits.
+bool fits_a_small_table(const Result& result) {
     return std::ranges::all_of(result.series, [](const Series& series) {
-        return !series.has_samples() ||
-               (series.is_counted() && series.histogram.buckets().back().low_ns < kMillisecond);
+        return !series.has_samples() || (series.is_counted() && series.count() < 1'000'000'000'000'000'000U &&
+                                         series.histogram.buckets().back().low_ns < kMillisecond);
     });
 }
 
@@ -34,7 +34,7 @@ void check_writers(const Result& result) {
     const std::string csv = format_csv(result);
     require_harmless(csv);
     require(same_buckets(result, parse_result(csv)), "CSV keeps every bucket");
-    if (has_few_rows(result)) {
+    if (fits_a_small_table(result)) {
         std::vector<std::string> caveats;
         const std::string table = format_cyclictest(result, caveats);
         require_harmless(table);
