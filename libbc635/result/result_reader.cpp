@@ -1,5 +1,6 @@
 #include <bc635/result.hpp>
 
+#include <cmath>
 #include <functional>
 
 #include "libbc635/base/errors.hpp"
@@ -34,13 +35,18 @@ std::int64_t integer_within(const Value& value, std::int64_t min, std::int64_t m
 
 constexpr auto as_text = &Value::as_string;
 constexpr auto as_flag = &Value::as_bool;
-constexpr auto as_fraction = &Value::as_number;
 
 std::int64_t as_time(const Value& value) {
     return parse_time(value.as_string());
 }
 std::int64_t as_ns(const Value& value) {
     return integer_within(value, -kLargestValueNs, kLargestValueNs);
+}
+double as_fractional_ns(const Value& value) {
+    if (std::abs(value.as_number()) > static_cast<double>(kLargestValueNs)) {
+        throw bad_input("{} is outside {} to {}", value.as_number(), -kLargestValueNs, kLargestValueNs);
+    }
+    return value.as_number();
 }
 std::int64_t as_length(const Value& value) {
     return integer_within(value, 0, kLargestValueNs);
@@ -56,6 +62,12 @@ int as_priority(const Value& value) {
 }
 Value as_object(const Value& value) {
     return value.members();
+}
+Value as_conditions(const Value& value) {
+    if (value["period_ns"].is_integer()) {
+        required(value, "period_ns", as_ns);
+    }
+    return as_object(value);
 }
 
 const Value::Array& as_triple(const Value& value, std::string_view shape) {
@@ -146,8 +158,8 @@ Series unchecked_series(const Value& value) {
         .spurious = nullable(value, "spurious", as_count).value_or(0),
         .min_ns = nullable(value, "min_ns", as_ns),
         .max_ns = nullable(value, "max_ns", as_ns),
-        .mean_ns = nullable(value, "mean_ns", as_fraction),
-        .stddev_ns = nullable(value, "stddev_ns", as_fraction),
+        .mean_ns = nullable(value, "mean_ns", as_fractional_ns),
+        .stddev_ns = nullable(value, "stddev_ns", as_fractional_ns),
         .max_at_unix_ns = nullable(value, "max_at", as_time),
         .timeline = required(value, "timeline", as_timeline),
         .thread = thread_settings_in(value),
@@ -268,7 +280,7 @@ Result result_from_value(const Value& value) {
         .complete = nullable(value, "complete", as_flag).value_or(true),
         .started_unix_ns = nullable(value, "started", as_time),
         .duration_ns = nullable(value, "duration_ns", as_length),
-        .conditions = required(value, "conditions", as_object),
+        .conditions = required(value, "conditions", as_conditions),
         .warnings = list_of(value, "warnings", as_text),
         .series = list_of(value, "series", as_series),
         .figures = required(value, "figures", as_object),

@@ -36,6 +36,7 @@ TEST(ResultFile, AnErrorNamesTheField) {
         {"cpu", "\"one\"", "cpu: expected a whole number, found text"},
         {"missed", "0", "missed_buckets hold 1"},
         {"min_ns", "2000000000", "min_ns is above max_ns"},
+        {"mean_ns", "5e18", "mean_ns: 5e+18 is outside"},
         {"buckets", "[[0, 10, 2], [5, 20, 2]]", "overlaps"},
         {"buckets", "[[0, 10]]", "buckets: expected [low_ns, high_ns, count]"},
         {"buckets", "[[0, 10, 18446744073709551615]]", "beyond 2^63"},
@@ -45,6 +46,8 @@ TEST(ResultFile, AnErrorNamesTheField) {
         EXPECT_TRUE(refuses([&] { result_from_value(fixture_with_series_member(bad[0], bad[1])); }, bad[2]));
     }
     EXPECT_TRUE(refuses([] { result_from_value(fixture().set("version", 2)); }, "use a newer bc635"));
+    const Value ages = parse_json(R"({"period_ns": 5000000000000000000})");
+    EXPECT_TRUE(refuses([&] { result_from_value(fixture().set("conditions", ages)); }, "conditions: period_ns: "));
     EXPECT_TRUE(refuses([] { result_from_value(Value::Array{}); }, "not a result"));
 }
 
