@@ -13,6 +13,7 @@ from rig.initramfs import HERE
 from rig.kernels import build_module, fetch_kernel
 
 DELAY_NS = 8_000_000
+OWN, PEER = "192.0.2.1", "192.0.2.2"
 PTP4L_MODE, EVERY_PACKET = (1, 12), 1
 LISTEN = ("probe", "packets", "--port", 6350, "--stamps", "hardware")
 
@@ -32,7 +33,7 @@ def guest(boot, machine):
         guest.bind("uio_bc635")
         guest.write("/tmp/mock_nic.ko", build_module(HERE / "mock_nic", fetch_kernel(machine.kernel)).read_bytes())
     guest.run(f"rmmod mock_nic; insmod mock_nic.ko delay_us={DELAY_NS // 1000} && "
-              "ip address add 192.0.2.1/24 dev mock0 && ip link set mock0 up")
+              f"ip address add {OWN}/24 dev mock0 && ip link set mock0 up")
     return guest
 
 
@@ -51,7 +52,7 @@ def start(guest, ready, *arguments):
 
 
 def send(guest, count):
-    guest.ctl("probe", "packets", "--send", "192.0.2.2", "--port", 6350, "--period", "10ms", "--count", count)
+    guest.ctl("probe", "packets", "--send", PEER, "--port", 6350, "--period", "10ms", "--count", count)
 
 
 def test_a_planted_delay_is_the_probes_first_stage_also_across_a_step_of_the_cards_clock(guest):
@@ -87,13 +88,18 @@ def test_a_capture_takes_the_planted_delay_out_and_says_which_stamps_it_holds(gu
 
     def fetch(pattern):
         (tmp_path / "copy").write_bytes(base64.b64decode(guest.run(f"base64 {pattern}").stdout))
-        return read_packets(tmp_path / "copy")
+        packets = read_packets(tmp_path / "copy")
+        # Order holds only within a direction: a sender that catches up gets ahead of the packets that come back.
+        return [[one for one in packets if one.source == source] for source in (OWN, PEER)]
+
+    def kinds(directions):
+        return [[one.note["stamps"] for one in packets] for packets in directions]
     by_kernel, by_card = fetch("kernel.pcapng"), fetch("/var/lib/bc635/captures/mock0-*")
     assert "Stamps are the network card's own" in subprocess.check_output(["capinfos", tmp_path / "copy"], text=True)
-    assert [one.note["stamps"] for one in by_kernel] == ["kernel"] * 140
-    assert [one.note["stamps"] for one in by_card] == ["kernel", "hardware"] * 60 + ["kernel"] * 20
+    assert kinds(by_kernel) == [["kernel"] * 70, ["kernel"] * 70]
+    assert kinds(by_card) == [["kernel"] * 70, ["hardware"] * 60 + ["kernel"] * 10]
     bounds = []
-    for late, early in zip(by_kernel[1::2], by_card[1::2]):
+    for late, early in zip(by_kernel[1], by_card[1]):
         bounds.append(int(late.note["error_ns"]) + int(early.note["error_ns"]))
         assert abs(late.unix_ns - early.unix_ns - DELAY_NS * (early.note["stamps"] == "hardware")) <= bounds[-1]
     assert statistics.median(bounds) < DELAY_NS / 2

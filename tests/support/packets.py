@@ -145,6 +145,7 @@ class Packet:
     length: int
     dropped_before: int
     note: dict[str, str]  # the latest comment
+    source: str  # its IPv4 address, if it has one
 
     @property
     def number(self) -> int:
@@ -153,17 +154,18 @@ class Packet:
 
 def read_packets(path: Path, whole: bool = True) -> list[Packet]:
     """As tshark reads them. Unless `whole`, the file may end inside a packet."""
-    fields = ("frame.time_epoch", "data.data", "frame.len", "frame.drop_count", "frame.comment")
+    fields = ("frame.time_epoch", "data.data", "frame.len", "frame.drop_count", "frame.comment", "ip.src")
     done = subprocess.run(["tshark", "-n", "-r", path, "-T", "fields", *(f"-e{field}" for field in fields)],
                           capture_output=True, text=True)
     assert done.returncode == 0 or (not whole and "cut short" in done.stderr), done.stderr
     packets = []
     note: dict[str, str] = {}
     for line in done.stdout.splitlines():
-        time, data, length, dropped, comment = line.split("\t")
+        time, data, length, dropped, comment, source = line.split("\t")
         if comment:
             note = {key: value for key, _, value in (word.partition("=") for word in comment.split())}
-        packets.append(Packet(int(time.replace(".", "")), bytes.fromhex(data), int(length), int(dropped or 0), note))
+        packets.append(Packet(int(time.replace(".", "")), bytes.fromhex(data), int(length), int(dropped or 0), note,
+                              source))
     return packets
 
 
