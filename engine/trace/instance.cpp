@@ -31,11 +31,13 @@ std::string path_of(const Fd& folder) {
 }
 
 /// For a process that was killed together with its janitor. The kernel refuses to remove an instance that is in use,
-/// which protects those of processes that this one cannot see.
+/// which protects those of processes that this one cannot see. A new one is not in use yet, so its age protects it.
 void remove_abandoned_instances(const Fd& root) {
+    const std::int64_t in_use_if_made_before_ns = now_ns(CLOCK_MONOTONIC) - 5 * kSecond;
     for (const std::string& name : list_folder(path_of(root) + "/instances")) {
         const auto parts = split(name, '-');
-        if (parts.size() == 3 && parts[0] == "bc635" && to_integer(parts[1]) && to_integer(parts[2]) &&
+        if (parts.size() == 3 && parts[0] == "bc635" && to_integer(parts[1]) &&
+            to_integer(parts[2]).value_or(kUnbounded) < in_use_if_made_before_ns &&
             access(fmt::format("/proc/{}/exe", parts[1]).c_str(), F_OK) != 0 && errno == ENOENT) {
             unlinkat(root.get(), ("instances/" + name).c_str(), AT_REMOVEDIR);
         }
@@ -56,8 +58,8 @@ Error instance_denied(int error_number) {
 TraceInstance::TraceInstance() {
     if (!claim_lent()) {
         root_ = open_tracefs();
-        name_ = fmt::format("bc635-{}-{}", getpid(), now_ns(CLOCK_MONOTONIC));
         remove_abandoned_instances(root_);
+        name_ = fmt::format("bc635-{}-{}", getpid(), now_ns(CLOCK_MONOTONIC));
         if (mkdirat(root_.get(), ("instances/" + name_).c_str(), 0700) != 0) {
             throw instance_denied(errno);
         }

@@ -36,7 +36,9 @@ def test_a_planted_task_is_named_first(ctl, daemon, tracefs, source):
     # In its last spikes the task gives up its priority, and ends before its policy is asked.
     shown = [(cause.get("policy"), cause.get("priority")) for cause in chief]
     assert set(shown) <= {("fifo", 99), (None, 99), (None, None)} and shown.count(("fifo", 99)) >= 0.8 * len(shown)
-    assert "usual way back to user space" in [cause["name"] for cause in named[-1]["causes"]]
+    # A spike keeps only its eight longest causes.
+    assert sum(any(cause["name"] == "usual way back to user space" for cause in spike["causes"])
+               for spike in named) > len(named) / 2, named[-1]
     assert {spike["cpu"] for spike in caused} == {CPUS[-1]}
     assert result["conditions"]["tracing"] is True
     assert f"task: {spin.name} [" in ctl("spikes").stdout
@@ -126,6 +128,7 @@ def test_the_next_run_removes_what_a_killed_janitor_left_and_spares_a_live_one(c
     dead = daemon(*HOST, *STALLS)
     os.kill(int(subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(dead.process.pid)])), signal.SIGKILL)
     name, = instances_of(dead.process)
+    time.sleep(5)  # A newer one is spared.
     dead.kill()
     assert in_tracefs(f"cat instances/{name}/tracing_on").stdout != "1\n"
 
@@ -133,6 +136,18 @@ def test_the_next_run_removes_what_a_killed_janitor_left_and_spares_a_live_one(c
     assert instances_of(dead.process) == []
     assert samples_in(ctl.json("measure", *HOST, "--duration", "20ms", *EVERY_SAMPLE)) > 0
     assert instances_of(live.process)
+
+
+@pytest.mark.optimised
+def test_a_run_spares_the_new_instance_of_a_process_that_it_cannot_see(ctl, tracefs):
+    # Stamped a minute ahead, so that it is still new however slow this machine is.
+    instance = f"instances/bc635-{os.getpid()}-{time.monotonic_ns() + 60 * 10**9}"
+    assert in_tracefs(f"mkdir {instance}").returncode == 0
+    try:
+        ctl("measure", *HOST, "--duration", "10ms", *STALLS, prefix=["unshare", "--pid", "--fork", "--mount-proc"])
+    finally:
+        removal = in_tracefs(f"rmdir {instance}")
+    assert removal.returncode == 0, removal.stderr
 
 
 def test_names_stay_text_and_bad_usage_is_refused(ctl):
