@@ -11,6 +11,12 @@
 namespace bc635::daemon {
 namespace {
 
+/// The reason after the colon takes time to find out: a wrong rate is measured only after it has been noticed.
+bool explains_card_fault(const Breach& later, const Breach& fault) {
+    return fault.kind == "card_fault" &&
+           later.summary.starts_with(fault.summary.substr(0, fault.summary.find(':')) + ':');
+}
+
 /// Returns whether the episode has got worse, or has learnt a cause.
 bool absorb(Episode& episode, const Breach& breach) {
     const Breach before = episode.worst;
@@ -19,7 +25,8 @@ bool absorb(Episode& episode, const Breach& breach) {
     // known only to its bucket.
     const bool ends_it = before.is_under_way && !breach.is_under_way && breach.max_ns &&
                          bucket_layout::index_of(*breach.max_ns) >= bucket_layout::index_of(before.max_ns.value_or(0));
-    if (before.kind.empty() || ends_it || (breach.max_ns && breach.max_ns >= before.max_ns)) {
+    if (before.kind.empty() || ends_it || explains_card_fault(breach, before) ||
+        (breach.max_ns && breach.max_ns >= before.max_ns)) {
         all = breach;
     }
     all.start_unix_ns = before.kind.empty() ? breach.start_unix_ns : before.start_unix_ns;

@@ -398,11 +398,11 @@ void CardStream::enter(CardState state, Recorder& recorder) noexcept {
         health_.silence = Silence::kUnexplained;
     }
     health_.was_absent = health_.was_absent || state == CardState::kGone || state == CardState::kSilent;
+    health_.state = state;  // Whoever sees the event looks here for its reason.
     recorder.event(state == CardState::kMeasuring ? "card_resumed"
                    : state_ == CardState::kGone   ? "card_back"
                                                   : state_name(state));
     state_ = state;
-    health_.state = state;
     settle_accounts(recorder);
 }
 

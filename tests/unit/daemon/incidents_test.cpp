@@ -238,6 +238,20 @@ TEST_F(Judged, ACardsFaultIsOpenWhileItLastsAndIsSeenIfItCameAndWent) {
     EXPECT_EQ(std::pair(count(kOpened), count(kClosed)), std::pair(2L, 1L));
 }
 
+TEST_F(Judged, ACardsFaultTakesTheReasonThatIsFoundLaterButNotThatOfAnotherFault) {
+    const auto summary_after = [&](const char* state, const Value& reason) {
+        status_.set("state", state).set("card", Value::Object{{"fault", reason}});
+        seconds(11);
+        return latest().summary();
+    };
+    EXPECT_EQ(summary_after("card_wrong_rate", {}), "the card's alarm is faulty");
+    EXPECT_EQ(summary_after("card_wrong_rate", "late pulses"), "the card's alarm is faulty: late pulses");
+    EXPECT_EQ(summary_after("card_wrong_rate", "25 Hz"), "the card's alarm is faulty: 25 Hz");
+    EXPECT_EQ(summary_after("card_wrong_rate", {}), "the card's alarm is faulty: 25 Hz");
+    EXPECT_EQ(summary_after("card_silent", "no interrupt"), "the card's alarm is faulty: 25 Hz");
+    EXPECT_EQ(count(kOpened), 1);
+}
+
 TEST_F(Judged, OnlyACardThatWasLockedCanLoseItsLock) {
     const auto lock = [&](bool locked) {
         status_.set("card", Value::Object{{"locked", locked}, {"lock", locked ? "locked" : "flywheeling"}});
