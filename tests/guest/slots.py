@@ -37,7 +37,7 @@ def measure_rounds(slow_handler_us: int) -> dict[str, str]:
         guest.run("modprobe e1000")
         slow_handler = guest.slow_neighbour_command(slow_handler_us) if slow_handler_us else ""
         say(f"measuring {ROUNDS} rounds with a busy e1000 on another line, and {ROUNDS} with it on the card's")
-        guest.ctl("experiment", "--source", "uio", "--period", "2ms", "--duration", "500ms", "--rounds", ROUNDS,
+        guest.ctl("experiment", "--source", "uio", "--period", "2ms", "--duration", "1s", "--rounds", ROUNDS,
                   "--output", "rounds", *(flag for name in CASES for flag in case_flags(name, slow_handler)),
                   timeout=900)
         guest.check_kernel_log()

@@ -7,7 +7,7 @@ from transports import DRIVERS, STROBE, await_more_samples, prepare
 
 MACHINE = Machine(card=Card("v2"), hot_plug=True, cpus=2, programs=("setpriv",))
 AS_NOBODY = "/usr/bin/setpriv --reuid 65534 --regid 65534 --clear-groups"
-BRIEFLY = ("--alarm", "strobe", "--period", "10ms", "--duration", "500ms")
+BRIEFLY = ("--alarm", "strobe", "--period", "10ms", "--duration", "1s")
 
 
 @pytest.fixture

@@ -33,10 +33,10 @@ def stages(result):
 def test_it_counts_every_second_and_agrees_with_uio_about_a_neighbours_delay(guest):
     guest.slow_neighbour(50_000)
     before = guest.card.tallies()
-    result = guest.json("measure", *PTP, "--duration", "3s")
-    assert (guest.card.tallies() - before).raises["pps"] >= 4, "the first pulse only shows that it is on"
+    result = guest.json("measure", *PTP, "--duration", "5s")
+    assert (guest.card.tallies() - before).raises["pps"] >= 6, "the first pulse only shows that it is on"
     assert guest.card.state()["mask"] == 0, "the pulse was left on"
-    assert [(series["count"], series["missed"]) for series in stages(result)] == [(3, 0)] * 2
+    assert [(series["count"], series["missed"]) for series in stages(result)] == [(5, 0)] * 2
     conditions = result["conditions"]
     assert (result["source"], result["simulated"], conditions["alarm"]) == ("ptp", True, "pps")
     assert (conditions["slot"], conditions["irq"]["number"]) == (guest.address, guest.irq)
@@ -44,7 +44,7 @@ def test_it_counts_every_second_and_agrees_with_uio_about_a_neighbours_delay(gue
 
     irq, user = stages(result)
     by_uio = stages(guest.json("measure", "--source", "uio", "--alarm", "heartbeat", "--period", "200ms",
-                               "--duration", "600ms"))[0]
+                               "--duration", "2s"))[0]
     print(irq["min_ns"], user["min_ns"], by_uio["min_ns"], conditions["due_uncertainty_ns"])
     assert 50 * MILLISECOND - conditions["due_uncertainty_ns"] <= irq["min_ns"] < user["min_ns"]
     assert abs(irq["min_ns"] - by_uio["min_ns"]) < 15 * MILLISECOND + conditions["due_uncertainty_ns"]

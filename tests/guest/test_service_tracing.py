@@ -54,7 +54,7 @@ def test_stacks_are_taken_where_another_cpu_serves_the_interrupt(service):
     guest.write(affinity, "0")
     guest.run(f"mount --bind {affinity} {affinity} && mount -o remount,bind,ro {affinity}")
     try:
-        result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "400ms", "--cpus", "1",
+        result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "1s", "--cpus", "1",
                             "--spike", "5ms", "--priority", "10")
     finally:
         guest.run(f"umount {affinity} && echo 0-1 >{affinity}")
@@ -64,7 +64,7 @@ def test_stacks_are_taken_where_another_cpu_serves_the_interrupt(service):
 
 
 def test_planted_delays_land_in_the_same_stages_for_the_service_as_for_rtla(service):
-    """Interrupts are off for 0.4 s, and a task spins for 0.8 s. Only the first may show in the stage irq."""
+    """Interrupts are off for 0.2 s, and a task spins for 0.8 s. Only the first may show in the stage irq."""
     guest = service.guest
     guest.slow_neighbour(1)
     service.start('source = "host"\nperiod = "20ms"\ncpus = [1]\nstages = true\nstrict = true\n')
@@ -74,7 +74,7 @@ def test_planted_delays_land_in_the_same_stages_for_the_service_as_for_rtla(serv
     wait_for(lambda: guest.run(f"grep -qx 1 {INSTANCES}/timerlat_top/tracing_on && pidof timerlat/1",
                                status=None).returncode == 0, "rtla to measure", 60)
     guest.ctl("reset")
-    guest.run("""taskset -c 1 sh -c 'echo 400 >/sys/module/slow_neighbour/parameters/interrupts_off_ms; sleep 0.1'
+    guest.run("""taskset -c 1 sh -c 'echo 200 >/sys/module/slow_neighbour/parameters/interrupts_off_ms; sleep 0.1'
         taskset -c 1 /usr/bin/chrt -f 99 sh -c 'now() { read now _ </proc/uptime; now=${now/./}; }
             now; end=$((now + 80)); while [ $now -lt $end ]; do now; done'
         sleep 0.1""")
@@ -85,4 +85,4 @@ def test_planted_delays_land_in_the_same_stages_for_the_service_as_for_rtla(serv
     theirs = {"irq": int(row[1].split()[3]) / 1000, "thread": int(row[2].split()[3]) / 1000}
     print(ours, theirs)
     for worst_ms in (ours, theirs):
-        assert 370 < worst_ms["irq"] < 750 < worst_ms["thread"], (ours, theirs)
+        assert 170 < worst_ms["irq"] < 750 < worst_ms["thread"], (ours, theirs)

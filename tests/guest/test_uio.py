@@ -2,7 +2,6 @@
 import calendar
 import re
 import signal
-import time
 
 import pytest
 from rig import Card, Machine, wait_for
@@ -79,34 +78,28 @@ def await_samples(guest, beyond=0):
     wait_for(lambda: counted(guest) >= beyond + 10, "further samples", 60)
 
 
-def tallies_until_mask_is_written(guest):
-    """A driver that hears nothing from its card clears the alarm and writes MASK again, every so often."""
-    seen = [guest.card.tallies()]
-
-    def written():
-        time.sleep(0.02)
-        seen.append(guest.card.tallies())
-        return seen[-1].register_writes[MASK] > seen[0].register_writes[MASK]
-    wait_for(written, "the driver to write MASK", 60)
-    return seen
-
-
 @on(STOCK, RT, NEW)
 @pytest.mark.parametrize("alarm, period, alarms", [("heartbeat", "2ms", 1000), ("strobe", "2ms", 1000),
                                                    ("pps", "1s", 3)])
 def test_count_is_the_cards_own_tally(guest, alarm, period, alarms):
-    """The start-up check acknowledges alarms too, so the line is cut until it is over, and again at the end."""
+    """The daemon acknowledges alarms too, at its start and in a silence. So the line is cut until the first is over,
+    and it is suspended while the card's tallies are read.
+    """
     guest.card.behave(interrupts_stopped=True)
-    guest.daemon("--source", "uio", "--alarm", alarm, "--period", period)
+    daemon = guest.daemon("--source", "uio", "--alarm", alarm, "--period", period)
     await_state(guest, "card_silent")
-    tallies_until_mask_is_written(guest)
-    time.sleep(0.05)
+    guest.suspend(daemon)
     before = guest.card.tallies()
     guest.card.behave(interrupts_stopped=False)
-    await_alarms(guest, alarms + 1, alarm)
+    wait_for(lambda: acknowledged(guest, alarm) > before.acknowledgements[alarm], "the first alarm")
+    daemon.send_signal(signal.SIGCONT)
+    await_alarms(guest, alarms, alarm)
+    guest.suspend(daemon)
     guest.card.behave(interrupts_stopped=True)
-    seen = tallies_until_mask_is_written(guest)
-    card = seen[len(seen) // 2 - 1] - before
+    guest.run("true")  # The handler has ended by the time this has run.
+    card = guest.card.tallies() - before
+    daemon.send_signal(signal.SIGCONT)
+    await_state(guest, "card_silent")
 
     result = guest.json("histogram")
     irq, user = stages(result)
@@ -143,7 +136,7 @@ def test_card_without_disintx_shares_its_line_with_a_busy_neighbour(guest):
 
 def test_delay_in_a_neighbours_handler_shows_in_irq(guest):
     def irq_stage():
-        return stages(guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "500ms"))[0]
+        return stages(guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "1s"))[0]
     alone = irq_stage()
     guest.slow_neighbour(15_000)
     delayed = irq_stage()
@@ -153,7 +146,7 @@ def test_delay_in_a_neighbours_handler_shows_in_irq(guest):
 @on(STOCK, RT)
 def test_a_spike_on_a_shared_line_names_the_neighbours_handler(guest):
     guest.slow_neighbour(15_000)
-    result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "500ms", "--spike", "14ms",
+    result = guest.json("measure", "--alarm", "heartbeat", "--period", "50ms", "--duration", "1s", "--spike", "14ms",
                         "--priority", "10")
     # PREEMPT_RT runs each handler in a thread, whose name is cut short. At the usual priority, ours would outrank it.
     culprit = ("task", f"irq/{guest.irq}-slow_neighbour"[:15]) if guest.machine is RT else ("irq", "slow_neighbour")
@@ -175,7 +168,7 @@ def test_a_spike_on_a_shared_line_names_the_neighbours_handler(guest):
 def test_a_stack_shows_where_interrupts_came_back_on(guest):
     guest.slow_neighbour(1)
     guest.start("while :; do echo 100 >/sys/module/slow_neighbour/parameters/interrupts_off_ms; sleep 0.1; done")
-    result = guest.json("measure", "--source", "host", "--period", "20ms", "--duration", "600ms", "--spike", "60ms")
+    result = guest.json("measure", "--source", "host", "--period", "20ms", "--duration", "1s", "--spike", "60ms")
     causes = [spike["causes"][0] for spike in result["spikes"]]
     assert any(cause["name"].startswith("late interrupt under") and cause["stack"][0] == "turn_interrupts_off"
                and "vfs_write" in cause["stack"] for cause in causes if cause.get("stack")), causes
@@ -185,7 +178,7 @@ def test_stopping_the_daemon_shows_only_in_user_and_overruns_are_counted(guest):
     ring, lost = 4096, 100
     daemon = guest.daemon("--alarm", "heartbeat", "--period", "1ms")
     await_alarms(guest, 20)
-    daemon.send_signal(signal.SIGSTOP)
+    guest.suspend(daemon)
     await_alarms(guest, ring + lost + 20)
     daemon.send_signal(signal.SIGCONT)
     await_alarms(guest, 20)
@@ -307,8 +300,10 @@ def test_phc_ctl_sees_no_torn_time_when_the_interrupt_falls_inside_its_read(gues
     guest.card.interrupt_inside_reads(False)
     interrupted = (guest.card.tallies() - before).interrupted_reads
 
-    result = guest.json("histogram")
-    assert result["conditions"]["ptp_waits"] >= interrupted >= 1
+    assert interrupted >= 1
+    # The daemon reads its conditions at most once a second.
+    result = wait_for(lambda: (now := guest.json("histogram"))["conditions"]["ptp_waits"] >= interrupted and now,
+                      "each wait to be counted")
     assert any("PTP" in warning for warning in result["warnings"])
     card = guest.json("status")["card"]
     assert (card["steps"], card["faults"]) == (0, 0)

@@ -11,8 +11,7 @@ on_both_kernels = pytest.mark.parametrize("machine", [STOCK, RT], ids=["stock-v1
 
 def freeze_with_an_alarm_waiting(guest, daemon, alarm):
     """Returns the card's tallies. On one CPU, the signal can come only while the real-time sampler is asleep."""
-    daemon.send_signal(signal.SIGSTOP)
-    wait_for(lambda: ") T " in guest.read(f"/proc/{daemon.pid}/stat"), "the daemon to stop")
+    guest.suspend(daemon)
     guest.card.behave(interrupts_stopped=False)
     wait_for(lambda: guest.card.state()["line"], f"a {alarm} alarm")
     guest.run("true")  # The kernel has taken the interrupt by the time this has run.

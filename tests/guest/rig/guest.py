@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import signal
 import socket
 import tempfile
 from contextlib import ExitStack
@@ -125,6 +126,11 @@ class Guest:
             return self.ctl("status", status=None).returncode == 0
         wait_for(answers, "bc635d to answer", 60)
         return process
+
+    def suspend(self, process: Process) -> None:
+        """SIGSTOP stops no thread until one has got a CPU to take it."""
+        process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: ") T " in self.read(f"/proc/{process.pid}/stat"), "the process to stop")
 
     # The card's driver and its slot.
 
