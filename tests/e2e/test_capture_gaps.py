@@ -72,7 +72,9 @@ def test_each_packet_missed_across_restarts_and_crashes_is_in_a_stated_gap(ctl, 
     sent = stream()
     history = running.request("history", **{"from": "-1h"})["history"]
     remembered = [gap for gap in history["gaps"] if gap.get("capture") == "rx"]
-    assert [{key: gap[key] for key in ("start", "end", "reason")} for gap in remembered] == stated
+    # A crash before the first mark gives a gap the start of the one before, which it then takes in.
+    longest = list({gap["start"]: gap for gap in stated}.values())
+    assert [{key: gap[key] for key in ("start", "end", "reason")} for gap in remembered] == longest
     running.stop()
 
     assert gaps_in(files(ctl)) == stated

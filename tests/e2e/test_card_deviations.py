@@ -34,14 +34,15 @@ def test_a_wrong_rate_from_the_start_is_an_error_that_states_it(ctl):
 
 
 @pytest.mark.parametrize("event, cause", [
-    ("rate=0.5@100ms", "pulses at about"),
+    # Pulses that the machine delays give no rate to state.
+    ("rate=0.5@100ms", "set to 50 Hz and (pulses at about|left its due times)"),
     ("stuck@100ms", "will not clear"),
     ("silent@0s", "raised its heartbeat alarm, but no interrupt arrived"),
     ("dead@0s", "did not raise its heartbeat alarm"),
 ])
 def test_a_fault_ends_a_run_with_its_cause_and_keeps_the_result(ctl, event, cause):
     done = ctl(*MEASURE, "--json", *events(event), status=3)
-    assert cause in done.stderr.splitlines()[-1]
+    assert re.search(cause, done.stderr.splitlines()[-1])
     assert json.loads(done.stdout)["complete"] is False
 
 
@@ -51,7 +52,7 @@ def test_a_wrong_rate_is_a_card_fault_of_the_daemon_and_gives_no_sample(ctl, dae
     before = status_of(running)
     wait_for(lambda: re.search(r"pulses at about 2\d(\.\d+)? Hz", status_of(running)["card"]["fault"]), "the rate")
     wait_for(lambda: status_of(running)["missed"] > before["missed"] + 10, "alarms to be missed")
-    assert status_of(running)["count"] == before["count"]
+    assert abs(status_of(running)["count"] - before["count"]) <= 1  # It includes a stall that is under way.
     wait_for(lambda: "pulses at about" in ctl("status", "--check", status=1).stderr, "the incident")
     running.stop()
     assert besides_stalls(ctl.json("history")["incidents"]) == ["card_fault"]

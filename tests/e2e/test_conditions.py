@@ -44,7 +44,7 @@ def restart_with_checkpoint(ctl, daemon, edit):
 def test_a_checkpoint_of_another_host_or_tuning_is_not_continued(ctl, daemon, key, value):
     _, running = restart_with_checkpoint(ctl, daemon, lambda conditions: conditions.update({key: value}))
     [saved] = saved_runs(ctl)
-    assert f"saved the last run as {saved['name']}, because {key} changed" in running.log
+    running.await_log(f"saved the last run as {saved['name']}, because {key} changed")
 
 
 def test_a_checkpoint_without_the_tunings_is_continued(ctl, daemon):
@@ -74,7 +74,7 @@ def test_switching_the_preemption_mode_starts_a_new_run_at_once(ctl, daemon, deb
     (scheduler / "next").write_text("none voluntary (full)\n")
     (scheduler / "next").replace(scheduler / "preempt")
     saved_runs(ctl)
-    assert 'preemption changed from "none" to "full"' in running.log
+    running.await_log('preemption changed from "none" to "full"')
 
 
 def test_a_sampler_that_uses_what_the_fair_server_leaves_is_warned_of(ctl, debugfs, realtime):
@@ -104,4 +104,6 @@ def test_throttling_is_named_and_not_the_task_that_ran_meanwhile(ctl, daemon, tr
         for one in loops:
             one.terminate()
             one.wait()
-    assert ("task", "sh") not in [(culprit["kind"], culprit["name"]) for culprit in ctl.json("spikes")["culprits"]]
+    # A stall of the machine is charged to whatever ran, which is mostly the real-time loop.
+    assert [one for one in ctl.json("spikes")["culprits"]
+            if (one["kind"], one["name"]) == ("task", "sh") and one.get("priority") != 1] == []

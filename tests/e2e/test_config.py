@@ -95,6 +95,6 @@ def test_a_bad_flag_suggests_the_nearest(ctl):
 
 def test_the_log_level_filters_the_log(daemon):
     running = daemon("--source", "host", "--log-level", "debug")
-    assert "debug: wrote a checkpoint" in running.log
+    running.await_log("debug: wrote a checkpoint")
     running.stop()
     assert "info:" not in daemon("--source", "host", "--log-level", "warning").log

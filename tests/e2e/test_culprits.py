@@ -59,7 +59,7 @@ def test_a_culprits_stack_lasts_through_the_socket_the_history_and_the_checkpoin
     wait_for_samples(running)
     if not ctl.json("histogram")["conditions"]["tracing"]:
         pytest.skip("the kernel cannot be traced, so no task can be named")
-    name = planted.plant("spin", 20).name
+    name = planted.plant("spin", 70).name  # Its frames are named only while it lives.
     wait_for_more_samples(running)
     reports = [running.request("spikes")["spikes"]]
     running.stop()

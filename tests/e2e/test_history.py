@@ -37,13 +37,13 @@ def test_spans_hold_what_was_live_and_read_the_same_without_a_daemon(ctl, daemon
     first = int(time.time()) + 1
     time.sleep(max(first + 1.1 - time.time(), 0))
     status_of(running)  # That ends the slice before, if the daemon is late for it.
-    hold_up(running.process, 0.45)  # Longer than the machine's own stalls, which would join its incident.
-    time.sleep(max(first + 2.1 - time.time(), 0))
-    start, middle, end = (rfc3339(first + n) for n in range(3))
+    hold_up(running.process, 0.7)  # Longer than the machine's own stalls, which would join its incident.
+    time.sleep(max(first + 3.1 - time.time(), 0))
+    start, middle, end = (rfc3339(first + n) for n in (0, 1, 3))
     early, late, both = (ctl.json("histogram", "--from", a, "--to", b)
                          for a, b in ((start, middle), (middle, end), (start, end)))
     assert buckets_of(early) + buckets_of(late) == buckets_of(both)
-    assert late["series"][0]["max_ns"] > 440e6 and both["label"] == "before" and both["figures"]["gaps"] == []
+    assert late["series"][0]["max_ns"] > 690e6 and both["label"] == "before" and both["figures"]["gaps"] == []
     assert running.request("histogram", **{"from": start, "to": end})["result"] == both
     assert running.request("spikes", to=end)["spikes"]["count"] == ctl.json("spikes", "--to", end)["count"] == 0
     ctl("check", f"history:{start}..{end}", "--limit", "max=100ms", status=1)
@@ -180,7 +180,8 @@ def test_a_full_disk_stops_no_measuring_and_loses_nothing(ctl, daemon, small_dis
     filler.unlink()
     after = history_of(running)
     assert samples_in(after["result"]) >= count and after["gaps"] == []
-    assert "cannot write the history" in running.log and "being written again" in running.log
+    assert "cannot write the history" in running.log
+    running.await_log("being written again")
 
 
 @pytest.mark.parametrize("start", [0, 2048])

@@ -160,6 +160,7 @@ def test_each_measurement_has_its_own_incidents(ctl, daemon):
 def test_a_cards_fault_and_its_loss_of_lock_need_no_setting(ctl, daemon):
     running = daemon("--source", "sim", "--period", "10ms", "--sim-event", "unlock@300ms", "--sim-event", "gone@1s")
     logged(running, "opened", "card_fault")
+    logged(running, "opened", "lock_lost")
     assert "simulated: the card lost its lock" in running.log
     assert "nothing is measured; the state is card_gone" in ctl("status", "--check", status=1).stderr
     assert {"lock_lost", "card_fault"} <= {one["kind"] for one in ctl.json("history")["incidents"]}

@@ -93,7 +93,8 @@ def test_the_metrics_label_each_and_the_named_one_gives_the_time(ctl, start):
     page = scrape(running)
     subprocess.run([prometheus_program("promtool"), "check", "metrics"], input=page.text, text=True, check=True)
     for name, source in (("h", "host"), ("s", "sim")):
-        assert page.total("samples_total", measurement=name, source=source) >= counts[name]["count"]
+        # Only the status counts a stall that is under way.
+        assert page.total("samples_total", measurement=name, source=source) >= counts[name]["count"] - 1
         assert page.values("measuring", measurement=name) == [1]
     assert page.values("card_locked") == page.values("card_locked", measurement="s") == [1]
     assert ctl.json("time")["source"] == "host" and page.values("clock_steps_total", simulated="false")

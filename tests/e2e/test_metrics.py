@@ -40,7 +40,8 @@ def test_counters_rise_across_a_reset_and_a_denial_shows(ctl, daemon):
     running = daemon(*HOST, *ANY_PORT, prefix=[*UNPRIVILEGED, "prlimit", "--rtprio=0"])
     samples = wait_for_samples(running, 200)
     before = scrape(running)
-    assert before.total("samples_total", cpu=CPUS[-1], simulated="false") >= samples
+    # Only the status counts a stall that is under way.
+    assert before.total("samples_total", cpu=CPUS[-1], simulated="false") >= samples - 1
     assert before.total("condition_denied", condition="priority") == 1
     assert before.total("condition_denied", condition="tracing") == 0
     ctl("reset")

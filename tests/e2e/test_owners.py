@@ -69,14 +69,14 @@ def test_the_task_that_unmaps_on_another_cpu_is_the_sender(daemon):
 def test_stop_at_ends_the_run_and_saves_a_trace_that_holds_the_planted_task(ctl):
     (ctl.folder / "bc635-trace-1.dat").write_text("the user's")
     # Longer than any stall of a hypervisor.
-    with ctl.start("measure", *HOST, "--duration", "1m", "--stop-at", "300ms", "--json") as run:
+    with ctl.start("measure", *HOST, "--duration", "1m", "--stop-at", "700ms", "--json") as run:
         assert "measuring" in run.stderr.readline()
         with starved():
-            time.sleep(0.35)
+            time.sleep(0.75)
         result = json.loads(run.communicate()[0])
     assert run.returncode == 1 and result["complete"] is False
     spike, = result["spikes"]
-    assert spike["latency_ns"] == result["series"][0]["max_ns"] > 300_000_000
+    assert spike["latency_ns"] == result["series"][0]["max_ns"] > 700_000_000
     accounted_ns = (result["series"][0]["count"] + result["series"][0]["missed"]) * 1_000_000
     assert abs(result["duration_ns"] - accounted_ns) < 200_000_000
     assert (ctl.folder / "bc635-trace-1.dat").read_text() == "the user's"

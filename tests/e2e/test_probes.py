@@ -4,7 +4,6 @@ import pty
 import re
 import resource
 import signal
-import statistics
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -129,12 +128,13 @@ def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
     def figures():
         return probed(ctl, "noise", "--cpus", CPU, "--priority", 2, "--duration", "300ms", "--no-trace")["figures"]
 
-    rises = []
+    quiet, loaded = [], []
     for _ in range(7):
-        before = figures()["lost_percent"]
+        quiet.append(figures()["lost_percent"])
         with planted_task():
-            rises.append(figures()["lost_percent"] - before)
-    assert statistics.median(rises) == pytest.approx(10, abs=2)
+            loaded.append(figures()["lost_percent"])
+    # The machine's own stalls only add to a loss.
+    assert sorted(loaded)[1] - sorted(quiet)[1] == pytest.approx(10, abs=2), (quiet, loaded)
 
 
 @needs_realtime

@@ -135,7 +135,7 @@ def test_a_reload_that_turns_stages_on_starts_a_new_run(ctl, daemon, perf_events
     assert all(due(series) > 0 for series in stages_on(ctl.json("histogram"), CPUS[-1]))
     (earlier,) = saved_runs(ctl)
     assert [series["stage"] for series in ctl.json("show", earlier["name"])["series"]] == ["user"]
-    assert "stages changed from null to true" in running.log
+    running.await_log("stages changed from null to true")
 
 
 @pytest.mark.parametrize("flags, fix", [(HOST, "Run as root"), (("--source", "sim"), "host and uio")],

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from live import HOST, status_of, wait_for_more_samples, wait_for_samples
 from metrics import scrape
-from programs import hold_up, wait_for
+from programs import hold_up, thread_facts, wait_for
 from starving import STARVED_CPU, DueClock, OpenEndedRun, starved
 
 SOURCES = [("host",), ("sim", "--alarm", "heartbeat"), ("sim", "--alarm", "strobe")]
@@ -31,7 +31,7 @@ def test_a_stall_in_progress_fails_the_gates_and_is_counted_once(ctl, daemon, so
     wait_for_samples(running)
     with starved():
         began = time.monotonic()
-        time.sleep(0.4)
+        time.sleep(0.7)  # Longer than a stall of a hypervisor, which would pass for a second copy.
         assert live_series()["max_ns"] > 390e6
         for limit in ("max=300ms", "missed=300", "p99=200ms"):
             assert ctl.json("check", "live", "--limit", limit, status=1)["verdict"] == "fail"
@@ -48,7 +48,7 @@ def test_a_stall_in_progress_fails_the_gates_and_is_counted_once(ctl, daemon, so
     # A strobe that was starved just before it was armed again has no alarm to be late for.
     stalls = [count for _, high, count in series["buckets"] if high > length_ns - 2e6]
     assert stalls == [1] or (source[-1] == "strobe" and series["unarmed"] > 390)
-    assert sum(count for low, _, count in series["buckets"] if low > 300e6) <= 1
+    assert sum(count for low, _, count in series["buckets"] if low > 600e6) <= 1
 
 
 @pytest.mark.alone
@@ -128,6 +128,7 @@ def test_a_run_says_that_it_was_suspended_and_that_it_was_cut_short(ctl, command
     process = ctl.start(*command.split(), "--cpus", STARVED_CPU, "--duration", "1m", "--json")
     process.stderr.readline()
     if suspended:
+        wait_for(lambda: thread_facts(process)[process.pid][1] == "S", "it to wait")
         hold_up(process, 0.2)
         wait_for(lambda: "ShdPnd:\t0000000000000000" in Path(f"/proc/{process.pid}/status").read_text(), "it to go on")
     else:

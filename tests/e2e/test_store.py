@@ -56,7 +56,7 @@ def test_a_restart_under_other_conditions_leaves_two_runs_to_compare(ctl, daemon
         (ctl.state_dir / "live.json").write_text(json.dumps(before))
     running = daemon(*HOST, *{"period_ns": ["--period", "2ms"], "cpus": ["--cpus", CPUS[0]]}.get(changed, []))
     [saved] = saved_runs(ctl)
-    assert f"saved the last run as {saved['name']}, because {changed} changed" in running.log
+    running.await_log(f"saved the last run as {saved['name']}, because {changed} changed")
     assert ctl.json("show", saved["name"])["series"] == before["series"]
     wait_for_samples(running)
     assert changed in json.dumps(ctl.json("compare", saved["name"], "live")["comparisons"][0]["differences"])

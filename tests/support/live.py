@@ -27,8 +27,7 @@ def wait_for_more_samples(daemon: Daemon, count: int = 20) -> int:
 
 def saved_runs(ctl: Ctl, least: int = 1) -> Any:
     """A run that the daemon saves unasked takes a moment to reach the disk."""
-    wait_for(lambda: len(ctl.json("list")) >= least, f"{least} saved runs")
-    return ctl.json("list")
+    return wait_for(lambda: len(runs := ctl.json("list")) >= least and runs, f"{least} saved runs")
 
 
 def event_kinds(result: Any) -> list[str]:

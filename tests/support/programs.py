@@ -83,9 +83,9 @@ def wait_for_alarms(process: subprocess.Popen[Any], count: int = 20) -> None:
 
 
 def suspend(process: subprocess.Popen[Any]) -> None:
-    """SIGSTOP stops no thread until one has got a CPU to take it. From then on, none runs the program's code."""
+    """SIGSTOP stops no thread until it has got a CPU to take it."""
     process.send_signal(signal.SIGSTOP)
-    wait_for(lambda: any(state == "T" for _, state in thread_facts(process).values()), "it to stop")
+    wait_for(lambda: all(state == "T" for _, state in thread_facts(process).values()), "it to stop")
 
 
 def hold_up(process: subprocess.Popen[Any], seconds: float) -> None:
@@ -139,6 +139,13 @@ class Daemon:
                 name == "bc635-log" and state in "RD" for name, state in thread_facts(self.process).values())
         wait_for(written, "the log to be written")
         return self.log_path.read_text(errors="replace")
+
+    def await_log(self, text: str) -> None:
+        """For a line that a worker logs only after its work shows elsewhere."""
+        try:
+            wait_for(lambda: text in self.log, f"the log to say {text!r}")
+        except TimeoutError as error:
+            raise TimeoutError(f"{error}\n{self.log}") from None
 
     def connect(self) -> socket.socket:
         connection = socket.socket(socket.AF_UNIX)
