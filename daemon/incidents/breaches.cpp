@@ -117,12 +117,16 @@ void BreachFinder::find_card_trouble(const Observation& seen, std::vector<Breach
             found.push_back({kind, summary + (reason.is_string() ? ": " + reason.as_string() : ""), unix_ns,
                              Instant{seen.now.steady_ns, unix_ns}});
         };
+        // The status explains only the present state, which an event's may no longer be.
+        const Value fault = what == seen.status["state"] ? card["fault"] : Value();
         if (what == Value("card_gone")) {
             add("card_fault", "the card is gone", card["lost_because"]);
         } else if (what == Value("card_silent")) {
-            add("card_fault", "the card's alarms do not arrive", card["fault"]);
-        } else if (what == Value("card_wrong_rate") || what == Value("card_stuck")) {
-            add("card_fault", "the card's alarm is faulty", card["fault"]);
+            add("card_fault", "the card's alarms do not arrive", fault);
+        } else if (what == Value("card_wrong_rate")) {
+            add("card_fault", "the card's alarm is faulty", fault);
+        } else if (what == Value("card_stuck")) {
+            add("card_fault", "the card's alarm is stuck", fault);
         } else if (what == Value("card_unlocked")) {
             add("lock_lost", "the card lost its lock", card["locked"] == Value(true) ? Value() : card["lock"]);
             was_locked_ = true;

@@ -140,13 +140,18 @@ def test_the_next_run_removes_what_a_killed_janitor_left_and_spares_a_live_one(c
 
 @pytest.mark.optimised
 def test_a_run_spares_the_new_instance_of_a_process_that_it_cannot_see(ctl, tracefs):
-    # Stamped a minute ahead, so that it is still new however slow this machine is.
-    instance = f"instances/bc635-{os.getpid()}-{time.monotonic_ns() + 60 * 10**9}"
-    assert in_tracefs(f"mkdir {instance}").returncode == 0
-    try:
-        ctl("measure", *HOST, "--duration", "10ms", *STALLS, prefix=["unshare", "--pid", "--fork", "--mount-proc"])
-    finally:
-        removal = in_tracefs(f"rmdir {instance}")
+    def age_and_removal():
+        made_ns = time.monotonic_ns()
+        instance = f"instances/bc635-{os.getpid()}-{made_ns}"
+        assert in_tracefs(f"mkdir {instance}").returncode == 0
+        try:
+            ctl("measure", *HOST, "--duration", "10ms", *STALLS, prefix=["unshare", "--pid", "--fork", "--mount-proc"])
+        finally:
+            age_s = (time.monotonic_ns() - made_ns) / 1e9
+            removal = in_tracefs(f"rmdir {instance}")
+        return age_s, removal
+
+    _, removal = first_usable(age_and_removal, lambda found: found[0] < 5, "a run while the instance was new")
     assert removal.returncode == 0, removal.stderr
 
 

@@ -22,7 +22,7 @@ def test_a_wrong_rate_and_a_status_that_will_not_clear_are_faults(boot, source):
     before = status_in_state(guest, "card_wrong_rate")
     wait_for(lambda: re.search(r"at about 2\d(\.\d+)? Hz", guest.json("status")["card"]["fault"]), "the rate", 60)
     wait_for(lambda: guest.json("status")["missed"] > before["missed"] + 5, "alarms to be missed")
-    assert guest.json("status")["count"] == before["count"]
+    assert abs(guest.json("status")["count"] - before["count"]) <= 1  # It includes a stall that is under way.
 
     guest.card.behave(stuck_sources=0x02)
     assert "will not clear" in status_in_state(guest, "card_stuck")["card"]["fault"]

@@ -248,6 +248,8 @@ TEST_F(Judged, ACardsFaultTakesTheReasonThatIsFoundLaterButNotThatOfAnotherFault
     EXPECT_EQ(summary_after("card_wrong_rate", "late pulses"), "the card's alarm is faulty: late pulses");
     EXPECT_EQ(summary_after("card_wrong_rate", "25 Hz"), "the card's alarm is faulty: 25 Hz");
     EXPECT_EQ(summary_after("card_wrong_rate", {}), "the card's alarm is faulty: 25 Hz");
+    EXPECT_EQ(summary_after("card_stuck", "will not clear"), "the card's alarm is faulty: 25 Hz");
+    next_.events = {{now_.unix_ns, "card_wrong_rate"}};
     EXPECT_EQ(summary_after("card_silent", "no interrupt"), "the card's alarm is faulty: 25 Hz");
     EXPECT_EQ(count(kOpened), 1);
 }
