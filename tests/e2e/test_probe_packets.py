@@ -8,7 +8,7 @@ import sys
 import pytest
 from packets import AS_ROOT, SECOND
 from planted import PLANTED_CPU, Planted, command
-from programs import BC635CTL, CPUS, hold_up, suspend, wait_for
+from programs import BC635CTL, CPUS, hold_up, suspend, thread_facts, wait_for
 
 PORT = 6350
 NEAR = "192.0.2.1"
@@ -105,6 +105,8 @@ def test_every_packet_is_accounted_for_and_the_arrivals_are_tsharks(pair, networ
 def test_losses_at_both_ends_copies_and_disorder(pair):
     listener = pair.listen(*ORDINARY)
     pair.send_raw(*(numbered(number, 20) for number in (3, 4, 6, 5, 5, 7, 10, 11, 4, 15)))
+    # It waits to see whether the last four are lost only if it has heard of them before it is told to end.
+    wait_for(lambda: ("bc635/listen", "S") in thread_facts(listener).values(), "it to have read them")
     result = finish(listener)
     assert figures(result, "sent", "received", "lost", "duplicates", "reordered") == (20, 8, 12, 2, 1)
     assert result["series"][0]["count"] + result["series"][0]["missed"] == 20

@@ -134,7 +134,7 @@ def test_a_task_that_takes_a_tenth_raises_the_loss_by_ten_percent(ctl):
         with planted_task():
             loaded.append(figures()["lost_percent"])
     # The machine's own stalls only add to a loss.
-    assert sorted(loaded)[1] - sorted(quiet)[1] == pytest.approx(10, abs=2), (quiet, loaded)
+    assert min(loaded) - min(quiet) == pytest.approx(10, abs=2), (quiet, loaded)
 
 
 @needs_realtime

@@ -11,6 +11,7 @@ from __future__ import annotations
 import bisect
 import calendar
 import json
+import statistics
 import subprocess
 import time
 from dataclasses import dataclass
@@ -46,10 +47,17 @@ class Planted:
                 and unix_ns(spike["time"]) - span[1] < 0.2 * spike["latency_ns"]]
 
     def caused_by_ipi(self, spikes: list[Any]) -> list[Any]:
-        """For unmap: those whose alarm fell due 5 to 15 us into a pause. A hypervisor begins an alarm's own interrupt
-        up to 5 us early, and a pause that has lasted longer is no longer the IPI's."""
+        """For unmap: those whose alarm fell due 5 to 15 us into a pause, and at least 3 us before its end.
+
+        A hypervisor begins an alarm's own interrupt up to 5 us early, and a pause ends with the way back from the IPI.
+        One that is far longer than usual is a scheduler's tick, which holds up the munmap on its own CPU as well.
+        """
+        usual_ns = statistics.median([end - start for start, end in self.spans] or [0])
+
+        def is_within(due: int, start: int, end: int) -> bool:
+            return start + 5_000 <= due < min(start + 15_000, end - 3_000) and end - start <= 3 * usual_ns
         return [spike for spike in spikes if (span := self.span_at_due_time(spike))
-                and 5_000 <= unix_ns(spike["time"]) - spike["latency_ns"] - span[0] < 15_000]
+                and is_within(unix_ns(spike["time"]) - spike["latency_ns"], *span)]
 
 
 def command(kind: str, acts: int) -> list[str]:
