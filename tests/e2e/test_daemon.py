@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from live import HOST, refused_start, samples_in, status_of, wait_for_samples
-from programs import BC635D, CPUS, threads_of, wait_for
+from programs import BC635D, CPUS, threads_of
 
 
 def test_status_and_histogram_describe_the_running_measurement(ctl, daemon):
@@ -52,7 +52,7 @@ def test_a_signal_ends_it_with_a_last_checkpoint_and_no_socket(ctl, daemon, numb
 def test_a_hang_up_does_not_end_it(daemon):
     running = daemon(*HOST)
     running.process.send_signal(signal.SIGHUP)
-    wait_for(lambda: "SIGHUP" in running.log, "the signal to arrive")
+    running.await_log("SIGHUP")
     assert status_of(running)["state"] == "measuring"
 
 
@@ -96,7 +96,7 @@ def test_a_folder_that_cannot_be_made_is_named_with_its_flag(ctl):
 def test_one_folder_with_a_long_path_serves_for_both(ctl, daemon):
     folder = ctl.folder / ("long name " * 20)
     running = daemon(*HOST, "--run-dir", folder, "--state-dir", folder, wait=False)
-    wait_for(lambda: "answers on" in running.log, "the socket")
+    running.await_log("answers on")
     assert ctl.json("status", "--run-dir", folder)["pid"] == running.process.pid
 
 

@@ -128,7 +128,7 @@ def test_clients_that_hang_up_early_leave_nothing_behind(ctl, daemon):
 
 def test_a_process_may_hold_512_connections_and_still_cannot_shut_others_out(ctl, daemon):
     running = daemon(*HOST, wait=False)
-    wait_for(lambda: "answers on" in running.log, "the socket")
+    running.await_log("answers on")
     with contextlib.ExitStack() as stack:
         for _ in range(512):
             connection = stack.enter_context(running.connect())

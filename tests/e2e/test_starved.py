@@ -32,12 +32,12 @@ def test_a_stall_in_progress_fails_the_gates_and_is_counted_once(ctl, daemon, so
     with starved():
         began = time.monotonic()
         time.sleep(0.7)  # Longer than a stall of a hypervisor, which would pass for a second copy.
-        assert live_series()["max_ns"] > 390e6
+        assert live_series()["max_ns"] > 690e6
         for limit in ("max=300ms", "missed=300", "p99=200ms"):
             assert ctl.json("check", "live", "--limit", limit, status=1)["verdict"] == "fail"
-        assert ctl.json("histogram", "--last", "1s")["series"][0]["max_ns"] > 390e6
+        assert ctl.json("histogram", "--last", "1s")["series"][0]["max_ns"] > 690e6
         page = scrape(running)
-        assert page.total("missed_alarms_total") > 390 and page.total("latency_recent_max_seconds") > 0.39
+        assert page.total("missed_alarms_total") > 690 and page.total("latency_recent_max_seconds") > 0.69
         length_ns = (time.monotonic() - began) * 1e9
     wait_for_more_samples(running)
     before = status_of(running)["missed"]
@@ -47,7 +47,7 @@ def test_a_stall_in_progress_fails_the_gates_and_is_counted_once(ctl, daemon, so
     assert before - 50 <= scraped <= series["missed"]
     # A strobe that was starved just before it was armed again has no alarm to be late for.
     stalls = [count for _, high, count in series["buckets"] if high > length_ns - 2e6]
-    assert stalls == [1] or (source[-1] == "strobe" and series["unarmed"] > 390)
+    assert stalls == [1] or (source[-1] == "strobe" and series["unarmed"] > 690)
     assert sum(count for low, _, count in series["buckets"] if low > 600e6) <= 1
 
 

@@ -85,7 +85,7 @@ def wait_for_alarms(process: subprocess.Popen[Any], count: int = 20) -> None:
 def suspend(process: subprocess.Popen[Any]) -> None:
     """SIGSTOP stops no thread until it has got a CPU to take it."""
     process.send_signal(signal.SIGSTOP)
-    wait_for(lambda: all(state == "T" for _, state in thread_facts(process).values()), "it to stop")
+    wait_for(lambda: {state for _, state in thread_facts(process).values()} == {"T"}, "it to stop")
 
 
 def hold_up(process: subprocess.Popen[Any], seconds: float) -> None:
